@@ -1,0 +1,165 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#
+# Sources are found by wildcard. "make help" lists the targets.
+
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+KERNELS ?= 6.1 6.12
+TESTS ?=
+
+CFLAGS ?= -O2 -g
+INCLUDES := -Iuser/include -Iinclude/uapi
+BASE_CFLAGS := -std=gnu11 -D_GNU_SOURCE= -Wall -Wextra -pthread
+SONAME := librdmareg.so.1
+
+ifeq ($(V),1)
+quiet :=
+else
+quiet = @printf '  %-4s %s\n' $(1) $@;
+endif
+
+objects = $(patsubst %.c,build/obj/%.o,$(wildcard $(1)/*.c))
+programs = $(patsubst $(1)/%.c,$(2)/%,$(wildcard $(1)/*.c))
+
+LIB := build/lib/librdmareg.so
+EXAMPLES := $(call programs,user/examples,build/examples)
+SELFTESTS := $(call programs,tests/selftests,build/tests/selftests)
+INTEROP := $(call programs,tests/interop,build/tests/interop)
+BENCH := $(call programs,tests/bench,build/tests/bench)
+DEMO := $(call programs,tests/demo,build/tests/demo)
+HARNESS := build/kselftest/kselftest_harness.h
+
+.PHONY: all modules test-programs demo-programs bench-programs
+.PHONY: test demo bench lint format clean help
+
+all: $(if $(call objects,user/lib),$(LIB)) $(EXAMPLES) \
+     $(if $(call objects,user/cli),build/bin/rdmareg)
+test-programs: all $(SELFTESTS) $(INTEROP) $(DEMO)
+demo-programs: all $(DEMO) $(INTEROP)
+bench-programs: all $(BENCH)
+
+# Compiling
+
+build/obj/user/lib/%.o: BASE_CFLAGS += -fPIC
+build/obj/tests/selftests/%.o: INCLUDES += -isystem $(dir $(HARNESS))
+# An interop program shares no code with us, not even a header.
+build/obj/tests/interop/%.o: INCLUDES :=
+
+build/obj/%.o: %.c Makefile
+	@mkdir -p $(@D)
+	$(call quiet,CC) $(CC) $(INCLUDES) $(BASE_CFLAGS) $(CPPFLAGS) $(CFLAGS) \
+		-MMD -MP -c -o $@ $<
+
+$(call objects,tests/selftests) $(call objects,tests/selftests/lib): $(HARNESS)
+
+$(HARNESS):
+	@mkdir -p $(@D)
+	@tools=$$(tests/vm/fetch tools) && cp "$$tools"/kselftest*.h $(@D)
+
+-include $(shell find build/obj -name '*.d' 2>/dev/null)
+
+# Linking
+
+# $(call link,FLAGS)
+define link
+@mkdir -p $(@D)
+$(call quiet,LD) $(CC) -pthread $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(1)
+endef
+
+LIB_FLAGS := -shared -Wl,-soname,$(SONAME) -Wl,-z,defs \
+	     -Wl,--version-script=user/lib/librdmareg.map
+VERBS := -libverbs -lrdmacm
+use_lib = -Lbuild/lib -lrdmareg -Wl,-rpath,'$$ORIGIN/$(1)/lib'
+
+build/lib/$(SONAME): $(call objects,user/lib) user/lib/librdmareg.map
+	$(call link,$(LIB_FLAGS))
+
+$(LIB): build/lib/$(SONAME)
+	@ln -sf $(SONAME) $@
+
+build/bin/rdmareg: $(call objects,user/cli) $(LIB)
+	$(call link,$(call use_lib,..))
+
+$(EXAMPLES): build/examples/%: build/obj/user/examples/%.o $(LIB)
+	$(call link,$(call use_lib,..))
+
+$(SELFTESTS): build/%: build/obj/%.o $(call objects,tests/selftests/lib) $(LIB)
+	$(call link,$(call use_lib,../..))
+
+$(INTEROP): build/%: build/obj/%.o $(call objects,tests/interop/lib)
+	$(call link,$(VERBS))
+
+$(BENCH): build/%: build/obj/%.o $(call objects,tests/bench/lib) $(LIB)
+	$(call link,$(call use_lib,../..) $(VERBS))
+
+$(DEMO): build/%: build/obj/%.o $(call objects,tests/demo/lib) $(LIB)
+	$(call link,$(call use_lib,../..))
+
+# Modules
+
+KDIR ?= /lib/modules/$(shell uname -r)/build
+
+modules:
+ifdef KERNEL
+	@kernel=$$(tests/vm/fetch kernel '$(KERNEL)') && \
+		scripts/build-modules "$$kernel/build"
+else
+	@scripts/build-modules '$(KDIR)'
+endif
+
+# In the guest
+
+JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+
+# $(call prepare,TARGET,KERNELS): packages must be there before anything builds.
+define prepare
+@scripts/install-deps
++@$(MAKE) $(JOBS) $(1)
++@for kernel in $(2); do $(MAKE) modules KERNEL=$$kernel || exit; done
+endef
+
+# $(call guest,KERNEL): rdmareg-vm with rdmareg.ko loaded.
+guest = tests/vm/rdmareg-vm --kernel $(1) --module \
+	"build/$$(cat "$$(tests/vm/fetch kernel $(1))/release")/rdmareg.ko"
+
+test:
+	$(call prepare,test-programs,$(KERNELS))
+	@KERNELS='$(KERNELS)' tests/run $(TESTS)
+
+demo:
+	$(call prepare,demo-programs,$(or $(KERNEL),6.12))
+	@$(call guest,$(or $(KERNEL),6.12)) -- tests/demo/run
+
+bench:
+	$(call prepare,bench-programs,$(KERNELS))
+	@status=0; for kernel in $(KERNELS); do \
+		RDMAREG_TEST_CLOCK=instructions $(call guest,$$kernel) \
+			--timeout 1800 --icount -- tests/bench/run || status=1; \
+		RDMAREG_TEST_CLOCK=time $(call guest,$$kernel) \
+			--timeout 1800 --cpus 1 -- tests/bench/run || status=1; \
+	done; exit $$status
+
+# Housekeeping
+
+lint:
+	@scripts/install-deps lint
+	@KERNELS='$(KERNELS)' USER_CFLAGS='$(INCLUDES) $(BASE_CFLAGS)' \
+		scripts/lint $(LINTERS)
+
+format:
+	@scripts/lint format
+
+clean:
+	rm -rf build
+
+help:
+	@echo 'make            the library, the command and the examples'
+	@echo 'make modules    the modules; KDIR=DIR or KERNEL=6.1|6.12'
+	@echo 'make demo       show the main job in a guest; KERNEL=6.1|6.12'
+	@echo 'make test       run the tests in guests; KERNELS=... TESTS=...'
+	@echo 'make bench      run the benchmarks in guests; KERNELS=...'
+	@echo 'make lint       run the linters; LINTERS=...'
+	@echo 'make format     format the C sources'
+	@echo 'make clean      remove build/'

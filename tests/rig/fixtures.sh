@@ -1,0 +1,60 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#
+# In the guest: what a test may rely on.
+
+. "$(dirname "$0")/tap.sh"
+
+as_nobody() {
+	setpriv --reuid 65534 --regid 65534 --clear-groups "$@"
+}
+
+device_is_ready() {
+	local gids
+
+	expect link "$(rdma link show "$RDMAREG_TEST_DEV/1")" \
+		"*ACTIVE*netdev $RDMAREG_TEST_NETDEV*"
+	gids=$(cat "/sys/class/infiniband/$RDMAREG_TEST_DEV"/ports/1/gids/[0-3])
+	expect GIDs "$gids" '*:ffff:c000:0201*'
+	expect GIDs "$gids" '*2001:0db8:*:0001*'
+}
+
+test_the_device_has_both_addresses() {
+	device_is_ready
+}
+
+test_the_device_can_be_unplugged_both_ways_and_replugged() {
+	local how
+
+	for how in '' --netdev; do
+		rig-unplug $how
+		expect devices "$(ls /sys/class/infiniband)" ''
+		rig-replug
+		device_is_ready
+	done
+}
+
+test_an_ordinary_user_can_use_verbs_and_reach_the_checkout() {
+	as_nobody ibv_devinfo -d "$RDMAREG_TEST_DEV"
+	as_nobody test -w /dev/infiniband/rdma_cm
+	as_nobody test -r "$PWD/Makefile"
+}
+
+test_the_host_is_read_only() {
+	expect error "$(touch build/written 2>&1 || true)" '*Read-only file system'
+}
+
+test_the_kernel_loads_stock_modules_on_request() {
+	ip link add rig0 type veth peer name rig1
+	ip link delete rig0
+}
+
+test_the_scratch_disk_keeps_a_file_in_ext4() {
+	rig-scratch-fs "$scratch/a disk"
+	echo kept | dd of="$scratch/a disk/file" conv=fsync
+	expect type "$(findmnt -no FSTYPE -T "$scratch/a disk/file")" ext4
+	expect file "$(<"$scratch/a disk/file")" kept
+	umount "$scratch/a disk"
+}
+
+run_tests

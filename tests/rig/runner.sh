@@ -1,0 +1,51 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#
+# On the host: tests/run-programs lets no broken program pass.
+
+. "$(dirname "$0")/tap.sh"
+
+# gives SCRIPT RESULTS
+gives() {
+	printf '#!/bin/sh\n%s\n' "$1" >"$scratch/p"
+	chmod +x "$scratch/p"
+	: >"$scratch/results"
+	tests/run-programs "$scratch/results" "$scratch/p"
+	expect results "$(paste -sd'|' "$scratch/results")" "$2"
+}
+
+test_each_result_is_counted() {
+	gives 'echo 1..3; echo ok 1 a; echo not ok 2 b; echo "ok 3 c # SKIP why"; exit 1' \
+		'passed p: a|failed p: b|skipped p: c # SKIP why'
+}
+
+test_a_crash_fails() {
+	gives 'echo 1..1; echo ok 1 a; kill -USR1 $$' '*|failed p: was killed by signal 10'
+}
+
+test_a_bad_status_fails() {
+	gives 'echo 1..1; echo ok 1 a; exit 3' '*|failed p: exited with status 3'
+}
+
+test_a_program_with_no_test_fails() {
+	gives 'echo 1..0' 'failed p: ran no test*'
+}
+
+test_a_wrong_or_missing_plan_fails() {
+	gives 'echo 1..2; echo ok 1 a' '*|failed p: planned 2 tests and ran 1'
+	gives 'echo ok 1 a' '*|failed p: planned no tests and ran 1'
+}
+
+test_bailing_out_fails() {
+	gives 'echo 1..1; echo ok 1 a; echo "Bail out!"' '*|failed p: bailed out'
+}
+
+test_a_skip_with_no_reason_fails() {
+	gives 'echo 1..1; echo "ok 1 a # SKIP"' 'failed p: *no reason*'
+}
+
+test_a_slow_program_fails() {
+	RDMAREG_TEST_TIMEOUT=1 gives 'sleep 60' 'failed p: timed out after 1 s'
+}
+
+run_tests

@@ -1,0 +1,38 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# shellcheck shell=bash
+#
+# Runs every function named test_* and prints TAP. A test fails at its first
+# failing command, and has a directory of its own in $scratch.
+
+# expect WHAT ACTUAL PATTERN
+expect() {
+	# shellcheck disable=SC2053
+	[[ $2 == $3 ]] && return
+	printf '%s is:\n%s\nexpected:\n%s\n' "$1" "$2" "$3"
+	return 1
+}
+
+run_tests() {
+	local tests test name number=0 status failed=0
+
+	mapfile -t tests < <(compgen -A function test_)
+	echo "1..${#tests[@]}"
+	for test in "${tests[@]}"; do
+		scratch=$(mktemp -d /tmp/rdmareg-rig.XXXXXX)
+		(
+			set -eE
+			trap 'echo "failed at line $LINENO: $BASH_COMMAND"' ERR
+			"$test"
+		) >"$scratch.log" 2>&1
+		status=$?
+		name=${test#test_}
+		if ((status)); then
+			sed 's/^/# /' "$scratch.log"
+			printf 'not '
+			failed=1
+		fi
+		echo "ok $((++number)) ${name//_/ }"
+		rm -rf "$scratch" "$scratch.log"
+	done
+	return "$failed"
+}

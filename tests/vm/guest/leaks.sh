@@ -1,0 +1,81 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# shellcheck shell=bash
+#
+# Unloading, and the counts that must be back at their start afterwards.
+
+declare -A counts=() start=()
+
+# Fills counts. A device that a test added starts like rxe0.
+count_resources() {
+	local words name value file i pinned=0
+
+	counts=()
+	while read -ra words; do
+		for ((i = 2; i < ${#words[@]}; i += 2)); do
+			counts[${words[1]} ${words[i]}]=${words[i + 1]}
+		done
+	done <<<"$(rdma resource show)"
+
+	echo 1 >/proc/sys/vm/stat_refresh
+	while read -r name value; do
+		case $name in
+		nr_foll_pin_acquired) pinned=$((pinned + value)) ;;
+		nr_foll_pin_released) pinned=$((pinned - value)) ;;
+		esac
+	done <<<"$(</proc/vmstat)"
+	counts[memory: pinned pages]=$pinned
+
+	for file in /sys/fs/cgroup/*/rdma.current; do
+		[[ -e $file ]] || continue
+		name=${file#/sys/fs/cgroup/}
+		while read -ra words; do
+			for value in "${words[@]:1}"; do
+				counts[cgroup ${name%/*} on ${words[0]}: ${value%=*}]=${value#*=}
+			done
+		done <"$file"
+	done
+}
+
+note_resources() {
+	local key
+
+	count_resources
+	for key in "${!counts[@]}"; do
+		start[${key##*: }]=${counts[$key]}
+	done
+}
+
+# Every out-of-tree module, whoever loaded it; /proc/modules has the newest
+# first, so users go before what they use.
+unload_modules() {
+	local name users taint
+
+	while read -r name _ users _ _ _ taint; do
+		[[ $taint == *O* ]] || continue
+		rmmod "$name" 2>/dev/null ||
+			echo "module $name will not unload (use count $users)"
+	done <<<"$(</proc/modules)"
+}
+
+excess_resources() {
+	local key was
+
+	count_resources
+	for key in "${!counts[@]}"; do
+		was=${start[${key##*: }]-0}
+		((counts[$key] <= was)) || echo "$key ${counts[$key]}, was $was"
+	done
+}
+
+# Prints the leaks and fails if there are any. Deferred work gets time to end.
+find_leaks() {
+	local pause found
+
+	for pause in 0.1 0.4 1.5 ''; do
+		found=$(unload_modules && excess_resources)
+		[[ $found ]] || return 0
+		[[ -z $pause ]] || sleep "$pause"
+	done
+	sort <<<"$found"
+	return 1
+}

@@ -1,0 +1,134 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# shellcheck shell=bash
+#
+# The cache: Debian packages, unpacked and never installed. Each entry is a
+# directory, made under a lock and complete once it holds ".done".
+# shellcheck disable=SC2154
+
+# cache_entry NAME FILLER [ARG...]: FILLER runs in the empty entry.
+cache_entry() {
+	local entry=$cache_dir/$1
+
+	[[ -e $entry/.done ]] && return
+	mkdir -p "$cache_dir" || die "cannot create $cache_dir"
+	(
+		flock 9
+		[[ -e $entry/.done ]] && exit
+		rm -rf "$entry"
+		mkdir "$entry"
+		cd "$entry"
+		"${@:2}" >&2
+		touch .done
+	) 9>"$entry.lock"
+}
+
+# Package lists of our own need no root and leave the host's alone.
+private_apt() {
+	flock "$cache_dir/apt.lock" "$1" -qq \
+		-o "Dir::State::Lists=$cache_dir/apt/lists" \
+		-o "Dir::Cache=$cache_dir/apt" \
+		-o "APT::Sandbox::User=$(id -un)" "${@:2}"
+}
+
+# update_lists PACKAGE...: the packages are named if there is no apt.
+update_lists() {
+	command -v apt-get >/dev/null ||
+		die "apt-get is needed to download from Debian 12: $*"
+	mkdir -p "$cache_dir"/apt/{lists,archives}/partial
+	private_apt apt-get update || die "cannot read Debian's package lists"
+}
+
+# dependency PACKAGE REGEX: the first package it depends on that matches.
+dependency() {
+	private_apt apt-cache depends "$1" |
+		awk -v want="$2" '/Depends:/ && $2 ~ want && !n++ { print $2 }
+				  END { exit !n }' ||
+		die "no package $1; are bookworm and bookworm-security in apt's sources?"
+}
+
+unpack() {
+	local deb
+
+	say "unpacking $* into $PWD"
+	private_apt apt-get download "$@" || die "cannot download $*"
+	for deb in *.deb; do
+		dpkg-deb -x "$deb" root || die "cannot unpack $deb"
+		rm "$deb"
+	done
+}
+
+# QEMU can enter the ELF image directly, which saves seconds of emulated
+# decompression. The offsets are those of the x86 boot protocol.
+extract_vmlinux() {
+	local sectors offset length tool=xz
+
+	sectors=$(od -An -tu1 -j $((0x1f1)) -N1 "$1")
+	read -r offset length < <(od -An -tu4 -j $((0x248)) -N8 "$1")
+	grep -q '^CONFIG_KERNEL_ZSTD=y' build/.config && tool=zstd
+	dd if="$1" bs=1M iflag=skip_bytes,count_bytes status=none \
+		skip=$(((sectors + 1) * 512 + offset)) count=$((length - 4)) |
+		"$tool" -dc >vmlinux
+}
+
+fill_kernel() {
+	local flavour=$1 image headers common kbuild release
+
+	need xz zstd depmod
+	update_lists "linux-image-$flavour" "linux-headers-$flavour"
+	image=$(dependency "linux-image-$flavour" '^linux-image-')
+	release=${image#linux-image-}
+	headers=linux-headers-$release
+	common=$(dependency "$headers" '-common$')
+	kbuild=$(dependency "$headers" '^linux-kbuild-')
+	unpack "$image" "$headers" "$common" "$kbuild"
+
+	ln -s "root/usr/src/$headers" build
+	echo "include $PWD/root/usr/src/$common/Makefile" >build/Makefile
+	depmod -b root "$release"
+	extract_vmlinux "root/boot/vmlinuz-$release"
+	echo "$release" >release
+}
+
+# fetch_kernel VERSION: sets kernel_dir, which holds vmlinux, release, build/
+# (for Kbuild) and root/lib/modules/.
+fetch_kernel() {
+	local flavour
+
+	case $1 in
+	6.1) flavour=amd64 ;;
+	6.12) flavour=6.12-amd64 ;;
+	*) die "unknown kernel '$1'; choose 6.1 or 6.12" ;;
+	esac
+	cache_entry "linux-$1" fill_kernel "$flavour"
+	# shellcheck disable=SC2034
+	kernel_dir=$cache_dir/linux-$1
+}
+
+fill_busybox() {
+	update_lists busybox-static
+	unpack busybox-static
+	find root -type f -path '*/bin/busybox' -exec mv {} . \;
+	rm -r root
+}
+
+fetch_busybox() {
+	cache_entry busybox fill_busybox
+}
+
+fill_tools() {
+	local source=linux-source-6.12 members
+
+	members=(scripts/{checkpatch.pl,spelling.txt,const_structs.checkpatch}
+		scripts/kernel-doc
+		tools/testing/selftests/kselftest{,_harness}.h)
+	need xz
+	update_lists "$source"
+	unpack "$source"
+	tar -I 'xz -T0' -xf "root/usr/src/$source.tar.xz" \
+		--transform 's,.*/,,' "${members[@]/#/$source/}"
+	rm -r root
+}
+
+fetch_tools() {
+	cache_entry tools fill_tools
+}

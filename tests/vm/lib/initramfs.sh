@@ -1,0 +1,142 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# shellcheck shell=bash
+#
+# What the guest is given: the modules to load, its job, and the initramfs
+# that carries them.
+# shellcheck disable=SC2154
+
+# Loaded by every boot. rxe asks for crc32 without depending on it.
+boot_modules=(virtio_pci virtio_console 9pnet_virtio 9p overlay configfs
+	crc32_generic dummy rdma_rxe rdma_ucm)
+
+own_modules=() stock_modules=()
+declare -A module_files=() planned=()
+
+archive() {
+	(cd "$1" && find . | "$cache_dir/busybox/busybox" cpio -o -H newc 2>/dev/null)
+}
+
+# Decompression, signatures and BTF are slow to emulate, so these copies of
+# the boot modules have none.
+fill_boot_archive() {
+	local file name
+
+	mkdir -p tree/{bin,modules}
+	cp "$cache_dir/busybox/busybox" tree/bin
+	modprobe -C /dev/null -d "$kernel_dir/root" -S "$release" \
+		--show-depends -a "${boot_modules[@]}" |
+		awk 'sub(/^insmod /, "") && sub(/ *$/, "") && !seen[$0]++' |
+		while read -r file; do
+			name=${file##*/}
+			name=${name%.xz}
+			xz -dcf "$file" >"tree/modules/$name"
+			objcopy --remove-section=.BTF "tree/modules/$name"
+			echo "$name"
+		done >tree/modules/order
+	archive tree >boot.cpio
+	rm -r tree
+}
+
+# Appends a module to own_modules, after those that it depends on. They are
+# looked for on the command line, then beside it, then in the stock kernel.
+plan_module() {
+	local file=$1 depends name vermagic
+
+	[[ ${planned[$file]-} ]] && return
+	planned[$file]=1
+	vermagic=$(modinfo -F vermagic "$file")
+	[[ ${vermagic%% *} == "$release" ]] ||
+		die "$file was built for ${vermagic%% *}, not for $release"
+	IFS=, read -ra depends <<<"$(modinfo -F depends "$file")"
+	for name in "${depends[@]}"; do
+		if [[ ${module_files[${name//-/_}]-} ]]; then
+			plan_module "${module_files[${name//-/_}]}"
+		elif [[ -f ${file%/*}/$name.ko ]]; then
+			plan_module "${file%/*}/$name.ko"
+		else
+			stock_modules+=("$name")
+		fi
+	done
+	own_modules+=("$file")
+}
+
+plan_modules() {
+	local file name files=()
+
+	for file in "${modules[@]}"; do
+		[[ -f $file ]] || die "no module file $file"
+		file=$(realpath -- "$file")
+		name=$(modinfo -F name "$file" 2>/dev/null) ||
+			die "$file is not a kernel module"
+		module_files[$name]=$file
+		files+=("$file")
+	done
+	for file in "${files[@]}"; do
+		plan_module "$file"
+	done
+}
+
+quote() {
+	printf "'%s'" "${1//\'/\'\\\'\'}"
+}
+
+# The guest has a /tmp and a /run of its own. Whatever the job names in the
+# host's is mounted into them.
+hidden_paths() {
+	local path
+
+	for path in "$PWD" "$top_dir" "$cache_dir" "${own_modules[@]}" \
+		"${command[@]}"; do
+		[[ -e $path ]] || continue
+		path=$(realpath -- "$path")
+		if [[ $path =~ ^/(tmp|run)/[^/]+ ]]; then
+			printf '%s\0' "${BASH_REMATCH[0]}"
+		fi
+	done | sort -zu
+}
+
+# For guest/init, which is a POSIX shell script.
+write_mounts() {
+	local path
+
+	echo "vm_dir=$(quote "$vm_dir")"
+	echo "work_dir=$(quote "$(pwd -P)")"
+	echo "kernel_dir=$(quote "$kernel_dir")"
+	echo "output=$(quote "$output")"
+	printf 'set --'
+	while read -rd '' path; do
+		printf ' %s' "$(quote "$path")"
+	done < <(hidden_paths)
+	echo
+}
+
+# For guest/main.
+write_job() {
+	local name
+
+	for name in "${!RDMAREG_TEST_@}"; do
+		printf 'export %s=%q\n' "$name" "${!name}"
+	done
+	printf 'export RDMAREG_MODULE_DIR=%q\n' "$top_dir/build/$release"
+	[[ -z $output ]] || printf 'export RDMAREG_OUTPUT=%q\n' "$output"
+	printf 'work_dir=%q\n' "$(pwd -P)"
+	declare -p top_dir command own_modules stock_modules one_stream
+}
+
+make_initramfs() {
+	local key entry
+
+	key=$(cksum <<<"${boot_modules[*]}")
+	entry=boot-$release-${key%% *}
+	fetch_busybox
+	cache_entry "$entry" fill_boot_archive
+
+	mkdir "$run_dir/tree"
+	cp "$vm_dir/guest/init" "$run_dir/tree"
+	write_mounts >"$run_dir/tree/mounts"
+	write_job >"$run_dir/tree/job"
+	{
+		cat "$cache_dir/$entry/boot.cpio"
+		archive "$run_dir/tree"
+	} >"$run_dir/initramfs"
+}

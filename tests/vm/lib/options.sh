@@ -1,0 +1,96 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# shellcheck shell=bash
+#
+# The command line.
+# shellcheck disable=SC2034
+
+kernel=6.12 cpus='' memory=6G timeout=300 icount='' log='' output=''
+modules=() command=()
+
+usage() {
+	cat <<END
+Usage: rdmareg-vm [OPTION]... -- COMMAND [ARG]...
+
+Run COMMAND as root in a QEMU guest that has soft-RoCE (rxe0) up and sees the
+host's files read-only.
+
+  --kernel VERSION  6.1 or 6.12 (default $kernel)
+  --module FILE.ko  load this module and what it depends on; may be repeated
+  --cpus N          virtual CPUs (default 2)
+  --memory SIZE     such as 512M (default $memory, taken from the host on use)
+  --timeout S       seconds until the run counts as hung (default $timeout)
+  --icount          one CPU, whose clock advances 1 ns for each instruction
+  --log FILE        save the kernel log
+  --output DIR      share DIR writable, at the same path (\$RDMAREG_OUTPUT)
+  --help            show this text
+
+Exit status: that of COMMAND (1 if it is one of the following), or
+  $EXIT_SPLAT  splat: the kernel logged a warning, an oops or a panic
+  $EXIT_LEAK  leak: something was still held after the modules were unloaded
+  $EXIT_HANG  hang: the timeout passed
+  $EXIT_RIG  rig error: bad usage, or the guest could not be set up
+
+Environment:
+  RDMAREG_CACHE     where kernels are unpacked (default ~/.cache/rdmareg)
+  RDMAREG_ACCEL     kvm or tcg (default: kvm if a trial boot works)
+  RDMAREG_TEST_*    passed on to COMMAND
+END
+}
+
+set_option() {
+	case $1 in
+	--kernel) kernel=$2 ;;
+	--cpus) cpus=$2 ;;
+	--memory) memory=$2 ;;
+	--timeout) timeout=$2 ;;
+	--log) log=$2 ;;
+	--output) output=$2 ;;
+	--module) modules+=("$2") ;;
+	esac
+}
+
+check_options() {
+	local number='^[1-9][0-9]{0,8}'
+
+	((${#command[@]})) || die "no command; see --help"
+	if [[ $icount ]]; then
+		[[ ${cpus:=1} == 1 ]] || die "--icount needs exactly one CPU"
+	fi
+	[[ ${cpus:=2} =~ $number$ ]] ||
+		die "--cpus needs a positive number, not '$cpus'"
+	[[ $timeout =~ $number$ ]] ||
+		die "--timeout needs a positive number of seconds, not '$timeout'"
+	[[ $memory =~ ${number}[MG]$ ]] ||
+		die "--memory needs a size such as 512M or 6G, not '$memory'"
+	if [[ $output ]]; then
+		mkdir -p -- "$output" || die "cannot create $output"
+		output=$(realpath -- "$output")
+	fi
+	if [[ $log ]]; then
+		: >"$log" || die "cannot write $log"
+	fi
+}
+
+parse_options() {
+	while (($#)); do
+		case $1 in
+		--help | -h)
+			usage
+			exit 0
+			;;
+		--icount) icount=1 ;;
+		--kernel | --module | --cpus | --memory | --timeout | --log | --output)
+			[[ ${2-} && $2 != -- ]] || die "$1 needs a value"
+			set_option "$1" "$2"
+			shift
+			;;
+		--)
+			command=("${@:2}")
+			break
+			;;
+		*) die "unknown option '$1'; the command goes after --" ;;
+		esac
+		shift
+	done
+	check_options
+}

@@ -1,0 +1,166 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# shellcheck shell=bash
+#
+# Starting, watching and stopping QEMU. The guest reports on its "status"
+# port, one line each: "started", "exited STATUS", then "leak TEXT" or "clean";
+# or "error TEXT" at any point.
+# shellcheck disable=SC2034,SC2154
+
+readonly BOOT_TIMEOUT=90 KVM_PROBE_TIMEOUT=5
+
+qemu=(qemu-system-x86_64 -nodefaults -no-user-config -display none -nic none
+	-no-reboot)
+qemu_pid='' tail_pids=()
+
+kernel_args=(
+	console=ttyS0 quiet panic=-1 oops=panic printk.devkmsg=on
+	sysrq_always_enabled
+	# A merged cache hides the objects that remain in it.
+	slab_nomerge
+	# These only save time.
+	mitigations=off cryptomgr.notests no_timer_check tsc=reliable
+	rcupdate.rcu_expedited=1 security=none lsm=capability audit=0 noresume
+	i8042.noaux 8250.nr_uarts=1 dummy.numdummies=0
+)
+
+# /dev/kvm can open and still not run a guest, as under some hypervisors. A
+# kernel with no root file system that gets as far as its panic shows it does.
+probe_kvm() {
+	timeout -s KILL --foreground "$KVM_PROBE_TIMEOUT" "${qemu[@]}" \
+		-accel kvm -cpu host -m 256M -kernel "$kernel_dir/vmlinux" \
+		-append 'console=ttyS0 quiet panic=-1' -serial file:console \
+		2>/dev/null || true
+	if grep -qs 'Unable to mount root' console; then
+		echo kvm
+	else
+		echo tcg
+	fi >accel
+}
+
+choose_accel() {
+	local entry
+
+	accel=${RDMAREG_ACCEL-}
+	[[ $accel =~ ^(kvm|tcg|)$ ]] ||
+		die "RDMAREG_ACCEL must be kvm or tcg, not '$accel'"
+	if [[ $icount ]]; then
+		accel=tcg
+	elif [[ $accel ]]; then
+		return
+	elif [[ -r /dev/kvm && -w /dev/kvm ]]; then
+		entry=accel-$(</proc/sys/kernel/random/boot_id)
+		cache_entry "$entry" probe_kvm
+		accel=$(<"$cache_dir/$entry/accel")
+	else
+		accel=tcg
+	fi
+}
+
+add_share() {
+	args+=(-fsdev "local,id=$1,path=${2//,/,,},security_model=none,multidevs=remap${3-}"
+		-device "virtio-9p-pci,fsdev=$1,mount_tag=$1")
+}
+
+add_port() {
+	args+=(-chardev "file,id=$1,path=$1,append=on"
+		-device "virtserialport,chardev=$1,nr=$2")
+}
+
+start_qemu() {
+	local args=(-accel "$accel" -smp "$cpus" -m "$memory"
+		-kernel "$kernel_dir/vmlinux" -initrd initramfs
+		-append "${kernel_args[*]}"
+		-serial file:console -monitor pipe:monitor
+		-device virtio-serial-pci)
+
+	# With ERMS the kernel copies bytewise, which TCG takes literally.
+	case $accel in
+	kvm) args+=(-cpu host) ;;
+	tcg) args+=(-cpu 'max,la57=off,erms=off') ;;
+	esac
+	[[ -z $icount ]] || args+=(-icount 'shift=0,sleep=off')
+	add_share root / ,readonly=on
+	[[ -z $output ]] || add_share output "$output"
+	add_port status 1
+	add_port stdout 2
+	add_port stderr 3
+
+	# The parent-death signal stops the guest even if we are killed.
+	(cd "$run_dir" && exec setpriv --pdeathsig KILL "${qemu[@]}" "${args[@]}") \
+		</dev/null >"$run_dir/qemu.log" 2>&1 &
+	qemu_pid=$!
+	tail -c +1 -s 0.1 -f --pid "$qemu_pid" "$run_dir/stdout" &
+	tail_pids=($!)
+	tail -c +1 -s 0.1 -f --pid "$qemu_pid" "$run_dir/stderr" >&2 &
+	tail_pids+=($!)
+}
+
+stop_qemu() {
+	[[ $qemu_pid ]] || return 0
+	kill "$qemu_pid" 2>/dev/null || true
+	wait "$qemu_pid" "${tail_pids[@]}" || true
+	qemu_pid=''
+}
+
+open_channels() {
+	mkfifo "$run_dir"/{status,monitor.in}
+	touch "$run_dir"/{stdout,stderr,console,monitor.out}
+	exec {status_fd}<>"$run_dir/status" {monitor_fd}<>"$run_dir/monitor.in"
+}
+
+# SysRq works from the keyboard interrupt, so it needs no task to run.
+dump_tasks() {
+	local key size tries
+
+	for key in l t; do
+		echo "sendkey alt-sysrq-$key" >&"$monitor_fd"
+		for ((tries = 0; tries < 30; tries++)); do
+			size=$(stat -c %s "$run_dir/console")
+			sleep 1
+			((size != $(stat -c %s "$run_dir/console"))) || break
+		done
+	done
+}
+
+# Sets phase (boot, command or unload), ending (clean, leak, error, timeout or
+# died), detail and command_status.
+watch_guest() {
+	local deadline=$((SECONDS + BOOT_TIMEOUT)) line='' part
+
+	phase=boot ending='' detail='' command_status=0
+	while [[ -z $ending ]]; do
+		if ! IFS= read -r -t 0.3 -u "$status_fd" part; then
+			line+=$part
+			if ! kill -0 "$qemu_pid" 2>/dev/null; then
+				ending=died
+			elif ((SECONDS > deadline)); then
+				ending=timeout
+			fi
+			continue
+		fi
+		line+=$part
+		case $line in
+		started) phase=command deadline=$((SECONDS + timeout)) ;;
+		exited\ *) phase=unload command_status=${line#* } ;;
+		*) ending=${line%% *} detail=${line#* } ;;
+		esac
+		line=''
+	done
+}
+
+# Multi-threaded TCG now and then oopses while the kernel patches its text
+# during boot. Nothing is tried twice once the job has begun.
+run_guest() {
+	local attempt
+
+	open_channels
+	for attempt in 1 2 3; do
+		start_qemu
+		watch_guest
+		[[ $phase != boot && $ending == timeout ]] && dump_tasks
+		stop_qemu
+		[[ $phase == boot && $ending != error ]] || break
+		[[ -s $run_dir/console ]] || break
+		((attempt == 3)) || say "the guest did not boot; trying again"
+	done
+}
