@@ -16,7 +16,7 @@ cache_entry() {
 		[[ -e $entry/.done ]] && exit
 		rm -rf "$entry"
 		mkdir "$entry"
-		cd "$entry"
+		cd "$entry" || exit
 		"${@:2}" >&2
 		touch .done
 	) 9>"$entry.lock"
