@@ -1,0 +1,896 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+#ifndef _LINUX_RDMAREG_H
+#define _LINUX_RDMAREG_H
+
+#include <linux/list.h>
+#include <linux/mutex.h>
+#include <linux/types.h>
+#include <rdma/ib_verbs.h>
+#include <uapi/linux/rdmareg.h>
+
+/**
+ * DOC: Conventions
+ *
+ * Constructors return an ERR_PTR() on failure, and other calls a negative
+ * errno. A last argument ``err`` may be NULL; otherwise a failure stores its
+ * cause there, for rdmareg_error_format(). Attribute structs gain fields over
+ * time and zero is always the default, so initialise them by name; none is
+ * used after the call returns.
+ *
+ * Timeouts are in milliseconds: 0 does not wait, and a negative one has no
+ * limit. Such a wait also ends with -EINTR on a signal, and with -ENODEV when
+ * the device is being removed.
+ */
+
+struct bio_vec;
+struct net;
+struct rdmareg_address;
+struct rdmareg_conn;
+struct rdmareg_dgram;
+struct rdmareg_domain;
+struct rdmareg_listener;
+struct rdmareg_region;
+struct sockaddr;
+
+/**
+ * rdmareg_error_format() - describe a failure in words
+ * @err: the failure
+ * @buf: where to put the text, which always ends in a NUL
+ * @size: the size of @buf, at least 1; 160 bytes hold any text
+ *
+ * Context: Any.
+ * Return: @buf.
+ */
+const char *rdmareg_error_format(const struct rdmareg_error *err, char *buf,
+				 size_t size);
+
+/**
+ * rdmareg_access_to_ib() - convert rights to ``IB_ACCESS_*``
+ * @access: &enum rdmareg_access
+ *
+ * Context: Any.
+ * Return: The flags, or -EOPNOTSUPP if a bit is undefined.
+ */
+int rdmareg_access_to_ib(unsigned int access);
+
+/**
+ * rdmareg_access_from_ib() - convert ``IB_ACCESS_*`` to rights
+ * @ib_access: the flags
+ *
+ * Context: Any.
+ * Return: &enum rdmareg_access, or -EOPNOTSUPP if a bit has no counterpart.
+ */
+int rdmareg_access_from_ib(unsigned int ib_access);
+
+/**
+ * rdmareg_access_format() - write rights as text
+ * @access: &enum rdmareg_access; undefined bits are shown in hexadecimal
+ * @buf: gets, say, "local-write,remote-read", or "local-read" for no flag
+ * @size: the size of @buf; %RDMAREG_ACCESS_TEXT_MAX is always enough
+ *
+ * Context: Any.
+ * Return: 0, or -ENOBUFS if the text was cut.
+ */
+int rdmareg_access_format(unsigned int access, char *buf, size_t size);
+
+/**
+ * rdmareg_access_parse() - read rights from text
+ * @text: names, parted by commas, bars or spaces; case, and "_" for "-", do not
+ *	matter
+ * @access: gets the &enum rdmareg_access
+ * @err: gets the cause of a failure
+ *
+ * Context: Any.
+ * Return: 0, or -EINVAL for an unknown name or none at all.
+ */
+int rdmareg_access_parse(const char *text, unsigned int *access,
+			 struct rdmareg_error *err);
+
+/**
+ * struct rdmareg_client - one consumer; zero what you do not set
+ * @name: shown in listings and by ``rdma resource``; must outlive the client
+ * @add: optional. Called for each device, present or new; it may sleep and make
+ *	domains. After an error, the device is closed to this client, @remove is
+ *	not called, and no domain may be left
+ * @remove: optional. Called when the device or the client goes; it may sleep.
+ *	New domains are already refused. It must see to it that every domain of
+ *	this client on the device is put, with all that was made in it: removal
+ *	waits for that afterwards, and logs who holds it up
+ */
+struct rdmareg_client {
+	const char *name;
+	int (*add)(struct rdmareg_client *client, struct ib_device *device);
+	void (*remove)(struct rdmareg_client *client, struct ib_device *device);
+
+	/* private: */
+	struct ib_client ib_client;
+	struct mutex lock; /* guards bindings */
+	struct list_head bindings;
+	int slot;
+};
+
+/**
+ * rdmareg_client_register() - start to hear of devices
+ * @client: stays the caller's, and in place until it is unregistered
+ *
+ * Context: Process context, normally the consumer's module init.
+ * Return: 0, -EINVAL without a name, -EUSERS if there are too many clients, or
+ * an error of ib_register_client().
+ */
+int rdmareg_client_register(struct rdmareg_client *client);
+
+/**
+ * rdmareg_client_unregister() - remove every device from a client
+ * @client: a registered client
+ *
+ * When it returns, the client has no domain and no callback is running.
+ *
+ * Context: Process context; not from one of the client's callbacks.
+ */
+void rdmareg_client_unregister(struct rdmareg_client *client);
+
+/**
+ * rdmareg_device_query() - get a device's limits
+ * @device: a device that the caller keeps registered
+ * @info: filled in
+ *
+ * Context: Any.
+ */
+void rdmareg_device_query(struct ib_device *device,
+			  struct rdmareg_device_info *info);
+
+/**
+ * struct rdmareg_domain_attr - options of a domain
+ * @net: the namespace of its addresses and conns. Default: the initial one
+ */
+struct rdmareg_domain_attr {
+	struct net *net;
+};
+
+/**
+ * rdmareg_domain_create() - make a protection domain
+ * @client: its owner
+ * @device: a device that was added to @client
+ * @attr: options, or NULL
+ * @err: gets the cause of a failure
+ *
+ * Any peer of any QP in a domain can guess its keys, so parties that do not
+ * trust each other need a domain each.
+ *
+ * Context: Process context.
+ * Return: A domain with one reference. -ENODEV if the client does not have the
+ * device, or no longer; -ENOMEM; or the driver's error.
+ */
+struct rdmareg_domain *
+rdmareg_domain_create(struct rdmareg_client *client, struct ib_device *device,
+		      const struct rdmareg_domain_attr *attr,
+		      struct rdmareg_error *err);
+
+/**
+ * rdmareg_domain_get() - take another reference
+ * @domain: a domain that the caller holds
+ *
+ * Context: Any.
+ * Return: @domain.
+ */
+struct rdmareg_domain *rdmareg_domain_get(struct rdmareg_domain *domain);
+
+/**
+ * rdmareg_domain_put() - drop a reference
+ * @domain: the domain, or NULL
+ *
+ * What was made in it through this API holds its own references. The caller's
+ * QPs do not: destroy them first.
+ *
+ * Context: Process context.
+ */
+void rdmareg_domain_put(struct rdmareg_domain *domain);
+
+/**
+ * rdmareg_domain_pd() - borrow the PD, for the caller's QPs
+ * @domain: the domain
+ *
+ * Context: Any.
+ * Return: The PD, valid while the caller holds @domain.
+ */
+struct ib_pd *rdmareg_domain_pd(const struct rdmareg_domain *domain);
+
+/**
+ * rdmareg_domain_revoke() - kill every key in a domain
+ * @domain: the domain, which stays usable
+ * @err: gets the cause of a failure
+ *
+ * Keys that are made during the call may survive it.
+ *
+ * Context: As rdmareg_region_revoke().
+ * Return: 0, or the first error of the driver; it goes on to the other keys.
+ */
+int rdmareg_domain_revoke(struct rdmareg_domain *domain,
+			  struct rdmareg_error *err);
+
+/**
+ * struct rdmareg_region_attr - how to register memory
+ * @access: &enum rdmareg_access
+ * @flags: %RDMAREG_REGION_CREATE_IOVA
+ * @iova: with that flag, the first byte's address for keys; it must have that
+ *	byte's page offset. Default: the address of user memory, and a constant
+ *	plus the page offset for kernel memory
+ * @qp: a connected QP of the domain for a fast registration to go through;
+ *	needed with %RDMAREG_DEVICE_NEEDS_QP. It must have a free send slot and a
+ *	send CQ from ib_alloc_cq() that is polled without the caller's help. If
+ *	the request fails or takes 10 seconds, the QP is left in error
+ * @release: optional. Called once, in process context, after the last put: the
+ *	key is dead, the memory unmapped and unpinned, and it may free the
+ *	storage. It is not called if creation fails
+ * @context: the argument of @release
+ */
+struct rdmareg_region_attr {
+	unsigned int access;
+	unsigned int flags;
+	u64 iova;
+	struct ib_qp *qp;
+	void (*release)(void *context);
+	void *context;
+};
+
+/**
+ * rdmareg_region_create() - register kmalloc or vmalloc memory
+ * @domain: the domain, which the region keeps alive
+ * @buf: the first byte; not on a stack and not static. It stays the caller's,
+ *	who must keep it until the region is revoked or released
+ * @length: in bytes; its pages may cover the device's max_fast_length
+ * @attr: rights and options
+ * @err: gets the cause of a failure
+ *
+ * Context: Process context; not the completion handler of @attr->qp.
+ * Return: A region with one reference and working keys. -EINVAL for a bad
+ * length, iova or set of rights; -EOPNOTSUPP for what the device cannot do;
+ * -EMSGSIZE if it is too large; -EOVERFLOW; -EFAULT for memory unfit for DMA;
+ * -ENOMEM; -EIO; or the driver's error.
+ */
+struct rdmareg_region *
+rdmareg_region_create(struct rdmareg_domain *domain, void *buf, size_t length,
+		      const struct rdmareg_region_attr *attr,
+		      struct rdmareg_error *err);
+
+/**
+ * rdmareg_region_create_pages() - register an array of pages
+ * @domain: the domain
+ * @pages: the pages; the array is not kept, and no page reference is taken
+ * @npages: how many
+ * @offset: the first byte, counted from the start of the first page
+ * @length: in bytes
+ * @attr: rights and options
+ * @err: gets the cause of a failure
+ *
+ * Context: As rdmareg_region_create().
+ * Return: As rdmareg_region_create(), or -ERANGE if the pages are too few.
+ */
+struct rdmareg_region *
+rdmareg_region_create_pages(struct rdmareg_domain *domain,
+			    struct page *const *pages, unsigned int npages,
+			    size_t offset, size_t length,
+			    const struct rdmareg_region_attr *attr,
+			    struct rdmareg_error *err);
+
+/**
+ * rdmareg_region_create_sg() - register the pages of a scatterlist
+ * @domain: the domain
+ * @sgl: the list, which is not kept; its DMA addresses are not used. Entries
+ *	must adjoin, or meet at page boundaries
+ * @nents: its entries
+ * @attr: rights and options
+ * @err: gets the cause of a failure
+ *
+ * Context: As rdmareg_region_create().
+ * Return: As rdmareg_region_create(); a gap is -EINVAL, and a list that ends
+ * before @nents entries -ERANGE.
+ */
+struct rdmareg_region *
+rdmareg_region_create_sg(struct rdmareg_domain *domain, struct scatterlist *sgl,
+			 unsigned int nents,
+			 const struct rdmareg_region_attr *attr,
+			 struct rdmareg_error *err);
+
+/**
+ * rdmareg_region_create_bvec() - register an array of bio_vecs
+ * @domain: the domain
+ * @bvec: the array, which is not kept. Entries must adjoin, or meet at page
+ *	boundaries
+ * @count: its entries
+ * @attr: rights and options
+ * @err: gets the cause of a failure
+ *
+ * Context: As rdmareg_region_create().
+ * Return: As rdmareg_region_create(); a gap is -EINVAL.
+ */
+struct rdmareg_region *
+rdmareg_region_create_bvec(struct rdmareg_domain *domain,
+			   const struct bio_vec *bvec, unsigned int count,
+			   const struct rdmareg_region_attr *attr,
+			   struct rdmareg_error *err);
+
+/**
+ * rdmareg_region_create_user() - pin and register the current process's memory
+ * @domain: the domain
+ * @addr: the first byte
+ * @length: in bytes; its pages may cover the device's max_user_length
+ * @attr: rights and options
+ * @err: gets the cause of a failure
+ *
+ * The pages are charged to RLIMIT_MEMLOCK. The region may outlive the process,
+ * and any task may revoke or put it.
+ *
+ * Context: The process that owns the memory, without its mmap lock.
+ * Return: As rdmareg_region_create(). -EFAULT if the range is not mapped with
+ * these rights, or would let a device write a disk file; -ENOMEM over
+ * RLIMIT_MEMLOCK, and -EPERM if that is zero.
+ */
+struct rdmareg_region *
+rdmareg_region_create_user(struct rdmareg_domain *domain, void __user *addr,
+			   size_t length,
+			   const struct rdmareg_region_attr *attr,
+			   struct rdmareg_error *err);
+
+/**
+ * rdmareg_region_get() - take another reference
+ * @region: a region that the caller holds
+ *
+ * Context: Any.
+ * Return: @region.
+ */
+struct rdmareg_region *rdmareg_region_get(struct rdmareg_region *region);
+
+/**
+ * rdmareg_region_put() - drop a reference
+ * @region: the region, or NULL
+ *
+ * The last put kills the key, unmaps, unpins and calls the release callback, in
+ * that order, before it returns. Should the driver fail to kill the key, the
+ * memory is never given back: it stays pinned and the callback is not called.
+ *
+ * Context: Process context.
+ */
+void rdmareg_region_put(struct rdmareg_region *region);
+
+/**
+ * rdmareg_region_put_async() - drop a reference without sleeping
+ * @region: the region, or NULL
+ *
+ * A worker does the last put's work, so the key lives a little longer. Only the
+ * release callback tells when the memory is free.
+ *
+ * Context: Any.
+ */
+void rdmareg_region_put_async(struct rdmareg_region *region);
+
+/**
+ * rdmareg_region_revoke() - kill a region's keys, whoever holds it
+ * @region: the region; references to it stay valid
+ * @err: gets the cause of a failure
+ *
+ * On success no device can reach the memory, which is unmapped and unpinned. A
+ * connection that is using a key at that moment, or uses it later, ends.
+ * Revoking twice is harmless.
+ *
+ * Context: Process context. It waits for rdmareg_region_put_mr().
+ * Return: 0, or the driver's error, and then the keys may still work.
+ */
+int rdmareg_region_revoke(struct rdmareg_region *region,
+			  struct rdmareg_error *err);
+
+/**
+ * rdmareg_region_query() - get a region's keys, range, rights and state
+ * @region: the region
+ * @info: filled in. The keys of a revoked region are those that it had
+ *
+ * Context: Any.
+ */
+void rdmareg_region_query(const struct rdmareg_region *region,
+			  struct rdmareg_region_info *info);
+
+/**
+ * rdmareg_region_lkey() - get the local key
+ * @region: the region
+ *
+ * Context: Any.
+ * Return: The key.
+ */
+u32 rdmareg_region_lkey(const struct rdmareg_region *region);
+
+/**
+ * rdmareg_region_rkey() - get the remote key
+ * @region: the region
+ *
+ * Context: Any.
+ * Return: The key, or 0 if the region has no remote right.
+ */
+u32 rdmareg_region_rkey(const struct rdmareg_region *region);
+
+/**
+ * rdmareg_region_iova() - get the address by which keys reach the first byte
+ * @region: the region
+ *
+ * Context: Any.
+ * Return: The iova.
+ */
+u64 rdmareg_region_iova(const struct rdmareg_region *region);
+
+/**
+ * rdmareg_region_length() - get the length
+ * @region: the region
+ *
+ * Context: Any.
+ * Return: The length in bytes.
+ */
+u64 rdmareg_region_length(const struct rdmareg_region *region);
+
+/**
+ * rdmareg_region_buffer() - get the buffer's kernel address
+ * @region: the region
+ *
+ * Context: Any.
+ * Return: What rdmareg_region_create() was given; NULL for other regions.
+ */
+void *rdmareg_region_buffer(const struct rdmareg_region *region);
+
+/**
+ * rdmareg_region_get_mr() - borrow the raw MR
+ * @region: a region that the caller holds until rdmareg_region_put_mr()
+ *
+ * Revocation waits for the MR to come back, so hold it briefly. Do not remap,
+ * invalidate or deregister it.
+ *
+ * Context: Any.
+ * Return: The MR, or NULL once revocation has begun.
+ */
+struct ib_mr *rdmareg_region_get_mr(struct rdmareg_region *region);
+
+/**
+ * rdmareg_region_put_mr() - give back the raw MR
+ * @region: the region, after a successful rdmareg_region_get_mr()
+ *
+ * Context: Any.
+ */
+void rdmareg_region_put_mr(struct rdmareg_region *region);
+
+/**
+ * rdmareg_address_create() - get an address from attributes
+ * @domain: the domain, which the address keeps alive
+ * @attr: the attributes
+ * @timeout_ms: for finding the next hop's MAC address
+ * @err: gets the cause of a failure
+ *
+ * Equal requests share one address.
+ *
+ * Context: Process context.
+ * Return: An address with a reference for the caller. -EINVAL or -EDESTADDRREQ
+ * for a bad attribute; -EADDRNOTAVAIL for an empty GID index; -ENETUNREACH;
+ * -EHOSTUNREACH; -EOPNOTSUPP on iWARP; -ENOMEM; or the driver's error.
+ */
+struct rdmareg_address *
+rdmareg_address_create(struct rdmareg_domain *domain,
+		       const struct rdmareg_address_attr *attr, int timeout_ms,
+		       struct rdmareg_error *err);
+
+/**
+ * rdmareg_address_resolve() - get an address from an IP address
+ * @domain: a domain on a RoCE device
+ * @dst: the destination
+ * @attr: options, or NULL; its own destination is not used
+ * @timeout_ms: for finding the next hop's MAC address
+ * @err: gets the cause of a failure
+ *
+ * It takes the route's source GID and hop limit, and RoCE v2.
+ *
+ * Context: Process context.
+ * Return: As rdmareg_address_create(); -EAFNOSUPPORT; or -EXDEV if the route
+ * leaves by another device.
+ */
+struct rdmareg_address *
+rdmareg_address_resolve(struct rdmareg_domain *domain,
+			const struct sockaddr *dst,
+			const struct rdmareg_resolve_attr *attr, int timeout_ms,
+			struct rdmareg_error *err);
+
+/**
+ * rdmareg_address_from_wc() - get the address that answers a receive completion
+ * @domain: the domain
+ * @port: the port that received it
+ * @wc: a successful completion on a UD QP
+ * @grh: the first 40 bytes of its buffer
+ * @timeout_ms: for finding the next hop's MAC address
+ * @err: gets the cause of a failure
+ *
+ * It keeps the traffic class and flow label, and takes the route's hop limit.
+ *
+ * Context: Process context.
+ * Return: As rdmareg_address_create().
+ */
+struct rdmareg_address *
+rdmareg_address_from_wc(struct rdmareg_domain *domain, u32 port,
+			const struct ib_wc *wc, const struct ib_grh *grh,
+			int timeout_ms, struct rdmareg_error *err);
+
+/**
+ * rdmareg_address_reply() - get the address that answers a dgram's message
+ * @domain: the domain
+ * @sender: from rdmareg_dgram_receive()
+ * @timeout_ms: for finding the next hop's MAC address
+ * @err: gets the cause of a failure
+ *
+ * Context: Process context.
+ * Return: As rdmareg_address_from_wc().
+ */
+struct rdmareg_address *
+rdmareg_address_reply(struct rdmareg_domain *domain,
+		      const struct rdmareg_sender *sender, int timeout_ms,
+		      struct rdmareg_error *err);
+
+/**
+ * rdmareg_address_get() - take another reference
+ * @address: an address that the caller holds
+ *
+ * Context: Any.
+ * Return: @address.
+ */
+struct rdmareg_address *rdmareg_address_get(struct rdmareg_address *address);
+
+/**
+ * rdmareg_address_put() - drop a reference
+ * @address: the address, or NULL. Hold it until each send through it completes
+ *
+ * Context: Any.
+ */
+void rdmareg_address_put(struct rdmareg_address *address);
+
+/**
+ * rdmareg_address_ah() - borrow the address handle, for the caller's UD QPs
+ * @address: the address
+ *
+ * Context: Any.
+ * Return: The handle, valid while the caller holds @address. It is shared: do
+ * not modify it.
+ */
+struct ib_ah *rdmareg_address_ah(const struct rdmareg_address *address);
+
+/**
+ * rdmareg_address_query() - describe an address
+ * @address: the address
+ * @info: filled in
+ *
+ * Context: Any.
+ */
+void rdmareg_address_query(const struct rdmareg_address *address,
+			   struct rdmareg_address_info *info);
+
+/**
+ * struct rdmareg_notify - how an endpoint tells its owner to look
+ * @fn: optional. Called in any context when a request, completion or message
+ *	arrives or the endpoint ends, perhaps before its constructor returns and
+ *	never after it is destroyed. It must not sleep or call into the endpoint
+ * @context: the argument of @fn
+ */
+struct rdmareg_notify {
+	void (*fn)(void *context);
+	void *context;
+};
+
+/**
+ * struct rdmareg_listener_attr - options of a listener
+ * @net: its namespace. Default: the initial one
+ * @backlog: requests that can wait; more are refused. Default 16, at most 1024
+ * @notify: tells of requests
+ */
+struct rdmareg_listener_attr {
+	struct net *net;
+	unsigned int backlog;
+	struct rdmareg_notify notify;
+};
+
+/**
+ * struct rdmareg_endpoint_attr - options of a conn or dgram
+ * @queue: its sizes
+ * @notify: tells of completions, messages and its end
+ * @src: the local IP address (rdmareg_conn_connect()). Default: the route's
+ * @port: the device's port (dgram). Default: the first
+ * @qkey: the Q_Key that senders must give (dgram)
+ */
+struct rdmareg_endpoint_attr {
+	struct rdmareg_queue_attr queue;
+	struct rdmareg_notify notify;
+	const struct sockaddr *src;
+	u32 port;
+	u32 qkey;
+};
+
+/**
+ * struct rdmareg_op - an operation; fields that it does not use are ignored
+ * @cookie: returned in its completion
+ * @opcode: what to do
+ * @length: in bytes (read, write, send)
+ * @region: the local region, held until completion (read, write)
+ * @offset: the first byte in it
+ * @data: the message, copied at submission (send)
+ * @remote_addr: the iova at the peer (read, write, atomics)
+ * @operand: what to add, or to compare with (atomics)
+ * @swap: what to store (compare-swap)
+ * @address: where to send, held until completion (dgram)
+ * @rkey: the peer's key (read, write, atomics)
+ * @qpn: the receiver's QP (dgram)
+ * @qkey: the receiver's Q_Key (dgram)
+ */
+struct rdmareg_op {
+	u64 cookie;
+	enum rdmareg_opcode opcode;
+	u32 length;
+	struct rdmareg_region *region;
+	u64 offset;
+	const void *data;
+	u64 remote_addr;
+	u64 operand;
+	u64 swap;
+	struct rdmareg_address *address;
+	u32 rkey;
+	u32 qpn;
+	u32 qkey;
+};
+
+/**
+ * rdmareg_listener_create() - listen for connections, in rdma_cm's TCP space
+ * @local: where; may be a wildcard, and port 0 picks a free port
+ * @attr: options, or NULL
+ * @err: gets the cause of a failure
+ *
+ * A listener holds no device. If it is bound to one that goes, it ends.
+ *
+ * Context: Process context; the current task's right to a low port counts.
+ * Return: The listener, or -EADDRINUSE, -EADDRNOTAVAIL, -EACCES,
+ * -EAFNOSUPPORT, -EINVAL or -ENOMEM.
+ */
+struct rdmareg_listener *
+rdmareg_listener_create(const struct sockaddr *local,
+			const struct rdmareg_listener_attr *attr,
+			struct rdmareg_error *err);
+
+/**
+ * rdmareg_listener_shutdown() - stop listening, and wake those who accept
+ * @listener: the listener; waiting requests are refused
+ *
+ * Context: Process context.
+ */
+void rdmareg_listener_shutdown(struct rdmareg_listener *listener);
+
+/**
+ * rdmareg_listener_destroy() - shut a listener down and free it
+ * @listener: a listener that no other call is using, or NULL. Its conns live on
+ *
+ * Context: Process context.
+ */
+void rdmareg_listener_destroy(struct rdmareg_listener *listener);
+
+/**
+ * rdmareg_listener_query() - describe a listener
+ * @listener: the listener
+ * @info: filled in
+ *
+ * Context: Any.
+ */
+void rdmareg_listener_query(struct rdmareg_listener *listener,
+			    struct rdmareg_endpoint_info *info);
+
+/**
+ * rdmareg_conn_accept() - accept a connection into a domain
+ * @domain: the domain, whose keys the peer can then use
+ * @listener: the listener
+ * @attr: options, or NULL
+ * @timeout_ms: for a request to arrive on the domain's device
+ * @err: gets the cause of a failure
+ *
+ * It returns once the reply is sent. Operations may be submitted at once, and
+ * a peer that never finishes connecting ends the conn, not this call.
+ *
+ * Context: Process context.
+ * Return: A conn, which keeps @domain alive. -ETIMEDOUT; -ENOTCONN after a
+ * shutdown; -EINVAL; -ENOMEM; or the driver's error.
+ */
+struct rdmareg_conn *
+rdmareg_conn_accept(struct rdmareg_domain *domain,
+		    struct rdmareg_listener *listener,
+		    const struct rdmareg_endpoint_attr *attr, int timeout_ms,
+		    struct rdmareg_error *err);
+
+/**
+ * rdmareg_conn_connect() - connect to a listener
+ * @domain: the domain, whose keys the peer can then use
+ * @dst: the peer's IP address and port
+ * @attr: options, or NULL
+ * @timeout_ms: for the whole of it
+ * @err: gets the cause of a failure
+ *
+ * Context: Process context.
+ * Return: A conn, which keeps @domain alive. -ECONNREFUSED; -ENETUNREACH;
+ * -EHOSTUNREACH; -ETIMEDOUT; -EXDEV if the route leaves by another device;
+ * -EINVAL; -ENOMEM; or the driver's error.
+ */
+struct rdmareg_conn *
+rdmareg_conn_connect(struct rdmareg_domain *domain, const struct sockaddr *dst,
+		     const struct rdmareg_endpoint_attr *attr, int timeout_ms,
+		     struct rdmareg_error *err);
+
+/**
+ * rdmareg_conn_submit() - start operations in order, all or none
+ * @conn: the conn
+ * @ops: the operations; the array is not kept
+ * @count: how many
+ * @err: gets the cause of a failure, and the index of the operation
+ *
+ * After a success each has exactly one completion, also if the conn fails.
+ *
+ * Context: Process context. It does not wait for the peer.
+ * Return: 0. -EAGAIN at the in-flight cap; -ENOTCONN; -EKEYREVOKED, -ERANGE or
+ * -EXDEV for a region; -EMSGSIZE; -EOPNOTSUPP; or -EINVAL.
+ */
+int rdmareg_conn_submit(struct rdmareg_conn *conn, const struct rdmareg_op *ops,
+			unsigned int count, struct rdmareg_error *err);
+
+/**
+ * rdmareg_conn_reap() - take completions, in the order of submission
+ * @conn: the conn
+ * @completions: filled in
+ * @min: how many to wait for
+ * @max: how many there is room for
+ * @timeout_ms: how long to wait
+ * @err: gets the cause of a failure
+ *
+ * Context: Process context.
+ * Return: How many were taken, which is under @min only if the wait was cut
+ * short. If it was and there are none: -ETIMEDOUT, -EINTR, -ENODEV or
+ * -ENOTCONN. -EINVAL if @min exceeds @max or the depth.
+ */
+int rdmareg_conn_reap(struct rdmareg_conn *conn,
+		      struct rdmareg_completion *completions, unsigned int min,
+		      unsigned int max, int timeout_ms,
+		      struct rdmareg_error *err);
+
+/**
+ * rdmareg_conn_receive() - take the next message
+ * @conn: the conn
+ * @buf: gets the message
+ * @size: the size of @buf
+ * @timeout_ms: how long to wait
+ * @err: gets the cause of a failure
+ *
+ * Context: Process context.
+ * Return: The message's length. -ENOBUFS if it is longer than @size, and it
+ * stays; -ETIMEDOUT; -ENOTCONN once the conn has ended and none is left.
+ */
+int rdmareg_conn_receive(struct rdmareg_conn *conn, void *buf, size_t size,
+			 int timeout_ms, struct rdmareg_error *err);
+
+/**
+ * rdmareg_conn_shutdown() - disconnect, and wake those who wait
+ * @conn: the conn
+ *
+ * When it returns, every operation has completed and can be reaped.
+ *
+ * Context: Process context.
+ */
+void rdmareg_conn_shutdown(struct rdmareg_conn *conn);
+
+/**
+ * rdmareg_conn_destroy() - shut a conn down and free it
+ * @conn: a conn that no other call is using, or NULL
+ *
+ * Context: Process context.
+ */
+void rdmareg_conn_destroy(struct rdmareg_conn *conn);
+
+/**
+ * rdmareg_conn_query() - describe a conn
+ * @conn: the conn
+ * @info: filled in
+ *
+ * Context: Any.
+ */
+void rdmareg_conn_query(struct rdmareg_conn *conn,
+			struct rdmareg_endpoint_info *info);
+
+/**
+ * rdmareg_conn_qp() - borrow a conn's QP, for &rdmareg_region_attr.qp alone
+ * @conn: the conn
+ *
+ * Context: Any.
+ * Return: The QP, valid until the conn is destroyed.
+ */
+struct ib_qp *rdmareg_conn_qp(const struct rdmareg_conn *conn);
+
+/**
+ * rdmareg_dgram_create() - make a datagram endpoint
+ * @domain: the domain of the addresses that it sends through
+ * @attr: options, or NULL
+ * @err: gets the cause of a failure
+ *
+ * Context: Process context.
+ * Return: A dgram, which keeps @domain alive. -EOPNOTSUPP on iWARP; -EINVAL;
+ * -EMSGSIZE; -ENOMEM; or the driver's error.
+ */
+struct rdmareg_dgram *
+rdmareg_dgram_create(struct rdmareg_domain *domain,
+		     const struct rdmareg_endpoint_attr *attr,
+		     struct rdmareg_error *err);
+
+/**
+ * rdmareg_dgram_submit() - start sends in order, all or none
+ * @dgram: the dgram
+ * @ops: %RDMAREG_OP_SEND operations. Completion does not mean arrival
+ * @count: how many
+ * @err: gets the cause of a failure, and the index of the operation
+ *
+ * Context: Process context.
+ * Return: As rdmareg_conn_submit().
+ */
+int rdmareg_dgram_submit(struct rdmareg_dgram *dgram,
+			 const struct rdmareg_op *ops, unsigned int count,
+			 struct rdmareg_error *err);
+
+/**
+ * rdmareg_dgram_reap() - take completions, in the order of submission
+ * @dgram: the dgram
+ * @completions: filled in
+ * @min: how many to wait for
+ * @max: how many there is room for
+ * @timeout_ms: how long to wait
+ * @err: gets the cause of a failure
+ *
+ * Context: Process context.
+ * Return: As rdmareg_conn_reap().
+ */
+int rdmareg_dgram_reap(struct rdmareg_dgram *dgram,
+		       struct rdmareg_completion *completions, unsigned int min,
+		       unsigned int max, int timeout_ms,
+		       struct rdmareg_error *err);
+
+/**
+ * rdmareg_dgram_receive() - take the next datagram
+ * @dgram: the dgram
+ * @buf: gets the payload
+ * @size: the size of @buf
+ * @sender: gets where it came from; may be NULL
+ * @timeout_ms: how long to wait
+ * @err: gets the cause of a failure
+ *
+ * Context: Process context.
+ * Return: As rdmareg_conn_receive().
+ */
+int rdmareg_dgram_receive(struct rdmareg_dgram *dgram, void *buf, size_t size,
+			  struct rdmareg_sender *sender, int timeout_ms,
+			  struct rdmareg_error *err);
+
+/**
+ * rdmareg_dgram_shutdown() - stop a dgram, and wake those who wait
+ * @dgram: the dgram
+ *
+ * Context: Process context.
+ */
+void rdmareg_dgram_shutdown(struct rdmareg_dgram *dgram);
+
+/**
+ * rdmareg_dgram_destroy() - shut a dgram down and free it
+ * @dgram: a dgram that no other call is using, or NULL
+ *
+ * Context: Process context.
+ */
+void rdmareg_dgram_destroy(struct rdmareg_dgram *dgram);
+
+/**
+ * rdmareg_dgram_query() - describe a dgram
+ * @dgram: the dgram
+ * @info: filled in
+ *
+ * Context: Any.
+ */
+void rdmareg_dgram_query(struct rdmareg_dgram *dgram,
+			 struct rdmareg_endpoint_info *info);
+
+#endif /* _LINUX_RDMAREG_H */

@@ -1,0 +1,1037 @@
+/* SPDX-License-Identifier: (GPL-2.0 WITH Linux-syscall-note) OR BSD-2-Clause */
+#ifndef _UAPI_LINUX_RDMAREG_H
+#define _UAPI_LINUX_RDMAREG_H
+
+#include <linux/ioctl.h>
+#include <linux/types.h>
+
+/**
+ * DOC: General ioctl format
+ *
+ * Every ioctl of /dev/rdmareg takes one struct that starts with
+ * &struct rdmareg_ioc and has the same layout on 32 and 64 bits. Structs grow
+ * only at their end: a longer struct than the kernel knows is accepted if the
+ * rest is zero. Fields named ``out_*`` are written on success and ignored on
+ * entry. Fields named ``reserved*`` must be zero. An array comes with the size
+ * of its elements, which grow by the same rule; the kernel zeroes the part of
+ * an output element that it does not know.
+ *
+ * An ioctl returns 0, or fails with an errno and an &enum rdmareg_cause. A
+ * failed ioctl changes nothing, unless its description says otherwise.
+ *
+ * Objects are named by handles: small positive integers, private to one open
+ * of the device, and reused after %RDMAREG_IOC_DESTROY. An open belongs to the
+ * address space that made it, so a child of fork() can only close it. Closing
+ * it destroys all its objects. When an RDMA device is removed, its objects
+ * give ENODEV to everything but %RDMAREG_IOC_DESTROY.
+ *
+ * Timeouts are in milliseconds. Zero does not wait, a negative one has no
+ * limit, and a signal ends any wait with EINTR. The descriptor polls readable
+ * while one of its listeners has a request, one of its conns or dgrams has a
+ * completion or a message, or one of them has ended.
+ */
+
+#define RDMAREG_DEVICE_PATH "/dev/rdmareg"
+/* Room for the name of a device or of a domain's owner, with its NUL. */
+#define RDMAREG_NAME_MAX 64
+
+/**
+ * enum rdmareg_cause - why a call failed
+ * @RDMAREG_CAUSE_NONE: nothing failed
+ * @RDMAREG_CAUSE_UNKNOWN_COMMAND: ENOTTY, no such ioctl
+ * @RDMAREG_CAUSE_SHORT_STRUCT: EINVAL, a struct has value bytes and needs limit
+ * @RDMAREG_CAUSE_UNKNOWN_TAIL: E2BIG, a struct is not zero past limit bytes
+ * @RDMAREG_CAUSE_UNKNOWN_FLAG: EOPNOTSUPP, value has the undefined flags
+ * @RDMAREG_CAUSE_RESERVED: EOPNOTSUPP, a reserved or unused field is not zero
+ * @RDMAREG_CAUSE_BAD_POINTER: EFAULT, the argument at value is not accessible
+ * @RDMAREG_CAUSE_STALE_HANDLE: ENOENT, handle value names no object
+ * @RDMAREG_CAUSE_WRONG_TYPE: EBADF, handle or descriptor value is of another
+ *	type
+ * @RDMAREG_CAUSE_OTHER_PROCESS: EPERM, another process opened the descriptor
+ * @RDMAREG_CAUSE_MISSING_ARGUMENT: EINVAL, a required argument is NULL
+ * @RDMAREG_CAUSE_NO_MEMORY: ENOMEM, an allocation failed
+ * @RDMAREG_CAUSE_HANDLE_LIMIT: EMFILE, the descriptor has limit handles
+ * @RDMAREG_CAUSE_CGROUP_LIMIT: EAGAIN, the rdma cgroup is full
+ * @RDMAREG_CAUSE_INTERRUPTED: EINTR, a signal arrived
+ * @RDMAREG_CAUSE_TIMEOUT: ETIMEDOUT, limit milliseconds passed
+ * @RDMAREG_CAUSE_NO_MODULE: ENOENT, the module is not loaded (library only)
+ * @RDMAREG_CAUSE_NO_PERMISSION: EACCES, the device node may not be opened
+ *	(library only)
+ * @RDMAREG_CAUSE_SYSTEM: a system call failed with errno value (library only)
+ * @RDMAREG_CAUSE_NO_DEVICE: ENODEV, there is no RDMA device at all
+ * @RDMAREG_CAUSE_UNKNOWN_DEVICE: ENODEV, no device has that name or address
+ * @RDMAREG_CAUSE_SEVERAL_DEVICES: ENOTUNIQ, none of value devices was named
+ * @RDMAREG_CAUSE_DEVICE_REMOVED: ENODEV, the device is gone or going
+ * @RDMAREG_CAUSE_DEVICE_FAILED: the RDMA driver failed with errno value
+ * @RDMAREG_CAUSE_DEVICE_FULL: ENOSPC, all limit such objects of the device are
+ *	in use
+ * @RDMAREG_CAUSE_DEVICE_UNABLE: EOPNOTSUPP, the device lacks this facility
+ * @RDMAREG_CAUSE_OTHER_DOMAIN: EXDEV, the objects are of different domains
+ * @RDMAREG_CAUSE_OTHER_DEVICE: EXDEV, the peer is reached by another device
+ * @RDMAREG_CAUSE_UNKNOWN_ACCESS: EOPNOTSUPP, value has the undefined rights
+ * @RDMAREG_CAUSE_ACCESS_TEXT: EINVAL, the word at offset value names no right
+ * @RDMAREG_CAUSE_NEEDS_LOCAL_WRITE: EINVAL, writing needs LOCAL_WRITE
+ * @RDMAREG_CAUSE_NEEDS_ON_DEMAND: EINVAL, HUGETLB needs ON_DEMAND
+ * @RDMAREG_CAUSE_BIND_ON_DEMAND: EINVAL, MW_BIND excludes ON_DEMAND
+ * @RDMAREG_CAUSE_NO_ON_DEMAND: EOPNOTSUPP, no paging on demand here
+ * @RDMAREG_CAUSE_NO_ATOMICS: EOPNOTSUPP, the device has no atomic operations
+ * @RDMAREG_CAUSE_ZERO_BASED: EINVAL, ZERO_BASED with an unaligned buffer or
+ *	another iova
+ * @RDMAREG_CAUSE_ZERO_LENGTH: EINVAL, the length is zero
+ * @RDMAREG_CAUSE_WRAPS: EOVERFLOW, the range that starts at value wraps around
+ * @RDMAREG_CAUSE_IOVA_OFFSET: EINVAL, the iova has page offset value, the buffer
+ *	limit
+ * @RDMAREG_CAUSE_KERNEL_IOVA: EINVAL, the iova is a kernel address
+ * @RDMAREG_CAUSE_TOO_LARGE: EMSGSIZE, value bytes of pages exceed one key's
+ *	limit
+ * @RDMAREG_CAUSE_GAP: EINVAL, the memory has a gap after value bytes
+ * @RDMAREG_CAUSE_SHORT_MAP: EIO, the driver mapped value of limit bytes
+ * @RDMAREG_CAUSE_NOT_DMA_MEMORY: EFAULT, a stack, static or unbacked buffer
+ * @RDMAREG_CAUSE_NEEDS_SYNC: EOPNOTSUPP, DMA is bounced or not coherent
+ * @RDMAREG_CAUSE_NEEDS_QP: EOPNOTSUPP, the device registers only through a
+ *	connection
+ * @RDMAREG_CAUSE_REGISTRATION_FAILED: EIO, the registration request completed
+ *	with status value
+ * @RDMAREG_CAUSE_NOT_MAPPED: EFAULT, nothing is mapped at value
+ * @RDMAREG_CAUSE_NOT_READABLE: EFAULT, the mapping at value cannot be read
+ * @RDMAREG_CAUSE_NOT_WRITABLE: EFAULT, the mapping at value is read-only
+ * @RDMAREG_CAUSE_DISK_FILE: EFAULT, value is in a shared mapping of a disk file
+ * @RDMAREG_CAUSE_NOT_PINNABLE: EFAULT, a page at or after value cannot be pinned
+ * @RDMAREG_CAUSE_MEMLOCK: ENOMEM, RLIMIT_MEMLOCK is limit, and value bytes are
+ *	pinned
+ * @RDMAREG_CAUSE_MEMLOCK_ZERO: EPERM, RLIMIT_MEMLOCK is zero
+ * @RDMAREG_CAUSE_REVOKED: EKEYREVOKED, the region was revoked
+ * @RDMAREG_CAUSE_OUT_OF_BOUNDS: ERANGE, offset value is past the limit bytes
+ * @RDMAREG_CAUSE_BAD_PORT: EINVAL, the device has no port value
+ * @RDMAREG_CAUSE_BAD_SERVICE_LEVEL: EINVAL, service level value exceeds limit
+ * @RDMAREG_CAUSE_BAD_FLOW_LABEL: EINVAL, flow label value exceeds limit
+ * @RDMAREG_CAUSE_NO_DESTINATION: EDESTADDRREQ, the destination is missing
+ * @RDMAREG_CAUSE_NO_GID: EADDRNOTAVAIL, no such source GID or IP address in this
+ *	network namespace
+ * @RDMAREG_CAUSE_BAD_FAMILY: EAFNOSUPPORT, family value is not IPv4 or IPv6
+ * @RDMAREG_CAUSE_MIXED_FAMILIES: EINVAL, one end is IPv4 and the other IPv6
+ * @RDMAREG_CAUSE_NO_ROUTE: ENETUNREACH, no route leads to the destination
+ * @RDMAREG_CAUSE_NO_NEIGHBOUR: EHOSTUNREACH, the next hop does not answer
+ * @RDMAREG_CAUSE_PORT_IN_USE: EADDRINUSE, IP port value is taken
+ * @RDMAREG_CAUSE_LOW_PORT: EACCES, IP port value needs CAP_NET_BIND_SERVICE
+ * @RDMAREG_CAUSE_CONTROLLED_QKEY: EPERM, Q_Key value needs CAP_NET_RAW
+ * @RDMAREG_CAUSE_BAD_BACKLOG: EINVAL, backlog value exceeds limit
+ * @RDMAREG_CAUSE_BAD_DEPTH: EINVAL, depth or count value exceeds limit
+ * @RDMAREG_CAUSE_BAD_QPN: EINVAL, QP number value exceeds limit
+ * @RDMAREG_CAUSE_BAD_OPCODE: EOPNOTSUPP, the endpoint has no operation value
+ * @RDMAREG_CAUSE_MISALIGNED: EINVAL, atomic target value is not 8-byte aligned
+ * @RDMAREG_CAUSE_MESSAGE_SIZE: EMSGSIZE, value bytes exceed the limit of one
+ *	message or transfer
+ * @RDMAREG_CAUSE_BUFFER_SIZE: ENOBUFS, value bytes do not fit a buffer of limit
+ * @RDMAREG_CAUSE_QUEUE_FULL: EAGAIN, value of limit operations are not reaped
+ * @RDMAREG_CAUSE_QUEUE_BUSY: EBUSY, a blocking call while value operations are
+ *	not reaped (library only)
+ * @RDMAREG_CAUSE_REFUSED: ECONNREFUSED, the peer refused, with CM reason value
+ * @RDMAREG_CAUSE_UNREACHABLE: EHOSTUNREACH, the peer does not answer
+ * @RDMAREG_CAUSE_ENDED: ENOTCONN, the connection, dgram or listener has ended
+ * @RDMAREG_CAUSE_REMOTE_ACCESS: EACCES, the peer refused the key, range or right
+ * @RDMAREG_CAUSE_FLUSHED: ECANCELED, the endpoint ended under the operation,
+ *	which may or may not have taken effect
+ * @RDMAREG_CAUSE_TRANSFER_FAILED: EIO, the operation completed with status value
+ *
+ * Each cause has one errno, given first. "value" and "limit" are the fields of
+ * &struct rdmareg_error. New causes are added at the end, so expect unknown
+ * ones.
+ */
+enum rdmareg_cause {
+	RDMAREG_CAUSE_NONE,
+	RDMAREG_CAUSE_UNKNOWN_COMMAND,
+	RDMAREG_CAUSE_SHORT_STRUCT,
+	RDMAREG_CAUSE_UNKNOWN_TAIL,
+	RDMAREG_CAUSE_UNKNOWN_FLAG,
+	RDMAREG_CAUSE_RESERVED,
+	RDMAREG_CAUSE_BAD_POINTER,
+	RDMAREG_CAUSE_STALE_HANDLE,
+	RDMAREG_CAUSE_WRONG_TYPE,
+	RDMAREG_CAUSE_OTHER_PROCESS,
+	RDMAREG_CAUSE_MISSING_ARGUMENT,
+	RDMAREG_CAUSE_NO_MEMORY,
+	RDMAREG_CAUSE_HANDLE_LIMIT,
+	RDMAREG_CAUSE_CGROUP_LIMIT,
+	RDMAREG_CAUSE_INTERRUPTED,
+	RDMAREG_CAUSE_TIMEOUT,
+	RDMAREG_CAUSE_NO_MODULE,
+	RDMAREG_CAUSE_NO_PERMISSION,
+	RDMAREG_CAUSE_SYSTEM,
+	RDMAREG_CAUSE_NO_DEVICE,
+	RDMAREG_CAUSE_UNKNOWN_DEVICE,
+	RDMAREG_CAUSE_SEVERAL_DEVICES,
+	RDMAREG_CAUSE_DEVICE_REMOVED,
+	RDMAREG_CAUSE_DEVICE_FAILED,
+	RDMAREG_CAUSE_DEVICE_FULL,
+	RDMAREG_CAUSE_DEVICE_UNABLE,
+	RDMAREG_CAUSE_OTHER_DOMAIN,
+	RDMAREG_CAUSE_OTHER_DEVICE,
+	RDMAREG_CAUSE_UNKNOWN_ACCESS,
+	RDMAREG_CAUSE_ACCESS_TEXT,
+	RDMAREG_CAUSE_NEEDS_LOCAL_WRITE,
+	RDMAREG_CAUSE_NEEDS_ON_DEMAND,
+	RDMAREG_CAUSE_BIND_ON_DEMAND,
+	RDMAREG_CAUSE_NO_ON_DEMAND,
+	RDMAREG_CAUSE_NO_ATOMICS,
+	RDMAREG_CAUSE_ZERO_BASED,
+	RDMAREG_CAUSE_ZERO_LENGTH,
+	RDMAREG_CAUSE_WRAPS,
+	RDMAREG_CAUSE_IOVA_OFFSET,
+	RDMAREG_CAUSE_KERNEL_IOVA,
+	RDMAREG_CAUSE_TOO_LARGE,
+	RDMAREG_CAUSE_GAP,
+	RDMAREG_CAUSE_SHORT_MAP,
+	RDMAREG_CAUSE_NOT_DMA_MEMORY,
+	RDMAREG_CAUSE_NEEDS_SYNC,
+	RDMAREG_CAUSE_NEEDS_QP,
+	RDMAREG_CAUSE_REGISTRATION_FAILED,
+	RDMAREG_CAUSE_NOT_MAPPED,
+	RDMAREG_CAUSE_NOT_READABLE,
+	RDMAREG_CAUSE_NOT_WRITABLE,
+	RDMAREG_CAUSE_DISK_FILE,
+	RDMAREG_CAUSE_NOT_PINNABLE,
+	RDMAREG_CAUSE_MEMLOCK,
+	RDMAREG_CAUSE_MEMLOCK_ZERO,
+	RDMAREG_CAUSE_REVOKED,
+	RDMAREG_CAUSE_OUT_OF_BOUNDS,
+	RDMAREG_CAUSE_BAD_PORT,
+	RDMAREG_CAUSE_BAD_SERVICE_LEVEL,
+	RDMAREG_CAUSE_BAD_FLOW_LABEL,
+	RDMAREG_CAUSE_NO_DESTINATION,
+	RDMAREG_CAUSE_NO_GID,
+	RDMAREG_CAUSE_BAD_FAMILY,
+	RDMAREG_CAUSE_MIXED_FAMILIES,
+	RDMAREG_CAUSE_NO_ROUTE,
+	RDMAREG_CAUSE_NO_NEIGHBOUR,
+	RDMAREG_CAUSE_PORT_IN_USE,
+	RDMAREG_CAUSE_LOW_PORT,
+	RDMAREG_CAUSE_CONTROLLED_QKEY,
+	RDMAREG_CAUSE_BAD_BACKLOG,
+	RDMAREG_CAUSE_BAD_DEPTH,
+	RDMAREG_CAUSE_BAD_QPN,
+	RDMAREG_CAUSE_BAD_OPCODE,
+	RDMAREG_CAUSE_MISALIGNED,
+	RDMAREG_CAUSE_MESSAGE_SIZE,
+	RDMAREG_CAUSE_BUFFER_SIZE,
+	RDMAREG_CAUSE_QUEUE_FULL,
+	RDMAREG_CAUSE_QUEUE_BUSY,
+	RDMAREG_CAUSE_REFUSED,
+	RDMAREG_CAUSE_UNREACHABLE,
+	RDMAREG_CAUSE_ENDED,
+	RDMAREG_CAUSE_REMOTE_ACCESS,
+	RDMAREG_CAUSE_FLUSHED,
+	RDMAREG_CAUSE_TRANSFER_FAILED,
+};
+
+/**
+ * struct rdmareg_error - the details of a failure
+ * @cause: an &enum rdmareg_cause
+ * @index: in a call that takes an array, the element at fault
+ * @value: the offending value, where the cause has one
+ * @limit: the limit that it met, where the cause has one
+ */
+struct rdmareg_error {
+	__u32 cause;
+	__u32 index;
+	__aligned_u64 value;
+	__aligned_u64 limit;
+};
+
+/**
+ * enum rdmareg_access - a region's rights, with the values of ``IBV_ACCESS_*``
+ * @RDMAREG_ACCESS_LOCAL_WRITE: the local device may write
+ * @RDMAREG_ACCESS_REMOTE_WRITE: peers may write; needs LOCAL_WRITE
+ * @RDMAREG_ACCESS_REMOTE_READ: peers may read
+ * @RDMAREG_ACCESS_REMOTE_ATOMIC: peers may use atomics; needs LOCAL_WRITE
+ * @RDMAREG_ACCESS_MW_BIND: keep the page list, so that parts can have keys of
+ *	their own. The region is fast-registered. Not with ON_DEMAND
+ * @RDMAREG_ACCESS_ZERO_BASED: the iova is 0; page-aligned buffers only
+ * @RDMAREG_ACCESS_ON_DEMAND: do not pin; the device must be able to fault
+ * @RDMAREG_ACCESS_HUGETLB: the on-demand range is all huge pages
+ * @RDMAREG_ACCESS_RELAXED_ORDERING: a hint that the device may reorder writes
+ */
+enum rdmareg_access {
+	RDMAREG_ACCESS_LOCAL_WRITE = 1 << 0,
+	RDMAREG_ACCESS_REMOTE_WRITE = 1 << 1,
+	RDMAREG_ACCESS_REMOTE_READ = 1 << 2,
+	RDMAREG_ACCESS_REMOTE_ATOMIC = 1 << 3,
+	RDMAREG_ACCESS_MW_BIND = 1 << 4,
+	RDMAREG_ACCESS_ZERO_BASED = 1 << 5,
+	RDMAREG_ACCESS_ON_DEMAND = 1 << 6,
+	RDMAREG_ACCESS_HUGETLB = 1 << 7,
+	RDMAREG_ACCESS_RELAXED_ORDERING = 1 << 20,
+};
+
+/* Room for the text of any set of rights, with its NUL. */
+#define RDMAREG_ACCESS_TEXT_MAX 256
+
+/**
+ * struct rdmareg_sockaddr - a struct sockaddr_in or sockaddr_in6, padded
+ * @family: AF_INET, AF_INET6, or AF_UNSPEC for "not given"
+ * @data: the rest of that struct
+ */
+struct rdmareg_sockaddr {
+	__u16 family;
+	__u8 data[30];
+} __attribute__((aligned(8)));
+
+/**
+ * enum rdmareg_transport - what a device speaks on its first port
+ * @RDMAREG_TRANSPORT_OTHER: none of these
+ * @RDMAREG_TRANSPORT_IB: InfiniBand
+ * @RDMAREG_TRANSPORT_ROCE: RoCE
+ * @RDMAREG_TRANSPORT_IWARP: iWARP, which has no addresses and no dgrams
+ */
+enum rdmareg_transport {
+	RDMAREG_TRANSPORT_OTHER,
+	RDMAREG_TRANSPORT_IB,
+	RDMAREG_TRANSPORT_ROCE,
+	RDMAREG_TRANSPORT_IWARP,
+};
+
+/**
+ * enum rdmareg_device_flags - what a device can do
+ * @RDMAREG_DEVICE_ATOMICS: fetch-add and compare-swap
+ * @RDMAREG_DEVICE_ON_DEMAND: %RDMAREG_ACCESS_ON_DEMAND is honoured
+ * @RDMAREG_DEVICE_USER_MR: its driver registers user memory itself. Without
+ *	this, user memory is pinned here and fast-registered
+ * @RDMAREG_DEVICE_NEEDS_QP: fast registration needs a connection
+ */
+enum rdmareg_device_flags {
+	RDMAREG_DEVICE_ATOMICS = 1 << 0,
+	RDMAREG_DEVICE_ON_DEMAND = 1 << 1,
+	RDMAREG_DEVICE_USER_MR = 1 << 2,
+	RDMAREG_DEVICE_NEEDS_QP = 1 << 3,
+};
+
+/**
+ * struct rdmareg_device_info - a device and its limits
+ * @name: as in ``rdma link``
+ * @transport: an &enum rdmareg_transport
+ * @flags: &enum rdmareg_device_flags
+ * @ports: the number of ports, which count from 1
+ * @max_domains: protection domains, for all users of the device together
+ * @max_regions: keys, likewise
+ * @max_addresses: address handles, likewise
+ * @max_user_length: bytes of whole pages in one region of user memory
+ * @max_fast_length: bytes of whole pages in one fast-registered region
+ */
+struct rdmareg_device_info {
+	char name[RDMAREG_NAME_MAX];
+	__u32 transport;
+	__u32 flags;
+	__u32 ports;
+	__u32 max_domains;
+	__u32 max_regions;
+	__u32 max_addresses;
+	__aligned_u64 max_user_length;
+	__aligned_u64 max_fast_length;
+};
+
+/**
+ * enum rdmareg_gid_type - how packets from a GID are framed
+ * @RDMAREG_GID_IB: InfiniBand, or a device that does not frame by GID
+ * @RDMAREG_GID_ROCE_V1: directly in Ethernet
+ * @RDMAREG_GID_ROCE_V2: in UDP
+ */
+enum rdmareg_gid_type {
+	RDMAREG_GID_IB,
+	RDMAREG_GID_ROCE_V1,
+	RDMAREG_GID_ROCE_V2,
+};
+
+/**
+ * struct rdmareg_gid_info - one entry of a port's GID table
+ * @gid: the GID; an IPv4 address is mapped into IPv6
+ * @port: the port
+ * @index: the place in that port's table
+ * @type: an &enum rdmareg_gid_type
+ * @ifindex: the network interface, or 0
+ */
+struct rdmareg_gid_info {
+	__u8 gid[16];
+	__u32 port;
+	__u32 index;
+	__u32 type;
+	__u32 ifindex;
+};
+
+/**
+ * enum rdmareg_region_state - a region's state, as flags
+ * @RDMAREG_REGION_REVOKED: the keys are dead
+ * @RDMAREG_REGION_USER: the memory is a process's
+ * @RDMAREG_REGION_FAST: it was fast-registered
+ */
+enum rdmareg_region_state {
+	RDMAREG_REGION_REVOKED = 1 << 0,
+	RDMAREG_REGION_USER = 1 << 1,
+	RDMAREG_REGION_FAST = 1 << 2,
+};
+
+/**
+ * struct rdmareg_region_info - a region
+ * @addr: the buffer's address in its process; 0 for kernel memory
+ * @iova: the address by which keys reach the first byte
+ * @length: in bytes
+ * @lkey: the local key
+ * @rkey: the remote key; 0 without a remote right
+ * @access: &enum rdmareg_access
+ * @state: &enum rdmareg_region_state
+ * @holders: references: one for a handle, one for each operation in flight
+ * @reserved: zero
+ */
+struct rdmareg_region_info {
+	__aligned_u64 addr;
+	__aligned_u64 iova;
+	__aligned_u64 length;
+	__u32 lkey;
+	__u32 rkey;
+	__u32 access;
+	__u32 state;
+	__u32 holders;
+	__u32 reserved;
+};
+
+/**
+ * struct rdmareg_address_attr - where an address leads, and how
+ * @dgid: the destination GID. All zero on InfiniBand: no global route
+ * @port: the local port; 0 is the first
+ * @sgid_index: the source GID's place in that port's table
+ * @flow_label: 20 bits
+ * @dlid: the destination LID (InfiniBand)
+ * @service_level: 4 bits
+ * @hop_limit: sent as it is, even 0
+ * @traffic_class: DSCP and ECN
+ * @path_bits: the low bits of the source LID (InfiniBand)
+ * @reserved: zero
+ */
+struct rdmareg_address_attr {
+	__u8 dgid[16];
+	__u32 port;
+	__u32 sgid_index;
+	__u32 flow_label;
+	__u32 dlid;
+	__u8 service_level;
+	__u8 hop_limit;
+	__u8 traffic_class;
+	__u8 path_bits;
+	__u32 reserved[3];
+};
+
+/**
+ * struct rdmareg_resolve_attr - an address by IP; zero gives each default
+ * @dst: the destination; its IP port is ignored
+ * @src: the source. Default: the route's
+ * @flow_label: 20 bits
+ * @service_level: 4 bits
+ * @hop_limit: default: the route's
+ * @traffic_class: DSCP and ECN
+ * @reserved: zero
+ */
+struct rdmareg_resolve_attr {
+	struct rdmareg_sockaddr dst;
+	struct rdmareg_sockaddr src;
+	__u32 flow_label;
+	__u8 service_level;
+	__u8 hop_limit;
+	__u8 traffic_class;
+	__u8 reserved[9];
+};
+
+/**
+ * struct rdmareg_address_info - an address
+ * @attr: its attributes, with defaults filled in
+ * @sgid: the source GID
+ * @dmac: the next hop's MAC address (RoCE)
+ * @vlan: the VLAN, or 0xffff
+ * @gid_type: an &enum rdmareg_gid_type
+ * @holders: references: one for each handle and each send in flight
+ * @id: its number in the domain; handles that share an address show the same
+ * @state: flags; none is defined
+ */
+struct rdmareg_address_info {
+	struct rdmareg_address_attr attr;
+	__u8 sgid[16];
+	__u8 dmac[6];
+	__u16 vlan;
+	__u32 gid_type;
+	__u32 holders;
+	__u32 id;
+	__u32 state;
+};
+
+/**
+ * struct rdmareg_queue_attr - the sizes of a conn or dgram; 0 gives a default
+ * @depth: operations submitted and not yet reaped. Default 64, at most 1024
+ * @receive_depth: messages that can wait to be received. Default 16, at most
+ *	1024. When they are full, a conn's peer retries and a datagram is lost
+ * @max_message: bytes in one message, either way. Default 1024, at most 4096;
+ *	on a dgram both are capped by the port's MTU
+ * @reserved: zero
+ */
+struct rdmareg_queue_attr {
+	__u32 depth;
+	__u32 receive_depth;
+	__u32 max_message;
+	__u32 reserved[3];
+};
+
+/**
+ * struct rdmareg_endpoint_info - a conn, dgram or listener
+ * @local: the local IP address and port (conn, listener)
+ * @peer: the peer's (conn)
+ * @qpn: the QP number (conn, dgram)
+ * @qkey: the Q_Key (dgram)
+ * @port: the device's port (conn, dgram)
+ * @depth: the in-flight cap, or a listener's backlog
+ * @max_message: bytes in one message (conn, dgram)
+ * @pending: operations not yet reaped, or requests not yet accepted
+ * @ended: 0 while it works, then the &enum rdmareg_cause that ended it
+ * @reserved: zero
+ */
+struct rdmareg_endpoint_info {
+	struct rdmareg_sockaddr local;
+	struct rdmareg_sockaddr peer;
+	__u32 qpn;
+	__u32 qkey;
+	__u32 port;
+	__u32 depth;
+	__u32 max_message;
+	__u32 pending;
+	__u32 ended;
+	__u32 reserved;
+};
+
+/**
+ * enum rdmareg_opcode - an operation
+ * @RDMAREG_OP_READ: from the peer's memory into a region (conn)
+ * @RDMAREG_OP_WRITE: from a region into the peer's memory (conn)
+ * @RDMAREG_OP_FETCH_ADD: add to 8 aligned bytes of the peer's (conn)
+ * @RDMAREG_OP_COMPARE_SWAP: replace 8 aligned bytes if they match (conn)
+ * @RDMAREG_OP_SEND: a message, copied at submission (conn, dgram)
+ */
+enum rdmareg_opcode {
+	RDMAREG_OP_READ = 1,
+	RDMAREG_OP_WRITE,
+	RDMAREG_OP_FETCH_ADD,
+	RDMAREG_OP_COMPARE_SWAP,
+	RDMAREG_OP_SEND,
+};
+
+/**
+ * struct rdmareg_completion - a finished operation
+ * @cookie: as submitted
+ * @value: what an atomic found at the peer
+ * @opcode: as submitted
+ * @error: 0, or a negative errno. A failure ends the endpoint
+ * @cause: the &enum rdmareg_cause that goes with @error
+ * @status: the device's work completion status, as ``IBV_WC_*``
+ */
+struct rdmareg_completion {
+	__aligned_u64 cookie;
+	__aligned_u64 value;
+	__u32 opcode;
+	__s32 error;
+	__u32 cause;
+	__u32 status;
+};
+
+/**
+ * struct rdmareg_sender - where a datagram came from
+ * @header: the global route header as received. An IPv4 header is in its last
+ *	20 bytes
+ * @sgid: the sender's GID; all zero if there was no such header
+ * @dgid: the GID that it was sent to
+ * @qpn: the sender's QP
+ * @port: the local port
+ * @gid_type: an &enum rdmareg_gid_type
+ * @flow_label: from the header
+ * @slid: the sender's LID (InfiniBand)
+ * @vlan: the VLAN, or 0xffff
+ * @service_level: as received
+ * @hop_limit: from the header
+ * @traffic_class: from the header
+ * @path_bits: the low bits of the LID that it was sent to (InfiniBand)
+ * @reserved: zero
+ */
+struct rdmareg_sender {
+	__u8 header[40];
+	__u8 sgid[16];
+	__u8 dgid[16];
+	__u32 qpn;
+	__u32 port;
+	__u32 gid_type;
+	__u32 flow_label;
+	__u32 slid;
+	__u16 vlan;
+	__u8 service_level;
+	__u8 hop_limit;
+	__u8 traffic_class;
+	__u8 path_bits;
+	__u8 reserved[14];
+};
+
+/**
+ * enum rdmareg_type - kinds of object; expect unknown ones in a listing
+ * @RDMAREG_TYPE_DOMAIN: a protection domain
+ * @RDMAREG_TYPE_REGION: registered memory
+ * @RDMAREG_TYPE_ADDRESS: an address handle
+ * @RDMAREG_TYPE_LISTENER: a listener; it has no domain and is not listed
+ * @RDMAREG_TYPE_CONN: a reliable connection
+ * @RDMAREG_TYPE_DGRAM: a datagram endpoint
+ */
+enum rdmareg_type {
+	RDMAREG_TYPE_DOMAIN = 1,
+	RDMAREG_TYPE_REGION,
+	RDMAREG_TYPE_ADDRESS,
+	RDMAREG_TYPE_LISTENER,
+	RDMAREG_TYPE_CONN,
+	RDMAREG_TYPE_DGRAM,
+};
+
+/**
+ * enum rdmareg_domain_state - a domain's state, as flags
+ * @RDMAREG_DOMAIN_USER: a process made it, not a driver
+ * @RDMAREG_DOMAIN_REMOVED: its device is waiting for it to go
+ */
+enum rdmareg_domain_state {
+	RDMAREG_DOMAIN_USER = 1 << 0,
+	RDMAREG_DOMAIN_REMOVED = 1 << 1,
+};
+
+/**
+ * struct rdmareg_domain_info - a domain, in a listing
+ * @device: the device's name
+ * @owner: the client's name, or the process's: any bytes, ended by a NUL
+ * @pid: the process, or 0 if the caller cannot see it
+ * @uid: its user
+ * @state: &enum rdmareg_domain_state
+ * @holders: references, including one for each object in it
+ * @registrations: regions made in it so far
+ * @revocations: regions revoked while they were still held
+ */
+struct rdmareg_domain_info {
+	char device[RDMAREG_NAME_MAX];
+	char owner[RDMAREG_NAME_MAX];
+	__u32 pid;
+	__u32 uid;
+	__u32 state;
+	__u32 holders;
+	__aligned_u64 registrations;
+	__aligned_u64 revocations;
+};
+
+/* The keys of this entry are filled in: the caller's user owns it. */
+#define RDMAREG_ENTRY_KEYS (1U << 0)
+
+/**
+ * struct rdmareg_entry - one object in a listing
+ * @type: an &enum rdmareg_type, which selects the member of @info
+ * @flags: %RDMAREG_ENTRY_KEYS
+ * @domain: the number of its domain
+ * @id: its number in that domain; 0 for the domain itself
+ * @info: its description
+ * @info.domain: a domain
+ * @info.region: a region
+ * @info.address: an address
+ * @info.endpoint: a conn or dgram
+ * @info.room: fixes the size
+ */
+struct rdmareg_entry {
+	__u32 type;
+	__u32 flags;
+	__u32 domain;
+	__u32 id;
+	union {
+		struct rdmareg_domain_info domain;
+		struct rdmareg_region_info region;
+		struct rdmareg_address_info address;
+		struct rdmareg_endpoint_info endpoint;
+		__u8 room[240];
+	} info;
+};
+
+#define RDMAREG_IOC_TYPE 0x1b
+/* ib_core owns this type's low numbers. */
+#define RDMAREG_IOC_BASE 0x80
+#define RDMAREG_IOC(n) _IO(RDMAREG_IOC_TYPE, RDMAREG_IOC_BASE + (n))
+
+/**
+ * struct rdmareg_ioc - the start of every ioctl's struct
+ * @size: the size of the whole struct, at most 4096
+ * @flags: as each ioctl defines them
+ * @error: 0, or the address of a &struct rdmareg_error, written on failure.
+ *	If these first 16 bytes cannot be read, there is only EFAULT
+ * @handle: the object to act on; 0 where the ioctl takes none
+ * @reserved: zero
+ */
+struct rdmareg_ioc {
+	__u32 size;
+	__u32 flags;
+	__aligned_u64 error;
+	__u32 handle;
+	__u32 reserved;
+};
+
+/**
+ * struct rdmareg_ioc_array - an array in the caller's memory
+ * @ptr: its address
+ * @count: its elements
+ * @size: the size of one, at most 4096
+ */
+struct rdmareg_ioc_array {
+	__aligned_u64 ptr;
+	__u32 count;
+	__u32 size;
+};
+
+/**
+ * DOC: Ioctls with no body
+ *
+ * These take a bare &struct rdmareg_ioc.
+ *
+ * %RDMAREG_IOC_DESTROY gives up any handle. An object goes when nothing else
+ * holds it: a domain after all that was made in it, a region or address after
+ * the operations that use it. A conn, dgram or listener ends at once.
+ *
+ * %RDMAREG_IOC_REVOKE kills the keys of a region, or of every region in a
+ * domain, and unpins their pages before it returns. It can be repeated.
+ *
+ * %RDMAREG_IOC_SHUTDOWN ends a conn, dgram or listener and wakes its waiters.
+ * When it returns, every operation has completed and can be reaped.
+ */
+#define RDMAREG_IOC_DESTROY RDMAREG_IOC(0)
+#define RDMAREG_IOC_REVOKE RDMAREG_IOC(1)
+#define RDMAREG_IOC_SHUTDOWN RDMAREG_IOC(2)
+
+/**
+ * struct rdmareg_ioc_list - list devices, GIDs or objects
+ * @hdr: the header
+ * @entries: the array to fill
+ * @cursor: 0 at first, then the last call's @out_cursor
+ * @out_cursor: where to go on
+ * @out_count: the elements filled; fewer than there was room for at the end
+ * @reserved: zero
+ *
+ * %RDMAREG_IOC_LIST_DEVICES takes no handle and gives a
+ * &struct rdmareg_device_info for each device in the caller's network
+ * namespace.
+ *
+ * %RDMAREG_IOC_LIST_GIDS takes a domain and gives a &struct rdmareg_gid_info
+ * for each GID of its device in that namespace.
+ *
+ * %RDMAREG_IOC_LIST_OBJECTS takes no handle and gives a &struct rdmareg_entry
+ * for each domain of the caller's user, followed by those for what is in it.
+ * With CAP_SYS_ADMIN it also gives other users' and drivers', without keys.
+ */
+struct rdmareg_ioc_list {
+	struct rdmareg_ioc hdr;
+	struct rdmareg_ioc_array entries;
+	__aligned_u64 cursor;
+	__aligned_u64 out_cursor;
+	__u32 out_count;
+	__u32 reserved;
+};
+
+#define RDMAREG_IOC_LIST_DEVICES RDMAREG_IOC(3)
+#define RDMAREG_IOC_LIST_GIDS RDMAREG_IOC(4)
+#define RDMAREG_IOC_LIST_OBJECTS RDMAREG_IOC(5)
+
+/**
+ * struct rdmareg_ioc_query - describe an object
+ * @hdr: the header
+ * @info: an array of one element, to fill
+ *
+ * %RDMAREG_IOC_QUERY_DEVICE takes a domain and gives a
+ * &struct rdmareg_device_info. %RDMAREG_IOC_QUERY_REGION gives a
+ * &struct rdmareg_region_info, %RDMAREG_IOC_QUERY_ADDRESS a
+ * &struct rdmareg_address_info, and %RDMAREG_IOC_QUERY_ENDPOINT a
+ * &struct rdmareg_endpoint_info for a conn, dgram or listener.
+ */
+struct rdmareg_ioc_query {
+	struct rdmareg_ioc hdr;
+	struct rdmareg_ioc_array info;
+};
+
+#define RDMAREG_IOC_QUERY_DEVICE RDMAREG_IOC(6)
+#define RDMAREG_IOC_QUERY_REGION RDMAREG_IOC(7)
+#define RDMAREG_IOC_QUERY_ADDRESS RDMAREG_IOC(8)
+#define RDMAREG_IOC_QUERY_ENDPOINT RDMAREG_IOC(9)
+
+/**
+ * struct rdmareg_ioc_domain_create - make a protection domain
+ * @hdr: the header, with no handle
+ * @device: the device's name, or empty
+ * @ip: a local IP address of the device, or a remote one that it reaches; or
+ *	AF_UNSPEC. The device must match all that is given, and be the only one
+ * @out_handle: the domain
+ * @reserved: zero
+ */
+struct rdmareg_ioc_domain_create {
+	struct rdmareg_ioc hdr;
+	char device[RDMAREG_NAME_MAX];
+	struct rdmareg_sockaddr ip;
+	__u32 out_handle;
+	__u32 reserved;
+};
+
+#define RDMAREG_IOC_DOMAIN_CREATE RDMAREG_IOC(10)
+
+/* Use the given iova. Without this, a process's region is at its address. */
+#define RDMAREG_REGION_CREATE_IOVA (1U << 0)
+
+/**
+ * struct rdmareg_ioc_region_create - register the caller's memory
+ * @hdr: the header, with a domain; flags: %RDMAREG_REGION_CREATE_IOVA
+ * @addr: the first byte
+ * @length: in bytes
+ * @iova: must have the page offset of @addr; 0 without the flag
+ * @access: &enum rdmareg_access
+ * @conn: 0, or a conn of the domain for a fast registration to go through
+ * @out_handle: the region
+ * @out_lkey: its local key
+ * @out_rkey: its remote key; 0 without a remote right
+ * @reserved: zero
+ *
+ * The pages are pinned and charged to the caller's RLIMIT_MEMLOCK.
+ */
+struct rdmareg_ioc_region_create {
+	struct rdmareg_ioc hdr;
+	__aligned_u64 addr;
+	__aligned_u64 length;
+	__aligned_u64 iova;
+	__u32 access;
+	__u32 conn;
+	__u32 out_handle;
+	__u32 out_lkey;
+	__u32 out_rkey;
+	__u32 reserved;
+};
+
+#define RDMAREG_IOC_REGION_CREATE RDMAREG_IOC(11)
+
+/**
+ * struct rdmareg_ioc_address_create - make an address from attributes
+ * @hdr: the header, with a domain
+ * @attr: the attributes
+ * @timeout_ms: for finding the next hop's MAC address
+ * @out_handle: a new handle; equal requests share the address behind it
+ */
+struct rdmareg_ioc_address_create {
+	struct rdmareg_ioc hdr;
+	struct rdmareg_address_attr attr;
+	__s32 timeout_ms;
+	__u32 out_handle;
+};
+
+#define RDMAREG_IOC_ADDRESS_CREATE RDMAREG_IOC(12)
+
+/**
+ * struct rdmareg_ioc_address_resolve - make an address from an IP address
+ * @hdr: the header, with a domain on a RoCE device
+ * @attr: the destination and options
+ * @timeout_ms: for finding the next hop's MAC address
+ * @out_handle: the address
+ */
+struct rdmareg_ioc_address_resolve {
+	struct rdmareg_ioc hdr;
+	struct rdmareg_resolve_attr attr;
+	__s32 timeout_ms;
+	__u32 out_handle;
+};
+
+#define RDMAREG_IOC_ADDRESS_RESOLVE RDMAREG_IOC(13)
+
+/**
+ * struct rdmareg_ioc_address_reply - make the address that answers a datagram
+ * @hdr: the header, with a domain
+ * @sender: as %RDMAREG_IOC_RECEIVE gave it
+ * @timeout_ms: for finding the next hop's MAC address
+ * @out_handle: the address
+ */
+struct rdmareg_ioc_address_reply {
+	struct rdmareg_ioc hdr;
+	struct rdmareg_sender sender;
+	__s32 timeout_ms;
+	__u32 out_handle;
+};
+
+#define RDMAREG_IOC_ADDRESS_REPLY RDMAREG_IOC(14)
+
+/**
+ * struct rdmareg_ioc_listen - listen for connections, in rdma_cm's TCP space
+ * @hdr: the header, with no handle
+ * @local: where; may be a wildcard, and port 0 picks a free port
+ * @backlog: requests that can wait; more are refused. 0 is 16; at most 1024
+ * @out_handle: the listener
+ */
+struct rdmareg_ioc_listen {
+	struct rdmareg_ioc hdr;
+	struct rdmareg_sockaddr local;
+	__u32 backlog;
+	__u32 out_handle;
+};
+
+#define RDMAREG_IOC_LISTEN RDMAREG_IOC(15)
+
+/**
+ * struct rdmareg_ioc_accept - accept a connection into a domain
+ * @hdr: the header, with the domain
+ * @queue: the conn's sizes
+ * @listener_fd: the open of the device that has the listener; -1 for this one
+ * @listener: the listener's handle there
+ * @timeout_ms: for a request to arrive on the domain's device
+ * @out_handle: the conn
+ *
+ * It returns once the reply is sent. Operations may be submitted at once, and
+ * a peer that never finishes connecting ends the conn, not this call.
+ */
+struct rdmareg_ioc_accept {
+	struct rdmareg_ioc hdr;
+	struct rdmareg_queue_attr queue;
+	__s32 listener_fd;
+	__u32 listener;
+	__s32 timeout_ms;
+	__u32 out_handle;
+};
+
+#define RDMAREG_IOC_ACCEPT RDMAREG_IOC(16)
+
+/**
+ * struct rdmareg_ioc_connect - connect to a listener
+ * @hdr: the header, with a domain
+ * @dst: the peer's IP address and port
+ * @src: the local one, or AF_UNSPEC
+ * @queue: the conn's sizes
+ * @timeout_ms: for the whole of it
+ * @out_handle: the conn
+ */
+struct rdmareg_ioc_connect {
+	struct rdmareg_ioc hdr;
+	struct rdmareg_sockaddr dst;
+	struct rdmareg_sockaddr src;
+	struct rdmareg_queue_attr queue;
+	__s32 timeout_ms;
+	__u32 out_handle;
+};
+
+#define RDMAREG_IOC_CONNECT RDMAREG_IOC(17)
+
+/**
+ * struct rdmareg_ioc_dgram_create - make a datagram endpoint
+ * @hdr: the header, with a domain
+ * @queue: its sizes
+ * @port: the device's port; 0 is the first
+ * @qkey: the Q_Key that senders must give. The top bit needs CAP_NET_RAW
+ * @out_handle: the dgram
+ * @reserved: zero
+ */
+struct rdmareg_ioc_dgram_create {
+	struct rdmareg_ioc hdr;
+	struct rdmareg_queue_attr queue;
+	__u32 port;
+	__u32 qkey;
+	__u32 out_handle;
+	__u32 reserved;
+};
+
+#define RDMAREG_IOC_DGRAM_CREATE RDMAREG_IOC(18)
+
+/**
+ * struct rdmareg_ioc_op - an operation; fields that it does not use must be 0
+ * @cookie: returned in its completion
+ * @opcode: an &enum rdmareg_opcode
+ * @flags: none is defined
+ * @offset: the first byte in @region (read, write)
+ * @data: the message's address (send)
+ * @remote_addr: the iova at the peer (read, write, atomics)
+ * @operand: what to add, or to compare with (atomics)
+ * @swap: what to store (compare-swap)
+ * @length: in bytes (read, write, send)
+ * @region: the local region (read, write)
+ * @rkey: the peer's key (read, write, atomics)
+ * @address: where to send (dgram)
+ * @qpn: the receiver's QP (dgram)
+ * @qkey: the receiver's Q_Key (dgram). The top bit needs CAP_NET_RAW
+ */
+struct rdmareg_ioc_op {
+	__aligned_u64 cookie;
+	__u32 opcode;
+	__u32 flags;
+	__aligned_u64 offset;
+	__aligned_u64 data;
+	__aligned_u64 remote_addr;
+	__aligned_u64 operand;
+	__aligned_u64 swap;
+	__u32 length;
+	__u32 region;
+	__u32 rkey;
+	__u32 address;
+	__u32 qpn;
+	__u32 qkey;
+};
+
+/**
+ * struct rdmareg_ioc_submit - start operations, all or none
+ * @hdr: the header, with a conn or dgram
+ * @ops: &struct rdmareg_ioc_op elements, started in order
+ *
+ * It does not wait. After a success, each operation has exactly one
+ * completion, also if the endpoint fails.
+ */
+struct rdmareg_ioc_submit {
+	struct rdmareg_ioc hdr;
+	struct rdmareg_ioc_array ops;
+};
+
+#define RDMAREG_IOC_SUBMIT RDMAREG_IOC(19)
+
+/**
+ * struct rdmareg_ioc_reap - take completions, in the order of submission
+ * @hdr: the header, with a conn or dgram
+ * @completions: &struct rdmareg_completion elements to fill
+ * @min: how many to wait for; at most the array's count
+ * @timeout_ms: how long
+ * @out_count: the elements filled
+ * @reserved: zero
+ *
+ * If a timeout, a signal or the endpoint's end cuts the wait short, it takes
+ * what there is, and fails only if that is nothing.
+ */
+struct rdmareg_ioc_reap {
+	struct rdmareg_ioc hdr;
+	struct rdmareg_ioc_array completions;
+	__u32 min;
+	__s32 timeout_ms;
+	__u32 out_count;
+	__u32 reserved;
+};
+
+#define RDMAREG_IOC_REAP RDMAREG_IOC(20)
+
+/**
+ * struct rdmareg_ioc_receive - take the next message
+ * @hdr: the header, with a conn or dgram
+ * @data: the buffer's address
+ * @length: its size. A longer message gives ENOBUFS and stays
+ * @timeout_ms: how long to wait
+ * @out_length: the message's length
+ * @reserved: zero
+ * @out_sender: where a datagram came from; zero on a conn
+ *
+ * Messages that arrived before the endpoint ended can still be taken.
+ */
+struct rdmareg_ioc_receive {
+	struct rdmareg_ioc hdr;
+	__aligned_u64 data;
+	__u32 length;
+	__s32 timeout_ms;
+	__u32 out_length;
+	__u32 reserved;
+	struct rdmareg_sender out_sender;
+};
+
+#define RDMAREG_IOC_RECEIVE RDMAREG_IOC(21)
+
+#endif /* _UAPI_LINUX_RDMAREG_H */

@@ -1,0 +1,815 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+#ifndef RDMAREG_H
+#define RDMAREG_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/socket.h>
+
+#include <linux/rdmareg.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/**
+ * DOC: Conventions
+ *
+ * Constructors return NULL and set errno. Other calls return 0 (or a count,
+ * where they say so) or a negative errno. Either way rdmareg_last_cause() and
+ * rdmareg_last_error() tell why; &enum rdmareg_cause gives each errno.
+ *
+ * Any thread may make any call on an object that it holds; no call may start or
+ * still run when the object is closed or its last reference put. No call is
+ * safe in a signal handler. In a child of fork(), the parent's objects can only
+ * be closed or put, which leaves the parent's as they are.
+ *
+ * An attribute struct that starts with ``size`` must have it set to the
+ * struct's sizeof, and zero gives each other field its default. Calls that fill
+ * a struct take its size too. Both can therefore grow.
+ *
+ * Timeouts are in milliseconds: 0 does not wait, and a negative one has no
+ * limit. Running out gives ETIMEDOUT, and a signal handler EINTR. After the
+ * device is removed, closing and putting work and all else gives ENODEV.
+ */
+
+struct rdmareg_address;
+struct rdmareg_conn;
+struct rdmareg_dgram;
+struct rdmareg_domain;
+struct rdmareg_listener;
+struct rdmareg_region;
+
+/**
+ * rdmareg_last_cause() - tell why this thread's last failed call failed
+ *
+ * Return: An &enum rdmareg_cause. Calls that succeed leave it as it is.
+ */
+int rdmareg_last_cause(void);
+
+/**
+ * rdmareg_last_error() - tell the same as a sentence, with the call's arguments
+ *
+ * Return: One line with no newline, valid until this thread's next failure.
+ */
+const char *rdmareg_last_error(void);
+
+/**
+ * rdmareg_last_details() - get the values behind the last cause
+ *
+ * Return: The details, valid until this thread's next failure.
+ */
+const struct rdmareg_error *rdmareg_last_details(void);
+
+/**
+ * rdmareg_cause_name() - name a cause
+ * @cause: an &enum rdmareg_cause
+ *
+ * Return: A constant such as "memlock-zero", or "unknown".
+ */
+const char *rdmareg_cause_name(int cause);
+
+/**
+ * rdmareg_access_format() - write rights as text
+ * @access: &enum rdmareg_access; undefined bits are shown in hexadecimal
+ * @buf: gets, say, "local-write,remote-read", or "local-read" for no flag
+ * @size: the size of @buf; %RDMAREG_ACCESS_TEXT_MAX is always enough
+ *
+ * Return: 0, or -ENOBUFS if the text was cut.
+ */
+int rdmareg_access_format(unsigned int access, char *buf, size_t size);
+
+/**
+ * rdmareg_access_parse() - read rights from text
+ * @text: names, parted by commas, bars or spaces; case, and "_" for "-", do not
+ *	matter
+ * @access: gets the &enum rdmareg_access
+ *
+ * Return: 0, or -EINVAL for an unknown name or none at all.
+ */
+int rdmareg_access_parse(const char *text, unsigned int *access);
+
+/**
+ * rdmareg_list_devices() - list the RDMA devices
+ * @devices: gets an array, which the caller frees with free()
+ * @size: the size of one element
+ *
+ * Return: How many, or a negative errno.
+ */
+int rdmareg_list_devices(struct rdmareg_device_info **devices, size_t size);
+
+/**
+ * rdmareg_list_gids() - list the GIDs of a domain's device
+ * @domain: the domain
+ * @gids: gets an array, which the caller frees with free()
+ * @size: the size of one element
+ *
+ * Return: How many, or a negative errno.
+ */
+int rdmareg_list_gids(struct rdmareg_domain *domain,
+		      struct rdmareg_gid_info **gids, size_t size);
+
+/**
+ * rdmareg_list_objects() - list domains, each followed by what is in it
+ * @entries: gets an array, which the caller frees with free()
+ * @size: the size of one element
+ *
+ * It shows this user's; with CAP_SYS_ADMIN all others too, without their keys.
+ *
+ * Return: How many, or a negative errno.
+ */
+int rdmareg_list_objects(struct rdmareg_entry **entries, size_t size);
+
+/**
+ * struct rdmareg_domain_attr - which device; it must match all that is given
+ * @size: the size of this struct
+ * @flags: none is defined
+ * @device: its name
+ * @ip: a local IP address of it, or a remote one that it reaches
+ */
+struct rdmareg_domain_attr {
+	uint32_t size;
+	uint32_t flags;
+	const char *device;
+	const struct sockaddr *ip;
+};
+
+/**
+ * rdmareg_domain_open() - make a protection domain
+ * @device: the device's name, or NULL for the only device
+ *
+ * Any peer of any conn in a domain can guess its keys, so peers that do not
+ * trust each other need a domain each. A domain uses one file descriptor.
+ *
+ * Return: The domain, or NULL: ENOENT without the module, EACCES, ENODEV, or
+ * ENOTUNIQ if there are several devices.
+ */
+struct rdmareg_domain *rdmareg_domain_open(const char *device);
+
+/**
+ * rdmareg_domain_open_attr() - make a protection domain, by name or IP address
+ * @attr: which device
+ *
+ * Return: As rdmareg_domain_open().
+ */
+struct rdmareg_domain *
+rdmareg_domain_open_attr(const struct rdmareg_domain_attr *attr);
+
+/**
+ * rdmareg_domain_get() - take another reference, for rdmareg_domain_close()
+ * @domain: the domain
+ *
+ * Return: @domain.
+ */
+struct rdmareg_domain *rdmareg_domain_get(struct rdmareg_domain *domain);
+
+/**
+ * rdmareg_domain_close() - drop a reference; its objects keep the domain alive
+ * @domain: the domain, or NULL
+ */
+void rdmareg_domain_close(struct rdmareg_domain *domain);
+
+/**
+ * rdmareg_domain_revoke() - kill every key in a domain, which stays usable
+ * @domain: the domain
+ *
+ * Return: As rdmareg_region_revoke().
+ */
+int rdmareg_domain_revoke(struct rdmareg_domain *domain);
+
+/**
+ * rdmareg_domain_query() - get the name and limits of a domain's device
+ * @domain: the domain
+ * @info: filled in
+ * @size: the size of @info
+ *
+ * Return: 0 or a negative errno.
+ */
+int rdmareg_domain_query(struct rdmareg_domain *domain,
+			 struct rdmareg_device_info *info, size_t size);
+
+/**
+ * rdmareg_domain_fd() - borrow a domain's descriptor, for poll() or epoll
+ * @domain: the domain
+ *
+ * It is readable while a conn or dgram of the domain has a completion or a
+ * message, or has ended.
+ *
+ * Return: The descriptor. Do not close it.
+ */
+int rdmareg_domain_fd(const struct rdmareg_domain *domain);
+
+/**
+ * struct rdmareg_region_attr - how to register memory
+ * @size: the size of this struct
+ * @flags: %RDMAREG_REGION_CREATE_IOVA
+ * @addr: the first byte
+ * @length: in bytes
+ * @iova: with that flag, the first byte's address for keys; it must have the
+ *	page offset of @addr. Default: @addr
+ * @access: &enum rdmareg_access
+ * @reserved: zero
+ * @conn: a conn of the domain for a fast registration to go through; needed
+ *	with %RDMAREG_DEVICE_NEEDS_QP
+ * @release: called once, by the last put, when the key is dead and the pages are
+ *	unpinned; it may free the memory. It is not called if creation fails
+ * @context: the argument of @release
+ */
+struct rdmareg_region_attr {
+	uint32_t size;
+	uint32_t flags;
+	void *addr;
+	size_t length;
+	uint64_t iova;
+	uint32_t access;
+	uint32_t reserved;
+	struct rdmareg_conn *conn;
+	void (*release)(void *context);
+	void *context;
+};
+
+/**
+ * rdmareg_region_create() - pin and register memory
+ * @domain: the domain, which the region keeps alive
+ * @addr: the first byte
+ * @length: in bytes
+ * @access: &enum rdmareg_access
+ *
+ * The keys reach the pages that are mapped now, even if the range is later
+ * unmapped. The pages are charged to RLIMIT_MEMLOCK.
+ *
+ * Return: A region with one reference, or NULL: EINVAL or EOPNOTSUPP for the
+ * arguments, EFAULT for the mapping, EMSGSIZE if it is too large, ENOMEM over
+ * RLIMIT_MEMLOCK and EPERM if that is zero.
+ */
+struct rdmareg_region *rdmareg_region_create(struct rdmareg_domain *domain,
+					     void *addr, size_t length,
+					     unsigned int access);
+
+/**
+ * rdmareg_region_create_attr() - pin and register memory, with options
+ * @domain: the domain
+ * @attr: the memory and options
+ *
+ * Return: As rdmareg_region_create().
+ */
+struct rdmareg_region *
+rdmareg_region_create_attr(struct rdmareg_domain *domain,
+			   const struct rdmareg_region_attr *attr);
+
+/**
+ * rdmareg_region_get() - take another reference
+ * @region: the region
+ *
+ * Return: @region.
+ */
+struct rdmareg_region *rdmareg_region_get(struct rdmareg_region *region);
+
+/**
+ * rdmareg_region_put() - drop a reference
+ * @region: the region, or NULL
+ *
+ * The last put kills the key, unpins, and calls the release callback. An
+ * operation holds a reference until it is reaped.
+ *
+ * Return: 0 or a negative errno. The reference is gone either way.
+ */
+int rdmareg_region_put(struct rdmareg_region *region);
+
+/**
+ * rdmareg_region_revoke() - kill a region's keys and unpin it, whoever holds it
+ * @region: the region, which must still be put
+ *
+ * A connection that is using a key at that moment, or uses it later, ends.
+ *
+ * Return: 0, also the second time, or a negative errno.
+ */
+int rdmareg_region_revoke(struct rdmareg_region *region);
+
+/**
+ * rdmareg_region_query() - get a region's keys, range, rights and state
+ * @region: the region
+ * @info: filled in; its holders are this library's references
+ * @size: the size of @info
+ *
+ * Return: 0 or a negative errno.
+ */
+int rdmareg_region_query(struct rdmareg_region *region,
+			 struct rdmareg_region_info *info, size_t size);
+
+/**
+ * rdmareg_region_lkey() - get the local key
+ * @region: the region
+ *
+ * Return: The key.
+ */
+uint32_t rdmareg_region_lkey(const struct rdmareg_region *region);
+
+/**
+ * rdmareg_region_rkey() - get the remote key
+ * @region: the region
+ *
+ * Return: The key, or 0 if the region has no remote right.
+ */
+uint32_t rdmareg_region_rkey(const struct rdmareg_region *region);
+
+/**
+ * rdmareg_region_iova() - get the address by which keys reach the first byte
+ * @region: the region
+ *
+ * Return: The iova.
+ */
+uint64_t rdmareg_region_iova(const struct rdmareg_region *region);
+
+/**
+ * rdmareg_region_addr() - get the buffer
+ * @region: the region
+ *
+ * Return: Its first byte.
+ */
+void *rdmareg_region_addr(const struct rdmareg_region *region);
+
+/**
+ * rdmareg_region_length() - get the length
+ * @region: the region
+ *
+ * Return: The length in bytes.
+ */
+size_t rdmareg_region_length(const struct rdmareg_region *region);
+
+/**
+ * rdmareg_region_access() - get the rights
+ * @region: the region
+ *
+ * Return: &enum rdmareg_access, as given.
+ */
+unsigned int rdmareg_region_access(const struct rdmareg_region *region);
+
+/**
+ * rdmareg_address_create() - get an address from attributes
+ * @domain: the domain, which the address keeps alive
+ * @attr: the attributes
+ * @timeout_ms: for finding the next hop's MAC address
+ *
+ * Equal requests share one address handle in the device.
+ *
+ * Return: An address with a reference for the caller, or NULL: EINVAL or
+ * EDESTADDRREQ for an attribute, EADDRNOTAVAIL for an empty GID index,
+ * ENETUNREACH, or EHOSTUNREACH.
+ */
+struct rdmareg_address *
+rdmareg_address_create(struct rdmareg_domain *domain,
+		       const struct rdmareg_address_attr *attr, int timeout_ms);
+
+/**
+ * rdmareg_address_resolve() - get an address from an IP address
+ * @domain: a domain on a RoCE device
+ * @dst: the destination
+ * @attr: options, or NULL; its own destination is not used
+ * @timeout_ms: for finding the next hop's MAC address
+ *
+ * It takes the route's source GID and hop limit, and RoCE v2.
+ *
+ * Return: As rdmareg_address_create(); EXDEV if the route leaves by another
+ * device.
+ */
+struct rdmareg_address *
+rdmareg_address_resolve(struct rdmareg_domain *domain,
+			const struct sockaddr *dst,
+			const struct rdmareg_resolve_attr *attr,
+			int timeout_ms);
+
+/**
+ * rdmareg_address_reply() - get the address that answers a datagram
+ * @domain: the domain
+ * @sender: from rdmareg_dgram_receive()
+ * @timeout_ms: for finding the next hop's MAC address
+ *
+ * It keeps the traffic class and flow label, and takes the route's hop limit.
+ *
+ * Return: As rdmareg_address_create().
+ */
+struct rdmareg_address *
+rdmareg_address_reply(struct rdmareg_domain *domain,
+		      const struct rdmareg_sender *sender, int timeout_ms);
+
+/**
+ * rdmareg_address_get() - take another reference
+ * @address: the address
+ *
+ * Return: @address.
+ */
+struct rdmareg_address *rdmareg_address_get(struct rdmareg_address *address);
+
+/**
+ * rdmareg_address_put() - drop a reference; sends in flight have their own
+ * @address: the address, or NULL
+ *
+ * Return: 0 or a negative errno. The reference is gone either way.
+ */
+int rdmareg_address_put(struct rdmareg_address *address);
+
+/**
+ * rdmareg_address_query() - describe an address
+ * @address: the address
+ * @info: filled in
+ * @size: the size of @info
+ *
+ * Return: 0 or a negative errno.
+ */
+int rdmareg_address_query(struct rdmareg_address *address,
+			  struct rdmareg_address_info *info, size_t size);
+
+/**
+ * struct rdmareg_listener_attr - options of a listener
+ * @size: the size of this struct
+ * @flags: none is defined
+ * @backlog: requests that can wait; more are refused. Default 16, at most 1024
+ * @reserved: zero
+ */
+struct rdmareg_listener_attr {
+	uint32_t size;
+	uint32_t flags;
+	uint32_t backlog;
+	uint32_t reserved;
+};
+
+/**
+ * rdmareg_listener_open() - listen for connections, in rdma_cm's TCP space
+ * @local: where; may be a wildcard, and port 0 picks a free port
+ * @attr: options, or NULL
+ *
+ * Return: The listener, or NULL: EADDRINUSE, EADDRNOTAVAIL, or EACCES for a
+ * low port.
+ */
+struct rdmareg_listener *
+rdmareg_listener_open(const struct sockaddr *local,
+		      const struct rdmareg_listener_attr *attr);
+
+/**
+ * rdmareg_listener_shutdown() - stop listening, and wake those who accept
+ * @listener: the listener, which must still be closed
+ *
+ * Return: 0 or a negative errno.
+ */
+int rdmareg_listener_shutdown(struct rdmareg_listener *listener);
+
+/**
+ * rdmareg_listener_close() - free a listener; its conns live on
+ * @listener: the listener, or NULL
+ */
+void rdmareg_listener_close(struct rdmareg_listener *listener);
+
+/**
+ * rdmareg_listener_query() - describe a listener, with the port that it got
+ * @listener: the listener
+ * @info: filled in
+ * @size: the size of @info
+ *
+ * Return: 0 or a negative errno.
+ */
+int rdmareg_listener_query(struct rdmareg_listener *listener,
+			   struct rdmareg_endpoint_info *info, size_t size);
+
+/**
+ * rdmareg_listener_fd() - borrow a listener's descriptor, for poll() or epoll
+ * @listener: the listener
+ *
+ * Return: A descriptor that is readable while a request waits. Do not close it.
+ */
+int rdmareg_listener_fd(const struct rdmareg_listener *listener);
+
+/**
+ * struct rdmareg_endpoint_attr - options of a conn or dgram
+ * @size: the size of this struct
+ * @flags: none is defined
+ * @queue: its sizes
+ * @port: the device's port (dgram). Default: the first
+ * @qkey: the Q_Key that senders must give (dgram)
+ * @src: the local IP address (rdmareg_conn_connect()). Default: the route's
+ */
+struct rdmareg_endpoint_attr {
+	uint32_t size;
+	uint32_t flags;
+	struct rdmareg_queue_attr queue;
+	uint32_t port;
+	uint32_t qkey;
+	const struct sockaddr *src;
+};
+
+/**
+ * struct rdmareg_op - an operation; fields that it does not use must be zero
+ * @cookie: returned in its completion
+ * @opcode: an &enum rdmareg_opcode
+ * @flags: none is defined
+ * @offset: the first byte in @region (read, write)
+ * @remote_addr: the iova at the peer (read, write, atomics)
+ * @operand: what to add, or to compare with (atomics)
+ * @swap: what to store (compare-swap)
+ * @length: in bytes (read, write, send)
+ * @rkey: the peer's key (read, write, atomics)
+ * @qpn: the receiver's QP (dgram)
+ * @qkey: the receiver's Q_Key (dgram)
+ * @region: the local region, held until the operation is reaped (read, write)
+ * @address: where to send (dgram)
+ * @data: the message, copied at submission (send)
+ * @reserved: zero
+ */
+struct rdmareg_op {
+	uint64_t cookie;
+	uint32_t opcode;
+	uint32_t flags;
+	uint64_t offset;
+	uint64_t remote_addr;
+	uint64_t operand;
+	uint64_t swap;
+	uint32_t length;
+	uint32_t rkey;
+	uint32_t qpn;
+	uint32_t qkey;
+	struct rdmareg_region *region;
+	struct rdmareg_address *address;
+	const void *data;
+	uint64_t reserved[2];
+};
+
+/**
+ * rdmareg_conn_connect() - connect to a listener
+ * @domain: the domain, whose keys the peer can then use
+ * @dst: the peer's IP address and port
+ * @attr: options, or NULL
+ * @timeout_ms: for the whole of it
+ *
+ * Return: A conn, which keeps @domain alive, or NULL: ECONNREFUSED,
+ * ENETUNREACH, EHOSTUNREACH, or EXDEV if the route leaves by another device.
+ */
+struct rdmareg_conn *
+rdmareg_conn_connect(struct rdmareg_domain *domain, const struct sockaddr *dst,
+		     const struct rdmareg_endpoint_attr *attr, int timeout_ms);
+
+/**
+ * rdmareg_conn_accept() - accept a connection into a domain
+ * @domain: the domain, whose keys the peer can then use
+ * @listener: the listener
+ * @attr: options, or NULL
+ * @timeout_ms: for a request to arrive on the domain's device
+ *
+ * Return: A conn, which keeps @domain alive, or NULL.
+ */
+struct rdmareg_conn *
+rdmareg_conn_accept(struct rdmareg_domain *domain,
+		    struct rdmareg_listener *listener,
+		    const struct rdmareg_endpoint_attr *attr, int timeout_ms);
+
+/**
+ * rdmareg_conn_shutdown() - disconnect, and wake those who wait
+ * @conn: the conn, which must still be closed
+ *
+ * When it returns, every operation has completed and can be reaped.
+ *
+ * Return: 0 or a negative errno.
+ */
+int rdmareg_conn_shutdown(struct rdmareg_conn *conn);
+
+/**
+ * rdmareg_conn_close() - disconnect, drop what was not reaped, and free a conn
+ * @conn: the conn, or NULL
+ */
+void rdmareg_conn_close(struct rdmareg_conn *conn);
+
+/**
+ * rdmareg_conn_query() - describe a conn
+ * @conn: the conn
+ * @info: filled in
+ * @size: the size of @info
+ *
+ * Return: 0 or a negative errno.
+ */
+int rdmareg_conn_query(struct rdmareg_conn *conn,
+		       struct rdmareg_endpoint_info *info, size_t size);
+
+/**
+ * rdmareg_conn_submit() - start operations in order, all or none
+ * @conn: the conn
+ * @ops: the operations; the array is not kept
+ * @count: how many
+ *
+ * After a success each has exactly one completion, also if the conn fails.
+ *
+ * Return: 0. -EAGAIN at the in-flight cap; -ENOTCONN; -EKEYREVOKED, -ERANGE or
+ * -EXDEV for a region; -EMSGSIZE; -EOPNOTSUPP; or -EINVAL.
+ */
+int rdmareg_conn_submit(struct rdmareg_conn *conn, const struct rdmareg_op *ops,
+			unsigned int count);
+
+/**
+ * rdmareg_conn_reap() - take completions, in the order of submission
+ * @conn: the conn
+ * @completions: filled in
+ * @min: how many to wait for
+ * @max: how many there is room for
+ * @timeout_ms: how long to wait
+ *
+ * Return: How many were taken, which is under @min only if the wait was cut
+ * short. If it was and there are none: -ETIMEDOUT, -EINTR or -ENOTCONN.
+ */
+int rdmareg_conn_reap(struct rdmareg_conn *conn,
+		      struct rdmareg_completion *completions, unsigned int min,
+		      unsigned int max, int timeout_ms);
+
+/**
+ * DOC: Blocking operations
+ *
+ * These submit one operation and wait for it. Threads take turns, and while
+ * operations of rdmareg_conn_submit() or rdmareg_dgram_submit() are not reaped,
+ * they give -EBUSY. A signal does not end their wait; a shutdown does. If the
+ * time runs out, they shut the endpoint down, so that the operation is over
+ * when they return; it may or may not have taken effect.
+ */
+
+/**
+ * rdmareg_conn_read() - read the peer's memory, and wait
+ * @conn: the conn
+ * @region: where to put the bytes; needs %RDMAREG_ACCESS_LOCAL_WRITE
+ * @offset: the first byte in @region
+ * @length: in bytes
+ * @remote_addr: the iova at the peer
+ * @rkey: the peer's key
+ * @timeout_ms: how long to wait
+ *
+ * Return: 0; an error of rdmareg_conn_submit(); -EACCES if the peer refuses,
+ * which ends the conn; -EHOSTUNREACH; -ECANCELED; -ETIMEDOUT; or -EIO.
+ */
+int rdmareg_conn_read(struct rdmareg_conn *conn, struct rdmareg_region *region,
+		      size_t offset, size_t length, uint64_t remote_addr,
+		      uint32_t rkey, int timeout_ms);
+
+/**
+ * rdmareg_conn_write() - write the peer's memory, and wait
+ * @conn: the conn
+ * @region: where the bytes are
+ * @offset: the first byte in @region
+ * @length: in bytes
+ * @remote_addr: the iova at the peer
+ * @rkey: the peer's key
+ * @timeout_ms: how long to wait
+ *
+ * Return: As rdmareg_conn_read().
+ */
+int rdmareg_conn_write(struct rdmareg_conn *conn, struct rdmareg_region *region,
+		       size_t offset, size_t length, uint64_t remote_addr,
+		       uint32_t rkey, int timeout_ms);
+
+/**
+ * rdmareg_conn_fetch_add() - add to 8 bytes of the peer's, and wait
+ * @conn: the conn
+ * @remote_addr: their iova, a multiple of 8
+ * @rkey: the peer's key
+ * @add: what to add
+ * @old: gets what they held; may be NULL
+ * @timeout_ms: how long to wait
+ *
+ * Return: As rdmareg_conn_read().
+ */
+int rdmareg_conn_fetch_add(struct rdmareg_conn *conn, uint64_t remote_addr,
+			   uint32_t rkey, uint64_t add, uint64_t *old,
+			   int timeout_ms);
+
+/**
+ * rdmareg_conn_compare_swap() - replace 8 bytes of the peer's, and wait
+ * @conn: the conn
+ * @remote_addr: their iova, a multiple of 8
+ * @rkey: the peer's key
+ * @compare: what they must hold
+ * @swap: what to store if they do
+ * @old: gets what they held; may be NULL
+ * @timeout_ms: how long to wait
+ *
+ * Return: As rdmareg_conn_read(); 0 whether or not they matched.
+ */
+int rdmareg_conn_compare_swap(struct rdmareg_conn *conn, uint64_t remote_addr,
+			      uint32_t rkey, uint64_t compare, uint64_t swap,
+			      uint64_t *old, int timeout_ms);
+
+/**
+ * rdmareg_conn_send() - send a message, and wait until the peer's device has it
+ * @conn: the conn
+ * @data: the message, in any memory
+ * @length: in bytes, up to the max_message of both ends
+ * @timeout_ms: how long to wait
+ *
+ * Return: As rdmareg_conn_read().
+ */
+int rdmareg_conn_send(struct rdmareg_conn *conn, const void *data,
+		      size_t length, int timeout_ms);
+
+/**
+ * rdmareg_conn_receive() - take the next message
+ * @conn: the conn
+ * @buf: gets the message
+ * @size: the size of @buf
+ * @timeout_ms: how long to wait
+ *
+ * Return: The message's length. -ENOBUFS if it is longer than @size, and it
+ * stays; -ETIMEDOUT; -ENOTCONN once the conn has ended and none is left.
+ */
+int rdmareg_conn_receive(struct rdmareg_conn *conn, void *buf, size_t size,
+			 int timeout_ms);
+
+/**
+ * rdmareg_dgram_open() - make a datagram endpoint
+ * @domain: the domain of the addresses that it sends through
+ * @attr: options, or NULL
+ *
+ * Return: A dgram, which keeps @domain alive, or NULL: EOPNOTSUPP on iWARP,
+ * EPERM for a controlled Q_Key.
+ */
+struct rdmareg_dgram *
+rdmareg_dgram_open(struct rdmareg_domain *domain,
+		   const struct rdmareg_endpoint_attr *attr);
+
+/**
+ * rdmareg_dgram_shutdown() - stop a dgram, and wake those who wait
+ * @dgram: the dgram, which must still be closed
+ *
+ * Return: 0 or a negative errno.
+ */
+int rdmareg_dgram_shutdown(struct rdmareg_dgram *dgram);
+
+/**
+ * rdmareg_dgram_close() - free a dgram
+ * @dgram: the dgram, or NULL
+ */
+void rdmareg_dgram_close(struct rdmareg_dgram *dgram);
+
+/**
+ * rdmareg_dgram_query() - describe a dgram, with the QP number that peers need
+ * @dgram: the dgram
+ * @info: filled in
+ * @size: the size of @info
+ *
+ * Return: 0 or a negative errno.
+ */
+int rdmareg_dgram_query(struct rdmareg_dgram *dgram,
+			struct rdmareg_endpoint_info *info, size_t size);
+
+/**
+ * rdmareg_dgram_submit() - start sends in order, all or none
+ * @dgram: the dgram
+ * @ops: %RDMAREG_OP_SEND operations
+ * @count: how many
+ *
+ * Return: As rdmareg_conn_submit().
+ */
+int rdmareg_dgram_submit(struct rdmareg_dgram *dgram,
+			 const struct rdmareg_op *ops, unsigned int count);
+
+/**
+ * rdmareg_dgram_reap() - take completions, in the order of submission
+ * @dgram: the dgram
+ * @completions: filled in
+ * @min: how many to wait for
+ * @max: how many there is room for
+ * @timeout_ms: how long to wait
+ *
+ * Return: As rdmareg_conn_reap().
+ */
+int rdmareg_dgram_reap(struct rdmareg_dgram *dgram,
+		       struct rdmareg_completion *completions, unsigned int min,
+		       unsigned int max, int timeout_ms);
+
+/**
+ * rdmareg_dgram_send() - send a datagram, and wait until it has left
+ * @dgram: the dgram
+ * @address: where to
+ * @qpn: the receiver's QP
+ * @qkey: the receiver's Q_Key
+ * @data: the payload, in any memory
+ * @length: in bytes
+ * @timeout_ms: how long to wait
+ *
+ * Return: As rdmareg_conn_send(). Success does not mean arrival.
+ */
+int rdmareg_dgram_send(struct rdmareg_dgram *dgram,
+		       struct rdmareg_address *address, uint32_t qpn,
+		       uint32_t qkey, const void *data, size_t length,
+		       int timeout_ms);
+
+/**
+ * rdmareg_dgram_receive() - take the next datagram
+ * @dgram: the dgram
+ * @buf: gets the payload
+ * @size: the size of @buf
+ * @sender: gets where it came from; may be NULL
+ * @timeout_ms: how long to wait
+ *
+ * Return: As rdmareg_conn_receive().
+ */
+int rdmareg_dgram_receive(struct rdmareg_dgram *dgram, void *buf, size_t size,
+			  struct rdmareg_sender *sender, int timeout_ms);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* RDMAREG_H */
