@@ -29,7 +29,7 @@ show_tasks() {
 }
 
 show_report() {
-	grep -E -m1 -B3 -A70 "$SPLAT" "$run_dir/job.log" >&2
+	grep -aE -m1 -B3 -A70 "$SPLAT" "$run_dir/job.log" >&2
 }
 
 judge_boot() {
@@ -45,9 +45,9 @@ judge() {
 	[[ $phase != boot ]] || judge_boot
 	[[ $phase != unload ]] || during='unloading'
 
+	sed -n '/rdmareg-vm: started/,$p' "$run_dir/kernel.log" >"$run_dir/job.log"
 	# Our own task dump is no splat.
-	sed -n '/sysrq: Show/q; /rdmareg-vm: started/,$p' "$run_dir/kernel.log" \
-		>"$run_dir/job.log"
+	[[ $ending != timeout ]] || sed -i '/sysrq: Show/,$d' "$run_dir/job.log"
 	report=$(grep -aE -m1 "$SPLAT" "$run_dir/job.log") || true
 	report=${report#\[*\] }
 	[[ -z $report ]] || show_report
