@@ -41,7 +41,7 @@ test_an_ordinary_user_can_use_verbs_and_reach_the_checkout() {
 }
 
 test_the_host_is_read_only() {
-	expect error "$(touch build/written 2>&1 || true)" '*Read-only file system'
+	expect error "$(touch Makefile 2>&1 || true)" '*Read-only file system'
 }
 
 test_the_kernel_loads_stock_modules_on_request() {
