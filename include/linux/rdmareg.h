@@ -17,9 +17,9 @@
  * time and zero is always the default, so initialise them by name; none is
  * used after the call returns.
  *
- * Timeouts are in milliseconds: 0 does not wait, and a negative one has no
- * limit. Such a wait also ends with -EINTR on a signal, and with -ENODEV when
- * the device is being removed.
+ * Timeouts are in milliseconds: 0 does not wait for a peer, and a negative one
+ * has no limit. Such a wait also ends with -EINTR on a signal, and with -ENODEV
+ * when the device is being removed.
  */
 
 struct bio_vec;
@@ -197,10 +197,11 @@ struct ib_pd *rdmareg_domain_pd(const struct rdmareg_domain *domain);
 
 /**
  * rdmareg_domain_revoke() - kill every key in a domain
- * @domain: the domain, which stays usable
+ * @domain: the domain; new objects can still be made in it
  * @err: gets the cause of a failure
  *
- * Keys that are made during the call may survive it.
+ * Whatever in it has keys loses them for good. Objects that are made during the
+ * call may survive it.
  *
  * Context: As rdmareg_region_revoke().
  * Return: 0, or the first error of the driver; it goes on to the other keys.
@@ -369,9 +370,9 @@ void rdmareg_region_put_async(struct rdmareg_region *region);
  * @region: the region; references to it stay valid
  * @err: gets the cause of a failure
  *
- * On success no device can reach the memory, which is unmapped and unpinned. A
- * connection that is using a key at that moment, or uses it later, ends.
- * Revoking twice is harmless.
+ * On success its keys, and any derived from them, are dead, and what it mapped
+ * and pinned is given back. A connection that is using a key at that moment, or
+ * uses it later, ends. Revoking twice is harmless.
  *
  * Context: Process context. It waits for rdmareg_region_put_mr().
  * Return: 0, or the driver's error, and then the keys may still work.
@@ -555,6 +556,18 @@ void rdmareg_address_put(struct rdmareg_address *address);
 struct ib_ah *rdmareg_address_ah(const struct rdmareg_address *address);
 
 /**
+ * rdmareg_address_stale() - tell whether the network changed under an address
+ * @address: the address
+ *
+ * A send through a stale address can put the QP in error, so check before each,
+ * and ask for the address again if it is.
+ *
+ * Context: Any.
+ * Return: True if it is stale.
+ */
+bool rdmareg_address_stale(const struct rdmareg_address *address);
+
+/**
  * rdmareg_address_query() - describe an address
  * @address: the address
  * @info: filled in
@@ -605,9 +618,10 @@ struct rdmareg_endpoint_attr {
 };
 
 /**
- * struct rdmareg_op - an operation; fields that it does not use are ignored
+ * struct rdmareg_op - an operation; fields that it does not use must be zero
  * @cookie: returned in its completion
  * @opcode: what to do
+ * @flags: none is defined
  * @length: in bytes (read, write, send)
  * @region: the local region, held until completion (read, write)
  * @offset: the first byte in it
@@ -623,6 +637,7 @@ struct rdmareg_endpoint_attr {
 struct rdmareg_op {
 	u64 cookie;
 	enum rdmareg_opcode opcode;
+	u32 flags;
 	u32 length;
 	struct rdmareg_region *region;
 	u64 offset;
@@ -828,7 +843,7 @@ rdmareg_dgram_create(struct rdmareg_domain *domain,
  * @err: gets the cause of a failure, and the index of the operation
  *
  * Context: Process context.
- * Return: As rdmareg_conn_submit().
+ * Return: As rdmareg_conn_submit(), or -ESTALE for a stale address.
  */
 int rdmareg_dgram_submit(struct rdmareg_dgram *dgram,
 			 const struct rdmareg_op *ops, unsigned int count,

@@ -26,11 +26,13 @@ extern "C" {
  *
  * An attribute struct that starts with ``size`` must have it set to the
  * struct's sizeof, and zero gives each other field its default. Calls that fill
- * a struct take its size too. Both can therefore grow.
+ * a struct take its size too. Both can therefore grow: every released size
+ * stays valid, and a tail that this library does not know must be zero (E2BIG).
+ * Other structs have a fixed size, and grow into their reserved fields.
  *
- * Timeouts are in milliseconds: 0 does not wait, and a negative one has no
- * limit. Running out gives ETIMEDOUT, and a signal handler EINTR. After the
- * device is removed, closing and putting work and all else gives ENODEV.
+ * Timeouts are in milliseconds: 0 does not wait for a peer, and a negative one
+ * has no limit. Running out gives ETIMEDOUT, and a signal handler EINTR. After
+ * the device is removed, closing and putting work and all else gives ENODEV.
  */
 
 struct rdmareg_address;
@@ -178,15 +180,15 @@ void rdmareg_domain_close(struct rdmareg_domain *domain);
 int rdmareg_domain_revoke(struct rdmareg_domain *domain);
 
 /**
- * rdmareg_domain_query() - get the name and limits of a domain's device
+ * rdmareg_domain_query_device() - get the name and limits of a domain's device
  * @domain: the domain
  * @info: filled in
  * @size: the size of @info
  *
  * Return: 0 or a negative errno.
  */
-int rdmareg_domain_query(struct rdmareg_domain *domain,
-			 struct rdmareg_device_info *info, size_t size);
+int rdmareg_domain_query_device(struct rdmareg_domain *domain,
+				struct rdmareg_device_info *info, size_t size);
 
 /**
  * rdmareg_domain_fd() - borrow a domain's descriptor, for poll() or epoll
@@ -212,8 +214,12 @@ int rdmareg_domain_fd(const struct rdmareg_domain *domain);
  * @conn: a conn of the domain for a fast registration to go through; needed
  *	with %RDMAREG_DEVICE_NEEDS_QP
  * @release: called once, by the last put, when the key is dead and the pages are
- *	unpinned; it may free the memory. It is not called if creation fails
+ *	unpinned, also after the device was removed; it may free the memory. That
+ *	put may be inside a reap or rdmareg_conn_close(); no lock is held. It is
+ *	not called if creation fails, if the key could not be killed, or in a
+ *	child of fork()
  * @context: the argument of @release
+ * @reserved_ptr: NULL
  */
 struct rdmareg_region_attr {
 	uint32_t size;
@@ -226,6 +232,7 @@ struct rdmareg_region_attr {
 	struct rdmareg_conn *conn;
 	void (*release)(void *context);
 	void *context;
+	void *reserved_ptr;
 };
 
 /**
@@ -513,6 +520,7 @@ struct rdmareg_endpoint_attr {
  * @region: the local region, held until the operation is reaped (read, write)
  * @address: where to send (dgram)
  * @data: the message, copied at submission (send)
+ * @reserved_ptr: NULL
  * @reserved: zero
  */
 struct rdmareg_op {
@@ -530,6 +538,7 @@ struct rdmareg_op {
 	struct rdmareg_region *region;
 	struct rdmareg_address *address;
 	const void *data;
+	void *reserved_ptr;
 	uint64_t reserved[2];
 };
 
@@ -622,9 +631,10 @@ int rdmareg_conn_reap(struct rdmareg_conn *conn,
  *
  * These submit one operation and wait for it. Threads take turns, and while
  * operations of rdmareg_conn_submit() or rdmareg_dgram_submit() are not reaped,
- * they give -EBUSY. A signal does not end their wait; a shutdown does. If the
- * time runs out, they shut the endpoint down, so that the operation is over
- * when they return; it may or may not have taken effect.
+ * they give -EBUSY. A timeout of 0 is -EINVAL. If the time runs out or a signal
+ * handler runs, they shut the endpoint down, so that the operation is over when
+ * they return; it may or may not have taken effect. A program that must carry
+ * on after either submits and reaps instead.
  */
 
 /**
@@ -759,7 +769,7 @@ int rdmareg_dgram_query(struct rdmareg_dgram *dgram,
  * @ops: %RDMAREG_OP_SEND operations
  * @count: how many
  *
- * Return: As rdmareg_conn_submit().
+ * Return: As rdmareg_conn_submit(), or -ESTALE: ask for the address again.
  */
 int rdmareg_dgram_submit(struct rdmareg_dgram *dgram,
 			 const struct rdmareg_op *ops, unsigned int count);
@@ -788,7 +798,7 @@ int rdmareg_dgram_reap(struct rdmareg_dgram *dgram,
  * @length: in bytes
  * @timeout_ms: how long to wait
  *
- * Return: As rdmareg_conn_send(). Success does not mean arrival.
+ * Return: As rdmareg_conn_send(), or -ESTALE. Success does not mean arrival.
  */
 int rdmareg_dgram_send(struct rdmareg_dgram *dgram,
 		       struct rdmareg_address *address, uint32_t qpn,

@@ -10,23 +10,29 @@
  *
  * Every ioctl of /dev/rdmareg takes one struct that starts with
  * &struct rdmareg_ioc and has the same layout on 32 and 64 bits. Structs grow
- * only at their end: a longer struct than the kernel knows is accepted if the
- * rest is zero. Fields named ``out_*`` are written on success and ignored on
- * entry. Fields named ``reserved*`` must be zero. An array comes with the size
- * of its elements, which grow by the same rule; the kernel zeroes the part of
- * an output element that it does not know.
+ * only at their end. Every size that was ever released stays valid: missing
+ * fields read as zero, and nothing is written past the size. A longer struct
+ * than the kernel knows is accepted if the rest is zero, so clear all of it
+ * first. Fields named ``out_*`` are written on success. Fields named
+ * ``reserved*`` must be zero. An array comes with the size of its elements,
+ * which grow by the same rule; the kernel zeroes the part of an output element
+ * that it does not know. Structs marked "fixed size" grow only into their
+ * reserved fields.
  *
  * An ioctl returns 0, or fails with an errno and an &enum rdmareg_cause. A
- * failed ioctl changes nothing, unless its description says otherwise.
+ * failed ioctl changes nothing, and takes no completion or message, with two
+ * exceptions: revoking a domain goes on past an error, and a peer may have seen
+ * a connect or accept that then failed.
  *
  * Objects are named by handles: small positive integers, private to one open
  * of the device, and reused after %RDMAREG_IOC_DESTROY. An open belongs to the
- * address space that made it, so a child of fork() can only close it. Closing
- * it destroys all its objects. When an RDMA device is removed, its objects
+ * address space that made it, so a child of fork() can only close it. The last
+ * close destroys all its objects. When an RDMA device is removed, its objects
  * give ENODEV to everything but %RDMAREG_IOC_DESTROY.
  *
- * Timeouts are in milliseconds. Zero does not wait, a negative one has no
- * limit, and a signal ends any wait with EINTR. The descriptor polls readable
+ * Timeouts are in milliseconds. Zero does not wait for a peer (so a connect
+ * fails, and an address needs a known neighbour), a negative one has no limit,
+ * and a signal handler ends any wait with EINTR. The descriptor polls readable
  * while one of its listeners has a request, one of its conns or dgrams has a
  * completion or a message, or one of them has ended.
  */
@@ -112,6 +118,7 @@
  * @RDMAREG_CAUSE_MIXED_FAMILIES: EINVAL, one end is IPv4 and the other IPv6
  * @RDMAREG_CAUSE_NO_ROUTE: ENETUNREACH, no route leads to the destination
  * @RDMAREG_CAUSE_NO_NEIGHBOUR: EHOSTUNREACH, the next hop does not answer
+ * @RDMAREG_CAUSE_STALE_ADDRESS: ESTALE, the network changed under the address
  * @RDMAREG_CAUSE_PORT_IN_USE: EADDRINUSE, IP port value is taken
  * @RDMAREG_CAUSE_LOW_PORT: EACCES, IP port value needs CAP_NET_BIND_SERVICE
  * @RDMAREG_CAUSE_CONTROLLED_QKEY: EPERM, Q_Key value needs CAP_NET_RAW
@@ -126,6 +133,8 @@
  * @RDMAREG_CAUSE_QUEUE_FULL: EAGAIN, value of limit operations are not reaped
  * @RDMAREG_CAUSE_QUEUE_BUSY: EBUSY, a blocking call while value operations are
  *	not reaped (library only)
+ * @RDMAREG_CAUSE_ZERO_TIMEOUT: EINVAL, a blocking call with no time to wait
+ *	(library only)
  * @RDMAREG_CAUSE_REFUSED: ECONNREFUSED, the peer refused, with CM reason value
  * @RDMAREG_CAUSE_UNREACHABLE: EHOSTUNREACH, the peer does not answer
  * @RDMAREG_CAUSE_ENDED: ENOTCONN, the connection, dgram or listener has ended
@@ -204,6 +213,7 @@ enum rdmareg_cause {
 	RDMAREG_CAUSE_MIXED_FAMILIES,
 	RDMAREG_CAUSE_NO_ROUTE,
 	RDMAREG_CAUSE_NO_NEIGHBOUR,
+	RDMAREG_CAUSE_STALE_ADDRESS,
 	RDMAREG_CAUSE_PORT_IN_USE,
 	RDMAREG_CAUSE_LOW_PORT,
 	RDMAREG_CAUSE_CONTROLLED_QKEY,
@@ -216,6 +226,7 @@ enum rdmareg_cause {
 	RDMAREG_CAUSE_BUFFER_SIZE,
 	RDMAREG_CAUSE_QUEUE_FULL,
 	RDMAREG_CAUSE_QUEUE_BUSY,
+	RDMAREG_CAUSE_ZERO_TIMEOUT,
 	RDMAREG_CAUSE_REFUSED,
 	RDMAREG_CAUSE_UNREACHABLE,
 	RDMAREG_CAUSE_ENDED,
@@ -225,17 +236,19 @@ enum rdmareg_cause {
 };
 
 /**
- * struct rdmareg_error - the details of a failure
+ * struct rdmareg_error - the details of a failure; fixed size
  * @cause: an &enum rdmareg_cause
  * @index: in a call that takes an array, the element at fault
  * @value: the offending value, where the cause has one
  * @limit: the limit that it met, where the cause has one
+ * @reserved: zero
  */
 struct rdmareg_error {
 	__u32 cause;
 	__u32 index;
 	__aligned_u64 value;
 	__aligned_u64 limit;
+	__aligned_u64 reserved[2];
 };
 
 /**
@@ -245,7 +258,7 @@ struct rdmareg_error {
  * @RDMAREG_ACCESS_REMOTE_READ: peers may read
  * @RDMAREG_ACCESS_REMOTE_ATOMIC: peers may use atomics; needs LOCAL_WRITE
  * @RDMAREG_ACCESS_MW_BIND: keep the page list, so that parts can have keys of
- *	their own. The region is fast-registered. Not with ON_DEMAND
+ *	their own. Not with ON_DEMAND
  * @RDMAREG_ACCESS_ZERO_BASED: the iova is 0; page-aligned buffers only
  * @RDMAREG_ACCESS_ON_DEMAND: do not pin; the device must be able to fault
  * @RDMAREG_ACCESS_HUGETLB: the on-demand range is all huge pages
@@ -314,7 +327,9 @@ enum rdmareg_device_flags {
  * @max_domains: protection domains, for all users of the device together
  * @max_regions: keys, likewise
  * @max_addresses: address handles, likewise
- * @max_user_length: bytes of whole pages in one region of user memory
+ * @max_user_length: bytes of whole pages in one region of user memory. With
+ *	MW_BIND, and on Linux 6.1 in a read-only shared mapping, a region may be
+ *	held to @max_fast_length
  * @max_fast_length: bytes of whole pages in one fast-registered region
  */
 struct rdmareg_device_info {
@@ -378,7 +393,7 @@ enum rdmareg_region_state {
  * @rkey: the remote key; 0 without a remote right
  * @access: &enum rdmareg_access
  * @state: &enum rdmareg_region_state
- * @holders: references: one for a handle, one for each operation in flight
+ * @holders: references: one for a handle, one for whatever else is using it
  * @reserved: zero
  */
 struct rdmareg_region_info {
@@ -394,7 +409,7 @@ struct rdmareg_region_info {
 };
 
 /**
- * struct rdmareg_address_attr - where an address leads, and how
+ * struct rdmareg_address_attr - where an address leads, and how; fixed size
  * @dgid: the destination GID. All zero on InfiniBand: no global route
  * @port: the local port; 0 is the first
  * @sgid_index: the source GID's place in that port's table
@@ -420,7 +435,7 @@ struct rdmareg_address_attr {
 };
 
 /**
- * struct rdmareg_resolve_attr - an address by IP; zero gives each default
+ * struct rdmareg_resolve_attr - an address by IP; fixed size; 0 gives a default
  * @dst: the destination; its IP port is ignored
  * @src: the source. Default: the route's
  * @flow_label: 20 bits
@@ -440,6 +455,15 @@ struct rdmareg_resolve_attr {
 };
 
 /**
+ * enum rdmareg_address_state - an address's state, as flags
+ * @RDMAREG_ADDRESS_STALE: the network changed under it. Nothing is sent through
+ *	it any more; ask for the address again
+ */
+enum rdmareg_address_state {
+	RDMAREG_ADDRESS_STALE = 1 << 0,
+};
+
+/**
  * struct rdmareg_address_info - an address
  * @attr: its attributes, with defaults filled in
  * @sgid: the source GID
@@ -448,7 +472,7 @@ struct rdmareg_resolve_attr {
  * @gid_type: an &enum rdmareg_gid_type
  * @holders: references: one for each handle and each send in flight
  * @id: its number in the domain; handles that share an address show the same
- * @state: flags; none is defined
+ * @state: &enum rdmareg_address_state
  */
 struct rdmareg_address_info {
 	struct rdmareg_address_attr attr;
@@ -462,13 +486,16 @@ struct rdmareg_address_info {
 };
 
 /**
- * struct rdmareg_queue_attr - the sizes of a conn or dgram; 0 gives a default
+ * struct rdmareg_queue_attr - a conn's or dgram's sizes; fixed size
  * @depth: operations submitted and not yet reaped. Default 64, at most 1024
  * @receive_depth: messages that can wait to be received. Default 16, at most
- *	1024. When they are full, a conn's peer retries and a datagram is lost
+ *	1024. One more is lost on a dgram, retried by a conn's peer, and ends the
+ *	connection on iWARP
  * @max_message: bytes in one message, either way. Default 1024, at most 4096;
  *	on a dgram both are capped by the port's MTU
  * @reserved: zero
+ *
+ * Zero gives each default.
  */
 struct rdmareg_queue_attr {
 	__u32 depth;
@@ -480,7 +507,8 @@ struct rdmareg_queue_attr {
 /**
  * struct rdmareg_endpoint_info - a conn, dgram or listener
  * @local: the local IP address and port (conn, listener)
- * @peer: the peer's (conn)
+ * @peer: the peer's (conn), or that of a listener's oldest request
+ * @device: the device, or that of a listener's oldest request
  * @qpn: the QP number (conn, dgram)
  * @qkey: the Q_Key (dgram)
  * @port: the device's port (conn, dgram)
@@ -493,6 +521,7 @@ struct rdmareg_queue_attr {
 struct rdmareg_endpoint_info {
 	struct rdmareg_sockaddr local;
 	struct rdmareg_sockaddr peer;
+	char device[RDMAREG_NAME_MAX];
 	__u32 qpn;
 	__u32 qkey;
 	__u32 port;
@@ -520,13 +549,14 @@ enum rdmareg_opcode {
 };
 
 /**
- * struct rdmareg_completion - a finished operation
+ * struct rdmareg_completion - a finished operation; fixed size
  * @cookie: as submitted
  * @value: what an atomic found at the peer
  * @opcode: as submitted
  * @error: 0, or a negative errno. A failure ends the endpoint
  * @cause: the &enum rdmareg_cause that goes with @error
  * @status: the device's work completion status, as ``IBV_WC_*``
+ * @reserved: zero
  */
 struct rdmareg_completion {
 	__aligned_u64 cookie;
@@ -535,10 +565,11 @@ struct rdmareg_completion {
 	__s32 error;
 	__u32 cause;
 	__u32 status;
+	__aligned_u64 reserved;
 };
 
 /**
- * struct rdmareg_sender - where a datagram came from
+ * struct rdmareg_sender - where a datagram came from; fixed size
  * @header: the global route header as received. An IPv4 header is in its last
  *	20 bytes
  * @sgid: the sender's GID; all zero if there was no such header
@@ -695,8 +726,9 @@ struct rdmareg_ioc_array {
  * holds it: a domain after all that was made in it, a region or address after
  * the operations that use it. A conn, dgram or listener ends at once.
  *
- * %RDMAREG_IOC_REVOKE kills the keys of a region, or of every region in a
- * domain, and unpins their pages before it returns. It can be repeated.
+ * %RDMAREG_IOC_REVOKE kills a region's keys and any derived from them, or every
+ * key of a domain. Before it returns, each such region unpins what it pinned.
+ * It can be repeated, and new objects can still be made in the domain.
  *
  * %RDMAREG_IOC_SHUTDOWN ends a conn, dgram or listener and wakes its waiters.
  * When it returns, every operation has completed and can be reaped.
@@ -881,7 +913,7 @@ struct rdmareg_ioc_listen {
  * @queue: the conn's sizes
  * @listener_fd: the open of the device that has the listener; -1 for this one
  * @listener: the listener's handle there
- * @timeout_ms: for a request to arrive on the domain's device
+ * @timeout_ms: for a request on the domain's device; others stay queued
  * @out_handle: the conn
  *
  * It returns once the reply is sent. Operations may be submitted at once, and
@@ -978,7 +1010,7 @@ struct rdmareg_ioc_op {
  * @ops: &struct rdmareg_ioc_op elements, started in order
  *
  * It does not wait. After a success, each operation has exactly one
- * completion, also if the endpoint fails.
+ * completion, also if the endpoint fails. A stale address gives ESTALE.
  */
 struct rdmareg_ioc_submit {
 	struct rdmareg_ioc hdr;
