@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+#ifndef RDMAREG_CORE_CLIENT_H
+#define RDMAREG_CORE_CLIENT_H
+
+#include <linux/completion.h>
+#include <linux/rdmareg.h>
+#include <linux/refcount.h>
+#include <linux/wait.h>
+
+/* A client's hold on one device. Removal waits for its last reference. */
+struct rdmareg_binding {
+	struct rdmareg_client *client;
+	struct ib_device *device;
+	struct list_head node; /* in client->bindings until removal begins */
+	refcount_t refs;
+	struct completion unused;
+	bool removed;
+	wait_queue_head_t removal; /* woken when removed is set */
+};
+
+/* Both give a reference, or NULL; neither finds a device that is going. */
+struct rdmareg_binding *rdmareg_binding_find(struct rdmareg_client *client,
+					     struct ib_device *device);
+struct rdmareg_binding *rdmareg_binding_next(struct rdmareg_client *client,
+					     u64 *cursor);
+void rdmareg_binding_put(struct rdmareg_binding *binding);
+
+#endif

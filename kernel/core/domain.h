@@ -1,0 +1,92 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+#ifndef RDMAREG_CORE_DOMAIN_H
+#define RDMAREG_CORE_DOMAIN_H
+
+#include <linux/nsproxy.h>
+#include <linux/rbtree.h>
+#include <linux/sched.h>
+#include <linux/xarray.h>
+
+#include "client.h"
+#include "fastreg.h"
+
+struct rdmareg_member;
+
+struct rdmareg_member_ops {
+	enum rdmareg_type type;
+	/* Fills entry->info, under a spinlock. Keys only if entry->flags ask. */
+	void (*describe)(struct rdmareg_member *member,
+			 struct rdmareg_entry *entry);
+	/* Optional: kills the member's keys. Its last reference may be gone. */
+	int (*revoke)(struct rdmareg_member *member, struct rdmareg_error *err);
+};
+
+/* Embedded in whatever is made in a domain, to be listed and revoked. */
+struct rdmareg_member {
+	const struct rdmareg_member_ops *ops;
+	u32 id;
+	atomic_t walkers; /* calls of ops->revoke under way */
+};
+
+struct rdmareg_domain {
+	refcount_t refs;
+	u32 id;
+	struct rdmareg_binding *binding;
+	struct ib_device *device;
+	struct ib_pd *pd;
+	struct xarray members;
+	struct rdmareg_fastreg fastreg;
+
+	spinlock_t address_lock; /* guards addresses; interrupt-safe */
+	struct rb_root addresses;
+
+	/* A driver's domain has a namespace; a process's has the rest. */
+	struct net *net;
+	struct pid *pid;
+	kuid_t uid;
+	char comm[TASK_COMM_LEN];
+
+	atomic64_t registrations;
+	atomic64_t revocations;
+};
+
+/* Runs what a put in atomic context cannot do itself. */
+extern struct workqueue_struct *rdmareg_wq;
+
+/* Makes a domain that belongs to the current process. */
+struct rdmareg_domain *
+rdmareg_domain_create_user(struct rdmareg_binding *binding,
+			   struct rdmareg_error *err);
+
+static inline bool rdmareg_domain_is_user(const struct rdmareg_domain *domain)
+{
+	return domain->pid;
+}
+
+static inline bool rdmareg_domain_removed(const struct rdmareg_domain *domain)
+{
+	return READ_ONCE(domain->binding->removed);
+}
+
+/* The namespace through which the current call sees addresses. */
+static inline struct net *
+rdmareg_domain_net(const struct rdmareg_domain *domain)
+{
+	return domain->net ?: current->nsproxy->net_ns;
+}
+
+/*
+ * Add a member once it can be described, and remove it before it cannot. Both
+ * sleep. The member's owner holds the domain in between.
+ */
+int rdmareg_member_add(struct rdmareg_domain *domain,
+		       struct rdmareg_member *member,
+		       const struct rdmareg_member_ops *ops,
+		       struct rdmareg_error *err);
+void rdmareg_member_remove(struct rdmareg_domain *domain,
+			   struct rdmareg_member *member);
+
+/* All domains. Its lock keeps one from being freed, and nests outside theirs. */
+extern struct xarray rdmareg_domains;
+
+#endif

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+#ifndef RDMAREG_CORE_FASTREG_H
+#define RDMAREG_CORE_FASTREG_H
+
+#include <linux/mutex.h>
+#include <linux/rdmareg.h>
+
+#include "pagelist.h"
+
+/* A domain's means to make fast registrations. */
+struct rdmareg_fastreg {
+	/* Allows one request at a time, on any QP, and guards the fields. */
+	struct mutex lock;
+	struct ib_qp *qp;
+	struct ib_cq *cq;
+};
+
+void rdmareg_fastreg_init(struct rdmareg_fastreg *fastreg);
+void rdmareg_fastreg_destroy(struct rdmareg_fastreg *fastreg);
+
+/* Gives a valid MR over a mapped list, through @qp or else the domain's own. */
+struct ib_mr *rdmareg_fastreg_mr(struct rdmareg_domain *domain,
+				 struct ib_qp *qp,
+				 const struct rdmareg_pagelist *list, u64 iova,
+				 unsigned int access,
+				 struct rdmareg_error *err);
+
+#endif

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+#ifndef RDMAREG_CORE_GID_H
+#define RDMAREG_CORE_GID_H
+
+#include <linux/rdmareg.h>
+#include <rdma/ib_cache.h>
+
+#define RDMAREG_NO_VLAN 0xffff
+
+/*
+ * Both give a GID for rdma_put_gid_attr(), or NULL. They see only GIDs of @net,
+ * or all if that is NULL. A cursor starts at 0 and passes through all ports.
+ */
+const struct ib_gid_attr *rdmareg_gid_get(struct ib_device *device,
+					  struct net *net, u32 port, u32 index);
+const struct ib_gid_attr *rdmareg_gid_next(struct ib_device *device,
+					   struct net *net, u64 *cursor);
+
+enum rdmareg_gid_type rdmareg_gid_type(const struct ib_gid_attr *gid);
+int rdmareg_gid_ifindex(const struct ib_gid_attr *gid);
+u16 rdmareg_gid_vlan(const struct ib_gid_attr *gid);
+
+#endif

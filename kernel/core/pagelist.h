@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+#ifndef RDMAREG_CORE_PAGELIST_H
+#define RDMAREG_CORE_PAGELIST_H
+
+#include <linux/rdmareg.h>
+#include <linux/scatterlist.h>
+
+/* Memory with no gaps, as one MR can cover it. It holds no page references. */
+struct rdmareg_pagelist {
+	struct sg_table sgt; /* orig_nents counts the entries in use */
+	struct scatterlist *last;
+	unsigned int capacity;
+	u64 length;
+	enum dma_data_direction dir;
+	unsigned long dma_attrs;
+	bool mapped;
+};
+
+/* Each fills a zeroed list, which must be freed even if it fails. */
+int rdmareg_pagelist_from_buf(struct rdmareg_pagelist *list, void *buf,
+			      size_t length, struct rdmareg_error *err);
+int rdmareg_pagelist_from_pages(struct rdmareg_pagelist *list,
+				struct page *const *pages, size_t offset,
+				size_t length, struct rdmareg_error *err);
+int rdmareg_pagelist_from_sg(struct rdmareg_pagelist *list,
+			     struct scatterlist *sgl, unsigned int nents,
+			     struct rdmareg_error *err);
+int rdmareg_pagelist_from_bvec(struct rdmareg_pagelist *list,
+			       const struct bio_vec *bvec, unsigned int count,
+			       struct rdmareg_error *err);
+
+int rdmareg_pagelist_map(struct rdmareg_pagelist *list,
+			 struct ib_device *device, unsigned int access,
+			 struct rdmareg_error *err);
+/* Unmaps and frees; harmless on a zeroed or freed list. */
+void rdmareg_pagelist_free(struct rdmareg_pagelist *list,
+			   struct ib_device *device);
+
+/* The first byte's offset in its page. */
+static inline unsigned int
+rdmareg_pagelist_offset(const struct rdmareg_pagelist *list)
+{
+	return list->length ? list->sgt.sgl->offset : 0;
+}
+
+/* How many pages a range touches; @length is not 0. Cannot overflow. */
+static inline u64 rdmareg_page_count(u64 start, u64 length)
+{
+	u64 tail = offset_in_page(start) + offset_in_page(length);
+
+	return (length >> PAGE_SHIFT) + (PAGE_ALIGN(tail) >> PAGE_SHIFT);
+}
+
+#endif

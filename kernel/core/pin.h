@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+#ifndef RDMAREG_CORE_PIN_H
+#define RDMAREG_CORE_PIN_H
+
+#include <linux/rdmareg.h>
+
+/* Long-term pins of a process's pages, charged to its RLIMIT_MEMLOCK. */
+struct rdmareg_pin {
+	struct mm_struct *mm; /* NULL while nothing is pinned */
+	struct page **pages;
+	unsigned long npages;
+	bool write;
+};
+
+/*
+ * Tells why the current process could not pin a range, as far as can be seen
+ * beforehand. Sets @needs_own_pin if ib_umem_get() would wrongly refuse it.
+ */
+int rdmareg_pin_check(unsigned long addr, size_t length, bool write,
+		      bool *needs_own_pin, struct rdmareg_error *err);
+
+int rdmareg_pin(struct rdmareg_pin *pin, unsigned long addr, size_t length,
+		bool write, struct rdmareg_error *err);
+/* From any task; harmless if nothing is pinned. */
+void rdmareg_unpin(struct rdmareg_pin *pin);
+
+#endif

@@ -1,0 +1,140 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * The contract between the parts of /dev/rdmareg.
+ *
+ * A handle owns one reference to its object, and an ioctl takes another while
+ * it runs. So destroying a handle or removing its device never waits for an
+ * ioctl: it closes the object, which ends waits on it, and drops its reference.
+ */
+#ifndef RDMAREG_DEV_DEV_H
+#define RDMAREG_DEV_DEV_H
+
+#include <linux/fs.h>
+#include <linux/rdmareg.h>
+#include <linux/uaccess.h>
+#include <linux/wait.h>
+#include <linux/xarray.h>
+
+#include "../core/error.h"
+
+struct rdmareg_handle;
+
+/* One open of the device. */
+struct rdmareg_file {
+	struct mm_struct *mm; /* the only one that may use it */
+	struct xarray handles; /* its lock also guards their fields */
+	unsigned int endpoints; /* under that lock */
+	wait_queue_head_t poll;
+	struct list_head node; /* in the list of all files */
+};
+
+/* How the handle table treats one type of object. */
+struct rdmareg_kind {
+	enum rdmareg_type type;
+	/* Under a spinlock. */
+	void (*get)(void *object);
+	/* May sleep. */
+	void (*put)(void *object);
+	/*
+	 * Endpoints alone have these. After close, which may sleep, waits end
+	 * and the file is not notified. ready runs under a spinlock.
+	 */
+	void (*close)(void *object);
+	bool (*ready)(void *object);
+};
+
+/* An object with a reference, for rdmareg_ref_put(). */
+struct rdmareg_ref {
+	const struct rdmareg_kind *kind;
+	void *object;
+};
+
+/* One ioctl. When the handler runs, the header is checked and looked up. */
+struct rdmareg_call {
+	struct rdmareg_file *file;
+	void *cmd; /* a copy; written back if the command has outputs */
+	struct rdmareg_ref target; /* what the header's handle names */
+	struct rdmareg_handle *created;
+	struct rdmareg_error err;
+};
+
+#define RDMAREG_TYPE_BIT(type) BIT(RDMAREG_TYPE_##type)
+
+/* file.c */
+extern struct rdmareg_client rdmareg_dev_client;
+int rdmareg_dev_init(void);
+void rdmareg_dev_exit(void);
+/* The state of @filp, if the current process opened the device as that. */
+struct rdmareg_file *rdmareg_file_of(struct file *filp, int fd,
+				     struct rdmareg_error *err);
+/* For struct rdmareg_notify, with a struct rdmareg_file as the context. */
+void rdmareg_file_notify(void *file);
+
+/* handle.c */
+int rdmareg_handle_get(struct rdmareg_file *file, u32 id, unsigned int types,
+		       struct rdmareg_ref *ref, struct rdmareg_error *err);
+void rdmareg_ref_put(struct rdmareg_ref *ref);
+/*
+ * A constructor reserves a handle, makes the object, and gives it to the handle
+ * with its reference. The dispatcher then commits, or on any failure undoes it
+ * all. The object, or else the call, must hold @domain; a listener has none.
+ */
+int rdmareg_handle_reserve(struct rdmareg_call *call,
+			   const struct rdmareg_kind *kind,
+			   struct rdmareg_domain *domain, u32 *id);
+/* Returns 0, or the error if @object is an ERR_PTR(). */
+int rdmareg_handle_fill(struct rdmareg_call *call, void *object);
+int rdmareg_handle_commit(struct rdmareg_call *call, int ret);
+int rdmareg_handle_destroy(struct rdmareg_file *file, u32 id,
+			   struct rdmareg_error *err);
+void rdmareg_handles_unplug(struct rdmareg_file *file,
+			    struct ib_device *device);
+void rdmareg_handles_destroy(struct rdmareg_file *file);
+bool rdmareg_handles_ready(struct rdmareg_file *file);
+
+/* ioctl.c */
+long rdmareg_ioctl(struct file *filp, unsigned int nr, unsigned long arg);
+
+/* array.c. @min_size is that of the element when it was first released. */
+int rdmareg_array_check(const struct rdmareg_ioc_array *array, size_t min_size,
+			struct rdmareg_error *err);
+int rdmareg_array_read(const struct rdmareg_ioc_array *array, u32 index,
+		       void *element, size_t size, struct rdmareg_error *err);
+int rdmareg_array_write(const struct rdmareg_ioc_array *array, u32 index,
+			const void *element, size_t size,
+			struct rdmareg_error *err);
+/* Gives @info to a struct rdmareg_ioc_query. */
+int rdmareg_query_reply(struct rdmareg_call *call, const void *info,
+			size_t size, size_t min_size);
+
+/* NULL for "not given". */
+static inline const struct sockaddr *
+rdmareg_sockaddr(const struct rdmareg_sockaddr *addr)
+{
+	return addr->family == AF_UNSPEC ? NULL : (const struct sockaddr *)addr;
+}
+
+/* The handlers, each in the file of its object. */
+int rdmareg_ioctl_list_devices(struct rdmareg_call *call);
+int rdmareg_ioctl_list_gids(struct rdmareg_call *call);
+int rdmareg_ioctl_list_objects(struct rdmareg_call *call);
+int rdmareg_ioctl_domain_create(struct rdmareg_call *call);
+int rdmareg_ioctl_query_device(struct rdmareg_call *call);
+int rdmareg_ioctl_region_create(struct rdmareg_call *call);
+int rdmareg_ioctl_query_region(struct rdmareg_call *call);
+int rdmareg_ioctl_revoke(struct rdmareg_call *call);
+int rdmareg_ioctl_address_create(struct rdmareg_call *call);
+int rdmareg_ioctl_address_resolve(struct rdmareg_call *call);
+int rdmareg_ioctl_address_reply(struct rdmareg_call *call);
+int rdmareg_ioctl_query_address(struct rdmareg_call *call);
+int rdmareg_ioctl_listen(struct rdmareg_call *call);
+int rdmareg_ioctl_accept(struct rdmareg_call *call);
+int rdmareg_ioctl_connect(struct rdmareg_call *call);
+int rdmareg_ioctl_dgram_create(struct rdmareg_call *call);
+int rdmareg_ioctl_shutdown(struct rdmareg_call *call);
+int rdmareg_ioctl_query_endpoint(struct rdmareg_call *call);
+int rdmareg_ioctl_submit(struct rdmareg_call *call);
+int rdmareg_ioctl_reap(struct rdmareg_call *call);
+int rdmareg_ioctl_receive(struct rdmareg_call *call);
+
+#endif
