@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+#ifndef SELFTESTS_PAIR_H
+#define SELFTESTS_PAIR_H
+
+#include <stdbool.h>
+
+#include <rdmareg.h>
+
+#include "rig.h"
+
+#define ACCESS_READ RDMAREG_ACCESS_REMOTE_READ
+#define ACCESS_WRITE (RDMAREG_ACCESS_LOCAL_WRITE | RDMAREG_ACCESS_REMOTE_WRITE)
+#define ACCESS_ATOMIC \
+	(RDMAREG_ACCESS_LOCAL_WRITE | RDMAREG_ACCESS_REMOTE_ATOMIC)
+#define ACCESS_RW (ACCESS_READ | ACCESS_WRITE)
+
+/*
+ * Two connected domains: tests register memory in the owner's, and the peer
+ * uses the keys. A test that closes a member itself sets it to NULL.
+ */
+struct pair {
+	struct rdmareg_domain *owner;
+	struct rdmareg_domain *peer;
+	struct rdmareg_listener *listener;
+	union ip_address listening_at;
+	struct rdmareg_conn *owner_conn;
+	struct rdmareg_conn *peer_conn;
+	/* For both ends of later connections; NULL gives the defaults. */
+	const struct rdmareg_endpoint_attr *attr;
+};
+
+bool pair_open(struct pair *pair);
+bool pair_open_with(struct pair *pair, int family,
+		    const struct rdmareg_endpoint_attr *attr);
+/* Replaces both conns; a refused access ends them. */
+bool pair_reconnect(struct pair *pair);
+void pair_close(struct pair *pair);
+
+/* What a peer is told, and the memory that the key is expected to reach. */
+struct key {
+	uint8_t *memory;
+	size_t length;
+	uint64_t iova;
+	uint32_t rkey;
+};
+
+struct key key_of(const struct rdmareg_region *region);
+/* The offset may be negative, and the slice may leave the key's range. */
+struct key key_slice(struct key key, ptrdiff_t offset, size_t length);
+
+/*
+ * The peer uses the whole key, and the result is compared with its memory.
+ * Writing changes every byte; adding changes the first 8. The peer pins up to
+ * 256 KiB of its own meanwhile.
+ */
+bool peer_reads(struct pair *pair, struct key key);
+bool peer_writes(struct pair *pair, struct key key);
+bool peer_adds(struct pair *pair, struct key key);
+
+/* The access is refused and no byte moves. Then the pair is reconnected. */
+bool peer_cannot_read(struct pair *pair, struct key key);
+bool peer_cannot_write(struct pair *pair, struct key key);
+bool peer_cannot_add(struct pair *pair, struct key key);
+/* Neither reading nor writing works. */
+bool key_is_dead(struct pair *pair, struct key key);
+
+#endif

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+#ifndef SELFTESTS_RIG_H
+#define SELFTESTS_RIG_H
+
+#include <netinet/in.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* For what is expected to happen; long, since the guest may be emulated. */
+#define TIMEOUT_MS 10000
+
+union ip_address {
+	struct sockaddr sa;
+	struct sockaddr_in in;
+	struct sockaddr_in6 in6;
+};
+
+const char *rig_env(const char *name);
+const char *rig_device(void);
+const char *rig_netdev(void);
+
+union ip_address ip_parse(const char *text, uint16_t port);
+/* The device's own address; family is AF_INET or AF_INET6. */
+union ip_address rig_ip(int family, uint16_t port);
+
+/* Runs a shell command; true if its status is 0. */
+bool rig_run(const char *fmt, ...) __attribute__((format(printf, 1, 2)));
+/* Writes to an existing file, such as one in /sys. */
+void rig_write(const char *path, const char *text);
+/* Makes user memory take the pin-and-fast-register path, or not. Needs root. */
+void rig_force_fast_reg(bool force);
+
+/* Polls for what the kernel does in the background; false after TIMEOUT_MS. */
+#define eventually(condition)                            \
+	({                                               \
+		int waited_ms = 0;                       \
+		bool met;                                \
+                                                         \
+		do {                                     \
+			met = (condition);               \
+		} while (!met && rig_pause(&waited_ms)); \
+		met;                                     \
+	})
+
+bool rig_pause(int *waited_ms);
+
+#endif
