@@ -49,6 +49,17 @@ test_the_kernel_loads_stock_modules_on_request() {
 	ip link delete rig0
 }
 
+test_the_kernel_can_patch_code_that_is_running() {
+	local value busy
+
+	while :; do /bin/true; done &
+	busy=$!
+	for value in 1 0 1 0; do
+		echo "$value" >/sys/kernel/tracing/events/sched/enable
+	done
+	kill "$busy"
+}
+
 test_the_scratch_disk_keeps_a_file_in_ext4() {
 	rig-scratch-fs "$scratch/a disk"
 	echo kept | dd of="$scratch/a disk/file" conv=fsync

@@ -32,7 +32,7 @@ Exit status: that of COMMAND (1 if it is one of the following), or
 
 Environment:
   RDMAREG_CACHE     where kernels are unpacked (default ~/.cache/rdmareg)
-  RDMAREG_ACCEL     kvm or tcg (default: kvm if a trial boot works)
+  RDMAREG_ACCEL     kvm, tcg or mttcg (default: kvm if it works, else tcg)
   RDMAREG_TEST_*    passed on to COMMAND
 END
 }

@@ -7,6 +7,8 @@
 # shellcheck disable=SC2034,SC2154
 
 readonly BOOT_TIMEOUT=90 KVM_PROBE_TIMEOUT=5
+# With ERMS the kernel copies bytewise, which TCG takes literally.
+readonly TCG_CPU=max,la57=off,erms=off
 
 qemu=(qemu-system-x86_64 -nodefaults -no-user-config -display none -nic none
 	-no-reboot)
@@ -41,8 +43,8 @@ choose_accel() {
 	local entry
 
 	accel=${RDMAREG_ACCEL-}
-	[[ $accel =~ ^(kvm|tcg|)$ ]] ||
-		die "RDMAREG_ACCEL must be kvm or tcg, not '$accel'"
+	[[ $accel =~ ^(kvm|tcg|mttcg|)$ ]] ||
+		die "RDMAREG_ACCEL must be kvm, tcg or mttcg, not '$accel'"
 	if [[ $icount ]]; then
 		accel=tcg
 	elif [[ $accel ]]; then
@@ -67,16 +69,18 @@ add_port() {
 }
 
 start_qemu() {
-	local args=(-accel "$accel" -smp "$cpus" -m "$memory"
+	local args=(-smp "$cpus" -m "$memory"
 		-kernel "$kernel_dir/vmlinux" -initrd initramfs
 		-append "${kernel_args[*]}"
 		-serial file:console -monitor pipe:monitor
 		-device virtio-serial-pci)
 
-	# With ERMS the kernel copies bytewise, which TCG takes literally.
+	# With a thread for each CPU, QEMU 7.2 can go on running code that the
+	# kernel has patched, so any static key can oops or hang the guest.
 	case $accel in
-	kvm) args+=(-cpu host) ;;
-	tcg) args+=(-cpu 'max,la57=off,erms=off') ;;
+	kvm) args+=(-accel kvm -cpu host) ;;
+	tcg) args+=(-accel 'tcg,thread=single' -cpu "$TCG_CPU") ;;
+	mttcg) args+=(-accel 'tcg,thread=multi' -cpu "$TCG_CPU") ;;
 	esac
 	[[ -z $icount ]] || args+=(-icount 'shift=0,sleep=off')
 	add_share root / ,readonly=on
@@ -148,8 +152,8 @@ watch_guest() {
 	done
 }
 
-# Multi-threaded TCG now and then oopses while the kernel patches its text
-# during boot. Nothing is tried twice once the job has begun.
+# A boot can fail through no fault of the job. Nothing is tried twice once the
+# job has begun.
 run_guest() {
 	local attempt
 
