@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <arpa/inet.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "abi.h"
+
+int rr_open(void)
+{
+	int fd = open(RDMAREG_DEVICE_PATH, O_RDWR | O_CLOEXEC);
+
+	if (fd >= 0)
+		return fd;
+	if (errno == ENOENT || errno == ENODEV || errno == ENXIO)
+		return rr_fail(RDMAREG_CAUSE_NO_MODULE, 0, 0);
+	if (errno == EACCES || errno == EPERM)
+		return rr_fail(RDMAREG_CAUSE_NO_PERMISSION, 0, 0);
+	return rr_fail(RDMAREG_CAUSE_SYSTEM, errno, 0);
+}
+
+void rr_close(int fd, uint32_t handle)
+{
+	struct rdmareg_error ignored;
+	int saved = errno;
+
+	/* close() is not enough while a child has a copy of the descriptor. */
+	if (handle)
+		rr_try_destroy(fd, handle, &ignored);
+	close(fd);
+	errno = saved;
+}
+
+int rr_command(int fd, unsigned long request, uint32_t handle)
+{
+	struct rdmareg_ioc hdr = { .handle = handle };
+
+	return rr_ioctl(fd, request, &hdr, sizeof(hdr));
+}
+
+int rr_query(int fd, unsigned long request, uint32_t handle, void *info,
+	     size_t size)
+{
+	struct rdmareg_ioc_query cmd = {
+		.hdr.handle = handle,
+		.info = { .ptr = (uintptr_t)info, .count = 1, .size = size },
+	};
+
+	if (!info)
+		return rr_missing("info");
+	return rr_check_size(size, 0) ?:
+		       rr_ioctl(fd, request, &cmd.hdr, sizeof(cmd));
+}
+
+int rr_check_size(size_t size, size_t min)
+{
+	if (size < min)
+		return rr_fail(RDMAREG_CAUSE_SHORT_STRUCT, size, min);
+	if (size > RR_STRUCT_MAX)
+		return rr_fail(RDMAREG_CAUSE_UNKNOWN_TAIL, size, RR_STRUCT_MAX);
+	return 0;
+}
+
+/*
+ * Copies a struct that starts with its size and flags; NULL gives the defaults.
+ * No such struct has grown yet, so the least size is today's.
+ */
+int rr_copy_attr(void *dst, size_t size, const void *attr, uint32_t known_flags)
+{
+	const unsigned char *bytes = attr;
+	uint32_t given, flags;
+	int ret;
+
+	memset(dst, 0, size);
+	if (!attr)
+		return 0;
+
+	memcpy(&given, bytes, sizeof(given));
+	ret = rr_check_size(given, size);
+	if (ret)
+		return ret;
+	memcpy(dst, attr, size);
+	for (size_t i = size; i < given; i++)
+		if (bytes[i])
+			return rr_fail(RDMAREG_CAUSE_UNKNOWN_TAIL, given, size);
+
+	memcpy(&flags, bytes + sizeof(given), sizeof(flags));
+	if (flags & ~known_flags)
+		return rr_fail(RDMAREG_CAUSE_UNKNOWN_FLAG, flags & ~known_flags,
+			       0);
+	return 0;
+}
+
+/* NULL becomes AF_UNSPEC. Programs often leave sin_zero unset, so skip it. */
+int rr_copy_sockaddr(struct rdmareg_sockaddr *dst, const struct sockaddr *src)
+{
+	memset(dst, 0, sizeof(*dst));
+	if (!src || src->sa_family == AF_UNSPEC)
+		return 0;
+	if (src->sa_family == AF_INET)
+		memcpy(dst, src, offsetof(struct sockaddr_in, sin_zero));
+	else if (src->sa_family == AF_INET6)
+		memcpy(dst, src, sizeof(struct sockaddr_in6));
+	else
+		return rr_fail(RDMAREG_CAUSE_BAD_FAMILY, src->sa_family, 0);
+	return 0;
+}
+
+struct rr_text rr_sockaddr_text(const struct sockaddr *addr)
+{
+	struct rr_text out = { "an IP address" };
+	char ip[INET6_ADDRSTRLEN];
+	struct sockaddr_in6 in6;
+	struct sockaddr_in in;
+	unsigned int port;
+
+	if (addr && addr->sa_family == AF_INET) {
+		memcpy(&in, addr, sizeof(in));
+		inet_ntop(AF_INET, &in.sin_addr, ip, sizeof(ip));
+		port = ntohs(in.sin_port);
+	} else if (addr && addr->sa_family == AF_INET6) {
+		memcpy(&in6, addr, sizeof(in6));
+		inet_ntop(AF_INET6, &in6.sin6_addr, ip, sizeof(ip));
+		port = ntohs(in6.sin6_port);
+	} else {
+		return out;
+	}
+
+	if (!port)
+		snprintf(out.s, sizeof(out.s), "%s", ip);
+	else if (addr->sa_family == AF_INET)
+		snprintf(out.s, sizeof(out.s), "%s:%u", ip, port);
+	else
+		snprintf(out.s, sizeof(out.s), "[%s]:%u", ip, port);
+	return out;
+}

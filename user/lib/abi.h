@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Calling the module, and taking the caller's structs. */
+#ifndef RDMAREG_LIB_ABI_H
+#define RDMAREG_LIB_ABI_H
+
+#include <errno.h>
+#include <sys/ioctl.h>
+
+#include "error.h"
+
+#pragma GCC visibility push(hidden)
+
+/* The most bytes in a struct that can grow. */
+#define RR_STRUCT_MAX 4096
+
+/*
+ * Returns 0, or a negative errno with @details filled in. It leaves the thread's
+ * last failure alone, for a caller that may yet succeed.
+ */
+static inline int rr_try(int fd, unsigned long request, struct rdmareg_ioc *hdr,
+			 uint32_t size, struct rdmareg_error *details)
+{
+	*details = (struct rdmareg_error){};
+	hdr->size = size;
+	hdr->error = (uintptr_t)details;
+	if (!ioctl(fd, request, hdr))
+		return 0;
+	if (!details->cause) {
+		details->cause = RDMAREG_CAUSE_SYSTEM;
+		details->value = errno;
+	}
+	return -errno;
+}
+
+static inline int rr_try_handle(int fd, unsigned long request, uint32_t handle,
+				struct rdmareg_error *details)
+{
+	struct rdmareg_ioc hdr = { .handle = handle };
+
+	return rr_try(fd, request, &hdr, sizeof(hdr), details);
+}
+
+/* A child of fork() is refused; for it, that counts as success. */
+static inline int rr_try_destroy(int fd, uint32_t handle,
+				 struct rdmareg_error *details)
+{
+	int ret = rr_try_handle(fd, RDMAREG_IOC_DESTROY, handle, details);
+
+	return details->cause == RDMAREG_CAUSE_OTHER_PROCESS ? 0 : ret;
+}
+
+/* The rest set the cause when they fail, and return a negative errno. */
+
+static inline int rr_ioctl(int fd, unsigned long request,
+			   struct rdmareg_ioc *hdr, uint32_t size)
+{
+	struct rdmareg_error details;
+	int ret = rr_try(fd, request, hdr, size, &details);
+
+	hdr->error = 0;
+	return ret ? rr_fail_details(&details, -ret) : 0;
+}
+
+int rr_open(void);
+int rr_command(int fd, unsigned long request, uint32_t handle);
+int rr_query(int fd, unsigned long request, uint32_t handle, void *info,
+	     size_t size);
+int rr_check_size(size_t size, size_t min);
+int rr_copy_attr(void *dst, size_t size, const void *attr,
+		 uint32_t known_flags);
+int rr_copy_sockaddr(struct rdmareg_sockaddr *dst, const struct sockaddr *src);
+
+/* Destroys the object for which @fd was opened, and closes it. */
+void rr_close(int fd, uint32_t handle);
+struct rr_text rr_sockaddr_text(const struct sockaddr *addr);
+
+#pragma GCC visibility pop
+
+#endif

@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Datagram endpoints. */
+#include "endpoint.h"
+
+static struct rdmareg_dgram *create(struct rdmareg_domain *domain,
+				    const struct rdmareg_endpoint_attr *attr)
+{
+	struct rdmareg_ioc_dgram_create cmd = {
+		.queue = attr->queue,
+		.port = attr->port,
+		.qkey = attr->qkey,
+	};
+
+	if (attr->src) {
+		rr_fail(RDMAREG_CAUSE_RESERVED, 0, 0);
+		return NULL;
+	}
+	return rr_endpoint_create(domain, RDMAREG_IOC_DGRAM_CREATE, &cmd.hdr,
+				  sizeof(cmd), &cmd.out_handle);
+}
+
+struct rdmareg_dgram *
+rdmareg_dgram_open(struct rdmareg_domain *domain,
+		   const struct rdmareg_endpoint_attr *attr)
+{
+	struct rdmareg_dgram *dgram = NULL;
+	struct rdmareg_endpoint_attr copy;
+
+	if (!rr_copy_attr(&copy, sizeof(copy), attr, 0))
+		dgram = create(domain, &copy);
+	if (!dgram)
+		rr_cannot("open a dgram on %s", rr_device(domain));
+	return dgram;
+}
+
+int rdmareg_dgram_shutdown(struct rdmareg_dgram *dgram)
+{
+	if (rr_endpoint_shutdown(rr_endpoint_of(dgram)))
+		return rr_cannot("shut down a dgram on %s",
+				 rr_device_of(dgram));
+	return 0;
+}
+
+void rdmareg_dgram_close(struct rdmareg_dgram *dgram)
+{
+	rr_endpoint_close(rr_endpoint_of(dgram));
+}
+
+int rdmareg_dgram_query(struct rdmareg_dgram *dgram,
+			struct rdmareg_endpoint_info *info, size_t size)
+{
+	if (rr_endpoint_query(rr_endpoint_of(dgram), info, size))
+		return rr_cannot("query a dgram on %s", rr_device_of(dgram));
+	return 0;
+}
+
+int rdmareg_dgram_submit(struct rdmareg_dgram *dgram,
+			 const struct rdmareg_op *ops, unsigned int count)
+{
+	if (rr_queue_submit(rr_endpoint_of(dgram), ops, count))
+		return rr_cannot_submit("dgram", rr_device_of(dgram), count);
+	return 0;
+}
+
+int rdmareg_dgram_reap(struct rdmareg_dgram *dgram,
+		       struct rdmareg_completion *completions, unsigned int min,
+		       unsigned int max, int timeout_ms)
+{
+	int ret = rr_queue_reap(rr_endpoint_of(dgram), completions, min, max,
+				timeout_ms);
+
+	if (ret < 0)
+		return rr_cannot("reap %u to %u completions from a dgram on %s",
+				 min, max, rr_device_of(dgram));
+	return ret;
+}
+
+int rdmareg_dgram_send(struct rdmareg_dgram *dgram,
+		       struct rdmareg_address *address, uint32_t qpn,
+		       uint32_t qkey, const void *data, size_t length,
+		       int timeout_ms)
+{
+	struct rdmareg_op op = {
+		.opcode = RDMAREG_OP_SEND,
+		.address = address,
+		.qpn = qpn,
+		.qkey = qkey,
+		.data = data,
+	};
+
+	if (rr_op_set_length(&op, length) ||
+	    rr_queue_run(rr_endpoint_of(dgram), &op, NULL, timeout_ms))
+		return rr_cannot("send %zu bytes to QP %u with Q_Key 0x%x on %s",
+				 length, qpn, qkey, rr_device_of(dgram));
+	return 0;
+}
+
+int rdmareg_dgram_receive(struct rdmareg_dgram *dgram, void *buf, size_t size,
+			  struct rdmareg_sender *sender, int timeout_ms)
+{
+	int ret = rr_endpoint_receive(rr_endpoint_of(dgram), buf, size, sender,
+				      timeout_ms);
+
+	if (ret < 0)
+		return rr_cannot("receive up to %zu bytes from a dgram on %s",
+				 size, rr_device_of(dgram));
+	return ret;
+}

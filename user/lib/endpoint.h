@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * What conns and dgrams do alike. These functions set the cause of a failure and
+ * leave the sentence to the caller. They accept a NULL endpoint, and refuse it.
+ */
+#ifndef RDMAREG_LIB_ENDPOINT_H
+#define RDMAREG_LIB_ENDPOINT_H
+
+#include "objects.h"
+
+#pragma GCC visibility push(hidden)
+
+#define rr_endpoint_of(object) ((object) ? &(object)->ep : NULL)
+#define rr_device_of(object) rr_device((object) ? (object)->ep.domain : NULL)
+#define rr_missing_endpoint() rr_missing("the endpoint")
+
+/* endpoint.c */
+void *rr_endpoint_create(struct rdmareg_domain *domain, unsigned long request,
+			 struct rdmareg_ioc *hdr, uint32_t size,
+			 const uint32_t *out_handle);
+void rr_endpoint_close(struct rr_endpoint *ep);
+int rr_endpoint_shutdown(struct rr_endpoint *ep);
+int rr_endpoint_query(struct rr_endpoint *ep,
+		      struct rdmareg_endpoint_info *info, size_t size);
+int rr_endpoint_receive(struct rr_endpoint *ep, void *buf, size_t size,
+			struct rdmareg_sender *sender, int timeout_ms);
+
+/* op.c */
+int rr_op_convert(const struct rr_endpoint *ep, const struct rdmareg_op *op,
+		  struct rdmareg_ioc_op *out);
+int rr_op_set_length(struct rdmareg_op *op, size_t length);
+/* Writes the sentence for a failed submission to a "conn" or a "dgram". */
+int rr_cannot_submit(const char *kind, const char *device, unsigned int count);
+
+/* queue.c */
+void rr_queue_init(struct rr_endpoint *ep);
+void rr_queue_destroy(struct rr_endpoint *ep);
+int rr_queue_submit(struct rr_endpoint *ep, const struct rdmareg_op *ops,
+		    unsigned int count);
+int rr_queue_reap(struct rr_endpoint *ep,
+		  struct rdmareg_completion *completions, unsigned int min,
+		  unsigned int max, int timeout_ms);
+int rr_queue_run(struct rr_endpoint *ep, const struct rdmareg_op *op,
+		 uint64_t *value, int timeout_ms);
+
+#pragma GCC visibility pop
+
+#endif

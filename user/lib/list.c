@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Listings of devices, GIDs and objects. */
+#include <limits.h>
+#include <stdlib.h>
+
+#include "objects.h"
+
+#define PER_CALL 256
+
+struct listing {
+	unsigned long request;
+	size_t min_size;
+	size_t size;
+	char *entries;
+};
+
+/* Returns the count. The caller gets list->entries only on success. */
+static int fetch(int fd, uint32_t handle, struct listing *list)
+{
+	struct rdmareg_ioc_list cmd = { .hdr.handle = handle };
+	size_t count = 0, room = 0;
+	int ret;
+
+	ret = rr_check_size(list->size, list->min_size);
+	if (ret)
+		return ret;
+
+	do {
+		if (count == room) {
+			char *more = NULL;
+
+			room = room ? 2 * room : PER_CALL;
+			if (room <= INT_MAX)
+				more = reallocarray(list->entries, room,
+						    list->size);
+			if (!more) {
+				ret = rr_fail(RDMAREG_CAUSE_NO_MEMORY, 0, 0);
+				goto err_free;
+			}
+			list->entries = more;
+		}
+		cmd = (struct rdmareg_ioc_list){
+			.hdr.handle = handle,
+			.entries.ptr =
+				(uintptr_t)(list->entries + count * list->size),
+			.entries.count = PER_CALL,
+			.entries.size = list->size,
+			.cursor = cmd.out_cursor,
+		};
+		ret = rr_ioctl(fd, list->request, &cmd.hdr, sizeof(cmd));
+		if (ret)
+			goto err_free;
+		count += cmd.out_count;
+	} while (cmd.out_count == PER_CALL);
+	return (int)count;
+
+err_free:
+	free(list->entries);
+	return ret;
+}
+
+static int open_and_fetch(struct listing *list)
+{
+	int ret, fd = rr_open();
+
+	if (fd < 0)
+		return fd;
+	ret = fetch(fd, 0, list);
+	rr_close(fd, 0);
+	return ret;
+}
+
+int rdmareg_list_devices(struct rdmareg_device_info **devices, size_t size)
+{
+	struct listing list = { RDMAREG_IOC_LIST_DEVICES, sizeof(**devices),
+				size, NULL };
+	int ret = devices ? open_and_fetch(&list) : rr_missing("devices");
+
+	if (ret < 0)
+		return rr_cannot("list the devices");
+	*devices = (void *)list.entries;
+	return ret;
+}
+
+int rdmareg_list_gids(struct rdmareg_domain *domain,
+		      struct rdmareg_gid_info **gids, size_t size)
+{
+	struct listing list = { RDMAREG_IOC_LIST_GIDS, sizeof(**gids), size,
+				NULL };
+	int ret = domain && gids ? fetch(domain->fd, domain->handle, &list) :
+				   rr_missing("domain or gids");
+
+	if (ret < 0)
+		return rr_cannot("list the GIDs of %s", rr_device(domain));
+	*gids = (void *)list.entries;
+	return ret;
+}
+
+int rdmareg_list_objects(struct rdmareg_entry **entries, size_t size)
+{
+	struct listing list = { RDMAREG_IOC_LIST_OBJECTS, sizeof(**entries),
+				size, NULL };
+	int ret = entries ? open_and_fetch(&list) : rr_missing("entries");
+
+	if (ret < 0)
+		return rr_cannot("list the objects");
+	*entries = (void *)list.entries;
+	return ret;
+}

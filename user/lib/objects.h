@@ -1,0 +1,91 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The library's objects. Handles are private to their domain's descriptor. */
+#ifndef RDMAREG_LIB_OBJECTS_H
+#define RDMAREG_LIB_OBJECTS_H
+
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <sys/queue.h>
+
+#include "abi.h"
+
+#pragma GCC visibility push(hidden)
+
+struct rdmareg_domain {
+	atomic_uint refs;
+	int fd;
+	uint32_t handle;
+	struct rr_text device; /* escaped */
+};
+
+struct rdmareg_region {
+	atomic_uint refs;
+	uint32_t handle;
+	struct rdmareg_domain *domain;
+	void *addr;
+	size_t length;
+	uint64_t iova;
+	uint32_t lkey;
+	uint32_t rkey;
+	uint32_t access;
+	void (*release)(void *context);
+	void *context;
+};
+
+struct rdmareg_address {
+	atomic_uint refs;
+	uint32_t handle;
+	struct rdmareg_domain *domain;
+};
+
+struct rdmareg_listener {
+	int fd;
+	uint32_t handle;
+};
+
+/* What a conn and a dgram share. queue.c explains the locking. */
+struct rr_endpoint {
+	struct rdmareg_domain *domain;
+	uint32_t handle;
+	bool is_dgram;
+	sem_t turn;
+	pthread_mutex_t lock; /* guards the rest; never held across a wait */
+	LIST_HEAD(, rr_pending) pending;
+	unsigned int nr_pending;
+	unsigned int nr_reapers;
+	bool blocking;
+};
+
+struct rdmareg_conn {
+	struct rr_endpoint ep;
+};
+
+struct rdmareg_dgram {
+	struct rr_endpoint ep;
+};
+
+static inline void rr_ref(atomic_uint *refs)
+{
+	atomic_fetch_add_explicit(refs, 1, memory_order_relaxed);
+}
+
+/* True for the last reference. */
+static inline bool rr_unref(atomic_uint *refs)
+{
+	return atomic_fetch_sub_explicit(refs, 1, memory_order_acq_rel) == 1;
+}
+
+/* The device's name, for a sentence. */
+static inline const char *rr_device(const struct rdmareg_domain *domain)
+{
+	return domain ? domain->device.s : "a device";
+}
+
+/* A put for a call that succeeds whatever becomes of the region. */
+void rr_region_drop(struct rdmareg_region *region);
+
+#pragma GCC visibility pop
+
+#endif

@@ -1,0 +1,68 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Operations in the module's form, with the checks that it cannot make. */
+#include "endpoint.h"
+
+static int check(const struct rr_endpoint *ep, const struct rdmareg_op *op)
+{
+	bool transfer = op->opcode == RDMAREG_OP_READ ||
+			op->opcode == RDMAREG_OP_WRITE;
+	bool send = op->opcode == RDMAREG_OP_SEND;
+
+	if (op->reserved_ptr || op->reserved[0] || op->reserved[1])
+		return rr_fail(RDMAREG_CAUSE_RESERVED, 0, 0);
+	if (transfer && !ep->is_dgram && !op->region)
+		return rr_missing("region");
+	if (send && ep->is_dgram && !op->address)
+		return rr_missing("address");
+	if (send && op->length && !op->data)
+		return rr_missing("data");
+
+	/* The handle of another domain's object could name one of ours. */
+	if ((op->region && op->region->domain != ep->domain) ||
+	    (op->address && op->address->domain != ep->domain))
+		return rr_fail(RDMAREG_CAUSE_OTHER_DOMAIN, 0, 0);
+	return 0;
+}
+
+/* Leaves the cookie zero: the queue has its own use for it. */
+int rr_op_convert(const struct rr_endpoint *ep, const struct rdmareg_op *op,
+		  struct rdmareg_ioc_op *out)
+{
+	*out = (struct rdmareg_ioc_op){
+		.opcode = op->opcode,
+		.flags = op->flags,
+		.offset = op->offset,
+		.data = (uintptr_t)op->data,
+		.remote_addr = op->remote_addr,
+		.operand = op->operand,
+		.swap = op->swap,
+		.length = op->length,
+		.region = op->region ? op->region->handle : 0,
+		.rkey = op->rkey,
+		.address = op->address ? op->address->handle : 0,
+		.qpn = op->qpn,
+		.qkey = op->qkey,
+	};
+	return check(ep, op);
+}
+
+int rr_op_set_length(struct rdmareg_op *op, size_t length)
+{
+	op->length = length;
+	if (op->length != length)
+		return rr_fail(RDMAREG_CAUSE_MESSAGE_SIZE, length, UINT32_MAX);
+	return 0;
+}
+
+int rr_cannot_submit(const char *kind, const char *device, unsigned int count)
+{
+	unsigned int index = rdmareg_last_details()->index;
+
+	/* Index 0 is also what a fault of the whole batch has. */
+	if (index)
+		return rr_cannot(
+			"submit the operation at index %u of %u to a %s on %s",
+			index, count, kind, device);
+	return rr_cannot("submit %u operation%s to a %s on %s", count,
+			 count == 1 ? "" : "s", kind, device);
+}

@@ -1,0 +1,378 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Submitting and reaping.
+ *
+ * Each submitted operation has a struct rr_pending, which holds its region. The
+ * module gets that struct's address as the cookie, so however many threads reap,
+ * each drops the regions of exactly the operations that it returns.
+ *
+ * A blocking operation must get its own completion. It starts only when nothing
+ * is pending and nobody reaps, so its completion is the next, and it holds
+ * ep->turn to keep later reapers and blocking operations out until it has it.
+ *
+ * A child of fork() may inherit ep->lock or ep->turn held. So before waiting for
+ * either we call the module, which refuses a child.
+ */
+#include <limits.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "endpoint.h"
+
+#define MAX_DEPTH 1024
+#define OPS_ON_STACK 16
+#define NSEC_PER_MSEC 1000000LL
+#define NSEC_PER_SEC 1000000000LL
+
+struct rr_pending {
+	LIST_ENTRY(rr_pending) link;
+	uint64_t cookie;
+	struct rdmareg_region *region;
+};
+
+static struct rr_pending *pending_of(uint64_t cookie)
+{
+	return (struct rr_pending *)(uintptr_t)cookie;
+}
+
+void rr_queue_init(struct rr_endpoint *ep)
+{
+	sem_init(&ep->turn, 0, 1);
+	pthread_mutex_init(&ep->lock, NULL);
+	LIST_INIT(&ep->pending);
+}
+
+void rr_queue_destroy(struct rr_endpoint *ep)
+{
+	struct rr_pending *pending, *next;
+
+	/* Only a child of fork() finds it held, and its list may be torn. */
+	if (pthread_mutex_trylock(&ep->lock))
+		return;
+	pthread_mutex_unlock(&ep->lock);
+
+	for (pending = LIST_FIRST(&ep->pending); pending; pending = next) {
+		next = LIST_NEXT(pending, link);
+		rr_region_drop(pending->region);
+		free(pending);
+	}
+	pthread_mutex_destroy(&ep->lock);
+	sem_destroy(&ep->turn);
+}
+
+/* Fails in a child of fork(), and after the device was removed. */
+static int check_usable(struct rr_endpoint *ep)
+{
+	struct rdmareg_endpoint_info info;
+
+	return rr_endpoint_query(ep, &info, sizeof(info));
+}
+
+static int lock_queue(struct rr_endpoint *ep)
+{
+	int ret;
+
+	if (!pthread_mutex_trylock(&ep->lock))
+		return 0;
+	ret = check_usable(ep);
+	if (!ret)
+		pthread_mutex_lock(&ep->lock);
+	return ret;
+}
+
+static int64_t now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
+}
+
+/* Takes ep->turn, and takes the time that it waited off *timeout_ms. */
+static int take_turn(struct rr_endpoint *ep, int *timeout_ms)
+{
+	/* Without a deadline, SA_RESTART would hide a signal. */
+	struct timespec until = { .tv_sec = INT_MAX };
+	int64_t deadline, left;
+	int ret;
+
+	if (!sem_trywait(&ep->turn))
+		return 0;
+	ret = check_usable(ep);
+	if (ret)
+		return ret;
+
+	deadline = now_ns() + *timeout_ms * NSEC_PER_MSEC;
+	if (*timeout_ms >= 0) {
+		until.tv_sec = deadline / NSEC_PER_SEC;
+		until.tv_nsec = deadline % NSEC_PER_SEC;
+	}
+	if (sem_clockwait(&ep->turn, CLOCK_MONOTONIC, &until))
+		return errno == EINTR ?
+			       rr_fail(RDMAREG_CAUSE_INTERRUPTED, 0, 0) :
+			       rr_fail(RDMAREG_CAUSE_TIMEOUT, 0, *timeout_ms);
+
+	if (*timeout_ms > 0) {
+		left = (deadline - now_ns()) / NSEC_PER_MSEC;
+		*timeout_ms = left > 0 ? (int)left + 1 : 1;
+	}
+	return 0;
+}
+
+static int submit(struct rr_endpoint *ep, const struct rdmareg_ioc_op *ops,
+		  unsigned int count)
+{
+	struct rdmareg_ioc_submit cmd = {
+		.hdr.handle = ep->handle,
+		.ops = { (uintptr_t)ops, count, sizeof(*ops) },
+	};
+
+	return rr_ioctl(ep->domain->fd, RDMAREG_IOC_SUBMIT, &cmd.hdr,
+			sizeof(cmd));
+}
+
+static int reap(struct rr_endpoint *ep, struct rdmareg_completion *completions,
+		unsigned int min, unsigned int max, int timeout_ms)
+{
+	struct rdmareg_ioc_reap cmd = {
+		.hdr.handle = ep->handle,
+		.completions = { (uintptr_t)completions, max,
+				 sizeof(*completions) },
+		.min = min,
+		.timeout_ms = timeout_ms,
+	};
+
+	return rr_ioctl(ep->domain->fd, RDMAREG_IOC_REAP, &cmd.hdr, sizeof(cmd)) ?:
+		       (int)cmd.out_count;
+}
+
+static int prepare(struct rr_endpoint *ep, const struct rdmareg_op *op,
+		   struct rdmareg_ioc_op *out)
+{
+	struct rr_pending *pending;
+	int ret = rr_op_convert(ep, op, out);
+
+	if (ret)
+		return ret;
+	pending = malloc(sizeof(*pending));
+	if (!pending)
+		return rr_fail(RDMAREG_CAUSE_NO_MEMORY, 0, 0);
+	pending->cookie = op->cookie;
+	pending->region = op->region;
+	out->cookie = (uintptr_t)pending;
+	return 0;
+}
+
+/* The lock keeps a reaper from retiring an operation before it is listed. */
+static int submit_and_list(struct rr_endpoint *ep,
+			   const struct rdmareg_ioc_op *ops, unsigned int count)
+{
+	int ret = lock_queue(ep);
+
+	if (ret)
+		return ret;
+	ret = submit(ep, ops, count);
+	for (unsigned int i = 0; !ret && i < count; i++) {
+		struct rr_pending *pending = pending_of(ops[i].cookie);
+
+		if (pending->region)
+			rr_ref(&pending->region->refs);
+		LIST_INSERT_HEAD(&ep->pending, pending, link);
+		ep->nr_pending++;
+	}
+	pthread_mutex_unlock(&ep->lock);
+	return ret;
+}
+
+int rr_queue_submit(struct rr_endpoint *ep, const struct rdmareg_op *ops,
+		    unsigned int count)
+{
+	struct rdmareg_ioc_op few[OPS_ON_STACK], *converted = few;
+	unsigned int ready;
+	int ret;
+
+	if (!ep)
+		return rr_missing_endpoint();
+	if (!ops && count)
+		return rr_missing("ops");
+	if (count > MAX_DEPTH)
+		return rr_fail(RDMAREG_CAUSE_BAD_DEPTH, count, MAX_DEPTH);
+	if (count > OPS_ON_STACK) {
+		converted = malloc(count * sizeof(*converted));
+		if (!converted)
+			return rr_fail(RDMAREG_CAUSE_NO_MEMORY, 0, 0);
+	}
+
+	for (ready = 0; ready < count; ready++) {
+		ret = prepare(ep, &ops[ready], &converted[ready]);
+		if (ret) {
+			rr_blame(ready);
+			goto out;
+		}
+	}
+	ret = submit_and_list(ep, count ? converted : NULL, count);
+out:
+	while (ret && ready--)
+		free(pending_of(converted[ready].cookie));
+	if (converted != few)
+		free(converted);
+	return ret;
+}
+
+/* With no @timeout_ms, returns 1 rather than wait for a blocking operation. */
+static int begin_reap(struct rr_endpoint *ep, int *timeout_ms)
+{
+	int ret = lock_queue(ep);
+
+	if (ret)
+		return ret;
+	if (ep->blocking) {
+		pthread_mutex_unlock(&ep->lock);
+		ret = timeout_ms       ? take_turn(ep, timeout_ms) :
+		      check_usable(ep) ?:
+					 1;
+		if (ret)
+			return ret;
+		pthread_mutex_lock(&ep->lock);
+		sem_post(&ep->turn);
+	}
+	ep->nr_reapers++;
+	pthread_mutex_unlock(&ep->lock);
+	return 0;
+}
+
+static void end_reap(struct rr_endpoint *ep,
+		     struct rdmareg_completion *completions, int count)
+{
+	pthread_mutex_lock(&ep->lock);
+	ep->nr_reapers--;
+	for (int i = 0; i < count; i++) {
+		LIST_REMOVE(pending_of(completions[i].cookie), link);
+		ep->nr_pending--;
+	}
+	pthread_mutex_unlock(&ep->lock);
+
+	/* Release callbacks may use the endpoint. */
+	for (int i = 0; i < count; i++) {
+		struct rr_pending *pending = pending_of(completions[i].cookie);
+
+		completions[i].cookie = pending->cookie;
+		rr_region_drop(pending->region);
+		free(pending);
+	}
+}
+
+int rr_queue_reap(struct rr_endpoint *ep,
+		  struct rdmareg_completion *completions, unsigned int min,
+		  unsigned int max, int timeout_ms)
+{
+	int ret;
+
+	if (!ep)
+		return rr_missing_endpoint();
+	if (!completions && max)
+		return rr_missing("completions");
+
+	/* A caller that waits for none does not wait for its turn either. */
+	ret = begin_reap(ep, min ? &timeout_ms : NULL);
+	if (ret)
+		return ret < 0 ? ret : 0;
+	ret = reap(ep, completions, min, max, timeout_ms);
+	end_reap(ep, completions, ret);
+	return ret;
+}
+
+static int begin_blocking(struct rr_endpoint *ep,
+			  const struct rdmareg_ioc_op *op)
+{
+	int ret = lock_queue(ep);
+
+	if (ret)
+		return ret;
+	if (ep->nr_pending)
+		ret = check_usable(ep) ?:
+			      rr_fail(RDMAREG_CAUSE_QUEUE_BUSY, ep->nr_pending,
+				      0);
+	else if (ep->nr_reapers)
+		ret = check_usable(ep) ?:
+					 rr_fail_because(RDMAREG_CAUSE_QUEUE_BUSY,
+							 "another thread is reaping");
+	else
+		ret = submit(ep, op, 1);
+	ep->blocking = !ret;
+	pthread_mutex_unlock(&ep->lock);
+	return ret;
+}
+
+/* Ends the endpoint after a wait failed, keeping that failure's cause. */
+static void abandon(struct rr_endpoint *ep)
+{
+	struct rdmareg_error ignored;
+
+	rr_try_handle(ep->domain->fd, RDMAREG_IOC_SHUTDOWN, ep->handle,
+		      &ignored);
+}
+
+static int completion_result(const struct rdmareg_completion *done)
+{
+	struct rdmareg_error details = {
+		.cause = done->cause,
+		.value = done->cause == RDMAREG_CAUSE_DEVICE_FAILED ?
+				 (uint32_t)-done->error :
+				 done->status,
+	};
+
+	return done->error ? rr_fail_details(&details, -done->error) : 0;
+}
+
+static int finish_blocking(struct rr_endpoint *ep, uint64_t *value,
+			   int timeout_ms)
+{
+	struct rdmareg_completion done = {};
+	int ret = reap(ep, &done, 1, 1, timeout_ms);
+
+	if (ret < 0) {
+		struct rdmareg_error details = *rdmareg_last_details();
+
+		abandon(ep);
+		reap(ep, &done, 0, 1, 0);
+		rr_fail_details(&details, -ret);
+	} else {
+		ret = completion_result(&done);
+	}
+	if (!ret && value)
+		*value = done.value;
+
+	pthread_mutex_lock(&ep->lock);
+	ep->blocking = false;
+	pthread_mutex_unlock(&ep->lock);
+	return ret;
+}
+
+int rr_queue_run(struct rr_endpoint *ep, const struct rdmareg_op *op,
+		 uint64_t *value, int timeout_ms)
+{
+	struct rdmareg_ioc_op converted;
+	int ret, left_ms = timeout_ms;
+
+	if (!ep)
+		return rr_missing_endpoint();
+	if (!timeout_ms)
+		return rr_fail(RDMAREG_CAUSE_ZERO_TIMEOUT, 0, 0);
+	ret = rr_op_convert(ep, op, &converted);
+	if (ret)
+		return ret;
+
+	ret = take_turn(ep, &left_ms);
+	if (ret) {
+		abandon(ep);
+		return ret;
+	}
+	ret = begin_blocking(ep, &converted) ?:
+		      finish_blocking(ep, value, left_ms);
+	sem_post(&ep->turn);
+
+	if (ret && rdmareg_last_cause() == RDMAREG_CAUSE_TIMEOUT)
+		rr_fail(RDMAREG_CAUSE_TIMEOUT, 0, timeout_ms);
+	return ret;
+}

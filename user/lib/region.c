@@ -1,0 +1,252 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Regions. Creating one and putting it are one ioctl each. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "objects.h"
+
+static __attribute__((cold)) void
+cannot_register(const struct rdmareg_domain *domain,
+		const struct rdmareg_region_attr *attr)
+{
+	char text[RDMAREG_ACCESS_TEXT_MAX];
+	unsigned int access = attr->access;
+
+	/* These imply it. */
+	if (access &
+	    (RDMAREG_ACCESS_REMOTE_WRITE | RDMAREG_ACCESS_REMOTE_ATOMIC))
+		access &= ~RDMAREG_ACCESS_LOCAL_WRITE;
+	rdmareg_access_format(access, text, sizeof(text));
+	rr_cannot("register %zu bytes at 0x%" PRIxPTR " for %s on %s",
+		  attr->length, (uintptr_t)attr->addr, text, rr_device(domain));
+}
+
+static int cannot(const char *verb, const struct rdmareg_region *region)
+{
+	if (!region) {
+		rr_missing("region");
+		return rr_cannot("%s a region", verb);
+	}
+	return rr_cannot("%s the region of %zu bytes at 0x%" PRIxPTR " on %s",
+			 verb, region->length, (uintptr_t)region->addr,
+			 rr_device(region->domain));
+}
+
+static uint64_t iova_of(const struct rdmareg_region_attr *attr)
+{
+	if (attr->flags & RDMAREG_REGION_CREATE_IOVA)
+		return attr->iova;
+	if (attr->access & RDMAREG_ACCESS_ZERO_BASED)
+		return 0;
+	return (uintptr_t)attr->addr;
+}
+
+static struct rdmareg_region *create(struct rdmareg_domain *domain,
+				     const struct rdmareg_region_attr *attr)
+{
+	struct rdmareg_ioc_region_create cmd = {
+		.hdr.flags = attr->flags,
+		.addr = (uintptr_t)attr->addr,
+		.length = attr->length,
+		.iova = attr->iova,
+		.access = attr->access,
+		.conn = attr->conn ? attr->conn->ep.handle : 0,
+	};
+	struct rdmareg_region *region = NULL;
+
+	if (!domain) {
+		rr_missing("domain");
+		goto err;
+	}
+	region = malloc(sizeof(*region));
+	if (!region) {
+		rr_fail(RDMAREG_CAUSE_NO_MEMORY, 0, 0);
+		goto err;
+	}
+	cmd.hdr.handle = domain->handle;
+	if (rr_ioctl(domain->fd, RDMAREG_IOC_REGION_CREATE, &cmd.hdr,
+		     sizeof(cmd)))
+		goto err;
+
+	rr_ref(&domain->refs);
+	*region = (struct rdmareg_region){
+		.refs = 1,
+		.handle = cmd.out_handle,
+		.domain = domain,
+		.addr = attr->addr,
+		.length = attr->length,
+		.iova = iova_of(attr),
+		.lkey = cmd.out_lkey,
+		.rkey = cmd.out_rkey,
+		.access = attr->access,
+		.release = attr->release,
+		.context = attr->context,
+	};
+	return region;
+
+err:
+	free(region);
+	cannot_register(domain, attr);
+	return NULL;
+}
+
+struct rdmareg_region *rdmareg_region_create(struct rdmareg_domain *domain,
+					     void *addr, size_t length,
+					     unsigned int access)
+{
+	struct rdmareg_region_attr attr = {
+		.addr = addr,
+		.length = length,
+		.access = access,
+	};
+
+	return create(domain, &attr);
+}
+
+struct rdmareg_region *
+rdmareg_region_create_attr(struct rdmareg_domain *domain,
+			   const struct rdmareg_region_attr *attr)
+{
+	struct rdmareg_region_attr copy;
+
+	if (attr ? rr_copy_attr(&copy, sizeof(copy), attr,
+				RDMAREG_REGION_CREATE_IOVA) :
+		   rr_missing("attr")) {
+		rr_cannot("register memory on %s", rr_device(domain));
+		return NULL;
+	}
+
+	if (copy.reserved || copy.reserved_ptr)
+		rr_fail(RDMAREG_CAUSE_RESERVED, 0, 0);
+	else if (domain && copy.conn && copy.conn->ep.domain != domain)
+		rr_fail(RDMAREG_CAUSE_OTHER_DOMAIN, 0, 0);
+	else
+		return create(domain, &copy);
+	cannot_register(domain, &copy);
+	return NULL;
+}
+
+struct rdmareg_region *rdmareg_region_get(struct rdmareg_region *region)
+{
+	if (region)
+		rr_ref(&region->refs);
+	else
+		cannot("hold", NULL);
+	return region;
+}
+
+/* Gives up the handle, and calls back only if the key is known to be dead. */
+static int destroy(struct rdmareg_region *region, struct rdmareg_error *details)
+{
+	int fd = region->domain->fd;
+	struct rdmareg_error ignored;
+	int ret;
+
+	if (!region->release)
+		return rr_try_destroy(fd, region->handle, details);
+
+	/*
+	 * DESTROY does not tell whether the key died; REVOKE does. When the
+	 * device is going, DESTROY waits until removal has killed the key.
+	 */
+	ret = rr_try_handle(fd, RDMAREG_IOC_REVOKE, region->handle, details);
+	if (details->cause == RDMAREG_CAUSE_OTHER_PROCESS)
+		return 0;
+	if (ret && details->cause != RDMAREG_CAUSE_DEVICE_REMOVED) {
+		rr_try_destroy(fd, region->handle, &ignored);
+		return ret;
+	}
+
+	ret = rr_try_destroy(fd, region->handle, details);
+	if (!ret)
+		region->release(region->context);
+	return ret;
+}
+
+static int put(struct rdmareg_region *region, bool report)
+{
+	struct rdmareg_error details;
+	int ret;
+
+	if (!region || !rr_unref(&region->refs))
+		return 0;
+
+	ret = destroy(region, &details);
+	if (ret && report) {
+		rr_fail_details(&details, -ret);
+		cannot("release", region);
+	}
+	rdmareg_domain_close(region->domain);
+	free(region);
+	return ret;
+}
+
+int rdmareg_region_put(struct rdmareg_region *region)
+{
+	return put(region, true);
+}
+
+void rr_region_drop(struct rdmareg_region *region)
+{
+	put(region, false);
+}
+
+int rdmareg_region_revoke(struct rdmareg_region *region)
+{
+	if (!region ||
+	    rr_command(region->domain->fd, RDMAREG_IOC_REVOKE, region->handle))
+		return cannot("revoke", region);
+	return 0;
+}
+
+int rdmareg_region_query(struct rdmareg_region *region,
+			 struct rdmareg_region_info *info, size_t size)
+{
+	if (!region || rr_query(region->domain->fd, RDMAREG_IOC_QUERY_REGION,
+				region->handle, info, size))
+		return cannot("query", region);
+	info->holders = atomic_load(&region->refs);
+	return 0;
+}
+
+/* An accessor cannot return an error: for NULL it gives zero, and a cause. */
+static const struct rdmareg_region *
+or_empty(const struct rdmareg_region *region)
+{
+	static const struct rdmareg_region empty;
+
+	if (region)
+		return region;
+	cannot("query", NULL);
+	return &empty;
+}
+
+uint32_t rdmareg_region_lkey(const struct rdmareg_region *region)
+{
+	return or_empty(region)->lkey;
+}
+
+uint32_t rdmareg_region_rkey(const struct rdmareg_region *region)
+{
+	return or_empty(region)->rkey;
+}
+
+uint64_t rdmareg_region_iova(const struct rdmareg_region *region)
+{
+	return or_empty(region)->iova;
+}
+
+void *rdmareg_region_addr(const struct rdmareg_region *region)
+{
+	return or_empty(region)->addr;
+}
+
+size_t rdmareg_region_length(const struct rdmareg_region *region)
+{
+	return or_empty(region)->length;
+}
+
+unsigned int rdmareg_region_access(const struct rdmareg_region *region)
+{
+	return or_empty(region)->access;
+}
