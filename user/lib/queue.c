@@ -241,12 +241,15 @@ static int begin_reap(struct rr_endpoint *ep, int *timeout_ms)
 	return 0;
 }
 
+/* A blocking operation that could not be reaped leaves a cookie of zero. */
 static void end_reap(struct rr_endpoint *ep,
 		     struct rdmareg_completion *completions, int count)
 {
 	pthread_mutex_lock(&ep->lock);
 	ep->nr_reapers--;
 	for (int i = 0; i < count; i++) {
+		if (!completions[i].cookie)
+			continue;
 		LIST_REMOVE(pending_of(completions[i].cookie), link);
 		ep->nr_pending--;
 	}
@@ -256,6 +259,8 @@ static void end_reap(struct rr_endpoint *ep,
 	for (int i = 0; i < count; i++) {
 		struct rr_pending *pending = pending_of(completions[i].cookie);
 
+		if (!pending)
+			continue;
 		completions[i].cookie = pending->cookie;
 		rr_region_drop(pending->region);
 		free(pending);

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+#ifndef RDMAREG_CLI_COMMAND_H
+#define RDMAREG_CLI_COMMAND_H
+
+#include <getopt.h>
+
+#define EXIT_USAGE 2
+
+struct command {
+	const char *name;
+	const char *arguments;
+	const char *summary;
+	const char *help; /* what follows the usage line */
+	int (*run)(int argc, char **argv); /* returns the exit status */
+};
+
+extern const struct command doctor_command;
+extern const struct command ls_command;
+
+/* Every command's table of options has this; its own take letters. */
+#define OPTION_HELP                            \
+	{                                      \
+		"help", no_argument, NULL, 'h' \
+	}
+
+/* As getopt_long(), but it exits after --help or a usage error. */
+int next_option(int argc, char **argv, const struct option *options);
+/* Exits with a usage error if more than @max arguments follow the options. */
+void limit_arguments(int argc, char **argv, int max);
+_Noreturn void usage_error(const char *what, const char *argument);
+/* Prints a line on standard error, and returns EXIT_FAILURE. */
+int complain(const char *message);
+
+#endif

@@ -1,0 +1,186 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The checks that only look: the device, its addresses and this process. */
+#include <errno.h>
+#include <ifaddrs.h>
+#include <net/if.h>
+#include <netinet/in.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <linux/capability.h>
+
+#include "doctor.h"
+#include "text.h"
+
+bool check_limits(struct exam *exam)
+{
+	struct rdmareg_device_info *info = &exam->device;
+	struct text flags;
+
+	if (rdmareg_domain_query_device(exam->owner.domain, info,
+					sizeof(*info)))
+		return call_failed(exam);
+	flags = device_flags_text(info->flags);
+	say(exam, PASSED, "%s, %u port%s%s%s", transport_name(info->transport),
+	    info->ports, info->ports == 1 ? "" : "s", *flags.s ? ", " : "",
+	    flags.s);
+	say(exam, PASSED, "%u domains, %u regions, %u addresses",
+	    info->max_domains, info->max_regions, info->max_addresses);
+	return say(exam, PASSED,
+		   "%llu bytes in a region, %llu if fast-registered",
+		   info->max_user_length, info->max_fast_length);
+}
+
+/* The name goes into commands that a user may paste, so it must be plain. */
+static struct text interface_name(unsigned int index)
+{
+	static const char plain[] =
+		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
+	struct text name;
+
+	if (!if_indextoname(index, name.s) || name.s[strspn(name.s, plain)])
+		return (struct text){ "IFACE" };
+	return name;
+}
+
+bool check_gids(struct exam *exam)
+{
+	exam->nr_gids = rdmareg_list_gids(exam->owner.domain, &exam->gids,
+					  sizeof(*exam->gids));
+	if (exam->nr_gids < 0)
+		return call_failed(exam);
+	if (!exam->nr_gids)
+		return say(exam, FAILED,
+			   "there is none in this network namespace; run 'rdma link' to see the device's interface");
+
+	for (int i = 0; i < exam->nr_gids; i++) {
+		const struct rdmareg_gid_info *gid = &exam->gids[i];
+
+		say(exam, PASSED, "port %u index %u: %s, %s", gid->port,
+		    gid->index, gid_text(gid->gid).s, gid_type_name(gid->type));
+	}
+	return true;
+}
+
+static bool has_ipc_lock(void)
+{
+	struct __user_cap_header_struct header = {
+		.version = _LINUX_CAPABILITY_VERSION_3,
+	};
+	struct __user_cap_data_struct data[_LINUX_CAPABILITY_U32S_3] = {};
+
+	return !syscall(SYS_capget, &header, data) &&
+	       (data[CAP_TO_INDEX(CAP_IPC_LOCK)].effective &
+		CAP_TO_MASK(CAP_IPC_LOCK));
+}
+
+bool check_memlock(struct exam *exam)
+{
+	unsigned long long page = sysconf(_SC_PAGESIZE);
+	unsigned long long need = 2 * (page > BUFFER_SIZE ? page : BUFFER_SIZE);
+	unsigned long long limit;
+	struct rlimit rlimit;
+
+	if (getrlimit(RLIMIT_MEMLOCK, &rlimit))
+		return say(exam, FAILED, "cannot read RLIMIT_MEMLOCK: %s",
+			   strerror(errno));
+	limit = rlimit.rlim_cur;
+	if (rlimit.rlim_cur == RLIM_INFINITY)
+		return say(exam, PASSED, "RLIMIT_MEMLOCK is unlimited");
+	if (has_ipc_lock())
+		return say(exam, PASSED,
+			   "RLIMIT_MEMLOCK is %llu bytes, and CAP_IPC_LOCK lifts it",
+			   limit);
+	if (limit >= need)
+		return say(exam, PASSED, "RLIMIT_MEMLOCK is %llu bytes", limit);
+
+	/* Only root can raise a hard limit. */
+	return say(exam, FAILED,
+		   "RLIMIT_MEMLOCK is %llu bytes, and these checks pin %llu; run '%s'",
+		   limit, need,
+		   rlimit.rlim_max >= need ?
+			   "ulimit -l hard" :
+			   "sudo prlimit --memlock=8388608 --pid $$");
+}
+
+static bool belongs_to_device(const struct exam *exam,
+			      const struct ifaddrs *ifa)
+{
+	struct rdmareg_domain_attr attr = {
+		.size = sizeof(attr),
+		.device = exam->device.name,
+		.ip = ifa->ifa_addr,
+	};
+	unsigned int index = if_nametoindex(ifa->ifa_name);
+	struct rdmareg_domain *domain;
+
+	for (int i = 0; i < exam->nr_gids; i++)
+		if (index && exam->gids[i].ifindex == index)
+			return true;
+	if (exam->device.transport != RDMAREG_TRANSPORT_IB)
+		return false;
+
+	/* An InfiniBand GID names no interface; the module knows the IPoIB one. */
+	domain = rdmareg_domain_open_attr(&attr);
+	if (!domain)
+		return false;
+	rdmareg_domain_close(domain);
+	return true;
+}
+
+static bool take_ip(struct exam *exam, const struct ifaddrs *list, int family)
+{
+	for (const struct ifaddrs *ifa = list; ifa; ifa = ifa->ifa_next) {
+		const struct sockaddr_in6 *in6 = (void *)ifa->ifa_addr;
+
+		if (!ifa->ifa_addr || ifa->ifa_addr->sa_family != family ||
+		    !(ifa->ifa_flags & IFF_UP))
+			continue;
+		if (family == AF_INET6 &&
+		    IN6_IS_ADDR_LINKLOCAL(&in6->sin6_addr))
+			continue;
+		if (!belongs_to_device(exam, ifa))
+			continue;
+		memcpy(&exam->ip, ifa->ifa_addr,
+		       family == AF_INET ? sizeof(struct sockaddr_in) :
+					   sizeof(*in6));
+		return true;
+	}
+	return false;
+}
+
+static bool is_down(const struct ifaddrs *list, unsigned int index)
+{
+	for (const struct ifaddrs *ifa = list; index && ifa;
+	     ifa = ifa->ifa_next)
+		if (if_nametoindex(ifa->ifa_name) == index)
+			return !(ifa->ifa_flags & IFF_UP);
+	return false;
+}
+
+bool check_ip(struct exam *exam)
+{
+	unsigned int index = exam->gids[0].ifindex;
+	struct text name = interface_name(index);
+	struct ifaddrs *list;
+	bool ok;
+
+	if (getifaddrs(&list))
+		return say(exam, FAILED, "cannot list the IP addresses: %s",
+			   strerror(errno));
+
+	if (take_ip(exam, list, AF_INET) || take_ip(exam, list, AF_INET6))
+		ok = say(exam, PASSED, "%s", sockaddr_text(&exam->ip).s);
+	else if (is_down(list, index))
+		ok = say(exam, FAILED,
+			 "the device's interface is down; run 'sudo ip link set %s up'",
+			 name.s);
+	else
+		ok = say(exam, FAILED,
+			 "the device has no IP address, or only a link-local one; run 'sudo ip address add ADDRESS/PREFIX dev %s'",
+			 name.s);
+	freeifaddrs(list);
+	return ok;
+}

@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* rdmareg doctor: which devices, which checks, and how results are shown. */
+#include <stdarg.h>
+#include <stdlib.h>
+
+#include "command.h"
+#include "doctor.h"
+#include "text.h"
+
+static const struct check {
+	const char *name;
+	bool (*run)(struct exam *exam);
+} checks[] = {
+	{ "limits", check_limits },
+	{ "gid", check_gids },
+	{ "memlock", check_memlock },
+	{ "ip", check_ip },
+	{ "connect", check_connect },
+	{ "register", check_register },
+	{ "write", check_write },
+	{ "read", check_read },
+	{ "revoke", check_revoke },
+	{ "datagram", check_datagram },
+	{},
+};
+
+bool say(const struct exam *exam, enum verdict verdict, const char *format, ...)
+{
+	static const char *const words[] = {
+		[PASSED] = "ok",
+		[SKIPPED] = "skip",
+		[FAILED] = "FAIL",
+	};
+	va_list args;
+
+	printf("  %-4s %-8s ", words[verdict], exam->check);
+	va_start(args, format);
+	vprintf(format, args);
+	va_end(args);
+	putchar('\n');
+	return verdict != FAILED;
+}
+
+bool call_failed(const struct exam *exam)
+{
+	return say(exam, FAILED, "%s", rdmareg_last_error());
+}
+
+static void close_side(struct side *side)
+{
+	rdmareg_region_put(side->region);
+	rdmareg_conn_close(side->conn);
+	rdmareg_domain_close(side->domain);
+	free(side->buffer);
+}
+
+static int examine(const char *device)
+{
+	struct exam exam = { .owner.domain = rdmareg_domain_open(device) };
+	bool ok = true;
+
+	if (!exam.owner.domain)
+		return complain(rdmareg_last_error());
+
+	put_escaped(stdout, device);
+	puts(":");
+	for (const struct check *check = checks; ok && check->run; check++) {
+		exam.check = check->name;
+		ok = check->run(&exam);
+	}
+	close_side(&exam.peer);
+	close_side(&exam.owner);
+	free(exam.gids);
+
+	put_escaped(stdout, device);
+	if (ok)
+		puts(" works");
+	else
+		printf(" failed the %s check\n", exam.check);
+	return ok ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+static int examine_all(void)
+{
+	struct rdmareg_device_info *devices;
+	int count = rdmareg_list_devices(&devices, sizeof(*devices));
+	int status = EXIT_SUCCESS;
+
+	if (count < 0)
+		return complain(rdmareg_last_error());
+	if (!count)
+		status = complain(no_device_advice());
+	for (int i = 0; i < count; i++)
+		if (examine(devices[i].name))
+			status = EXIT_FAILURE;
+	free(devices);
+	return status;
+}
+
+static int run(int argc, char **argv)
+{
+	static const struct option options[] = { OPTION_HELP, {} };
+
+	next_option(argc, argv, options);
+	limit_arguments(argc, argv, 1);
+
+	/* A check that waits should not hide those before it. */
+	setlinebuf(stdout);
+	return optind < argc ? examine(argv[optind]) : examine_all();
+}
+
+const struct command doctor_command = {
+	.name = "doctor",
+	.arguments = "[DEVICE]",
+	.summary = "check that a device can register memory and move data",
+	.help = "Check DEVICE, or every RDMA device. Show its limits and GIDs; connect it to\n"
+		"itself; register memory, write and read it through the key and compare;\n"
+		"revoke the key and see it refused; and send a datagram. Traffic goes only\n"
+		"to the device's own IP address. It needs no privilege.\n"
+		"\nExamples:\n"
+		"  rdmareg doctor\n"
+		"  rdmareg doctor rxe0\n",
+	.run = run,
+};
