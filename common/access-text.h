@@ -53,7 +53,8 @@ static inline bool rdmareg_access_word_is(const char *word, size_t len,
 					  const char *name)
 {
 	for (; len; len--, word++, name++)
-		if ((*word == '_' ? '-' : tolower((unsigned char)*word)) != *name)
+		if ((*word == '_' ? '-' : tolower((unsigned char)*word)) !=
+		    *name)
 			return false;
 	return !*name;
 }

@@ -24,6 +24,7 @@ struct rdmareg_file {
 	struct mm_struct *mm; /* the only one that may use it */
 	struct xarray handles; /* its lock also guards their fields */
 	unsigned int endpoints; /* under that lock */
+	struct mutex unplug_lock; /* held while a removal empties handles */
 	wait_queue_head_t poll;
 	struct list_head node; /* in the list of all files */
 };
@@ -35,6 +36,8 @@ struct rdmareg_kind {
 	void (*get)(void *object);
 	/* May sleep. */
 	void (*put)(void *object);
+	/* Optional: kills keys that other references would keep alive. */
+	int (*revoke)(void *object, struct rdmareg_error *err);
 	/*
 	 * Endpoints alone have these. After close, which may sleep, waits end
 	 * and the file is not notified. ready runs under a spinlock.
@@ -122,7 +125,6 @@ int rdmareg_ioctl_domain_create(struct rdmareg_call *call);
 int rdmareg_ioctl_query_device(struct rdmareg_call *call);
 int rdmareg_ioctl_region_create(struct rdmareg_call *call);
 int rdmareg_ioctl_query_region(struct rdmareg_call *call);
-int rdmareg_ioctl_revoke(struct rdmareg_call *call);
 int rdmareg_ioctl_address_create(struct rdmareg_call *call);
 int rdmareg_ioctl_address_resolve(struct rdmareg_call *call);
 int rdmareg_ioctl_address_reply(struct rdmareg_call *call);

@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The nine access flags: their rules, and their other spellings. */
+#include <linux/ctype.h>
+#include <linux/string.h>
+
+#include "access.h"
+#include "error.h"
+#include "../../common/access-text.h"
+
+#define RDMAREG_ACCESS_ALL                                      \
+	(RDMAREG_ACCESS_RIGHTS | RDMAREG_ACCESS_MW_BIND |       \
+	 RDMAREG_ACCESS_ZERO_BASED | RDMAREG_ACCESS_ON_DEMAND | \
+	 RDMAREG_ACCESS_HUGETLB | RDMAREG_ACCESS_RELAXED_ORDERING)
+
+/* Both sets are fixed by the verbs ABI, so converting is only checking. */
+#define ASSERT_SAME(ours, theirs) static_assert((int)(ours) == (int)(theirs))
+ASSERT_SAME(RDMAREG_ACCESS_LOCAL_WRITE, IB_ACCESS_LOCAL_WRITE);
+ASSERT_SAME(RDMAREG_ACCESS_REMOTE_WRITE, IB_ACCESS_REMOTE_WRITE);
+ASSERT_SAME(RDMAREG_ACCESS_REMOTE_READ, IB_ACCESS_REMOTE_READ);
+ASSERT_SAME(RDMAREG_ACCESS_REMOTE_ATOMIC, IB_ACCESS_REMOTE_ATOMIC);
+ASSERT_SAME(RDMAREG_ACCESS_MW_BIND, IB_ACCESS_MW_BIND);
+ASSERT_SAME(RDMAREG_ACCESS_ZERO_BASED, IB_ZERO_BASED);
+ASSERT_SAME(RDMAREG_ACCESS_ON_DEMAND, IB_ACCESS_ON_DEMAND);
+ASSERT_SAME(RDMAREG_ACCESS_HUGETLB, IB_ACCESS_HUGETLB);
+ASSERT_SAME(RDMAREG_ACCESS_RELAXED_ORDERING, IB_ACCESS_RELAXED_ORDERING);
+
+int rdmareg_access_to_ib(unsigned int access)
+{
+	return access & ~RDMAREG_ACCESS_ALL ? -EOPNOTSUPP : (int)access;
+}
+EXPORT_SYMBOL_GPL(rdmareg_access_to_ib);
+
+int rdmareg_access_from_ib(unsigned int ib_access)
+{
+	return rdmareg_access_to_ib(ib_access);
+}
+EXPORT_SYMBOL_GPL(rdmareg_access_from_ib);
+
+int rdmareg_access_format(unsigned int access, char *buf, size_t size)
+{
+	char text[RDMAREG_ACCESS_TEXT_MAX];
+
+	rdmareg_access_text(access, text);
+	return strscpy(buf, text, size) < 0 ? -ENOBUFS : 0;
+}
+EXPORT_SYMBOL_GPL(rdmareg_access_format);
+
+int rdmareg_access_parse(const char *text, unsigned int *access,
+			 struct rdmareg_error *err)
+{
+	const char *bad = rdmareg_access_scan(text, access);
+
+	if (bad)
+		return rdmareg_fail_value(err, RDMAREG_CAUSE_ACCESS_TEXT,
+					  bad - text);
+	return 0;
+}
+EXPORT_SYMBOL_GPL(rdmareg_access_parse);
+
+int rdmareg_access_check(unsigned int access, u32 device_flags,
+			 struct rdmareg_error *err)
+{
+	bool on_demand = access & RDMAREG_ACCESS_ON_DEMAND;
+	bool atomic = access & RDMAREG_ACCESS_REMOTE_ATOMIC;
+
+	if (access & ~RDMAREG_ACCESS_ALL)
+		return rdmareg_fail_value(err, RDMAREG_CAUSE_UNKNOWN_ACCESS,
+					  access & ~RDMAREG_ACCESS_ALL);
+	if ((atomic || (access & RDMAREG_ACCESS_REMOTE_WRITE)) &&
+	    !(access & RDMAREG_ACCESS_LOCAL_WRITE))
+		return rdmareg_fail(err, RDMAREG_CAUSE_NEEDS_LOCAL_WRITE);
+	if ((access & RDMAREG_ACCESS_HUGETLB) && !on_demand)
+		return rdmareg_fail(err, RDMAREG_CAUSE_NEEDS_ON_DEMAND);
+	if ((access & RDMAREG_ACCESS_MW_BIND) && on_demand)
+		return rdmareg_fail(err, RDMAREG_CAUSE_BIND_ON_DEMAND);
+
+	if (on_demand && !(device_flags & RDMAREG_DEVICE_ON_DEMAND))
+		return rdmareg_fail(err, RDMAREG_CAUSE_NO_ON_DEMAND);
+	if (atomic && !(device_flags & RDMAREG_DEVICE_ATOMICS))
+		return rdmareg_fail(err, RDMAREG_CAUSE_NO_ATOMICS);
+	return 0;
+}

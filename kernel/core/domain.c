@@ -1,0 +1,187 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Domains: one PD, and an index of what was made in it.
+ *
+ * Members hold the domain, and the domain holds its client's binding to the
+ * device. The lock of domain->members keeps a member in place while it is
+ * described; member->walkers does while it is revoked.
+ */
+#include <linux/cred.h>
+#include <linux/slab.h>
+#include <linux/wait_bit.h>
+#include <net/net_namespace.h>
+
+#include "device.h"
+#include "domain.h"
+#include "error.h"
+
+struct workqueue_struct *rdmareg_wq;
+DEFINE_XARRAY_ALLOC1(rdmareg_domains);
+
+static void rdmareg_domain_free(struct rdmareg_domain *domain)
+{
+	rdmareg_fastreg_destroy(&domain->fastreg);
+	if (domain->pd)
+		ib_dealloc_pd(domain->pd);
+	if (domain->net)
+		put_net(domain->net);
+	put_pid(domain->pid);
+	rdmareg_binding_put(domain->binding);
+	kfree(domain);
+}
+
+/* A NULL @net makes it the current process's. */
+static struct rdmareg_domain *
+rdmareg_domain_alloc(struct rdmareg_binding *binding, struct net *net,
+		     struct rdmareg_error *err)
+{
+	struct ib_device *device = binding->device;
+	struct rdmareg_domain *domain;
+	static u32 next_id;
+	struct ib_pd *pd;
+	int ret;
+
+	domain = kzalloc(sizeof(*domain), GFP_KERNEL_ACCOUNT);
+	if (!domain)
+		return ERR_PTR(rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY));
+	refcount_set(&domain->refs, 1);
+	refcount_inc(&binding->refs);
+	domain->binding = binding;
+	domain->device = device;
+	xa_init_flags(&domain->members, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
+	rdmareg_fastreg_init(&domain->fastreg);
+	spin_lock_init(&domain->address_lock);
+	if (net) {
+		domain->net = get_net(net);
+	} else {
+		domain->pid = get_pid(task_tgid(current));
+		domain->uid = current_euid();
+		get_task_comm(domain->comm, current->group_leader);
+	}
+
+	pd = __ib_alloc_pd(device, 0, binding->client->name);
+	if (IS_ERR(pd)) {
+		ret = rdmareg_fail_create(err, device, PTR_ERR(pd),
+					  device->attrs.max_pd);
+		goto err_free;
+	}
+	domain->pd = pd;
+
+	if (xa_alloc_cyclic(&rdmareg_domains, &domain->id, domain, xa_limit_31b,
+			    &next_id, GFP_KERNEL) < 0) {
+		ret = rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY);
+		goto err_free;
+	}
+	return domain;
+
+err_free:
+	rdmareg_domain_free(domain);
+	return ERR_PTR(ret);
+}
+
+struct rdmareg_domain *
+rdmareg_domain_create(struct rdmareg_client *client, struct ib_device *device,
+		      const struct rdmareg_domain_attr *attr,
+		      struct rdmareg_error *err)
+{
+	struct net *net = attr && attr->net ? attr->net : &init_net;
+	struct rdmareg_binding *binding;
+	struct rdmareg_domain *domain;
+
+	binding = rdmareg_binding_find(client, device);
+	if (!binding)
+		return ERR_PTR(rdmareg_fail(err, RDMAREG_CAUSE_DEVICE_REMOVED));
+	domain = rdmareg_domain_alloc(binding, net, err);
+	rdmareg_binding_put(binding);
+	return domain;
+}
+EXPORT_SYMBOL_GPL(rdmareg_domain_create);
+
+struct rdmareg_domain *
+rdmareg_domain_create_user(struct rdmareg_binding *binding,
+			   struct rdmareg_error *err)
+{
+	return rdmareg_domain_alloc(binding, NULL, err);
+}
+
+struct rdmareg_domain *rdmareg_domain_get(struct rdmareg_domain *domain)
+{
+	refcount_inc(&domain->refs);
+	return domain;
+}
+EXPORT_SYMBOL_GPL(rdmareg_domain_get);
+
+void rdmareg_domain_put(struct rdmareg_domain *domain)
+{
+	might_sleep();
+	if (!domain || !refcount_dec_and_test(&domain->refs))
+		return;
+
+	WARN_ON(!xa_empty(&domain->members));
+	xa_erase(&rdmareg_domains, domain->id);
+	rdmareg_domain_free(domain);
+}
+EXPORT_SYMBOL_GPL(rdmareg_domain_put);
+
+struct ib_pd *rdmareg_domain_pd(const struct rdmareg_domain *domain)
+{
+	return domain->pd;
+}
+EXPORT_SYMBOL_GPL(rdmareg_domain_pd);
+
+int rdmareg_member_add(struct rdmareg_domain *domain,
+		       struct rdmareg_member *member,
+		       const struct rdmareg_member_ops *ops,
+		       struct rdmareg_error *err)
+{
+	member->ops = ops;
+	atomic_set(&member->walkers, 0);
+	if (xa_alloc(&domain->members, &member->id, member, xa_limit_31b,
+		     GFP_KERNEL))
+		return rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY);
+	return 0;
+}
+
+void rdmareg_member_remove(struct rdmareg_domain *domain,
+			   struct rdmareg_member *member)
+{
+	xa_erase(&domain->members, member->id);
+	wait_var_event(&member->walkers,
+		       !atomic_read_acquire(&member->walkers));
+}
+
+/* Finds the first member from *@id on, and keeps it from being freed. */
+static struct rdmareg_member *rdmareg_member_walk(struct rdmareg_domain *domain,
+						  unsigned long *id)
+{
+	struct rdmareg_member *member;
+
+	xa_lock(&domain->members);
+	member = xa_find(&domain->members, id, ULONG_MAX, XA_PRESENT);
+	if (member)
+		atomic_inc(&member->walkers);
+	xa_unlock(&domain->members);
+	return member;
+}
+
+int rdmareg_domain_revoke(struct rdmareg_domain *domain,
+			  struct rdmareg_error *err)
+{
+	struct rdmareg_member *member;
+	unsigned long id;
+	int first = 0;
+
+	might_sleep();
+	for (id = 0; (member = rdmareg_member_walk(domain, &id)); id++) {
+		int ret = 0;
+
+		if (member->ops->revoke)
+			ret = member->ops->revoke(member, first ? NULL : err);
+		first = first ?: ret;
+		if (atomic_dec_and_test(&member->walkers))
+			wake_up_var(&member->walkers);
+		cond_resched();
+	}
+	return first;
+}
+EXPORT_SYMBOL_GPL(rdmareg_domain_revoke);

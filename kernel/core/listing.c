@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Who has what. A cursor is a domain's number above that of a member, and
+ * member 0 stands for the domain itself.
+ */
+#include <linux/cred.h>
+
+#include "domain.h"
+#include "listing.h"
+
+static bool rdmareg_domain_is_mine(const struct rdmareg_domain *domain)
+{
+	return rdmareg_domain_is_user(domain) &&
+	       uid_eq(domain->uid, current_euid());
+}
+
+static void rdmareg_domain_describe(const struct rdmareg_domain *domain,
+				    struct rdmareg_domain_info *info)
+{
+	const char *owner = domain->binding->client->name;
+
+	if (rdmareg_domain_is_user(domain)) {
+		owner = domain->comm;
+		info->pid = pid_vnr(domain->pid);
+		info->uid = from_kuid_munged(current_user_ns(), domain->uid);
+		info->state |= RDMAREG_DOMAIN_USER;
+	}
+	if (rdmareg_domain_removed(domain))
+		info->state |= RDMAREG_DOMAIN_REMOVED;
+	strscpy_pad(info->device, domain->device->name, sizeof(info->device));
+	strscpy_pad(info->owner, owner, sizeof(info->owner));
+	info->holders = refcount_read(&domain->refs);
+	info->registrations = atomic64_read(&domain->registrations);
+	info->revocations = atomic64_read(&domain->revocations);
+}
+
+/* Describes the first thing in @domain whose number is @id or more. */
+static bool rdmareg_describe_from(struct rdmareg_domain *domain,
+				  unsigned long id, struct rdmareg_entry *entry)
+{
+	struct rdmareg_member *member;
+
+	lockdep_assert_held(&rdmareg_domains.xa_lock);
+	memset(entry, 0, sizeof(*entry));
+	entry->domain = domain->id;
+	if (rdmareg_domain_is_mine(domain))
+		entry->flags = RDMAREG_ENTRY_KEYS;
+	if (!id) {
+		entry->type = RDMAREG_TYPE_DOMAIN;
+		rdmareg_domain_describe(domain, &entry->info.domain);
+		return true;
+	}
+
+	xa_lock(&domain->members);
+	member = xa_find(&domain->members, &id, ULONG_MAX, XA_PRESENT);
+	if (member) {
+		entry->type = member->ops->type;
+		entry->id = id;
+		member->ops->describe(member, entry);
+	}
+	xa_unlock(&domain->members);
+	return member;
+}
+
+bool rdmareg_listing_next(u64 *cursor, bool all, struct rdmareg_entry *entry)
+{
+	unsigned long first = upper_32_bits(*cursor), id;
+	struct rdmareg_domain *domain;
+	bool found = false;
+
+	xa_lock(&rdmareg_domains);
+	xa_for_each_start(&rdmareg_domains, id, domain, first) {
+		u32 from = id == first ? lower_32_bits(*cursor) : 0;
+
+		if ((all || rdmareg_domain_is_mine(domain)) &&
+		    rdma_dev_access_netns(domain->device,
+					  current->nsproxy->net_ns))
+			found = rdmareg_describe_from(domain, from, entry);
+		if (found)
+			break;
+	}
+	xa_unlock(&rdmareg_domains);
+
+	if (found)
+		*cursor = ((u64)entry->domain << 32 | entry->id) + 1;
+	return found;
+}
+
+void rdmareg_listing_log(struct rdmareg_binding *binding)
+{
+	struct rdmareg_domain *domain;
+	unsigned long id;
+
+	xa_lock(&rdmareg_domains);
+	xa_for_each(&rdmareg_domains, id, domain) {
+		if (domain->binding != binding)
+			continue;
+		dev_warn_ratelimited(
+			&binding->device->dev,
+			"rdmareg: removal waits for %u holders of domain %u of %s (pid %d)\n",
+			refcount_read(&domain->refs), domain->id,
+			binding->client->name, pid_nr(domain->pid));
+	}
+	xa_unlock(&rdmareg_domains);
+}

@@ -1,0 +1,233 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * A region's life once it has a key; register.c gives it one.
+ *
+ * It always ends in the same order: key dead, DMA unmapped, pages unpinned,
+ * release callback, domain put. Revocation does the first three early. None of
+ * it allocates.
+ */
+#include <linux/slab.h>
+#include <linux/wait_bit.h>
+
+#include "access.h"
+#include "error.h"
+#include "region.h"
+
+/* Holding region->lock throughout makes a second caller wait for the first. */
+static int rdmareg_region_kill(struct rdmareg_region *region,
+			       struct rdmareg_error *err)
+{
+	int ret = 0;
+
+	mutex_lock(&region->lock);
+	if (!region->revoking) {
+		WRITE_ONCE(region->revoking, true);
+		if (refcount_read(&region->refs))
+			atomic64_inc(&region->domain->revocations);
+		if (!atomic_dec_and_test(&region->mr_users))
+			wait_var_event(&region->mr_users,
+				       !atomic_read_acquire(&region->mr_users));
+	}
+
+	if (region->mr)
+		ret = ib_dereg_mr(region->mr);
+	if (!ret) {
+		WRITE_ONCE(region->mr, NULL);
+		rdmareg_pagelist_free(&region->list, region->domain->device);
+		rdmareg_unpin(&region->pin);
+	}
+	mutex_unlock(&region->lock);
+	return ret ? rdmareg_fail_device(err, ret) : 0;
+}
+
+static void rdmareg_region_free(struct rdmareg_region *region)
+{
+	struct rdmareg_domain *domain = region->domain;
+	int ret = rdmareg_region_kill(region, NULL);
+
+	if (region->member.id)
+		rdmareg_member_remove(domain, &region->member);
+	if (ret)
+		dev_err_ratelimited(
+			&domain->device->dev,
+			"rdmareg: a key cannot be killed (%d), so its %llu bytes are never given back\n",
+			ret, region->length);
+	else if (region->release)
+		region->release(region->context);
+
+	mutex_destroy(&region->lock);
+	kfree(region);
+	rdmareg_domain_put(domain);
+}
+
+static void rdmareg_region_free_work(struct work_struct *work)
+{
+	rdmareg_region_free(container_of(work, struct rdmareg_region,
+					 free_work));
+}
+
+static void rdmareg_region_describe(struct rdmareg_member *member,
+				    struct rdmareg_entry *entry)
+{
+	struct rdmareg_region_info *info = &entry->info.region;
+
+	rdmareg_region_query(container_of(member, struct rdmareg_region,
+					  member),
+			     info);
+	if (!(entry->flags & RDMAREG_ENTRY_KEYS)) {
+		info->lkey = 0;
+		info->rkey = 0;
+	}
+}
+
+static int rdmareg_region_revoke_member(struct rdmareg_member *member,
+					struct rdmareg_error *err)
+{
+	struct rdmareg_region *region =
+		container_of(member, struct rdmareg_region, member);
+
+	return rdmareg_region_kill(region, err);
+}
+
+static const struct rdmareg_member_ops rdmareg_region_ops = {
+	.type = RDMAREG_TYPE_REGION,
+	.describe = rdmareg_region_describe,
+	.revoke = rdmareg_region_revoke_member,
+};
+
+struct rdmareg_region *
+rdmareg_region_alloc(struct rdmareg_domain *domain,
+		     const struct rdmareg_region_attr *attr,
+		     struct rdmareg_error *err)
+{
+	struct rdmareg_region *region;
+
+	region = kzalloc(sizeof(*region), GFP_KERNEL_ACCOUNT);
+	if (!region)
+		return ERR_PTR(rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY));
+	region->domain = rdmareg_domain_get(domain);
+	refcount_set(&region->refs, 1);
+	region->access = attr->access;
+	region->release = attr->release;
+	region->context = attr->context;
+	atomic_set(&region->mr_users, 1);
+	mutex_init(&region->lock);
+	return region;
+}
+
+struct rdmareg_region *rdmareg_region_publish(struct rdmareg_region *region,
+					      int ret,
+					      struct rdmareg_error *err)
+{
+	if (!ret) {
+		region->lkey = region->mr->lkey;
+		if (region->access & RDMAREG_ACCESS_REMOTE)
+			region->rkey = region->mr->rkey;
+		ret = rdmareg_member_add(region->domain, &region->member,
+					 &rdmareg_region_ops, err);
+	}
+	if (ret) {
+		region->member.id = 0;
+		region->release = NULL;
+		rdmareg_region_put(region);
+		return ERR_PTR(ret);
+	}
+	atomic64_inc(&region->domain->registrations);
+	return region;
+}
+
+struct rdmareg_region *rdmareg_region_get(struct rdmareg_region *region)
+{
+	refcount_inc(&region->refs);
+	return region;
+}
+EXPORT_SYMBOL_GPL(rdmareg_region_get);
+
+void rdmareg_region_put(struct rdmareg_region *region)
+{
+	might_sleep();
+	if (region && refcount_dec_and_test(&region->refs))
+		rdmareg_region_free(region);
+}
+EXPORT_SYMBOL_GPL(rdmareg_region_put);
+
+void rdmareg_region_put_async(struct rdmareg_region *region)
+{
+	if (!region || !refcount_dec_and_test(&region->refs))
+		return;
+	INIT_WORK(&region->free_work, rdmareg_region_free_work);
+	queue_work(rdmareg_wq, &region->free_work);
+}
+EXPORT_SYMBOL_GPL(rdmareg_region_put_async);
+
+int rdmareg_region_revoke(struct rdmareg_region *region,
+			  struct rdmareg_error *err)
+{
+	return rdmareg_region_kill(region, err);
+}
+EXPORT_SYMBOL_GPL(rdmareg_region_revoke);
+
+struct ib_mr *rdmareg_region_get_mr(struct rdmareg_region *region)
+{
+	/* The flag keeps overlapping borrowers from starving a revocation. */
+	if (rdmareg_region_revoking(region) ||
+	    !atomic_inc_not_zero(&region->mr_users))
+		return NULL;
+	return region->mr;
+}
+EXPORT_SYMBOL_GPL(rdmareg_region_get_mr);
+
+void rdmareg_region_put_mr(struct rdmareg_region *region)
+{
+	if (atomic_dec_and_test(&region->mr_users))
+		wake_up_var(&region->mr_users);
+}
+EXPORT_SYMBOL_GPL(rdmareg_region_put_mr);
+
+void rdmareg_region_query(const struct rdmareg_region *region,
+			  struct rdmareg_region_info *info)
+{
+	*info = (struct rdmareg_region_info){
+		.addr = region->user_addr,
+		.iova = region->iova,
+		.length = region->length,
+		.lkey = region->lkey,
+		.rkey = region->rkey,
+		.access = region->access,
+		.state = region->kind,
+		.holders = refcount_read(&region->refs),
+	};
+	if (!READ_ONCE(region->mr))
+		info->state |= RDMAREG_REGION_REVOKED;
+}
+EXPORT_SYMBOL_GPL(rdmareg_region_query);
+
+u32 rdmareg_region_lkey(const struct rdmareg_region *region)
+{
+	return region->lkey;
+}
+EXPORT_SYMBOL_GPL(rdmareg_region_lkey);
+
+u32 rdmareg_region_rkey(const struct rdmareg_region *region)
+{
+	return region->rkey;
+}
+EXPORT_SYMBOL_GPL(rdmareg_region_rkey);
+
+u64 rdmareg_region_iova(const struct rdmareg_region *region)
+{
+	return region->iova;
+}
+EXPORT_SYMBOL_GPL(rdmareg_region_iova);
+
+u64 rdmareg_region_length(const struct rdmareg_region *region)
+{
+	return region->length;
+}
+EXPORT_SYMBOL_GPL(rdmareg_region_length);
+
+void *rdmareg_region_buffer(const struct rdmareg_region *region)
+{
+	return region->buffer;
+}
+EXPORT_SYMBOL_GPL(rdmareg_region_buffer);

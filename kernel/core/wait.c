@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The one way to wait for a peer, so that no such wait holds up a removal. */
+#include <linux/sched/signal.h>
+
+#include "domain.h"
+#include "error.h"
+#include "wait.h"
+
+int rdmareg_wait(struct rdmareg_domain *domain, wait_queue_head_t *wq,
+		 bool (*ready)(void *arg), void *arg,
+		 struct rdmareg_timeout *timeout, struct rdmareg_error *err)
+{
+	DECLARE_WAITQUEUE(on_removal, current);
+	DEFINE_WAIT(on_event);
+	int ret = 0;
+
+	might_sleep();
+	if (ready(arg))
+		return 0;
+
+	if (domain)
+		add_wait_queue(&domain->binding->removal, &on_removal);
+	while (!ret) {
+		prepare_to_wait(wq, &on_event, TASK_INTERRUPTIBLE);
+		if (domain && rdmareg_domain_removed(domain))
+			ret = rdmareg_fail(err, RDMAREG_CAUSE_DEVICE_REMOVED);
+		else if (ready(arg))
+			break;
+		else if (!timeout->left)
+			ret = rdmareg_fail_limit(err, RDMAREG_CAUSE_TIMEOUT, 0,
+						 timeout->ms);
+		else if (signal_pending(current))
+			ret = rdmareg_fail(err, RDMAREG_CAUSE_INTERRUPTED);
+		else
+			timeout->left = schedule_timeout(timeout->left);
+	}
+	finish_wait(wq, &on_event);
+	if (domain)
+		remove_wait_queue(&domain->binding->removal, &on_removal);
+	return ret;
+}

@@ -1,0 +1,321 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * The handle table of one open. Its xarray's lock guards each handle's state.
+ *
+ * A removal marks the device's binding before it walks the tables. A handle is
+ * therefore either live when the walk passes, or sees the mark and is undone.
+ */
+#include <linux/cgroup_rdma.h>
+#include <linux/slab.h>
+
+#include "../core/domain.h"
+#include "dev.h"
+
+#define RDMAREG_MAX_HANDLES (1U << 20)
+#define RDMAREG_MAX_ENDPOINTS 1024
+
+/* Marks the handles that poll must ask. */
+#define RDMAREG_ENDPOINT_MARK XA_MARK_1
+
+enum rdmareg_handle_state {
+	RDMAREG_HANDLE_RESERVED, /* only its constructor knows of it */
+	RDMAREG_HANDLE_LIVE,
+	RDMAREG_HANDLE_UNPLUGGED, /* its object went with the device */
+};
+
+struct rdmareg_handle {
+	struct rdmareg_ref ref;
+	struct rdmareg_domain *domain; /* held through the object */
+	struct rdma_cgroup *cgroup;
+	enum rdmareg_handle_state state;
+	u32 id;
+};
+
+static bool rdmareg_is_endpoint(const struct rdmareg_kind *kind)
+{
+	return kind->close;
+}
+
+static bool rdmareg_handle_removed(const struct rdmareg_handle *handle)
+{
+	return handle->state == RDMAREG_HANDLE_UNPLUGGED ||
+	       (handle->domain && rdmareg_domain_removed(handle->domain));
+}
+
+static int rdmareg_handle_charge(struct rdmareg_handle *handle,
+				 struct rdmareg_error *err)
+{
+#ifdef CONFIG_CGROUP_RDMA
+	int ret;
+
+	if (!handle->domain)
+		return 0;
+	ret = rdmacg_try_charge(&handle->cgroup,
+				&handle->domain->device->cg_device,
+				RDMACG_RESOURCE_HCA_OBJECT);
+	if (ret)
+		return rdmareg_fail(err, ret == -EAGAIN ?
+						 RDMAREG_CAUSE_CGROUP_LIMIT :
+						 RDMAREG_CAUSE_NO_MEMORY);
+#endif
+	return 0;
+}
+
+static void rdmareg_handle_uncharge(struct rdmareg_handle *handle)
+{
+#ifdef CONFIG_CGROUP_RDMA
+	if (handle->cgroup)
+		rdmacg_uncharge(handle->cgroup,
+				&handle->domain->device->cg_device,
+				RDMACG_RESOURCE_HCA_OBJECT);
+#endif
+}
+
+void rdmareg_ref_put(struct rdmareg_ref *ref)
+{
+	if (ref->object)
+		ref->kind->put(ref->object);
+	ref->object = NULL;
+}
+
+/* Gives up all that a handle owns. Nobody else may be able to reach that. */
+static void rdmareg_handle_empty(struct rdmareg_handle *handle)
+{
+	struct rdmareg_ref *ref = &handle->ref;
+
+	/* Before the put, after which the device may be gone. */
+	rdmareg_handle_uncharge(handle);
+	if (ref->object && ref->kind->close)
+		ref->kind->close(ref->object);
+	rdmareg_ref_put(ref);
+}
+
+static void rdmareg_handle_unlink(struct rdmareg_file *file,
+				  struct rdmareg_handle *handle)
+{
+	lockdep_assert_held(&file->handles.xa_lock);
+	__xa_erase(&file->handles, handle->id);
+	file->endpoints -= rdmareg_is_endpoint(handle->ref.kind);
+}
+
+static struct rdmareg_handle *rdmareg_handle_find(struct rdmareg_file *file,
+						  u32 id)
+{
+	struct rdmareg_handle *handle = xa_load(&file->handles, id);
+
+	lockdep_assert_held(&file->handles.xa_lock);
+	if (handle && handle->state == RDMAREG_HANDLE_RESERVED)
+		return NULL;
+	return handle;
+}
+
+int rdmareg_handle_get(struct rdmareg_file *file, u32 id, unsigned int types,
+		       struct rdmareg_ref *ref, struct rdmareg_error *err)
+{
+	enum rdmareg_cause cause = RDMAREG_CAUSE_NONE;
+	struct rdmareg_handle *handle;
+
+	xa_lock(&file->handles);
+	handle = rdmareg_handle_find(file, id);
+	if (!handle) {
+		cause = RDMAREG_CAUSE_STALE_HANDLE;
+	} else if (!(types & BIT(handle->ref.kind->type))) {
+		cause = RDMAREG_CAUSE_WRONG_TYPE;
+	} else if (rdmareg_handle_removed(handle)) {
+		cause = RDMAREG_CAUSE_DEVICE_REMOVED;
+	} else {
+		*ref = handle->ref;
+		ref->kind->get(ref->object);
+	}
+	xa_unlock(&file->handles);
+	return cause ? rdmareg_fail_value(err, cause, id) : 0;
+}
+
+static int rdmareg_handle_link(struct rdmareg_file *file,
+			       struct rdmareg_handle *handle,
+			       struct rdmareg_error *err)
+{
+	bool endpoint = rdmareg_is_endpoint(handle->ref.kind);
+	u32 limit = RDMAREG_MAX_HANDLES;
+	int ret;
+
+	xa_lock(&file->handles);
+	ret = __xa_alloc(&file->handles, &handle->id, handle,
+			 XA_LIMIT(1, limit), GFP_KERNEL);
+	if (!ret && endpoint) {
+		__xa_set_mark(&file->handles, handle->id,
+			      RDMAREG_ENDPOINT_MARK);
+		if (++file->endpoints > RDMAREG_MAX_ENDPOINTS) {
+			rdmareg_handle_unlink(file, handle);
+			limit = RDMAREG_MAX_ENDPOINTS;
+			ret = -EBUSY;
+		}
+	}
+	xa_unlock(&file->handles);
+
+	if (ret == -EBUSY)
+		return rdmareg_fail_limit(err, RDMAREG_CAUSE_HANDLE_LIMIT,
+					  limit, limit);
+	return ret ? rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY) : 0;
+}
+
+int rdmareg_handle_reserve(struct rdmareg_call *call,
+			   const struct rdmareg_kind *kind,
+			   struct rdmareg_domain *domain, u32 *id)
+{
+	struct rdmareg_handle *handle;
+	int ret;
+
+	handle = kzalloc(sizeof(*handle), GFP_KERNEL_ACCOUNT);
+	if (!handle)
+		return rdmareg_fail(&call->err, RDMAREG_CAUSE_NO_MEMORY);
+	handle->ref.kind = kind;
+	handle->domain = domain;
+
+	ret = rdmareg_handle_charge(handle, &call->err);
+	if (!ret)
+		ret = rdmareg_handle_link(call->file, handle, &call->err);
+	if (ret) {
+		rdmareg_handle_empty(handle);
+		kfree(handle);
+		return ret;
+	}
+	call->created = handle;
+	*id = handle->id;
+	return 0;
+}
+
+int rdmareg_handle_fill(struct rdmareg_call *call, void *object)
+{
+	if (IS_ERR(object))
+		return PTR_ERR(object);
+	call->created->ref.object = object;
+	return 0;
+}
+
+/* Publishes the call's handle if @ret is 0, and else undoes it. */
+int rdmareg_handle_commit(struct rdmareg_call *call, int ret)
+{
+	struct rdmareg_handle *handle = call->created;
+	struct rdmareg_file *file = call->file;
+	bool endpoint = rdmareg_is_endpoint(handle->ref.kind);
+
+	xa_lock(&file->handles);
+	if (!ret && rdmareg_handle_removed(handle))
+		ret = rdmareg_fail(&call->err, RDMAREG_CAUSE_DEVICE_REMOVED);
+	if (ret)
+		rdmareg_handle_unlink(file, handle);
+	else
+		handle->state = RDMAREG_HANDLE_LIVE;
+	xa_unlock(&file->handles);
+
+	if (ret) {
+		rdmareg_handle_empty(handle);
+		kfree(handle);
+	} else if (endpoint) {
+		/* Poll passed over it when its first events came. */
+		rdmareg_file_notify(file);
+	}
+	return ret;
+}
+
+int rdmareg_handle_destroy(struct rdmareg_file *file, u32 id,
+			   struct rdmareg_error *err)
+{
+	struct rdmareg_handle *handle;
+
+	xa_lock(&file->handles);
+	handle = rdmareg_handle_find(file, id);
+	if (handle)
+		rdmareg_handle_unlink(file, handle);
+	xa_unlock(&file->handles);
+	if (!handle)
+		return rdmareg_fail_value(err, RDMAREG_CAUSE_STALE_HANDLE, id);
+
+	if (handle->state == RDMAREG_HANDLE_UNPLUGGED) {
+		/* The caller may free the memory next, so let the key die. */
+		mutex_lock(&file->unplug_lock);
+		mutex_unlock(&file->unplug_lock);
+	} else {
+		rdmareg_handle_empty(handle);
+	}
+	kfree(handle);
+	return 0;
+}
+
+/* Takes what the handle at @id owns, if it is on @device. */
+static bool rdmareg_handle_take(struct rdmareg_file *file, unsigned long id,
+				struct ib_device *device,
+				struct rdmareg_handle *taken)
+{
+	struct rdmareg_handle *handle;
+	bool found;
+
+	xa_lock(&file->handles);
+	handle = rdmareg_handle_find(file, id);
+	found = handle && handle->domain && handle->domain->device == device;
+	if (found) {
+		*taken = *handle;
+		handle->state = RDMAREG_HANDLE_UNPLUGGED;
+		handle->ref.object = NULL;
+		handle->domain = NULL;
+		handle->cgroup = NULL;
+	}
+	xa_unlock(&file->handles);
+	return found;
+}
+
+void rdmareg_handles_unplug(struct rdmareg_file *file, struct ib_device *device)
+{
+	struct rdmareg_handle *handle, taken;
+	unsigned long id;
+
+	mutex_lock(&file->unplug_lock);
+	/* Orders the binding's mark against commits that the walk would miss. */
+	xa_lock(&file->handles);
+	xa_unlock(&file->handles);
+	xa_for_each(&file->handles, id, handle) {
+		if (rdmareg_handle_take(file, id, device, &taken)) {
+			if (taken.ref.kind->revoke)
+				taken.ref.kind->revoke(taken.ref.object, NULL);
+			rdmareg_handle_empty(&taken);
+		}
+		cond_resched();
+	}
+	mutex_unlock(&file->unplug_lock);
+	rdmareg_file_notify(file);
+}
+
+void rdmareg_handles_destroy(struct rdmareg_file *file)
+{
+	struct rdmareg_handle *handle;
+	unsigned long id;
+
+	/* Endpoints first, so that no operation keeps a region past the close. */
+	xa_for_each_marked(&file->handles, id, handle, RDMAREG_ENDPOINT_MARK)
+		rdmareg_handle_destroy(file, id, NULL);
+	xa_for_each(&file->handles, id, handle) {
+		rdmareg_handle_destroy(file, id, NULL);
+		cond_resched();
+	}
+	xa_destroy(&file->handles);
+}
+
+bool rdmareg_handles_ready(struct rdmareg_file *file)
+{
+	struct rdmareg_handle *handle;
+	bool ready = false;
+	unsigned long id;
+
+	xa_lock(&file->handles);
+	xa_for_each_marked(&file->handles, id, handle, RDMAREG_ENDPOINT_MARK) {
+		if (handle->state == RDMAREG_HANDLE_LIVE)
+			ready = handle->ref.kind->ready(handle->ref.object);
+		else
+			ready = handle->state == RDMAREG_HANDLE_UNPLUGGED;
+		if (ready)
+			break;
+	}
+	xa_unlock(&file->handles);
+	return ready;
+}

@@ -1,0 +1,197 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Dispatch: all that is the same for every ioctl. */
+#include <linux/nospec.h>
+#include <linux/sizes.h>
+
+#include "dev.h"
+
+union rdmareg_cmd {
+	struct rdmareg_ioc hdr;
+	struct rdmareg_ioc_list list;
+	struct rdmareg_ioc_query query;
+	struct rdmareg_ioc_domain_create domain_create;
+	struct rdmareg_ioc_region_create region_create;
+	struct rdmareg_ioc_address_create address_create;
+	struct rdmareg_ioc_address_resolve address_resolve;
+	struct rdmareg_ioc_address_reply address_reply;
+	struct rdmareg_ioc_listen listen;
+	struct rdmareg_ioc_accept accept;
+	struct rdmareg_ioc_connect connect;
+	struct rdmareg_ioc_dgram_create dgram_create;
+	struct rdmareg_ioc_submit submit;
+	struct rdmareg_ioc_reap reap;
+	struct rdmareg_ioc_receive receive;
+};
+
+struct rdmareg_command {
+	int (*handler)(struct rdmareg_call *call);
+	unsigned int size;
+	unsigned int min_size; /* as first released */
+	unsigned int flags; /* those that are defined */
+	unsigned int types; /* of the header's handle; 0 if it takes none */
+	bool own_lookup; /* the handler deals with that handle itself */
+	bool outputs;
+};
+
+static int rdmareg_ioctl_destroy(struct rdmareg_call *call)
+{
+	const struct rdmareg_ioc *cmd = call->cmd;
+
+	return rdmareg_handle_destroy(call->file, cmd->handle, &call->err);
+}
+
+static int rdmareg_ioctl_revoke(struct rdmareg_call *call)
+{
+	return call->target.kind->revoke(call->target.object, &call->err);
+}
+
+/* @member is the command's in union rdmareg_cmd, @last its first last field. */
+#define COMMAND(name, fn, member, last, ...)                             \
+	[_IOC_NR(RDMAREG_IOC_##name) - RDMAREG_IOC_BASE] = {             \
+		.handler = rdmareg_ioctl_##fn,                           \
+		.size = sizeof_field(union rdmareg_cmd, member),         \
+		.min_size = offsetofend(union rdmareg_cmd, member.last), \
+		__VA_ARGS__                                              \
+	}
+
+#define DOMAIN RDMAREG_TYPE_BIT(DOMAIN)
+#define REGION RDMAREG_TYPE_BIT(REGION)
+#define ADDRESS RDMAREG_TYPE_BIT(ADDRESS)
+#define QUEUE (RDMAREG_TYPE_BIT(CONN) | RDMAREG_TYPE_BIT(DGRAM))
+#define ENDPOINT (QUEUE | RDMAREG_TYPE_BIT(LISTENER))
+
+static const struct rdmareg_command rdmareg_commands[] = {
+	COMMAND(DESTROY, destroy, hdr, reserved, .own_lookup = true),
+	COMMAND(REVOKE, revoke, hdr, reserved, .types = DOMAIN | REGION),
+	COMMAND(SHUTDOWN, shutdown, hdr, reserved, .types = ENDPOINT),
+	COMMAND(LIST_DEVICES, list_devices, list, reserved, .outputs = true),
+	COMMAND(LIST_GIDS, list_gids, list, reserved, .types = DOMAIN,
+		.outputs = true),
+	COMMAND(LIST_OBJECTS, list_objects, list, reserved, .outputs = true),
+	COMMAND(QUERY_DEVICE, query_device, query, info, .types = DOMAIN),
+	COMMAND(QUERY_REGION, query_region, query, info, .types = REGION),
+	COMMAND(QUERY_ADDRESS, query_address, query, info, .types = ADDRESS),
+	COMMAND(QUERY_ENDPOINT, query_endpoint, query, info, .types = ENDPOINT),
+	COMMAND(DOMAIN_CREATE, domain_create, domain_create, reserved,
+		.outputs = true),
+	COMMAND(REGION_CREATE, region_create, region_create, reserved,
+		.types = DOMAIN, .outputs = true,
+		.flags = RDMAREG_REGION_CREATE_IOVA),
+	COMMAND(ADDRESS_CREATE, address_create, address_create, out_handle,
+		.types = DOMAIN, .outputs = true),
+	COMMAND(ADDRESS_RESOLVE, address_resolve, address_resolve, out_handle,
+		.types = DOMAIN, .outputs = true),
+	COMMAND(ADDRESS_REPLY, address_reply, address_reply, out_handle,
+		.types = DOMAIN, .outputs = true),
+	COMMAND(LISTEN, listen, listen, out_handle, .outputs = true),
+	COMMAND(ACCEPT, accept, accept, out_handle, .types = DOMAIN,
+		.outputs = true),
+	COMMAND(CONNECT, connect, connect, out_handle, .types = DOMAIN,
+		.outputs = true),
+	COMMAND(DGRAM_CREATE, dgram_create, dgram_create, reserved,
+		.types = DOMAIN, .outputs = true),
+	COMMAND(SUBMIT, submit, submit, ops, .types = QUEUE),
+	COMMAND(REAP, reap, reap, reserved, .types = QUEUE, .outputs = true),
+	COMMAND(RECEIVE, receive, receive, out_sender, .types = QUEUE,
+		.outputs = true),
+};
+
+static const struct rdmareg_command *rdmareg_command(unsigned int nr)
+{
+	unsigned int index = nr - RDMAREG_IOC(0);
+
+	if (index >= ARRAY_SIZE(rdmareg_commands))
+		return NULL;
+	index = array_index_nospec(index, ARRAY_SIZE(rdmareg_commands));
+	return &rdmareg_commands[index];
+}
+
+/* Checks the header, and looks up its handle. */
+static int rdmareg_take_header(struct rdmareg_call *call,
+			       const struct rdmareg_command *command)
+{
+	const struct rdmareg_ioc *hdr = call->cmd;
+
+	if (hdr->flags & ~command->flags)
+		return rdmareg_fail_value(&call->err,
+					  RDMAREG_CAUSE_UNKNOWN_FLAG,
+					  hdr->flags & ~command->flags);
+	if (hdr->reserved ||
+	    (hdr->handle && !command->types && !command->own_lookup))
+		return rdmareg_fail(&call->err, RDMAREG_CAUSE_RESERVED);
+	if (!command->types)
+		return 0;
+	return rdmareg_handle_get(call->file, hdr->handle, command->types,
+				  &call->target, &call->err);
+}
+
+static int rdmareg_dispatch(struct rdmareg_call *call,
+			    const struct rdmareg_command *command,
+			    unsigned long arg, u32 size)
+{
+	/* The struct is read and written as an array of one. */
+	struct rdmareg_ioc_array user = { arg, 1, size };
+	size_t known = min(size, command->size);
+	int ret;
+
+	ret = rdmareg_array_check(&user, command->min_size, &call->err);
+	if (!ret)
+		ret = rdmareg_array_read(&user, 0, call->cmd, command->size,
+					 &call->err);
+	if (ret)
+		return ret;
+
+	/* Some handlers cannot be undone, so try the way back first. */
+	user.size = known;
+	if (command->outputs)
+		ret = rdmareg_array_write(&user, 0, call->cmd, known,
+					  &call->err);
+	if (!ret)
+		ret = rdmareg_take_header(call, command);
+	if (!ret)
+		ret = command->handler(call);
+	if (!ret && command->outputs)
+		ret = rdmareg_array_write(&user, 0, call->cmd, known,
+					  &call->err);
+
+	if (call->created)
+		ret = rdmareg_handle_commit(call, ret);
+	rdmareg_ref_put(&call->target);
+	return ret;
+}
+
+long rdmareg_ioctl(struct file *filp, unsigned int nr, unsigned long arg)
+{
+	const struct rdmareg_command *command = rdmareg_command(nr);
+	union rdmareg_cmd cmd;
+	struct rdmareg_call call = { .cmd = &cmd };
+	struct rdmareg_ioc start;
+	int ret;
+
+	/* Another driver's ioctl has no header of ours to report through. */
+	if (nr < RDMAREG_IOC(0) || nr > _IO(RDMAREG_IOC_TYPE, U8_MAX))
+		return -ENOTTY;
+	if (copy_from_user(&start, (void __user *)arg,
+			   offsetofend(struct rdmareg_ioc, error)))
+		return command ? -EFAULT : -ENOTTY;
+
+	call.file = rdmareg_file_of(filp, -1, &call.err);
+	if (!command)
+		ret = rdmareg_fail_value(&call.err,
+					 RDMAREG_CAUSE_UNKNOWN_COMMAND, nr);
+	else if (IS_ERR(call.file))
+		ret = PTR_ERR(call.file);
+	else
+		ret = rdmareg_dispatch(&call, command, arg, start.size);
+	if (!ret)
+		return 0;
+
+	/* The errno matters more than its cause, if that cannot be written. */
+	if (start.error &&
+	    start.size >= offsetofend(struct rdmareg_ioc, error) &&
+	    copy_to_user(u64_to_user_ptr(start.error), &call.err,
+			 sizeof(call.err)))
+		return ret;
+	/* As for poll(): a handler ends the call, but job control does not. */
+	return ret == -EINTR ? -ERESTARTNOHAND : ret;
+}

@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The listings. No lock is held while an element goes to user memory. */
+#include <linux/capability.h>
+#include <linux/sched/signal.h>
+
+#include "../core/domain.h"
+#include "../core/gid.h"
+#include "../core/listing.h"
+#include "dev.h"
+
+union rdmareg_element {
+	struct rdmareg_device_info device;
+	struct rdmareg_gid_info gid;
+	struct rdmareg_entry entry;
+};
+
+typedef bool rdmareg_next_fn(void *source, u64 *cursor,
+			     union rdmareg_element *element);
+
+static int rdmareg_list(struct rdmareg_call *call, rdmareg_next_fn *next,
+			void *source, size_t size, size_t min_size)
+{
+	struct rdmareg_ioc_list *cmd = call->cmd;
+	union rdmareg_element element;
+	int ret;
+
+	if (cmd->reserved)
+		return rdmareg_fail(&call->err, RDMAREG_CAUSE_RESERVED);
+	ret = rdmareg_array_check(&cmd->entries, min_size, &call->err);
+
+	cmd->out_cursor = cmd->cursor;
+	cmd->out_count = 0;
+	while (!ret && cmd->out_count < cmd->entries.count &&
+	       next(source, &cmd->out_cursor, &element)) {
+		ret = rdmareg_array_write(&cmd->entries, cmd->out_count++,
+					  &element, size, &call->err);
+		cond_resched();
+	}
+	return ret;
+}
+
+static bool rdmareg_next_device(void *net, u64 *cursor,
+				union rdmareg_element *element)
+{
+	struct rdmareg_binding *binding;
+	bool found = false;
+
+	while (!found &&
+	       (binding = rdmareg_binding_next(&rdmareg_dev_client, cursor))) {
+		found = rdma_dev_access_netns(binding->device, net);
+		if (found)
+			rdmareg_device_query(binding->device, &element->device);
+		rdmareg_binding_put(binding);
+	}
+	return found;
+}
+
+int rdmareg_ioctl_list_devices(struct rdmareg_call *call)
+{
+	return rdmareg_list(call, rdmareg_next_device, current->nsproxy->net_ns,
+			    sizeof(struct rdmareg_device_info),
+			    offsetofend(struct rdmareg_device_info,
+					max_fast_length));
+}
+
+static bool rdmareg_next_gid(void *source, u64 *cursor,
+			     union rdmareg_element *element)
+{
+	struct rdmareg_domain *domain = source;
+	const struct ib_gid_attr *gid;
+
+	gid = rdmareg_gid_next(domain->device, rdmareg_domain_net(domain),
+			       cursor);
+	if (!gid)
+		return false;
+	element->gid = (struct rdmareg_gid_info){
+		.port = gid->port_num,
+		.index = gid->index,
+		.type = rdmareg_gid_type(gid),
+		.ifindex = rdmareg_gid_ifindex(gid),
+	};
+	memcpy(element->gid.gid, gid->gid.raw, sizeof(element->gid.gid));
+	rdma_put_gid_attr(gid);
+	return true;
+}
+
+int rdmareg_ioctl_list_gids(struct rdmareg_call *call)
+{
+	return rdmareg_list(call, rdmareg_next_gid, call->target.object,
+			    sizeof(struct rdmareg_gid_info),
+			    offsetofend(struct rdmareg_gid_info, ifindex));
+}
+
+static bool rdmareg_next_object(void *all, u64 *cursor,
+				union rdmareg_element *element)
+{
+	return rdmareg_listing_next(cursor, *(bool *)all, &element->entry);
+}
+
+int rdmareg_ioctl_list_objects(struct rdmareg_call *call)
+{
+	bool all = ns_capable_noaudit(&init_user_ns, CAP_SYS_ADMIN);
+
+	return rdmareg_list(call, rdmareg_next_object, &all,
+			    sizeof(struct rdmareg_entry),
+			    offsetofend(struct rdmareg_entry, info.room));
+}
