@@ -16,7 +16,12 @@ struct rdmareg_cause_desc {
 	const char *text;
 };
 
-#define CAUSE(id, ...) [RDMAREG_CAUSE_##id] = { __VA_ARGS__ }
+#define CAUSE(id, errno_, name_, text_) \
+	[RDMAREG_CAUSE_##id] = {        \
+		.errnum = (errno_),     \
+		.name = (name_),        \
+		.text = (text_),        \
+	}
 
 static const struct rdmareg_cause_desc rdmareg_causes[] = {
 	CAUSE(NONE, 0, "none", "no error"),
@@ -53,7 +58,7 @@ static const struct rdmareg_cause_desc rdmareg_causes[] = {
 	      "no permission to open /dev/rdmareg; run 'sudo chmod 0666 /dev/rdmareg'"),
 	CAUSE(SYSTEM, 0, "system", "a system call failed with errno %v"),
 	CAUSE(NO_DEVICE, ENODEV, "no-device",
-	      "there is no RDMA device; for soft-RoCE, run 'sudo rdma link add rxe0 type rxe netdev IFACE'"),
+	      "there is no RDMA device; run 'sudo rdma link add rxe0 type rxe netdev IFACE'"),
 	CAUSE(UNKNOWN_DEVICE, ENODEV, "unknown-device",
 	      "no RDMA device has that name or address; run 'rdmareg ls' to see them"),
 	CAUSE(SEVERAL_DEVICES, ENOTUNIQ, "several-devices",

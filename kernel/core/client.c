@@ -136,24 +136,30 @@ static void rdmareg_remove_device(struct ib_device *device, void *data)
 
 static struct rdmareg_client *slots[RDMAREG_SLOTS];
 
-#define DEFINE_ADD(hi, lo)                                           \
-	static int rdmareg_add_##hi##lo(struct ib_device *device)    \
-	{                                                            \
-		return rdmareg_add_device(slots[0##hi##lo], device); \
+#define DEFINE_ADD(n)                                        \
+	static int add_##n(struct ib_device *device)         \
+	{                                                    \
+		return rdmareg_add_device(slots[n], device); \
 	}
-#define NAME_ADD(hi, lo) [0##hi##lo] = rdmareg_add_##hi##lo,
 
 /* clang-format off */
-#define EIGHT_SLOTS(X, hi) \
-	X(hi, 0) X(hi, 1) X(hi, 2) X(hi, 3) X(hi, 4) X(hi, 5) X(hi, 6) X(hi, 7)
-#define ALL_SLOTS(X) \
-	EIGHT_SLOTS(X, 0) EIGHT_SLOTS(X, 1) EIGHT_SLOTS(X, 2) EIGHT_SLOTS(X, 3)
+DEFINE_ADD(0) DEFINE_ADD(1) DEFINE_ADD(2) DEFINE_ADD(3)
+DEFINE_ADD(4) DEFINE_ADD(5) DEFINE_ADD(6) DEFINE_ADD(7)
+DEFINE_ADD(8) DEFINE_ADD(9) DEFINE_ADD(10) DEFINE_ADD(11)
+DEFINE_ADD(12) DEFINE_ADD(13) DEFINE_ADD(14) DEFINE_ADD(15)
+DEFINE_ADD(16) DEFINE_ADD(17) DEFINE_ADD(18) DEFINE_ADD(19)
+DEFINE_ADD(20) DEFINE_ADD(21) DEFINE_ADD(22) DEFINE_ADD(23)
+DEFINE_ADD(24) DEFINE_ADD(25) DEFINE_ADD(26) DEFINE_ADD(27)
+DEFINE_ADD(28) DEFINE_ADD(29) DEFINE_ADD(30) DEFINE_ADD(31)
 
-ALL_SLOTS(DEFINE_ADD)
+static int (*const slot_add[])(struct ib_device *) = {
+	add_0, add_1, add_2, add_3, add_4, add_5, add_6, add_7,
+	add_8, add_9, add_10, add_11, add_12, add_13, add_14, add_15,
+	add_16, add_17, add_18, add_19, add_20, add_21, add_22, add_23,
+	add_24, add_25, add_26, add_27, add_28, add_29, add_30, add_31,
+};
 
-static int (*const slot_add[])(struct ib_device *) = { ALL_SLOTS(NAME_ADD) };
 /* clang-format on */
-
 static_assert(ARRAY_SIZE(slot_add) == RDMAREG_SLOTS);
 
 int rdmareg_client_register(struct rdmareg_client *client)

@@ -11,7 +11,7 @@
 #include "../core/domain.h"
 #include "dev.h"
 
-#define RDMAREG_MAX_HANDLES (1U << 20)
+#define RDMAREG_MAX_HANDLES SZ_1M
 #define RDMAREG_MAX_ENDPOINTS 1024
 
 /* Marks the handles that poll must ask. */

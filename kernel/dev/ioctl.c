@@ -45,7 +45,7 @@ static int rdmareg_ioctl_revoke(struct rdmareg_call *call)
 	return call->target.kind->revoke(call->target.object, &call->err);
 }
 
-/* @member is the command's in union rdmareg_cmd, @last its first last field. */
+/* @last is the field that ended the struct, @member, when it was released. */
 #define COMMAND(name, fn, member, last, ...)                             \
 	[_IOC_NR(RDMAREG_IOC_##name) - RDMAREG_IOC_BASE] = {             \
 		.handler = rdmareg_ioctl_##fn,                           \
