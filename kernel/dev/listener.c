@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Listeners as handles. */
+#include <linux/nsproxy.h>
+
+#include "../transport/listener.h"
+#include "endpoint.h"
+
+static void listener_get(void *listener)
+{
+	rdmareg_listener_get(listener);
+}
+
+static void listener_put(void *listener)
+{
+	rdmareg_listener_put(listener);
+}
+
+static void listener_close(void *listener)
+{
+	rdmareg_listener_shutdown(listener);
+}
+
+static bool listener_ready(void *listener)
+{
+	return rdmareg_listener_ready(listener);
+}
+
+static const struct rdmareg_kind listener_kind = {
+	.type = RDMAREG_TYPE_LISTENER,
+	.get = listener_get,
+	.put = listener_put,
+	.close = listener_close,
+	.ready = listener_ready,
+};
+
+int rdmareg_ioctl_listen(struct rdmareg_call *call)
+{
+	struct rdmareg_ioc_listen *cmd = call->cmd;
+	const struct sockaddr *local = (const struct sockaddr *)&cmd->local;
+	struct rdmareg_listener_attr attr = {
+		.net = current->nsproxy->net_ns,
+		.backlog = cmd->backlog,
+		.notify = rdmareg_call_notify(call),
+	};
+	struct rdmareg_listener *listener;
+	int ret;
+
+	ret = rdmareg_handle_reserve(call, &listener_kind, NULL,
+				     &cmd->out_handle);
+	if (ret)
+		return ret;
+	listener = rdmareg_listener_create(local, &attr, &call->err);
+	return rdmareg_handle_fill(call, listener);
+}

@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* A datagram endpoint: a UD QP that sends through addresses. */
+#include "../core/device.h"
+#include "../core/error.h"
+#include "batch.h"
+#include "dgram.h"
+
+#define LINGER_MS 1000
+
+static_assert(offsetof(struct rdmareg_dgram, ep) == 0);
+
+/*
+ * Sends wait for no peer, so let them leave. Besides, rxe in Linux 6.1 flushes
+ * a UD QP without excluding its own completer, and may complete a send twice.
+ */
+static void hang_up(struct rdmareg_endpoint *ep)
+{
+	rdmareg_endpoint_linger(ep, LINGER_MS);
+}
+
+static void destroy_qp(struct rdmareg_endpoint *ep)
+{
+	if (ep->qp)
+		ib_destroy_qp(ep->qp);
+}
+
+static const struct rdmareg_endpoint_ops dgram_ops = {
+	.type = RDMAREG_TYPE_DGRAM,
+	.hang_up = hang_up,
+	.destroy_qp = destroy_qp,
+};
+
+static int move_to(struct rdmareg_endpoint *ep, enum ib_qp_state state,
+		   int mask, struct rdmareg_error *err)
+{
+	struct ib_qp_attr attr = {
+		.qp_state = state,
+		.port_num = ep->port,
+		.qkey = ep->qkey,
+	};
+	int ret = ib_modify_qp(ep->qp, &attr, IB_QP_STATE | mask);
+
+	return ret ? rdmareg_fail_device(err, ret) : 0;
+}
+
+static int start(struct rdmareg_endpoint *ep, struct rdmareg_error *err)
+{
+	struct ib_qp_init_attr attr;
+	struct ib_qp *qp;
+	int ret;
+
+	lockdep_assert_held(&ep->stop_lock);
+
+	rdmareg_endpoint_qp_attr(ep, &attr);
+	qp = ib_create_qp(ep->domain->pd, &attr);
+	if (IS_ERR(qp))
+		return rdmareg_fail_device(err, PTR_ERR(qp));
+	ep->qp = qp;
+
+	ret = move_to(ep, IB_QPS_INIT,
+		      IB_QP_PKEY_INDEX | IB_QP_PORT | IB_QP_QKEY, err);
+	if (!ret)
+		ret = rdmareg_receive_start(ep, err);
+	if (!ret)
+		ret = move_to(ep, IB_QPS_RTR, 0, err);
+	if (!ret)
+		ret = move_to(ep, IB_QPS_RTS, IB_QP_SQ_PSN, err);
+	if (ret)
+		return ret;
+	rdmareg_send_open(ep);
+	return rdmareg_endpoint_publish(ep, err);
+}
+
+/* Returns the MTU of @port, which it turns from 0 into the first. */
+static int port_mtu(struct ib_device *device, u32 *port,
+		    struct rdmareg_error *err)
+{
+	struct ib_port_attr attr;
+	int ret;
+
+	ret = rdmareg_device_port(device, port, err);
+	if (ret)
+		return ret;
+	if (!rdma_ib_or_roce(device, *port))
+		return rdmareg_fail(err, RDMAREG_CAUSE_DEVICE_UNABLE);
+	ret = ib_query_port(device, *port, &attr);
+	if (ret)
+		return rdmareg_fail_device(err, ret);
+	return ib_mtu_enum_to_int(clamp(attr.active_mtu, IB_MTU_256,
+					IB_MTU_4096));
+}
+
+struct rdmareg_dgram *
+rdmareg_dgram_create(struct rdmareg_domain *domain,
+		     const struct rdmareg_endpoint_attr *attr,
+		     struct rdmareg_error *err)
+{
+	static const struct rdmareg_endpoint_attr defaults;
+	struct rdmareg_dgram *dgram;
+	int mtu, ret;
+	u32 port;
+
+	attr = attr ?: &defaults;
+	if (attr->src)
+		return ERR_PTR(rdmareg_fail(err, RDMAREG_CAUSE_RESERVED));
+	port = attr->port;
+	mtu = port_mtu(domain->device, &port, err);
+	if (mtu < 0)
+		return ERR_PTR(mtu);
+	dgram = rdmareg_endpoint_create(sizeof(*dgram), &dgram_ops, domain,
+					attr, mtu, err);
+	if (IS_ERR(dgram))
+		return dgram;
+	dgram->ep.port = port;
+	dgram->ep.qkey = attr->qkey;
+	dgram->ep.opcodes = RDMAREG_OP_BIT(SEND);
+
+	mutex_lock(&dgram->ep.stop_lock);
+	ret = start(&dgram->ep, err);
+	mutex_unlock(&dgram->ep.stop_lock);
+	if (ret) {
+		rdmareg_dgram_destroy(dgram);
+		return ERR_PTR(ret);
+	}
+	return dgram;
+}
+EXPORT_SYMBOL_GPL(rdmareg_dgram_create);
+
+int rdmareg_dgram_submit(struct rdmareg_dgram *dgram,
+			 const struct rdmareg_op *ops, unsigned int count,
+			 struct rdmareg_error *err)
+{
+	return rdmareg_submit_array(&dgram->ep, ops, count, err);
+}
+EXPORT_SYMBOL_GPL(rdmareg_dgram_submit);
+
+int rdmareg_dgram_reap(struct rdmareg_dgram *dgram,
+		       struct rdmareg_completion *completions, unsigned int min,
+		       unsigned int max, int timeout_ms,
+		       struct rdmareg_error *err)
+{
+	return rdmareg_reap_array(&dgram->ep, completions, min, max, timeout_ms,
+				  err);
+}
+EXPORT_SYMBOL_GPL(rdmareg_dgram_reap);
+
+int rdmareg_dgram_receive(struct rdmareg_dgram *dgram, void *buf, size_t size,
+			  struct rdmareg_sender *sender, int timeout_ms,
+			  struct rdmareg_error *err)
+{
+	return rdmareg_receive(&dgram->ep, KERNEL_SOCKPTR(buf), size, sender,
+			       timeout_ms, err);
+}
+EXPORT_SYMBOL_GPL(rdmareg_dgram_receive);
+
+void rdmareg_dgram_shutdown(struct rdmareg_dgram *dgram)
+{
+	rdmareg_endpoint_shutdown(&dgram->ep);
+}
+EXPORT_SYMBOL_GPL(rdmareg_dgram_shutdown);
+
+void rdmareg_dgram_destroy(struct rdmareg_dgram *dgram)
+{
+	if (dgram)
+		rdmareg_endpoint_destroy(&dgram->ep);
+}
+EXPORT_SYMBOL_GPL(rdmareg_dgram_destroy);
+
+void rdmareg_dgram_query(struct rdmareg_dgram *dgram,
+			 struct rdmareg_endpoint_info *info)
+{
+	rdmareg_endpoint_query(&dgram->ep, info);
+}
+EXPORT_SYMBOL_GPL(rdmareg_dgram_query);

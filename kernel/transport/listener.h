@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+#ifndef RDMAREG_TRANSPORT_LISTENER_H
+#define RDMAREG_TRANSPORT_LISTENER_H
+
+#include "../core/wait.h"
+#include "cm.h"
+
+/* A peer's request to connect. */
+struct rdmareg_request {
+	struct rdma_cm_id *id;
+	/* How many reads and atomics the peer would send, and would take. */
+	u8 responder_resources;
+	u8 initiator_depth;
+};
+
+/*
+ * Waits for the oldest request on the device of @domain. The caller then owns
+ * its id, whose events go to @handler, with @context; none has come before.
+ */
+int rdmareg_listener_take(struct rdmareg_listener *listener,
+			  struct rdmareg_domain *domain,
+			  rdma_cm_event_handler handler, void *context,
+			  struct rdmareg_request *request,
+			  struct rdmareg_timeout *timeout,
+			  struct rdmareg_error *err);
+
+void rdmareg_listener_get(struct rdmareg_listener *listener);
+/* Sleeps. The owner is not notified after a shutdown. */
+void rdmareg_listener_put(struct rdmareg_listener *listener);
+
+/* These take no lock. */
+bool rdmareg_listener_ready(const struct rdmareg_listener *listener);
+bool rdmareg_listener_removed(const struct rdmareg_listener *listener);
+
+#endif

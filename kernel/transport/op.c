@@ -1,0 +1,225 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The rules of each operation, and its work request. */
+#include <linux/overflow.h>
+
+#include "../core/address.h"
+#include "../core/error.h"
+#include "../core/region.h"
+#include "endpoint.h"
+
+static unsigned int fields_used(const struct rdmareg_endpoint *ep,
+				enum rdmareg_opcode opcode)
+{
+	switch (opcode) {
+	case RDMAREG_OP_READ:
+	case RDMAREG_OP_WRITE:
+		return RDMAREG_FIELD_REGION | RDMAREG_FIELD_OFFSET |
+		       RDMAREG_FIELD_LENGTH | RDMAREG_FIELD_REMOTE;
+	case RDMAREG_OP_FETCH_ADD:
+		return RDMAREG_FIELD_REMOTE | RDMAREG_FIELD_OPERAND;
+	case RDMAREG_OP_COMPARE_SWAP:
+		return RDMAREG_FIELD_REMOTE | RDMAREG_FIELD_OPERAND |
+		       RDMAREG_FIELD_SWAP;
+	case RDMAREG_OP_SEND:
+		if (rdmareg_endpoint_is_dgram(ep))
+			return RDMAREG_FIELD_DATA | RDMAREG_FIELD_LENGTH |
+			       RDMAREG_FIELD_ADDRESS | RDMAREG_FIELD_RECEIVER;
+		return RDMAREG_FIELD_DATA | RDMAREG_FIELD_LENGTH;
+	}
+	return 0;
+}
+
+static unsigned int numbers_given(const struct rdmareg_op *op)
+{
+	return (op->length ? RDMAREG_FIELD_LENGTH : 0) |
+	       (op->offset ? RDMAREG_FIELD_OFFSET : 0) |
+	       (op->remote_addr || op->rkey ? RDMAREG_FIELD_REMOTE : 0) |
+	       (op->operand ? RDMAREG_FIELD_OPERAND : 0) |
+	       (op->swap ? RDMAREG_FIELD_SWAP : 0) |
+	       (op->qpn || op->qkey ? RDMAREG_FIELD_RECEIVER : 0);
+}
+
+int rdmareg_op_check(const struct rdmareg_endpoint *ep,
+		     const struct rdmareg_op *op, unsigned int pointers,
+		     struct rdmareg_error *err)
+{
+	unsigned int used = fields_used(ep, op->opcode);
+	unsigned int needed = RDMAREG_FIELD_REGION | RDMAREG_FIELD_ADDRESS;
+
+	if (op->flags)
+		return rdmareg_fail_value(err, RDMAREG_CAUSE_UNKNOWN_FLAG,
+					  op->flags);
+	if (!used || !(ep->opcodes & BIT(op->opcode)))
+		return rdmareg_fail_value(err, RDMAREG_CAUSE_BAD_OPCODE,
+					  op->opcode);
+	if ((pointers | numbers_given(op)) & ~used)
+		return rdmareg_fail(err, RDMAREG_CAUSE_RESERVED);
+	if (op->length)
+		needed |= RDMAREG_FIELD_DATA;
+	if (used & needed & ~pointers)
+		return rdmareg_fail(err, RDMAREG_CAUSE_MISSING_ARGUMENT);
+	return 0;
+}
+
+static int check_transfer(const struct rdmareg_endpoint *ep,
+			  const struct rdmareg_op *op,
+			  struct rdmareg_error *err)
+{
+	const struct rdmareg_region *region = op->region;
+	u64 end;
+
+	if (region->domain != ep->domain)
+		return rdmareg_fail(err, RDMAREG_CAUSE_OTHER_DOMAIN);
+	if (rdmareg_region_revoking(region))
+		return rdmareg_fail(err, RDMAREG_CAUSE_REVOKED);
+	if (op->opcode == RDMAREG_OP_READ &&
+	    !(region->access & RDMAREG_ACCESS_LOCAL_WRITE))
+		return rdmareg_fail(err, RDMAREG_CAUSE_NEEDS_LOCAL_WRITE);
+	if (check_add_overflow(op->offset, (u64)op->length, &end))
+		end = U64_MAX;
+	if (end > region->length)
+		return rdmareg_fail_limit(err, RDMAREG_CAUSE_OUT_OF_BOUNDS, end,
+					  region->length);
+	if (op->length > ep->max_transfer)
+		return rdmareg_fail_limit(err, RDMAREG_CAUSE_MESSAGE_SIZE,
+					  op->length, ep->max_transfer);
+	if (op->length && op->length - 1 > U64_MAX - op->remote_addr)
+		return rdmareg_fail_value(err, RDMAREG_CAUSE_WRAPS,
+					  op->remote_addr);
+	return 0;
+}
+
+static int prepare_transfer(struct rdmareg_work *work,
+			    const struct rdmareg_endpoint *ep,
+			    const struct rdmareg_op *op,
+			    struct rdmareg_error *err)
+{
+	int ret = check_transfer(ep, op, err);
+
+	if (ret)
+		return ret;
+	work->rdma = (struct ib_rdma_wr){
+		.wr.opcode = op->opcode == RDMAREG_OP_READ ? IB_WR_RDMA_READ :
+							     IB_WR_RDMA_WRITE,
+		.remote_addr = op->remote_addr,
+		.rkey = op->rkey,
+	};
+	work->sge = (struct ib_sge){
+		.addr = op->region->iova + op->offset,
+		.length = op->length,
+		.lkey = op->region->lkey,
+	};
+	return 0;
+}
+
+static void lend_buffer(struct rdmareg_work *work,
+			const struct rdmareg_domain *domain, u32 length)
+{
+	work->sge = rdmareg_buffer_sge(&work->buffer, domain->pd, length);
+	work->buffer_lent = true;
+	rdmareg_buffer_to_device(&work->buffer, domain->device);
+}
+
+static int prepare_atomic(struct rdmareg_work *work,
+			  const struct rdmareg_endpoint *ep,
+			  const struct rdmareg_op *op,
+			  struct rdmareg_error *err)
+{
+	if (ep->domain->device->attrs.atomic_cap == IB_ATOMIC_NONE)
+		return rdmareg_fail(err, RDMAREG_CAUSE_NO_ATOMICS);
+	if (!IS_ALIGNED(op->remote_addr, sizeof(u64)))
+		return rdmareg_fail_value(err, RDMAREG_CAUSE_MISALIGNED,
+					  op->remote_addr);
+	work->atomic = (struct ib_atomic_wr){
+		.wr.opcode = op->opcode == RDMAREG_OP_FETCH_ADD ?
+				     IB_WR_ATOMIC_FETCH_AND_ADD :
+				     IB_WR_ATOMIC_CMP_AND_SWP,
+		.remote_addr = op->remote_addr,
+		.compare_add = op->operand,
+		.swap = op->swap,
+		.rkey = op->rkey,
+	};
+	lend_buffer(work, ep->domain, sizeof(u64));
+	return 0;
+}
+
+static int address_datagram(struct rdmareg_work *work,
+			    const struct rdmareg_endpoint *ep,
+			    const struct rdmareg_op *op,
+			    struct rdmareg_error *err)
+{
+	const struct rdmareg_address *address = op->address;
+
+	if (op->qpn > IB_QPN_MASK)
+		return rdmareg_fail_limit(err, RDMAREG_CAUSE_BAD_QPN, op->qpn,
+					  IB_QPN_MASK);
+	if (address->domain != ep->domain)
+		return rdmareg_fail(err, RDMAREG_CAUSE_OTHER_DOMAIN);
+	if (address->key.attr.port != ep->port)
+		return rdmareg_fail(err, RDMAREG_CAUSE_OTHER_DEVICE);
+	if (rdmareg_address_stale(address))
+		return rdmareg_fail(err, RDMAREG_CAUSE_STALE_ADDRESS);
+	work->ud.ah = address->ah;
+	work->ud.remote_qpn = op->qpn;
+	work->ud.remote_qkey = op->qkey;
+	return 0;
+}
+
+static int prepare_send(struct rdmareg_work *work,
+			const struct rdmareg_endpoint *ep,
+			const struct rdmareg_op *op, sockptr_t data,
+			struct rdmareg_error *err)
+{
+	int ret;
+
+	if (op->length > ep->max_message)
+		return rdmareg_fail_limit(err, RDMAREG_CAUSE_MESSAGE_SIZE,
+					  op->length, ep->max_message);
+	work->ud = (struct ib_ud_wr){ .wr.opcode = IB_WR_SEND };
+	if (op->address) {
+		ret = address_datagram(work, ep, op, err);
+		if (ret)
+			return ret;
+	}
+	if (op->length &&
+	    copy_from_sockptr(work->buffer.data, data, op->length))
+		return rdmareg_fail_value(err, RDMAREG_CAUSE_BAD_POINTER,
+					  (unsigned long)data.user);
+	lend_buffer(work, ep->domain, op->length);
+	return 0;
+}
+
+int rdmareg_work_prepare(struct rdmareg_work *work,
+			 const struct rdmareg_endpoint *ep,
+			 const struct rdmareg_op *op, sockptr_t data,
+			 struct rdmareg_error *err)
+{
+	int ret;
+
+	work->region = op->region;
+	work->address = op->address;
+	if (op->opcode == RDMAREG_OP_SEND)
+		ret = prepare_send(work, ep, op, data, err);
+	else if (BIT(op->opcode) & RDMAREG_OPS_ATOMIC)
+		ret = prepare_atomic(work, ep, op, err);
+	else
+		ret = prepare_transfer(work, ep, op, err);
+	if (ret)
+		return ret;
+	work->wr.sg_list = &work->sge;
+	/* Some devices take an element of length 0 for one of 2 GiB. */
+	work->wr.num_sge = work->sge.length ? 1 : 0;
+	work->wr.send_flags = IB_SEND_SIGNALED;
+	return 0;
+}
+
+void rdmareg_work_release(struct rdmareg_work *work, struct ib_device *device)
+{
+	if (work->buffer_lent)
+		rdmareg_buffer_to_cpu(&work->buffer, device);
+	rdmareg_region_put_async(work->region);
+	rdmareg_address_put(work->address);
+	work->buffer_lent = false;
+	work->region = NULL;
+	work->address = NULL;
+}

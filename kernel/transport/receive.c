@@ -1,0 +1,237 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* An endpoint's incoming messages, from the device until they are taken. */
+#include <linux/slab.h>
+
+#include "../core/address.h"
+#include "../core/error.h"
+#include "endpoint.h"
+
+struct rdmareg_receive_slot {
+	struct ib_cqe cqe;
+	struct list_head node;
+	struct rdmareg_buffer header; /* a dgram's GRH */
+	struct rdmareg_buffer payload;
+	u32 length;
+	struct rdmareg_sender sender;
+};
+
+/* Any context. Does nothing once the endpoint has ended. */
+static int post(struct rdmareg_endpoint *ep, struct rdmareg_receive_slot *slot)
+{
+	const struct rdmareg_buffer *parts[] = { &slot->header,
+						 &slot->payload };
+	struct ib_sge sge[ARRAY_SIZE(parts)];
+	struct ib_recv_wr wr = { .wr_cqe = &slot->cqe, .sg_list = sge };
+	unsigned long flags;
+	unsigned int i;
+	bool alive;
+	int ret;
+
+	spin_lock_irqsave(&ep->lock, flags);
+	alive = !ep->ended;
+	if (alive)
+		ep->receive.posted++;
+	spin_unlock_irqrestore(&ep->lock, flags);
+	if (!alive)
+		return 0;
+
+	for (i = 0; i < ARRAY_SIZE(parts); i++) {
+		if (!parts[i]->data)
+			continue;
+		rdmareg_buffer_to_device(parts[i], ep->domain->device);
+		sge[wr.num_sge++] = rdmareg_buffer_sge(parts[i], ep->domain->pd,
+						       parts[i]->size);
+	}
+	ret = ib_post_recv(ep->qp, &wr, NULL);
+	if (unlikely(ret)) {
+		spin_lock_irqsave(&ep->lock, flags);
+		ep->receive.posted--;
+		rdmareg_endpoint_end_locked(ep, RDMAREG_CAUSE_TRANSFER_FAILED);
+		spin_unlock_irqrestore(&ep->lock, flags);
+	}
+	return ret;
+}
+
+/* Returns false for what is not a message of this endpoint's. */
+static bool unpack(struct rdmareg_endpoint *ep,
+		   struct rdmareg_receive_slot *slot, const struct ib_wc *wc)
+{
+	struct ib_device *device = ep->domain->device;
+
+	rdmareg_buffer_to_cpu(&slot->payload, device);
+	if (slot->header.data) {
+		rdmareg_buffer_to_cpu(&slot->header, device);
+		rdmareg_sender_from_wc(&slot->sender, device, ep->port, wc,
+				       slot->header.data);
+	}
+	slot->length = wc->byte_len - slot->header.size;
+
+	/* A write with immediate data uses up a slot, and leaves it as it was. */
+	return wc->opcode == IB_WC_RECV && slot->length <= ep->max_message;
+}
+
+static void receive_done(struct ib_cq *cq, struct ib_wc *wc)
+{
+	struct rdmareg_receive_slot *slot =
+		container_of(wc->wr_cqe, struct rdmareg_receive_slot, cqe);
+	struct rdmareg_endpoint *ep = cq->cq_context;
+	struct rdmareg_receive_queue *rq = &ep->receive;
+	bool keep = wc->status == IB_WC_SUCCESS && unpack(ep, slot, wc);
+	unsigned long flags;
+
+	spin_lock_irqsave(&ep->lock, flags);
+	rq->posted--;
+	if (wc->status != IB_WC_SUCCESS) {
+		rdmareg_endpoint_end_locked(ep,
+					    rdmareg_status_cause(wc->status));
+	} else if (keep) {
+		list_add_tail(&slot->node, &rq->messages);
+		wake_up_all(&rq->wait);
+		rdmareg_endpoint_notify(ep);
+	} else if (ep->ended) {
+		wake_up(&ep->drain_wait);
+	}
+	spin_unlock_irqrestore(&ep->lock, flags);
+
+	if (!keep)
+		post(ep, slot);
+}
+
+int rdmareg_receive_start(struct rdmareg_endpoint *ep,
+			  struct rdmareg_error *err)
+{
+	unsigned int i;
+	int ret;
+
+	for (i = 0; i < ep->receive.depth; i++) {
+		ret = post(ep, &ep->receive.slots[i]);
+		if (ret)
+			return rdmareg_fail_device(err, ret);
+	}
+	return 0;
+}
+
+static bool has_message(struct rdmareg_endpoint *ep, unsigned int unused)
+{
+	lockdep_assert_held(&ep->lock);
+
+	return !list_empty(&ep->receive.messages);
+}
+
+/* Returns -EAGAIN, with no cause, if there is no message. */
+static int take(struct rdmareg_endpoint *ep, sockptr_t buf, size_t size,
+		struct rdmareg_sender *sender, struct rdmareg_error *err)
+{
+	struct rdmareg_receive_queue *rq = &ep->receive;
+	struct rdmareg_receive_slot *slot;
+	u32 length;
+
+	lockdep_assert_held(&rq->take_lock);
+
+	spin_lock_irq(&ep->lock);
+	slot = list_first_entry_or_null(&rq->messages,
+					struct rdmareg_receive_slot, node);
+	spin_unlock_irq(&ep->lock);
+	if (!slot)
+		return -EAGAIN;
+
+	length = slot->length;
+	if (length > size)
+		return rdmareg_fail_limit(err, RDMAREG_CAUSE_BUFFER_SIZE,
+					  length, size);
+	if (length && copy_to_sockptr(buf, slot->payload.data, length))
+		return rdmareg_fail_value(err, RDMAREG_CAUSE_BAD_POINTER,
+					  (unsigned long)buf.user);
+	if (sender)
+		*sender = slot->sender;
+
+	spin_lock_irq(&ep->lock);
+	list_del(&slot->node);
+	spin_unlock_irq(&ep->lock);
+	post(ep, slot);
+	return length;
+}
+
+int rdmareg_receive(struct rdmareg_endpoint *ep, sockptr_t buf, size_t size,
+		    struct rdmareg_sender *sender, int timeout_ms,
+		    struct rdmareg_error *err)
+{
+	struct rdmareg_timeout timeout = rdmareg_timeout(timeout_ms);
+	struct rdmareg_receive_queue *rq = &ep->receive;
+	int ret;
+
+	if (size && sockptr_is_null(buf))
+		return rdmareg_fail(err, RDMAREG_CAUSE_MISSING_ARGUMENT);
+
+	/* Another thread may take what this one waited for. */
+	do {
+		ret = rdmareg_endpoint_wait(ep, &rq->wait, has_message, 1,
+					    &timeout, err);
+		if (ret)
+			return ret;
+		if (mutex_lock_killable(&rq->take_lock))
+			return rdmareg_fail(err, RDMAREG_CAUSE_INTERRUPTED);
+		ret = take(ep, buf, size, sender, err);
+		mutex_unlock(&rq->take_lock);
+	} while (ret == -EAGAIN);
+	return ret;
+}
+
+void rdmareg_receive_init(struct rdmareg_receive_queue *rq)
+{
+	init_waitqueue_head(&rq->wait);
+	mutex_init(&rq->take_lock);
+	INIT_LIST_HEAD(&rq->messages);
+}
+
+static int alloc_slot(struct rdmareg_endpoint *ep,
+		      struct rdmareg_receive_slot *slot,
+		      struct rdmareg_error *err)
+{
+	struct ib_device *device = ep->domain->device;
+	int ret;
+
+	slot->cqe.done = receive_done;
+	if (!rdmareg_endpoint_is_dgram(ep))
+		return rdmareg_buffer_alloc(&slot->payload, device,
+					    ep->max_message, DMA_FROM_DEVICE,
+					    err);
+
+	ret = rdmareg_buffer_alloc(&slot->header, device, sizeof(struct ib_grh),
+				   DMA_FROM_DEVICE, err);
+	if (ret)
+		return ret;
+	/* Anyone can send a datagram, and one that overflows can fail the QP. */
+	return rdmareg_buffer_alloc(&slot->payload, device,
+				    ib_mtu_enum_to_int(IB_MTU_4096),
+				    DMA_FROM_DEVICE, err);
+}
+
+int rdmareg_receive_alloc(struct rdmareg_endpoint *ep, unsigned int depth,
+			  struct rdmareg_error *err)
+{
+	struct rdmareg_receive_queue *rq = &ep->receive;
+	unsigned int i;
+	int ret = 0;
+
+	rq->slots = kvcalloc(depth, sizeof(*rq->slots), GFP_KERNEL_ACCOUNT);
+	if (!rq->slots)
+		return rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY);
+	rq->depth = depth;
+	for (i = 0; i < depth && !ret; i++)
+		ret = alloc_slot(ep, &rq->slots[i], err);
+	return ret;
+}
+
+void rdmareg_receive_free(struct rdmareg_endpoint *ep)
+{
+	struct rdmareg_receive_queue *rq = &ep->receive;
+	unsigned int i;
+
+	for (i = 0; i < rq->depth; i++) {
+		rdmareg_buffer_free(&rq->slots[i].header, ep->domain->device);
+		rdmareg_buffer_free(&rq->slots[i].payload, ep->domain->device);
+	}
+	kvfree(rq->slots);
+	mutex_destroy(&rq->take_lock);
+}

@@ -1,0 +1,340 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* An endpoint's operations, from submission until they are reaped. */
+#include <linux/slab.h>
+
+#include "../core/error.h"
+#include "endpoint.h"
+
+struct rdmareg_send_slot {
+	struct ib_cqe cqe;
+	struct rdmareg_send_slot *next;
+	struct rdmareg_work work;
+	struct rdmareg_completion completion;
+	bool finished; /* but not yet counted as completed */
+};
+
+static void finish(struct rdmareg_endpoint *ep, struct rdmareg_send_slot *slot,
+		   enum ib_wc_status status)
+{
+	struct rdmareg_completion *completion = &slot->completion;
+	struct rdmareg_send_queue *sq = &ep->send;
+
+	lockdep_assert_held(&ep->lock);
+
+	rdmareg_work_release(&slot->work, ep->domain->device);
+	if (unlikely(status != IB_WC_SUCCESS)) {
+		completion->status = status;
+		completion->cause = rdmareg_status_cause(status);
+		completion->error = rdmareg_fail(NULL, completion->cause);
+		rdmareg_endpoint_end_locked(ep, completion->cause);
+	} else if (BIT(completion->opcode) & RDMAREG_OPS_ATOMIC) {
+		completion->value = *(u64 *)slot->work.buffer.data;
+	}
+
+	/* A driver that flushes in software may do so out of order. */
+	slot->finished = true;
+	while (sq->to_complete->finished) {
+		sq->to_complete->finished = false;
+		sq->to_complete = sq->to_complete->next;
+		WRITE_ONCE(sq->completed, sq->completed + 1);
+	}
+}
+
+/* Of a failed completion, only the status and wr_cqe mean anything. */
+static void send_done(struct ib_cq *cq, struct ib_wc *wc)
+{
+	struct rdmareg_endpoint *ep = cq->cq_context;
+	struct rdmareg_send_queue *sq = &ep->send;
+	unsigned long flags;
+
+	spin_lock_irqsave(&ep->lock, flags);
+	if (likely(!ep->stopped)) {
+		sq->posted--;
+		finish(ep,
+		       container_of(wc->wr_cqe, struct rdmareg_send_slot, cqe),
+		       wc->status);
+		if (sq->completed >= sq->wake_at) {
+			sq->wake_at = UINT_MAX;
+			wake_up_all(&sq->wait);
+		}
+		rdmareg_endpoint_notify(ep);
+	}
+	spin_unlock_irqrestore(&ep->lock, flags);
+}
+
+void rdmareg_send_flush(struct rdmareg_endpoint *ep)
+{
+	struct rdmareg_send_queue *sq = &ep->send;
+
+	lockdep_assert_held(&ep->lock);
+
+	while (sq->completed < sq->pending)
+		finish(ep, sq->to_complete, IB_WC_WR_FLUSH_ERR);
+}
+
+/* What the driver refuses is left for rdmareg_send_flush(). */
+static void post_held(struct rdmareg_endpoint *ep)
+{
+	struct rdmareg_send_queue *sq = &ep->send;
+	struct rdmareg_send_slot *slot = sq->to_post;
+	const struct ib_send_wr *first = &slot->work.wr;
+	const struct ib_send_wr *bad = first;
+
+	lockdep_assert_held(&sq->post_lock);
+
+	while (sq->held--) {
+		slot->work.wr.next = sq->held ? &slot->next->work.wr : NULL;
+		slot = slot->next;
+	}
+	sq->held = 0;
+	sq->to_post = slot;
+	if (likely(!ib_post_send(ep->qp, first, &bad)))
+		return;
+
+	spin_lock_irq(&ep->lock);
+	for (; bad; bad = bad->next)
+		sq->posted--;
+	rdmareg_endpoint_end_locked(ep, RDMAREG_CAUSE_TRANSFER_FAILED);
+	spin_unlock_irq(&ep->lock);
+}
+
+/* Takes in @count filled slots, and posts all that may go. */
+static bool commit(struct rdmareg_endpoint *ep, unsigned int count)
+{
+	struct rdmareg_send_queue *sq = &ep->send;
+	bool alive;
+
+	lockdep_assert_held(&sq->post_lock);
+
+	spin_lock_irq(&ep->lock);
+	alive = !ep->ended;
+	if (alive) {
+		WRITE_ONCE(sq->pending, sq->pending + count);
+		sq->held += count;
+		if (sq->open)
+			sq->posted += sq->held;
+	}
+	spin_unlock_irq(&ep->lock);
+
+	if (alive && sq->open && sq->held)
+		post_held(ep);
+	return alive;
+}
+
+void rdmareg_send_open(struct rdmareg_endpoint *ep)
+{
+	mutex_lock(&ep->send.post_lock);
+	ep->send.open = true;
+	commit(ep, 0);
+	mutex_unlock(&ep->send.post_lock);
+}
+
+void rdmareg_send_close(struct rdmareg_endpoint *ep)
+{
+	mutex_lock(&ep->send.post_lock);
+	ep->send.open = false;
+	mutex_unlock(&ep->send.post_lock);
+}
+
+static int check_room(struct rdmareg_endpoint *ep, unsigned int count,
+		      struct rdmareg_error *err)
+{
+	struct rdmareg_send_queue *sq = &ep->send;
+	/* Pairs with consume(): the reaper has done with the free slots. */
+	unsigned int pending = smp_load_acquire(&sq->pending);
+
+	lockdep_assert_held(&sq->submit_lock);
+
+	if (count > sq->depth)
+		return rdmareg_fail_limit(err, RDMAREG_CAUSE_BAD_DEPTH, count,
+					  sq->depth);
+	if (READ_ONCE(ep->ended))
+		return rdmareg_endpoint_fail(ep, err);
+	if (count > sq->depth - pending)
+		return rdmareg_fail_limit(err, RDMAREG_CAUSE_QUEUE_FULL,
+					  pending, sq->depth);
+	return 0;
+}
+
+static int fill(struct rdmareg_endpoint *ep, struct rdmareg_send_slot *slot,
+		struct rdmareg_op_source *source, unsigned int index,
+		struct rdmareg_error *err)
+{
+	struct rdmareg_op op;
+	sockptr_t data;
+	int ret;
+
+	ret = source->fetch(source, ep, index, &op, &data, err);
+	if (!ret)
+		ret = rdmareg_work_prepare(&slot->work, ep, &op, data, err);
+	if (ret) {
+		if (err)
+			err->index = index;
+		return ret;
+	}
+	slot->work.wr.wr_cqe = &slot->cqe;
+	slot->completion = (struct rdmareg_completion){
+		.cookie = op.cookie,
+		.opcode = op.opcode,
+	};
+	return 0;
+}
+
+int rdmareg_submit(struct rdmareg_endpoint *ep,
+		   struct rdmareg_op_source *source, unsigned int count,
+		   struct rdmareg_error *err)
+{
+	struct rdmareg_send_queue *sq = &ep->send;
+	struct rdmareg_send_slot *slot;
+	unsigned int filled;
+	int ret;
+
+	if (mutex_lock_killable(&sq->submit_lock))
+		return rdmareg_fail(err, RDMAREG_CAUSE_INTERRUPTED);
+
+	slot = sq->to_fill;
+	ret = check_room(ep, count, err);
+	for (filled = 0; !ret && filled < count; filled++, slot = slot->next)
+		ret = fill(ep, slot, source, filled, err);
+
+	if (!ret) {
+		mutex_lock(&sq->post_lock);
+		if (!commit(ep, count))
+			ret = rdmareg_endpoint_fail(ep, err);
+		mutex_unlock(&sq->post_lock);
+	}
+
+	if (!ret)
+		sq->to_fill = slot;
+	else
+		for (slot = sq->to_fill; filled--; slot = slot->next)
+			rdmareg_work_release(&slot->work, ep->domain->device);
+	mutex_unlock(&sq->submit_lock);
+	return ret;
+}
+
+static bool has_completions(struct rdmareg_endpoint *ep, unsigned int count)
+{
+	struct rdmareg_send_queue *sq = &ep->send;
+
+	lockdep_assert_held(&ep->lock);
+
+	if (sq->completed >= count)
+		return true;
+	sq->wake_at = min(sq->wake_at, count);
+	return false;
+}
+
+/* Takes up to @max completions, or none if there are fewer than @min. */
+static int consume(struct rdmareg_endpoint *ep,
+		   struct rdmareg_completion_sink *sink, unsigned int min,
+		   unsigned int max, struct rdmareg_error *err)
+{
+	struct rdmareg_send_queue *sq = &ep->send;
+	struct rdmareg_send_slot *slot = sq->to_reap;
+	unsigned int count, i;
+	int ret;
+
+	lockdep_assert_held(&sq->reap_lock);
+
+	spin_lock_irq(&ep->lock);
+	count = min(sq->completed, max);
+	spin_unlock_irq(&ep->lock);
+	if (!count || count < min)
+		return 0;
+
+	for (i = 0; i < count; i++, slot = slot->next) {
+		ret = sink->store(sink, i, &slot->completion, err);
+		if (ret)
+			return ret;
+	}
+
+	sq->to_reap = slot;
+	spin_lock_irq(&ep->lock);
+	WRITE_ONCE(sq->completed, sq->completed - count);
+	/* Pairs with check_room(). */
+	smp_store_release(&sq->pending, sq->pending - count);
+	spin_unlock_irq(&ep->lock);
+	return count;
+}
+
+int rdmareg_reap(struct rdmareg_endpoint *ep,
+		 struct rdmareg_completion_sink *sink, unsigned int min,
+		 unsigned int max, int timeout_ms, struct rdmareg_error *err)
+{
+	struct rdmareg_timeout timeout = rdmareg_timeout(timeout_ms);
+	struct rdmareg_send_queue *sq = &ep->send;
+	struct rdmareg_error why;
+	int cut_short, ret;
+
+	if (min > max || min > sq->depth)
+		return rdmareg_fail_limit(err, RDMAREG_CAUSE_BAD_DEPTH, min,
+					  min(max, sq->depth));
+
+	/* Another thread may take what this one waited for. */
+	do {
+		cut_short = rdmareg_endpoint_wait(ep, &sq->wait,
+						  has_completions, min,
+						  &timeout, &why);
+		if (mutex_lock_killable(&sq->reap_lock))
+			return rdmareg_fail(err, RDMAREG_CAUSE_INTERRUPTED);
+		ret = consume(ep, sink, cut_short ? 0 : min, max, err);
+		mutex_unlock(&sq->reap_lock);
+	} while (!ret && min && !cut_short);
+
+	if (ret || !cut_short)
+		return ret;
+	return rdmareg_fail_limit(err, why.cause, why.value, why.limit);
+}
+
+void rdmareg_send_init(struct rdmareg_send_queue *sq)
+{
+	init_waitqueue_head(&sq->wait);
+	mutex_init(&sq->submit_lock);
+	mutex_init(&sq->post_lock);
+	mutex_init(&sq->reap_lock);
+	sq->wake_at = UINT_MAX;
+}
+
+int rdmareg_send_alloc(struct rdmareg_endpoint *ep, unsigned int depth,
+		       struct rdmareg_error *err)
+{
+	u32 size = max_t(u32, ep->max_message, sizeof(u64));
+	struct rdmareg_send_queue *sq = &ep->send;
+	unsigned int i;
+	int ret = 0;
+
+	sq->slots = kvcalloc(depth, sizeof(*sq->slots), GFP_KERNEL_ACCOUNT);
+	if (!sq->slots)
+		return rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY);
+	sq->depth = depth;
+	sq->to_fill = sq->slots;
+	sq->to_post = sq->slots;
+	sq->to_complete = sq->slots;
+	sq->to_reap = sq->slots;
+
+	for (i = 0; i < depth && !ret; i++) {
+		struct rdmareg_send_slot *slot = &sq->slots[i];
+
+		slot->cqe.done = send_done;
+		slot->next = &sq->slots[(i + 1) % depth];
+		ret = rdmareg_buffer_alloc(&slot->work.buffer,
+					   ep->domain->device, size,
+					   DMA_BIDIRECTIONAL, err);
+	}
+	return ret;
+}
+
+void rdmareg_send_free(struct rdmareg_endpoint *ep)
+{
+	struct rdmareg_send_queue *sq = &ep->send;
+	unsigned int i;
+
+	for (i = 0; i < sq->depth; i++)
+		rdmareg_buffer_free(&sq->slots[i].work.buffer,
+				    ep->domain->device);
+	kvfree(sq->slots);
+	mutex_destroy(&sq->reap_lock);
+	mutex_destroy(&sq->post_lock);
+	mutex_destroy(&sq->submit_lock);
+}
