@@ -29,12 +29,13 @@ struct exam {
 	struct side peer;
 };
 
-/* Prints a line of the running check. Returns false for a FAILED one. */
 enum verdict {
 	PASSED,
 	SKIPPED,
 	FAILED
 };
+
+/* Prints a line of the running check. Returns false for a FAILED one. */
 bool say(const struct exam *exam, enum verdict verdict, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
 /* Fails the running check with the library's last error. */

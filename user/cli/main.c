@@ -124,7 +124,7 @@ int main(int argc, char **argv)
 		run_option(argc, argv);
 
 	for (const struct command *const *c = commands; *c; c++) {
-		if (strcmp(argv[1], (*c)->name))
+		if (strcmp(argv[1], (*c)->name) != 0)
 			continue;
 		current = *c;
 		finish(current->run(argc - 1, argv + 1));

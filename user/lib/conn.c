@@ -4,6 +4,11 @@
 
 #include "endpoint.h"
 
+static struct rr_endpoint *ep_of(struct rdmareg_conn *conn)
+{
+	return conn ? &conn->ep : NULL;
+}
+
 static int copy_attr(struct rdmareg_endpoint_attr *copy,
 		     const struct rdmareg_endpoint_attr *attr, bool connecting)
 {
@@ -62,29 +67,32 @@ rdmareg_conn_accept(struct rdmareg_domain *domain,
 
 int rdmareg_conn_shutdown(struct rdmareg_conn *conn)
 {
-	if (rr_endpoint_shutdown(rr_endpoint_of(conn)))
-		return rr_cannot("shut down a conn on %s", rr_device_of(conn));
+	if (rr_endpoint_shutdown(ep_of(conn)))
+		return rr_cannot("shut down a conn on %s",
+				 rr_device_of(ep_of(conn)));
 	return 0;
 }
 
 void rdmareg_conn_close(struct rdmareg_conn *conn)
 {
-	rr_endpoint_close(rr_endpoint_of(conn));
+	rr_endpoint_close(ep_of(conn));
 }
 
 int rdmareg_conn_query(struct rdmareg_conn *conn,
 		       struct rdmareg_endpoint_info *info, size_t size)
 {
-	if (rr_endpoint_query(rr_endpoint_of(conn), info, size))
-		return rr_cannot("query a conn on %s", rr_device_of(conn));
+	if (rr_endpoint_query(ep_of(conn), info, size))
+		return rr_cannot("query a conn on %s",
+				 rr_device_of(ep_of(conn)));
 	return 0;
 }
 
 int rdmareg_conn_submit(struct rdmareg_conn *conn, const struct rdmareg_op *ops,
 			unsigned int count)
 {
-	if (rr_queue_submit(rr_endpoint_of(conn), ops, count))
-		return rr_cannot_submit("conn", rr_device_of(conn), count);
+	if (rr_queue_submit(ep_of(conn), ops, count))
+		return rr_cannot_submit("conn", rr_device_of(ep_of(conn)),
+					count);
 	return 0;
 }
 
@@ -92,12 +100,11 @@ int rdmareg_conn_reap(struct rdmareg_conn *conn,
 		      struct rdmareg_completion *completions, unsigned int min,
 		      unsigned int max, int timeout_ms)
 {
-	int ret = rr_queue_reap(rr_endpoint_of(conn), completions, min, max,
-				timeout_ms);
+	int ret = rr_queue_reap(ep_of(conn), completions, min, max, timeout_ms);
 
 	if (ret < 0)
 		return rr_cannot("reap %u to %u completions from a conn on %s",
-				 min, max, rr_device_of(conn));
+				 min, max, rr_device_of(ep_of(conn)));
 	return ret;
 }
 
@@ -107,12 +114,12 @@ static int one_sided(struct rdmareg_conn *conn, const char *verb,
 		     int timeout_ms)
 {
 	if ((!op->region || !rr_op_set_length(op, length)) &&
-	    !rr_queue_run(rr_endpoint_of(conn), op, old, timeout_ms))
+	    !rr_queue_run(ep_of(conn), op, old, timeout_ms))
 		return 0;
 	return rr_cannot("%s %zu bytes at the peer's 0x%" PRIx64
 			 " with key 0x%x on %s",
 			 verb, length, op->remote_addr, op->rkey,
-			 rr_device_of(conn));
+			 rr_device_of(ep_of(conn)));
 }
 
 int rdmareg_conn_read(struct rdmareg_conn *conn, struct rdmareg_region *region,
@@ -181,20 +188,19 @@ int rdmareg_conn_send(struct rdmareg_conn *conn, const void *data,
 	struct rdmareg_op op = { .opcode = RDMAREG_OP_SEND, .data = data };
 
 	if (rr_op_set_length(&op, length) ||
-	    rr_queue_run(rr_endpoint_of(conn), &op, NULL, timeout_ms))
+	    rr_queue_run(ep_of(conn), &op, NULL, timeout_ms))
 		return rr_cannot("send %zu bytes through a conn on %s", length,
-				 rr_device_of(conn));
+				 rr_device_of(ep_of(conn)));
 	return 0;
 }
 
 int rdmareg_conn_receive(struct rdmareg_conn *conn, void *buf, size_t size,
 			 int timeout_ms)
 {
-	int ret = rr_endpoint_receive(rr_endpoint_of(conn), buf, size, NULL,
-				      timeout_ms);
+	int ret = rr_endpoint_receive(ep_of(conn), buf, size, NULL, timeout_ms);
 
 	if (ret < 0)
 		return rr_cannot("receive up to %zu bytes from a conn on %s",
-				 size, rr_device_of(conn));
+				 size, rr_device_of(ep_of(conn)));
 	return ret;
 }

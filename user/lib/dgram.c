@@ -2,6 +2,11 @@
 /* Datagram endpoints. */
 #include "endpoint.h"
 
+static struct rr_endpoint *ep_of(struct rdmareg_dgram *dgram)
+{
+	return dgram ? &dgram->ep : NULL;
+}
+
 static struct rdmareg_dgram *create(struct rdmareg_domain *domain,
 				    const struct rdmareg_endpoint_attr *attr)
 {
@@ -35,30 +40,32 @@ rdmareg_dgram_open(struct rdmareg_domain *domain,
 
 int rdmareg_dgram_shutdown(struct rdmareg_dgram *dgram)
 {
-	if (rr_endpoint_shutdown(rr_endpoint_of(dgram)))
+	if (rr_endpoint_shutdown(ep_of(dgram)))
 		return rr_cannot("shut down a dgram on %s",
-				 rr_device_of(dgram));
+				 rr_device_of(ep_of(dgram)));
 	return 0;
 }
 
 void rdmareg_dgram_close(struct rdmareg_dgram *dgram)
 {
-	rr_endpoint_close(rr_endpoint_of(dgram));
+	rr_endpoint_close(ep_of(dgram));
 }
 
 int rdmareg_dgram_query(struct rdmareg_dgram *dgram,
 			struct rdmareg_endpoint_info *info, size_t size)
 {
-	if (rr_endpoint_query(rr_endpoint_of(dgram), info, size))
-		return rr_cannot("query a dgram on %s", rr_device_of(dgram));
+	if (rr_endpoint_query(ep_of(dgram), info, size))
+		return rr_cannot("query a dgram on %s",
+				 rr_device_of(ep_of(dgram)));
 	return 0;
 }
 
 int rdmareg_dgram_submit(struct rdmareg_dgram *dgram,
 			 const struct rdmareg_op *ops, unsigned int count)
 {
-	if (rr_queue_submit(rr_endpoint_of(dgram), ops, count))
-		return rr_cannot_submit("dgram", rr_device_of(dgram), count);
+	if (rr_queue_submit(ep_of(dgram), ops, count))
+		return rr_cannot_submit("dgram", rr_device_of(ep_of(dgram)),
+					count);
 	return 0;
 }
 
@@ -66,12 +73,12 @@ int rdmareg_dgram_reap(struct rdmareg_dgram *dgram,
 		       struct rdmareg_completion *completions, unsigned int min,
 		       unsigned int max, int timeout_ms)
 {
-	int ret = rr_queue_reap(rr_endpoint_of(dgram), completions, min, max,
+	int ret = rr_queue_reap(ep_of(dgram), completions, min, max,
 				timeout_ms);
 
 	if (ret < 0)
 		return rr_cannot("reap %u to %u completions from a dgram on %s",
-				 min, max, rr_device_of(dgram));
+				 min, max, rr_device_of(ep_of(dgram)));
 	return ret;
 }
 
@@ -89,20 +96,20 @@ int rdmareg_dgram_send(struct rdmareg_dgram *dgram,
 	};
 
 	if (rr_op_set_length(&op, length) ||
-	    rr_queue_run(rr_endpoint_of(dgram), &op, NULL, timeout_ms))
+	    rr_queue_run(ep_of(dgram), &op, NULL, timeout_ms))
 		return rr_cannot("send %zu bytes to QP %u with Q_Key 0x%x on %s",
-				 length, qpn, qkey, rr_device_of(dgram));
+				 length, qpn, qkey, rr_device_of(ep_of(dgram)));
 	return 0;
 }
 
 int rdmareg_dgram_receive(struct rdmareg_dgram *dgram, void *buf, size_t size,
 			  struct rdmareg_sender *sender, int timeout_ms)
 {
-	int ret = rr_endpoint_receive(rr_endpoint_of(dgram), buf, size, sender,
+	int ret = rr_endpoint_receive(ep_of(dgram), buf, size, sender,
 				      timeout_ms);
 
 	if (ret < 0)
 		return rr_cannot("receive up to %zu bytes from a dgram on %s",
-				 size, rr_device_of(dgram));
+				 size, rr_device_of(ep_of(dgram)));
 	return ret;
 }

@@ -10,9 +10,12 @@
 
 #pragma GCC visibility push(hidden)
 
-#define rr_endpoint_of(object) ((object) ? &(object)->ep : NULL)
-#define rr_device_of(object) rr_device((object) ? (object)->ep.domain : NULL)
 #define rr_missing_endpoint() rr_missing("the endpoint")
+
+static inline const char *rr_device_of(const struct rr_endpoint *ep)
+{
+	return rr_device(ep ? ep->domain : NULL);
+}
 
 /* endpoint.c */
 void *rr_endpoint_create(struct rdmareg_domain *domain, unsigned long request,

@@ -6,6 +6,8 @@
 #ifndef RDMAREG_LIB_ERROR_H
 #define RDMAREG_LIB_ERROR_H
 
+#include <errno.h>
+
 #include <rdmareg.h>
 
 #pragma GCC visibility push(hidden)
@@ -20,8 +22,14 @@ int rr_fail_details(const struct rdmareg_error *details, int errnum);
 int rr_fail(enum rdmareg_cause cause, uint64_t value, uint64_t limit);
 /* @reason is a constant that replaces the cause's own words. */
 int rr_fail_because(enum rdmareg_cause cause, const char *reason);
-#define rr_missing(name) \
-	rr_fail_because(RDMAREG_CAUSE_MISSING_ARGUMENT, name " is NULL")
+
+static inline int rr_fail_missing(const char *reason)
+{
+	rr_fail_because(RDMAREG_CAUSE_MISSING_ARGUMENT, reason);
+	return -EINVAL;
+}
+
+#define rr_missing(name) rr_fail_missing(name " is NULL")
 
 /* Names the element of an array to which the cause applies. */
 void rr_blame(unsigned int index);
