@@ -26,6 +26,7 @@ programs = $(patsubst $(1)/%.c,$(2)/%,$(wildcard $(1)/*.c))
 LIB := build/lib/librdmareg.so
 EXAMPLES := $(call programs,user/examples,build/examples)
 SELFTESTS := $(call programs,tests/selftests,build/tests/selftests)
+SELFTESTS += $(call programs,tests/tools,build/tests/tools)
 INTEROP := $(call programs,tests/interop,build/tests/interop)
 BENCH := $(call programs,tests/bench,build/tests/bench)
 DEMO := $(call programs,tests/demo,build/tests/demo)
