@@ -31,15 +31,12 @@ void rig_write(const char *path, const char *text);
 void rig_force_fast_reg(bool force);
 
 /* Polls for what the kernel does in the background; false after TIMEOUT_MS. */
-#define eventually(condition)                            \
-	({                                               \
-		int waited_ms = 0;                       \
-		bool met;                                \
-                                                         \
-		do {                                     \
-			met = (condition);               \
-		} while (!met && rig_pause(&waited_ms)); \
-		met;                                     \
+#define eventually(condition)                                 \
+	({                                                    \
+		int waited_ms = 0;                            \
+		while (!(condition) && rig_pause(&waited_ms)) \
+			;                                     \
+		waited_ms < TIMEOUT_MS;                       \
 	})
 
 bool rig_pause(int *waited_ms);
