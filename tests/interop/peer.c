@@ -23,7 +23,7 @@
  *	receive						ok BYTES
  *
  *	dgram QKEY					ok QPN
- *	send-to QPN QKEY HOP-LIMIT TRAFFIC-CLASS BYTES	ok
+ *	send-to QPN QKEY TRAFFIC-CLASS BYTES		ok
  *	receive-from					ok QPN HEADER BYTES
  */
 #include <errno.h>
@@ -274,7 +274,7 @@ static void do_send_to(void)
 
 	wr.wr.ud.remote_qpn = next_number(0xffffff);
 	wr.wr.ud.remote_qkey = next_number(UINT32_MAX);
-	attr.grh.hop_limit = next_number(UINT8_MAX);
+	/* The kernel fills in the route's hop limit, whatever is asked for. */
 	attr.grh.traffic_class = next_number(UINT8_MAX);
 	attr.grh.dgid = bound->route.addr.addr.ibaddr.sgid;
 	attr.grh.sgid_index = find_gid(&attr.grh.dgid);

@@ -630,30 +630,30 @@ TEST_F(dgram, peer_sees_the_attributes_of_a_resolved_address)
 	EXPECT_TRUE(peer_receives(self, variant->family, 201, 0xb8));
 }
 
-TEST_F(dgram, our_reply_has_its_traffic_class_and_the_routes_hop_limit)
+TEST_F(dgram, we_answer_its_datagram_in_its_traffic_class)
 {
 	struct rdmareg_gid_info gid = own_gid(self->domain, variant->family);
 	uint8_t payload[MESSAGE], buf[MESSAGE + 1];
+	int hops = route_hop_limit(variant->family);
 	struct rdmareg_sender sender;
 
 	pattern_fill(payload, sizeof(payload), 4);
-	ASSERT_TRUE(peer_does(&self->peer, "send-to %u %u 9 0x48 %s",
+	ASSERT_TRUE(peer_does(&self->peer, "send-to %u %u 0x48 %s",
 			      self->our_qpn, OUR_QKEY,
 			      hex(payload, sizeof(payload))));
 	ASSERT_EQ(MESSAGE, rdmareg_dgram_receive(self->dgram, buf, sizeof(buf),
 						 &sender, TIMEOUT_MS));
 	EXPECT_TRUE(bytes_match(buf, payload, sizeof(payload)));
 	EXPECT_TRUE(bytes_match(sender.sgid, gid.gid, sizeof(gid.gid)));
-	EXPECT_TRUE(header_has(sender.header, variant->family, 9, 0x48));
+	EXPECT_TRUE(header_has(sender.header, variant->family, hops, 0x48));
 	EXPECT_EQ(self->its_qpn, sender.qpn);
-	EXPECT_EQ(9, sender.hop_limit);
+	EXPECT_EQ(hops, sender.hop_limit);
 	EXPECT_EQ(0x48, sender.traffic_class);
 
 	self->address = rdmareg_address_reply(self->domain, &sender,
 					      TIMEOUT_MS);
 	ASSERT_MADE(self->address);
-	EXPECT_TRUE(peer_receives(self, variant->family,
-				  route_hop_limit(variant->family), 0x48));
+	EXPECT_TRUE(peer_receives(self, variant->family, hops, 0x48));
 }
 
 TEST_HARNESS_MAIN
