@@ -519,10 +519,11 @@ TEST_F(lib, a_filled_struct_may_be_longer_and_its_tail_is_zeroed)
 		uint64_t tail;
 		uint64_t beyond;
 	} region = { .tail = 1, .beyond = 1 };
-	struct {
+	struct longer_gid {
 		struct rdmareg_gid_info info;
 		uint64_t tail;
-	} * longer;
+	};
+	struct longer_gid *longer;
 	struct rdmareg_gid_info *gids;
 	int count;
 

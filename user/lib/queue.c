@@ -248,9 +248,11 @@ static void end_reap(struct rr_endpoint *ep,
 	pthread_mutex_lock(&ep->lock);
 	ep->nr_reapers--;
 	for (int i = 0; i < count; i++) {
-		if (!completions[i].cookie)
+		struct rr_pending *pending = pending_of(completions[i].cookie);
+
+		if (!pending)
 			continue;
-		LIST_REMOVE(pending_of(completions[i].cookie), link);
+		LIST_REMOVE(pending, link);
 		ep->nr_pending--;
 	}
 	pthread_mutex_unlock(&ep->lock);
@@ -283,7 +285,7 @@ int rr_queue_reap(struct rr_endpoint *ep,
 	if (ret)
 		return ret < 0 ? ret : 0;
 	ret = reap(ep, completions, min, max, timeout_ms);
-	end_reap(ep, completions, ret);
+	end_reap(ep, completions, max ? ret : 0);
 	return ret;
 }
 
