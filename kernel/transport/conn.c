@@ -6,6 +6,7 @@
 
 #define MAX_RETRIES 7
 #define RNR_RETRY_FOR_EVER 7
+#define LINGER_MS 100
 
 static_assert(offsetof(struct rdmareg_conn, ep) == 0);
 
@@ -132,6 +133,12 @@ static void hang_up(struct rdmareg_endpoint *ep)
 {
 	lockdep_assert_held(&ep->stop_lock);
 
+	/*
+	 * A peer's disconnect can overtake its last answer, such as the refusal
+	 * of a key, which a flush would hide.
+	 */
+	if (READ_ONCE(to_conn(ep)->failure.cause) == RDMAREG_CAUSE_ENDED)
+		rdmareg_endpoint_linger(ep, LINGER_MS);
 	if (to_conn(ep)->offered)
 		rdma_disconnect(to_conn(ep)->id);
 }
