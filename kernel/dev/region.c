@@ -54,6 +54,7 @@ static int rdmareg_create_region(struct rdmareg_call *call, struct ib_qp *qp)
 int rdmareg_ioctl_region_create(struct rdmareg_call *call)
 {
 	const struct rdmareg_ioc_region_create *cmd = call->cmd;
+	struct rdmareg_endpoint_info info;
 	struct rdmareg_ref conn;
 	int ret;
 
@@ -70,7 +71,11 @@ int rdmareg_ioctl_region_create(struct rdmareg_call *call)
 				 &conn, &call->err);
 	if (ret)
 		return ret;
-	ret = rdmareg_create_region(call, rdmareg_conn_qp(conn.object));
+	rdmareg_conn_query(conn.object, &info);
+	if (info.ended)
+		ret = rdmareg_fail(&call->err, RDMAREG_CAUSE_ENDED);
+	else
+		ret = rdmareg_create_region(call, rdmareg_conn_qp(conn.object));
 	rdmareg_ref_put(&conn);
 	return ret;
 }

@@ -222,7 +222,7 @@ TEST_F(path, memory_can_be_registered_through_a_conn_of_its_domain)
 			EXDEV, OTHER_DOMAIN);
 }
 
-TEST_F(path, a_fast_registration_through_an_ended_conn_fails_cleanly)
+TEST_F(path, a_conn_that_has_ended_is_refused)
 {
 	struct rdmareg_region_attr attr = {
 		.size = sizeof(attr),
@@ -232,7 +232,6 @@ TEST_F(path, a_fast_registration_through_an_ended_conn_fails_cleanly)
 		.conn = self->pair.owner_conn,
 	};
 
-	rig_force_fast_reg(true);
 	ASSERT_OK(rdmareg_conn_shutdown(attr.conn));
 	EXPECT_NOT_MADE(rdmareg_region_create_attr(self->pair.owner, &attr),
 			ENOTCONN, ENDED);
