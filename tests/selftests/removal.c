@@ -14,24 +14,24 @@ FIXTURE(removal) {
 };
 
 FIXTURE_VARIANT(removal) {
-	const char *unplug;
+	bool netdev;
 	bool fast;
 };
 
 FIXTURE_VARIANT_ADD(removal, link) {
-	"rig-unplug", false
+	.netdev = false, .fast = false
 };
 
 FIXTURE_VARIANT_ADD(removal, link_fast) {
-	"rig-unplug", true
+	.netdev = false, .fast = true
 };
 
 FIXTURE_VARIANT_ADD(removal, netdev) {
-	"rig-unplug --netdev", false
+	.netdev = true, .fast = false
 };
 
 FIXTURE_VARIANT_ADD(removal, netdev_fast) {
-	"rig-unplug --netdev", true
+	.netdev = true, .fast = true
 };
 
 FIXTURE_SETUP(removal)
@@ -45,6 +45,11 @@ FIXTURE_TEARDOWN_PARENT(removal)
 {
 	EXPECT_TRUE(rig_run("tests/run-reset"));
 	rig_force_fast_reg(false);
+}
+
+static bool remove_device(bool netdev)
+{
+	return rig_run("rig-unplug%s", netdev ? " --netdev" : "");
 }
 
 static bool gives_enodev(int fd, struct call *call)
@@ -84,7 +89,7 @@ TEST_F(removal, objects_give_enodev_and_can_be_closed_and_the_module_unloads)
 		scene_stage(scene, &calls[i], ioctl_specs[i].nr);
 	ASSERT_LT(self->pinned, pinned_pages());
 
-	ASSERT_TRUE(rig_run("%s", variant->unplug));
+	ASSERT_TRUE(remove_device(variant->netdev));
 	EXPECT_EQ(self->pinned, pinned_pages());
 	EXPECT_EQ(0, vm_pin());
 	for (int i = 0; i < IOCTL_COUNT; i++)
@@ -190,12 +195,22 @@ TEST_F(removal, blocked_calls_end_with_enodev)
 	}
 	EXPECT_EQ(0, poll(&ready, 1, 0));
 
-	ASSERT_TRUE(rig_run("%s", variant->unplug));
+	ASSERT_TRUE(remove_device(variant->netdev));
 	for (size_t i = 0; i < ARRAY_SIZE(waiters); i++) {
+		struct call *call = &waiters[i].call;
+		int ret;
+
 		ASSERT_EQ(0, pthread_join(waiters[i].thread, NULL));
-		EXPECT_TRUE(call_gave(&waiters[i].call, waiters[i].ret, ENODEV,
-				      RDMAREG_CAUSE_DEVICE_REMOVED) ||
-			    complain("waiter %zu", i));
+		ret = waiters[i].ret;
+
+		/* Linux 6.12 fails every QP as the link goes down, before removal. */
+		if (variant->netdev && call->nr != RDMAREG_IOC_ACCEPT &&
+		    ret == -ENOTCONN) {
+			EXPECT_EQ(RDMAREG_CAUSE_ENDED, call->err.cause);
+			ret = call_make(scene->fd, call);
+		}
+		EXPECT_TRUE(call_gave(call, ret, ENODEV,
+				      RDMAREG_CAUSE_DEVICE_REMOVED));
 	}
 	EXPECT_EQ(1, poll(&ready, 1, 0));
 	EXPECT_EQ(self->pinned, pinned_pages());
@@ -223,7 +238,7 @@ TEST_F(removal, old_objects_stay_dead_when_the_device_returns)
 	ASSERT_TRUE(pair_open(&old));
 	region = rdmareg_region_create_attr(old.owner, &attr);
 	ASSERT_MADE(region);
-	ASSERT_TRUE(rig_run("%s && rig-replug", variant->unplug));
+	ASSERT_TRUE(remove_device(variant->netdev) && rig_run("rig-replug"));
 
 	ASSERT_TRUE(pair_open(&new));
 	EXPECT_TRUE(key_is_dead(&new, key_of(region)));
@@ -268,7 +283,7 @@ TEST_F(removal, a_registration_that_races_it_leaves_nothing_pinned)
 	ASSERT_EQ(0, pthread_create(&churn.thread, NULL, register_until_failure,
 				    &churn));
 	ASSERT_TRUE(eventually(churn.rounds));
-	ASSERT_TRUE(rig_run("%s", variant->unplug));
+	ASSERT_TRUE(remove_device(variant->netdev));
 	ASSERT_EQ(0, pthread_join(churn.thread, NULL));
 	EXPECT_STREQ("device-removed", rdmareg_cause_name(churn.cause));
 	EXPECT_EQ(self->pinned, pinned_pages());
