@@ -65,7 +65,11 @@ static struct page *rdmareg_buf_page(void *buf)
 		return NULL;
 	if (is_vmalloc_addr(buf))
 		return vmalloc_to_page(buf);
-	return virt_addr_valid(buf) ? virt_to_page(buf) : NULL;
+	/* The kernel's image can be valid too, but is not in the linear map. */
+	if (!virt_addr_valid(buf) ||
+	    page_address(virt_to_page(buf)) + offset_in_page(buf) != buf)
+		return NULL;
+	return virt_to_page(buf);
 }
 
 int rdmareg_pagelist_from_buf(struct rdmareg_pagelist *list, void *buf,
