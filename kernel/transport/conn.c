@@ -4,9 +4,9 @@
 #include "batch.h"
 #include "conn.h"
 
+#define LINGER_MS 500
 #define MAX_RETRIES 7
 #define RNR_RETRY_FOR_EVER 7
-#define LINGER_MS 100
 
 static_assert(offsetof(struct rdmareg_conn, ep) == 0);
 
@@ -131,16 +131,18 @@ static void qp_event(struct ib_event *event, void *context)
 
 static void hang_up(struct rdmareg_endpoint *ep)
 {
+	struct rdmareg_conn *conn = to_conn(ep);
+
 	lockdep_assert_held(&ep->stop_lock);
 
 	/*
-	 * A peer's disconnect can overtake its last answer, such as the refusal
-	 * of a key, which a flush would hide.
+	 * A peer's goodbye can overtake its last answers, which travel on
+	 * another QP. Flushing at once would lose what became of those requests.
 	 */
-	if (READ_ONCE(to_conn(ep)->failure.cause) == RDMAREG_CAUSE_ENDED)
+	if (READ_ONCE(conn->failure.cause))
 		rdmareg_endpoint_linger(ep, LINGER_MS);
-	if (to_conn(ep)->offered)
-		rdma_disconnect(to_conn(ep)->id);
+	if (conn->offered)
+		rdma_disconnect(conn->id);
 }
 
 static void destroy_qp(struct rdmareg_endpoint *ep)

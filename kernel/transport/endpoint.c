@@ -45,13 +45,15 @@ void rdmareg_endpoint_end_locked(struct rdmareg_endpoint *ep,
 {
 	lockdep_assert_held(&ep->lock);
 
-	if (ep->ended) {
-		wake_up(&ep->drain_wait);
-		return;
-	}
 	/* A flush shows that the QP has failed, and not why. */
 	if (cause == RDMAREG_CAUSE_FLUSHED)
 		cause = RDMAREG_CAUSE_ENDED;
+	if (ep->ended) {
+		if (ep->ended == RDMAREG_CAUSE_ENDED && !ep->stopped)
+			WRITE_ONCE(ep->ended, cause);
+		wake_up(&ep->drain_wait);
+		return;
+	}
 	WRITE_ONCE(ep->ended, cause);
 	queue_work(rdmareg_wq, &ep->stop_work);
 	wake_up_all(&ep->send.wait);

@@ -96,7 +96,7 @@ void rdmareg_endpoint_close(struct rdmareg_endpoint *ep);
 void rdmareg_endpoint_put(struct rdmareg_endpoint *ep);
 void rdmareg_endpoint_destroy(struct rdmareg_endpoint *ep);
 
-/* Any context. The first cause stays. */
+/* Any context. The first cause that says more than "ended" stays. */
 void rdmareg_endpoint_end(struct rdmareg_endpoint *ep,
 			  enum rdmareg_cause cause);
 void rdmareg_endpoint_end_locked(struct rdmareg_endpoint *ep,
