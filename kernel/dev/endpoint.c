@@ -39,30 +39,39 @@ const struct rdmareg_kind rdmareg_dgram_kind = {
 	.ready = endpoint_ready,
 };
 
+static bool names_listener(const struct rdmareg_call *call)
+{
+	return call->target.kind->type == RDMAREG_TYPE_LISTENER;
+}
+
+/* The handle table knows only of objects that have a domain. */
+static bool removed(const struct rdmareg_call *call)
+{
+	return names_listener(call) &&
+	       rdmareg_listener_removed(call->target.object);
+}
+
 int rdmareg_ioctl_shutdown(struct rdmareg_call *call)
 {
-	void *object = call->target.object;
-
-	if (call->target.kind->type != RDMAREG_TYPE_LISTENER)
-		rdmareg_endpoint_shutdown(object);
-	else if (rdmareg_listener_removed(object))
+	if (removed(call))
 		return rdmareg_fail(&call->err, RDMAREG_CAUSE_DEVICE_REMOVED);
+	if (names_listener(call))
+		rdmareg_listener_shutdown(call->target.object);
 	else
-		rdmareg_listener_shutdown(object);
+		rdmareg_endpoint_shutdown(call->target.object);
 	return 0;
 }
 
 int rdmareg_ioctl_query_endpoint(struct rdmareg_call *call)
 {
-	void *object = call->target.object;
 	struct rdmareg_endpoint_info info;
 
-	if (call->target.kind->type != RDMAREG_TYPE_LISTENER)
-		rdmareg_endpoint_query(object, &info);
-	else if (rdmareg_listener_removed(object))
+	if (removed(call))
 		return rdmareg_fail(&call->err, RDMAREG_CAUSE_DEVICE_REMOVED);
+	if (names_listener(call))
+		rdmareg_listener_query(call->target.object, &info);
 	else
-		rdmareg_listener_query(object, &info);
+		rdmareg_endpoint_query(call->target.object, &info);
 	return rdmareg_query_reply(call, &info, sizeof(info),
 				   offsetofend(typeof(info), reserved));
 }
