@@ -354,7 +354,7 @@ TEST_F(conn, seeded_batches_go_round_the_queue_many_times)
 /* Has one operation out at a time, and reaps whichever completes. */
 static void *add_and_sum(void *arg)
 {
-	FIXTURE_DATA(conn) *self = arg;
+	const FIXTURE_DATA(conn) *self = arg;
 	struct rdmareg_op add = {
 		.opcode = RDMAREG_OP_FETCH_ADD,
 		.remote_addr = self->iova,

@@ -489,9 +489,9 @@ FIXTURE(two_devices) {
 
 FIXTURE_SETUP(two_devices)
 {
-	ASSERT_TRUE(rig_run("ip link add rr1 up type dummy && "
-			    "ip address add 203.0.113.1/24 dev rr1 && "
-			    "rdma link add rxe1 type rxe netdev rr1"));
+	ASSERT_TRUE(rig_run("ip link add rr1 up type dummy"));
+	ASSERT_TRUE(rig_run("ip address add 203.0.113.1/24 dev rr1"));
+	ASSERT_TRUE(rig_run("rdma link add rxe1 type rxe netdev rr1"));
 	self->second_ip = ip_parse("203.0.113.1", 4242);
 	self->first = rdmareg_domain_open(rig_device());
 	ASSERT_MADE(self->first);

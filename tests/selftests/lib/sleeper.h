@@ -3,15 +3,15 @@
 #define SELFTESTS_SLEEPER_H
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdbool.h>
-#include <sys/types.h>
 
 /* A thread in a call that waits. The call gives 0, a count or -errno. */
 struct sleeper {
 	int (*call)(void *arg);
 	void *arg;
 	pthread_t thread;
-	_Atomic pid_t tid;
+	atomic_int tid;
 	int result;
 	int cause;
 };
