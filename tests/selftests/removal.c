@@ -285,6 +285,12 @@ TEST_F(removal, a_registration_that_races_it_leaves_nothing_pinned)
 	ASSERT_TRUE(eventually(churn.rounds));
 	ASSERT_TRUE(remove_device(variant->netdev));
 	ASSERT_EQ(0, pthread_join(churn.thread, NULL));
+
+	/* A netdev takes its QPs and GIDs with it before the device goes. */
+	if (variant->netdev &&
+	    (churn.cause == RDMAREG_CAUSE_REGISTRATION_FAILED ||
+	     churn.cause == RDMAREG_CAUSE_NO_GID))
+		register_until_failure(&churn);
 	EXPECT_STREQ("device-removed", rdmareg_cause_name(churn.cause));
 	EXPECT_EQ(self->pinned, pinned_pages());
 	EXPECT_EQ(0, listing_take().count);
