@@ -359,7 +359,8 @@ void rdmareg_region_put(struct rdmareg_region *region);
  * @region: the region, or NULL
  *
  * A worker does the last put's work, so the key lives a little longer. Only the
- * release callback tells when the memory is free.
+ * release callback tells when the memory is free. That worker may wait for
+ * memory, so do not make the end of a write-back depend on it.
  *
  * Context: Any.
  */

@@ -21,7 +21,8 @@ DEFINE_XARRAY_ALLOC1(rdmareg_domains);
 static void rdmareg_domain_free(struct rdmareg_domain *domain)
 {
 	rdmareg_fastreg_destroy(&domain->fastreg);
-	if (domain->pd)
+	/* ib_core would free it under an MR that could not be destroyed. */
+	if (domain->pd && !WARN_ON_ONCE(atomic_read(&domain->pd->usecnt)))
 		ib_dealloc_pd(domain->pd);
 	if (domain->net)
 		put_net(domain->net);

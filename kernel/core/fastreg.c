@@ -248,28 +248,28 @@ static int rdmareg_fastreg_post(struct rdmareg_domain *domain, struct ib_qp *qp,
 	return ret;
 }
 
-struct ib_mr *rdmareg_fastreg_mr(struct rdmareg_domain *domain,
-				 struct ib_qp *qp,
-				 const struct rdmareg_pagelist *list, u64 iova,
-				 unsigned int access, struct rdmareg_error *err)
+int rdmareg_fastreg_mr(struct rdmareg_domain *domain, struct ib_qp *qp,
+		       const struct rdmareg_pagelist *list, u64 iova,
+		       unsigned int access, struct ib_mr **out,
+		       struct rdmareg_error *err)
 {
-	struct ib_mr *mr;
 	int tries, ret;
 
 	for (tries = 0; tries < 2; tries++) {
+		struct ib_mr *mr = rdmareg_map_mr(domain->pd, list, iova, err);
 		bool retry = false;
 
-		mr = rdmareg_map_mr(domain->pd, list, iova, err);
 		if (IS_ERR(mr))
-			return mr;
+			return PTR_ERR(mr);
 		ret = rdmareg_fastreg_post(domain, qp, mr, access, &retry, err);
-		if (!ret)
-			return mr;
 
 		/* Nobody knows whether a flushed request ran. */
-		ib_dereg_mr(mr);
+		if (!ret || ib_dereg_mr(mr)) {
+			*out = mr;
+			break;
+		}
 		if (!retry)
 			break;
 	}
-	return ERR_PTR(ret);
+	return ret;
 }

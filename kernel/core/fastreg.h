@@ -18,11 +18,13 @@ struct rdmareg_fastreg {
 void rdmareg_fastreg_init(struct rdmareg_fastreg *fastreg);
 void rdmareg_fastreg_destroy(struct rdmareg_fastreg *fastreg);
 
-/* Gives a valid MR over a mapped list, through @qp or else the domain's own. */
-struct ib_mr *rdmareg_fastreg_mr(struct rdmareg_domain *domain,
-				 struct ib_qp *qp,
-				 const struct rdmareg_pagelist *list, u64 iova,
-				 unsigned int access,
-				 struct rdmareg_error *err);
+/*
+ * Gives a valid MR over a mapped list, through @qp or else the domain's own.
+ * After a failure, *@out is set only if an MR is left whose key may work.
+ */
+int rdmareg_fastreg_mr(struct rdmareg_domain *domain, struct ib_qp *qp,
+		       const struct rdmareg_pagelist *list, u64 iova,
+		       unsigned int access, struct ib_mr **out,
+		       struct rdmareg_error *err);
 
 #endif

@@ -93,20 +93,15 @@ static int rdmareg_register_list(struct rdmareg_region *region,
 				 struct rdmareg_error *err)
 {
 	struct rdmareg_domain *domain = region->domain;
-	struct ib_mr *mr;
 	int ret;
 
 	ret = rdmareg_pagelist_map(&region->list, domain->device,
 				   region->access, err);
 	if (ret)
 		return ret;
-	mr = rdmareg_fastreg_mr(domain, attr->qp, &region->list, region->iova,
-				region->access, err);
-	if (IS_ERR(mr))
-		return PTR_ERR(mr);
-	region->mr = mr;
 	region->kind |= RDMAREG_REGION_FAST;
-	return 0;
+	return rdmareg_fastreg_mr(domain, attr->qp, &region->list, region->iova,
+				  region->access, &region->mr, err);
 }
 
 static struct rdmareg_region *

@@ -6,6 +6,17 @@
 #include "error.h"
 #include "wait.h"
 
+int rdmareg_may_wait(const struct rdmareg_timeout *timeout,
+		     struct rdmareg_error *err)
+{
+	if (!rdmareg_timeout_left(timeout))
+		return rdmareg_fail_limit(err, RDMAREG_CAUSE_TIMEOUT, 0,
+					  timeout->ms);
+	if (signal_pending(current))
+		return rdmareg_fail(err, RDMAREG_CAUSE_INTERRUPTED);
+	return 0;
+}
+
 int rdmareg_wait(struct rdmareg_domain *domain, wait_queue_head_t *wq,
 		 bool (*ready)(void *arg), void *arg,
 		 struct rdmareg_timeout *timeout, struct rdmareg_error *err)
@@ -26,13 +37,10 @@ int rdmareg_wait(struct rdmareg_domain *domain, wait_queue_head_t *wq,
 			ret = rdmareg_fail(err, RDMAREG_CAUSE_DEVICE_REMOVED);
 		else if (ready(arg))
 			break;
-		else if (!timeout->left)
-			ret = rdmareg_fail_limit(err, RDMAREG_CAUSE_TIMEOUT, 0,
-						 timeout->ms);
-		else if (signal_pending(current))
-			ret = rdmareg_fail(err, RDMAREG_CAUSE_INTERRUPTED);
 		else
-			timeout->left = schedule_timeout(timeout->left);
+			ret = rdmareg_may_wait(timeout, err);
+		if (!ret)
+			schedule_timeout(rdmareg_timeout_left(timeout));
 	}
 	finish_wait(wq, &on_event);
 	if (domain)

@@ -9,18 +9,30 @@
 /* One call's time limit, which may be spent on several waits. */
 struct rdmareg_timeout {
 	int ms;
-	long left; /* jiffies */
+	unsigned long expires; /* jiffies */
 };
 
 static inline struct rdmareg_timeout rdmareg_timeout(int ms)
 {
-	struct rdmareg_timeout timeout = { ms, MAX_SCHEDULE_TIMEOUT };
+	struct rdmareg_timeout timeout = { ms, jiffies };
 
 	/* The current tick is partly over, and a wait must not end early. */
-	if (ms >= 0)
-		timeout.left = ms ? msecs_to_jiffies(ms) + 1 : 0;
+	if (ms > 0)
+		timeout.expires += msecs_to_jiffies(ms) + 1;
 	return timeout;
 }
+
+/* In jiffies, for schedule_timeout(). */
+static inline long rdmareg_timeout_left(const struct rdmareg_timeout *timeout)
+{
+	if (timeout->ms < 0)
+		return MAX_SCHEDULE_TIMEOUT;
+	return max_t(long, timeout->expires - jiffies, 0);
+}
+
+/* Fails if the time is up or a signal is pending. */
+int rdmareg_may_wait(const struct rdmareg_timeout *timeout,
+		     struct rdmareg_error *err);
 
 /*
  * Sleeps on @wq until @ready(@arg), which must not sleep. Fails on the timeout,

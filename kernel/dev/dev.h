@@ -90,8 +90,10 @@ int rdmareg_handle_fill(struct rdmareg_call *call, void *object);
 int rdmareg_handle_commit(struct rdmareg_call *call, int ret);
 int rdmareg_handle_destroy(struct rdmareg_file *file, u32 id,
 			   struct rdmareg_error *err);
-void rdmareg_handles_unplug(struct rdmareg_file *file,
-			    struct ib_device *device);
+/* Empties each handle whose device is being removed. */
+void rdmareg_handles_unplug(struct rdmareg_file *file);
+/* If @id is such a handle, returns only when that has been done. */
+void rdmareg_handle_settle(struct rdmareg_file *file, u32 id);
 void rdmareg_handles_destroy(struct rdmareg_file *file);
 bool rdmareg_handles_ready(struct rdmareg_file *file);
 

@@ -97,7 +97,7 @@ static void rdmareg_dev_remove(struct rdmareg_client *client,
 
 	mutex_lock(&files_lock);
 	list_for_each_entry(file, &files, node)
-		rdmareg_handles_unplug(file, device);
+		rdmareg_handles_unplug(file);
 	mutex_unlock(&files_lock);
 }
 

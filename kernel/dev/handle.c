@@ -219,33 +219,57 @@ int rdmareg_handle_commit(struct rdmareg_call *call, int ret)
 	return ret;
 }
 
+/*
+ * Whoever learns of a removal may free memory next, and the removal's own walk
+ * may not have come here yet.
+ */
+void rdmareg_handle_settle(struct rdmareg_file *file, u32 id)
+{
+	struct rdmareg_handle *handle;
+	bool removed, live;
+
+	xa_lock(&file->handles);
+	handle = rdmareg_handle_find(file, id);
+	removed = handle && rdmareg_handle_removed(handle);
+	live = removed && handle->state == RDMAREG_HANDLE_LIVE;
+	xa_unlock(&file->handles);
+
+	if (live) {
+		rdmareg_handles_unplug(file);
+	} else if (removed) {
+		mutex_lock(&file->unplug_lock);
+		mutex_unlock(&file->unplug_lock);
+	}
+}
+
 int rdmareg_handle_destroy(struct rdmareg_file *file, u32 id,
 			   struct rdmareg_error *err)
 {
 	struct rdmareg_handle *handle;
+	bool removed;
 
 	xa_lock(&file->handles);
 	handle = rdmareg_handle_find(file, id);
+	removed = handle && rdmareg_handle_removed(handle);
+	if (unlikely(removed)) {
+		xa_unlock(&file->handles);
+		rdmareg_handle_settle(file, id);
+		xa_lock(&file->handles);
+		handle = rdmareg_handle_find(file, id);
+	}
 	if (handle)
 		rdmareg_handle_unlink(file, handle);
 	xa_unlock(&file->handles);
 	if (!handle)
 		return rdmareg_fail_value(err, RDMAREG_CAUSE_STALE_HANDLE, id);
 
-	if (handle->state == RDMAREG_HANDLE_UNPLUGGED) {
-		/* The caller may free the memory next, so let the key die. */
-		mutex_lock(&file->unplug_lock);
-		mutex_unlock(&file->unplug_lock);
-	} else {
-		rdmareg_handle_empty(handle);
-	}
+	rdmareg_handle_empty(handle);
 	kfree(handle);
 	return 0;
 }
 
-/* Takes what the handle at @id owns, if it is on @device. */
+/* Takes what the handle at @id owns, if its device is going. */
 static bool rdmareg_handle_take(struct rdmareg_file *file, unsigned long id,
-				struct ib_device *device,
 				struct rdmareg_handle *taken)
 {
 	struct rdmareg_handle *handle;
@@ -253,7 +277,8 @@ static bool rdmareg_handle_take(struct rdmareg_file *file, unsigned long id,
 
 	xa_lock(&file->handles);
 	handle = rdmareg_handle_find(file, id);
-	found = handle && handle->domain && handle->domain->device == device;
+	found = handle && handle->domain &&
+		rdmareg_domain_removed(handle->domain);
 	if (found) {
 		*taken = *handle;
 		handle->state = RDMAREG_HANDLE_UNPLUGGED;
@@ -265,7 +290,7 @@ static bool rdmareg_handle_take(struct rdmareg_file *file, unsigned long id,
 	return found;
 }
 
-void rdmareg_handles_unplug(struct rdmareg_file *file, struct ib_device *device)
+void rdmareg_handles_unplug(struct rdmareg_file *file)
 {
 	struct rdmareg_handle *handle, taken;
 	unsigned long id;
@@ -275,7 +300,7 @@ void rdmareg_handles_unplug(struct rdmareg_file *file, struct ib_device *device)
 	xa_lock(&file->handles);
 	xa_unlock(&file->handles);
 	xa_for_each(&file->handles, id, handle) {
-		if (rdmareg_handle_take(file, id, device, &taken)) {
+		if (rdmareg_handle_take(file, id, &taken)) {
 			if (taken.ref.kind->revoke)
 				taken.ref.kind->revoke(taken.ref.object, NULL);
 			rdmareg_handle_empty(&taken);

@@ -29,6 +29,7 @@ struct rdmareg_command {
 	unsigned int min_size; /* as first released */
 	unsigned int flags; /* those that are defined */
 	unsigned int types; /* of the header's handle; 0 if it takes none */
+	unsigned int timeout; /* the offset of timeout_ms, or 0 */
 	bool own_lookup; /* the handler deals with that handle itself */
 	bool outputs;
 };
@@ -54,6 +55,8 @@ static int rdmareg_ioctl_revoke(struct rdmareg_call *call)
 		__VA_ARGS__                                              \
 	}
 
+#define TIMED(member) .timeout = offsetof(union rdmareg_cmd, member.timeout_ms)
+
 #define DOMAIN RDMAREG_TYPE_BIT(DOMAIN)
 #define REGION RDMAREG_TYPE_BIT(REGION)
 #define ADDRESS RDMAREG_TYPE_BIT(ADDRESS)
@@ -78,22 +81,23 @@ static const struct rdmareg_command rdmareg_commands[] = {
 		.types = DOMAIN, .outputs = true,
 		.flags = RDMAREG_REGION_CREATE_IOVA),
 	COMMAND(ADDRESS_CREATE, address_create, address_create, out_handle,
-		.types = DOMAIN, .outputs = true),
+		.types = DOMAIN, .outputs = true, TIMED(address_create)),
 	COMMAND(ADDRESS_RESOLVE, address_resolve, address_resolve, out_handle,
-		.types = DOMAIN, .outputs = true),
+		.types = DOMAIN, .outputs = true, TIMED(address_resolve)),
 	COMMAND(ADDRESS_REPLY, address_reply, address_reply, out_handle,
-		.types = DOMAIN, .outputs = true),
+		.types = DOMAIN, .outputs = true, TIMED(address_reply)),
 	COMMAND(LISTEN, listen, listen, out_handle, .outputs = true),
 	COMMAND(ACCEPT, accept, accept, out_handle, .types = DOMAIN,
-		.outputs = true),
+		.outputs = true, TIMED(accept)),
 	COMMAND(CONNECT, connect, connect, out_handle, .types = DOMAIN,
-		.outputs = true),
+		.outputs = true, TIMED(connect)),
 	COMMAND(DGRAM_CREATE, dgram_create, dgram_create, reserved,
 		.types = DOMAIN, .outputs = true),
 	COMMAND(SUBMIT, submit, submit, ops, .types = QUEUE),
-	COMMAND(REAP, reap, reap, reserved, .types = QUEUE, .outputs = true),
+	COMMAND(REAP, reap, reap, reserved, .types = QUEUE, .outputs = true,
+		TIMED(reap)),
 	COMMAND(RECEIVE, receive, receive, out_sender, .types = QUEUE,
-		.outputs = true),
+		.outputs = true, TIMED(receive)),
 };
 
 static const struct rdmareg_command *rdmareg_command(unsigned int nr)
@@ -125,6 +129,16 @@ static int rdmareg_take_header(struct rdmareg_call *call,
 				  &call->target, &call->err);
 }
 
+/* Without this, a call that is restarted often enough would never time out. */
+static void rdmareg_charge_timeout(const s32 *given, s32 __user *next,
+				   unsigned long since)
+{
+	s64 left = (s64)*given - jiffies_to_msecs(jiffies - since);
+
+	if (*given > 0)
+		put_user(max_t(s64, left, 0), next);
+}
+
 static int rdmareg_dispatch(struct rdmareg_call *call,
 			    const struct rdmareg_command *command,
 			    unsigned long arg, u32 size)
@@ -132,6 +146,7 @@ static int rdmareg_dispatch(struct rdmareg_call *call,
 	/* The struct is read and written as an array of one. */
 	struct rdmareg_ioc_array user = { arg, 1, size };
 	size_t known = min(size, command->size);
+	unsigned long began = jiffies;
 	int ret;
 
 	ret = rdmareg_array_check(&user, command->min_size, &call->err);
@@ -157,6 +172,14 @@ static int rdmareg_dispatch(struct rdmareg_call *call,
 	if (call->created)
 		ret = rdmareg_handle_commit(call, ret);
 	rdmareg_ref_put(&call->target);
+
+	if (ret == -EINTR && command->timeout)
+		rdmareg_charge_timeout(call->cmd + command->timeout,
+				       (void __user *)arg + command->timeout,
+				       began);
+	if (ret == -ENODEV)
+		rdmareg_handle_settle(call->file,
+				      ((struct rdmareg_ioc *)call->cmd)->handle);
 	return ret;
 }
 

@@ -97,7 +97,9 @@ rdmareg_conn_accept(struct rdmareg_domain *domain,
 		if (!ret)
 			return conn;
 		rdmareg_conn_destroy(conn);
-	} while (ret == REQUEST_LAPSED);
+		if (ret == REQUEST_LAPSED)
+			ret = rdmareg_may_wait(&timeout, err);
+	} while (!ret);
 	return ERR_PTR(ret);
 }
 EXPORT_SYMBOL_GPL(rdmareg_conn_accept);

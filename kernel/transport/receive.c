@@ -91,6 +91,9 @@ static void receive_done(struct ib_cq *cq, struct ib_wc *wc)
 	} else if (ep->ended) {
 		wake_up(&ep->drain_wait);
 	}
+	/* The peer has killed a key that its region believes to be alive. */
+	if (keep && (wc->wc_flags & IB_WC_WITH_INVALIDATE))
+		rdmareg_endpoint_end_locked(ep, RDMAREG_CAUSE_ENDED);
 	spin_unlock_irqrestore(&ep->lock, flags);
 
 	if (!keep)

@@ -649,6 +649,30 @@ TEST_F(conn, a_signal_ends_a_wait_and_not_the_conn)
 	EXPECT_TRUE(peer_reads(&self->pair, key_of(self->remote)));
 }
 
+TEST_F(conn, job_control_neither_ends_a_wait_nor_prolongs_it_for_ever)
+{
+	pid_t waiter = getpid(), stopper = fork_or_die();
+	sigset_t term;
+	char byte;
+
+	sigemptyset(&term);
+	sigaddset(&term, SIGTERM);
+	while (!stopper) {
+		/* Dying between the two would leave the test stopped. */
+		sigprocmask(SIG_BLOCK, &term, NULL);
+		if (kill(waiter, SIGSTOP) || kill(waiter, SIGCONT))
+			_exit(1);
+		sigprocmask(SIG_UNBLOCK, &term, NULL);
+		usleep(20000);
+	}
+	EXPECT_FAILS(rdmareg_conn_receive(self->near, &byte, 1, 500), ETIMEDOUT,
+		     TIMEOUT);
+	/* Still stopping us, so it was not its end that let the time run out. */
+	EXPECT_EQ(0, waitpid(stopper, NULL, WNOHANG));
+	kill(stopper, SIGTERM);
+	waitpid(stopper, NULL, 0);
+}
+
 TEST_F(conn, shutdown_wakes_the_waiters_of_both_ends)
 {
 	struct sleeper receiver, reaper, far_receiver;

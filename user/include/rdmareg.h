@@ -631,10 +631,10 @@ int rdmareg_conn_reap(struct rdmareg_conn *conn,
  *
  * These submit one operation and wait for it. Threads take turns, and while
  * operations of rdmareg_conn_submit() or rdmareg_dgram_submit() are not reaped,
- * they give -EBUSY. A timeout of 0 is -EINVAL. If the time runs out or a signal
- * handler runs, they shut the endpoint down, so that the operation is over when
- * they return; it may or may not have taken effect. A program that must carry
- * on after either submits and reaps instead.
+ * or another thread is reaping, they give -EBUSY. A timeout of 0 is -EINVAL. If
+ * the time runs out or a signal handler runs, they shut the endpoint down, so
+ * that the operation is over when they return; it may or may not have taken
+ * effect. A program that must carry on after either submits and reaps instead.
  */
 
 /**

@@ -32,9 +32,11 @@
  *
  * Timeouts are in milliseconds. Zero does not wait for a peer (so a connect
  * fails, and an address needs a known neighbour), a negative one has no limit,
- * and a signal handler ends any wait with EINTR. The descriptor polls readable
- * while one of its listeners has a request, one of its conns or dgrams has a
- * completion or a message, or one of them has ended.
+ * and a signal handler ends any wait with EINTR. As in select(), a signal leaves
+ * the time that is left in ``timeout_ms``.
+ *
+ * The descriptor polls readable while one of its listeners has a request, one of
+ * its conns or dgrams has a completion or a message, or one of them has ended.
  */
 
 #define RDMAREG_DEVICE_PATH "/dev/rdmareg"
