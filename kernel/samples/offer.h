@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The messages between the sample and its peer. */
+#ifndef RDMAREG_SAMPLE_OFFER_H
+#define RDMAREG_SAMPLE_OFFER_H
+
+#include <linux/types.h>
+
+/* Sent to each peer when it connects. */
+struct offer {
+	__be64 iova;
+	__be32 length;
+	__be32 rkey;
+};
+
+/* The peer's request, and the answer once the key is dead; with their NULs. */
+#define OFFER_REVOKE "revoke"
+#define OFFER_REVOKED "revoked"
+
+#define OFFER_GREETING "hello from the kernel"
+
+#endif
