@@ -1,0 +1,82 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* What cases start from. All of it is given back when the case ends. */
+#ifndef FIXTURES_H
+#define FIXTURES_H
+
+#include <linux/rdmareg.h>
+#include <linux/socket.h>
+
+#include "ktest.h"
+
+#define ACCESS_RW                                                   \
+	(RDMAREG_ACCESS_LOCAL_WRITE | RDMAREG_ACCESS_REMOTE_WRITE | \
+	 RDMAREG_ACCESS_REMOTE_READ)
+#define ACCESS_ALL (ACCESS_RW | RDMAREG_ACCESS_REMOTE_ATOMIC)
+#define RIGHTS(rights) (&(struct rdmareg_region_attr){ .access = (rights) })
+
+/* Asserts how a call fails, which was given &err. A stray success leaks. */
+#define ASSERT_FAILS(call, errnum, why)                           \
+	assert_failure(t, KTEST_HERE, (long)(call), &err, errnum, \
+		       RDMAREG_CAUSE_##why)
+void assert_failure(struct ktest *t, const char *where, long ret,
+		    struct rdmareg_error *err, int errnum, u32 cause);
+
+/* A client that counts its callbacks for the device under test. */
+struct test_client {
+	struct rdmareg_client client;
+	struct ib_device *device;
+	int adds;
+	int removes;
+	struct completion removing;
+	/* Optional; set them between client_new() and client_register(). */
+	int (*on_add)(struct test_client *client);
+	void (*on_remove)(struct test_client *client);
+	void *context;
+};
+
+struct test_client *client_new(struct ktest *t);
+struct test_client *client_register(struct ktest *t,
+				    struct test_client *client);
+struct rdmareg_domain *domain_of(struct ktest *t, struct test_client *client);
+/* A domain of a client of its own. */
+struct rdmareg_domain *domain_new(struct ktest *t);
+
+/* Each asserts that a constructor worked, and defers the put or destroy. */
+#define KEEP(type, call) keep_##type(t, ASSERT_PTR(call))
+struct rdmareg_domain *keep_domain(struct ktest *t, void *domain);
+struct rdmareg_region *keep_region(struct ktest *t, void *region);
+struct rdmareg_address *keep_address(struct ktest *t, void *address);
+struct rdmareg_listener *keep_listener(struct ktest *t, void *listener);
+struct rdmareg_conn *keep_conn(struct ktest *t, void *conn);
+struct rdmareg_dgram *keep_dgram(struct ktest *t, void *dgram);
+
+/* Memory to register, filled with a pattern. */
+struct arena {
+	u8 *bytes;
+	size_t size;
+	struct page **pages; /* not with arena_kmalloc() or arena_vmalloc() */
+	void __user *user; /* only with arena_user() */
+};
+
+struct arena *arena_kmalloc(struct ktest *t, size_t size);
+struct arena *arena_vmalloc(struct ktest *t, size_t size);
+/* Runs of 1 << @order contiguous pages; no run follows the one before it. */
+struct arena *arena_pages(struct ktest *t, unsigned int runs,
+			  unsigned int order);
+struct arena *arena_user(struct ktest *t, unsigned int npages);
+struct rdmareg_region *region_over(struct ktest *t,
+				   struct rdmareg_domain *domain,
+				   struct arena *arena, unsigned int access);
+
+/* Each call gives other bytes; a run of the module always gives the same. */
+void fill_pattern(void *buf, size_t length);
+void *copy_of(struct ktest *t, const void *buf, size_t length);
+
+/* The device's own IP address, and that address's RoCE v2 GID. */
+struct sockaddr *local_ip(struct ktest *t, int family);
+const struct ib_gid_attr *local_gid(struct ktest *t, struct ib_device *device,
+				    int family);
+struct rdmareg_listener *listener_new(struct ktest *t,
+				      const struct rdmareg_listener_attr *attr);
+
+#endif

@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The other side of each test: loopback QPs, made with plain ib_core verbs. */
+#ifndef PEER_H
+#define PEER_H
+
+#include "fixtures.h"
+
+#define PEER_QKEY 0x1234
+
+/* A QP with one CQ, and room for one send and one receive to be waited for. */
+struct raw_qp {
+	struct ib_qp *qp;
+	struct raw_request {
+		struct ib_cqe cqe;
+		struct completion done;
+		struct ib_wc wc;
+	} send, recv;
+};
+
+/* Two RC QPs of one PD, connected to each other. An error ends both. */
+struct loop {
+	struct raw_qp *initiator;
+	struct raw_qp *target;
+};
+
+struct loop loop_new(struct ktest *t, struct rdmareg_domain *domain);
+struct raw_qp *raw_ud_new(struct ktest *t, struct rdmareg_domain *domain);
+
+/* Posts one signalled request, and waits for its status. */
+enum ib_wc_status raw_send(struct ktest *t, struct raw_qp *raw,
+			   struct ib_send_wr *wr);
+void raw_post_recv(struct ktest *t, struct raw_qp *raw, struct ib_sge *sge);
+const struct ib_wc *raw_wait_recv(struct ktest *t, struct raw_qp *raw);
+/* Maps kmalloc memory under the PD's own lkey, until ktest_undo(t, sge). */
+struct ib_sge *raw_sge(struct ktest *t, struct rdmareg_domain *domain,
+		       void *buf, size_t length);
+
+/* What a peer knows of a region. It stays usable when the region has gone. */
+struct remote {
+	struct rdmareg_domain *domain; /* of the QP that the peer talks to */
+	u64 iova;
+	u32 rkey;
+};
+
+struct remote remote_of(struct rdmareg_domain *domain,
+			struct rdmareg_region *region);
+
+/* Each uses a connection of its own. @buf and @old are kmalloc memory. */
+enum ib_wc_status peer_read(struct ktest *t, struct remote remote, u64 offset,
+			    void *buf, size_t length);
+enum ib_wc_status peer_write(struct ktest *t, struct remote remote, u64 offset,
+			     void *buf, size_t length);
+enum ib_wc_status peer_fetch_add(struct ktest *t, struct remote remote, u64 add,
+				 u64 *old);
+/* Sends from @src into @dst, and gives the status of the receive. */
+enum ib_wc_status peer_copy(struct ktest *t, struct rdmareg_domain *domain,
+			    struct ib_sge *dst, struct ib_sge *src);
+
+/*
+ * Both keys move bytes both ways, to exactly @length bytes at @offset in the
+ * arena, and the rkey reaches no byte on either side.
+ */
+void assert_covers(struct ktest *t, struct rdmareg_domain *domain,
+		   struct rdmareg_region *region, struct arena *arena,
+		   size_t offset, size_t length);
+/* A read gives the arena's first bytes. */
+void assert_readable(struct ktest *t, struct remote remote,
+		     struct arena *arena);
+/* A write and a read are refused, and neither moves a byte. */
+void assert_refused(struct ktest *t, struct remote remote, struct arena *arena);
+
+#endif
