@@ -9,7 +9,7 @@ int main(int argc, char **argv)
 	struct rdmareg_endpoint_attr attr = { .size = sizeof(attr),
 					      .qkey = QKEY };
 	struct rdmareg_resolve_attr route = { .hop_limit = 7 };
-	const char text[] = "hello by datagram";
+	static const char text[] = "hello by datagram";
 	struct rdmareg_dgram *sender, *receiver;
 	struct rdmareg_endpoint_info info;
 	struct rdmareg_address *address;

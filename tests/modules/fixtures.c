@@ -21,10 +21,13 @@ module_param(ip6, charp, 0444);
 MODULE_PARM_DESC(ip6, "Its IPv6 address");
 
 void assert_failure(struct ktest *t, const char *where, long ret,
-		    struct rdmareg_error *err, int errnum, u32 cause)
+		    void (*drop)(void *object), struct rdmareg_error *err,
+		    int errnum, u32 cause)
 {
 	char text[160];
 
+	if (drop && !IS_ERR_VALUE(ret))
+		drop((void *)ret);
 	ktest_assert(t, IS_ERR_VALUE(ret), where, "the call succeeded");
 	ktest_assert(t, ret == -errnum && err->cause == cause, where,
 		     "got %pe with cause %u (%s), not %pe with cause %u",
@@ -95,7 +98,7 @@ struct rdmareg_domain *domain_new(struct ktest *t)
 }
 
 #define DEFINE_KEEP(type, verb)                                           \
-	static void drop_##type(void *object)                             \
+	void drop_##type(void *object)                                    \
 	{                                                                 \
 		rdmareg_##type##_##verb(object);                          \
 	}                                                                 \

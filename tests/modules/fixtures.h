@@ -14,12 +14,31 @@
 #define ACCESS_ALL (ACCESS_RW | RDMAREG_ACCESS_REMOTE_ATOMIC)
 #define RIGHTS(rights) (&(struct rdmareg_region_attr){ .access = (rights) })
 
-/* Asserts how a call fails, which was given &err. A stray success leaks. */
-#define ASSERT_FAILS(call, errnum, why)                           \
-	assert_failure(t, KTEST_HERE, (long)(call), &err, errnum, \
-		       RDMAREG_CAUSE_##why)
+/* Asserts how a call fails, which was given &err. */
+#define ASSERT_FAILS(call, errnum, why)                                   \
+	do {                                                              \
+		__auto_type ret__ = (call);                               \
+		assert_failure(t, KTEST_HERE, (long)ret__, DROPPER, &err, \
+			       errnum, RDMAREG_CAUSE_##why);              \
+	} while (0)
 void assert_failure(struct ktest *t, const char *where, long ret,
-		    struct rdmareg_error *err, int errnum, u32 cause);
+		    void (*drop)(void *object), struct rdmareg_error *err,
+		    int errnum, u32 cause);
+
+/* An object made against expectation must go, or its client never could. */
+#define IS_A(type) __same_type(ret__, struct rdmareg_##type *)
+#define DROPPER                         \
+	(IS_A(domain)  ? drop_domain :  \
+	 IS_A(region)  ? drop_region :  \
+	 IS_A(address) ? drop_address : \
+	 IS_A(conn)    ? drop_conn :    \
+			 NULL)
+void drop_listener(void *object);
+void drop_dgram(void *object);
+void drop_domain(void *object);
+void drop_region(void *object);
+void drop_address(void *object);
+void drop_conn(void *object);
 
 /* A client that counts its callbacks for the device under test. */
 struct test_client {

@@ -43,7 +43,7 @@ struct ktest_job {
 	struct completion done;
 };
 
-static struct ktest_case *table_start __ktest_entry;
+KTEST_ENTRY(table_start);
 static struct ktest_case **table_first, **table_end;
 static struct dentry *root;
 /* Cases share the device, so only one runs at a time. */

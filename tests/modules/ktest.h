@@ -29,13 +29,14 @@ struct ktest_case {
 	bool ran;
 };
 
-#define __ktest_entry __used __section("ktest_cases")
+#define KTEST_ENTRY(name) \
+	static struct ktest_case *(name)__used __section("ktest_cases")
 
 /* Defines a case. There is no list to add it to. */
 #define KTEST(id)                                                          \
 	static void id(struct ktest *t);                                   \
 	static struct ktest_case id##_case = { KBUILD_BASENAME, #id, id }; \
-	static struct ktest_case *id##_entry __ktest_entry = &id##_case;   \
+	KTEST_ENTRY(id##_entry) = &id##_case;                              \
 	static void id(struct ktest *t)
 
 __printf(4, 5) void ktest_assert(struct ktest *t, bool ok, const char *where,

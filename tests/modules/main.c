@@ -3,7 +3,7 @@
 
 #include "ktest.h"
 
-static struct ktest_case *table_end __ktest_entry;
+KTEST_ENTRY(table_end);
 
 static int __init rdmareg_test_init(void)
 {

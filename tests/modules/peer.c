@@ -187,10 +187,10 @@ struct ib_sge *raw_sge(struct ktest *t, struct rdmareg_domain *domain,
 	return ktest_defer(t, unmap_sge, &map->sge);
 }
 
-struct remote remote_of(struct rdmareg_domain *domain,
-			struct rdmareg_region *region)
+struct remote_key remote_of(struct rdmareg_domain *domain,
+			    struct rdmareg_region *region)
 {
-	return (struct remote){
+	return (struct remote_key){
 		.domain = domain,
 		.iova = rdmareg_region_iova(region),
 		.rkey = rdmareg_region_rkey(region),
@@ -214,8 +214,8 @@ static enum ib_wc_status one_sided(struct ktest *t,
 	return status;
 }
 
-enum ib_wc_status peer_read(struct ktest *t, struct remote remote, u64 offset,
-			    void *buf, size_t length)
+enum ib_wc_status peer_read(struct ktest *t, struct remote_key remote,
+			    u64 offset, void *buf, size_t length)
 {
 	struct ib_rdma_wr wr = {
 		.wr.opcode = IB_WR_RDMA_READ,
@@ -226,8 +226,8 @@ enum ib_wc_status peer_read(struct ktest *t, struct remote remote, u64 offset,
 	return one_sided(t, remote.domain, &wr.wr, buf, length);
 }
 
-enum ib_wc_status peer_write(struct ktest *t, struct remote remote, u64 offset,
-			     void *buf, size_t length)
+enum ib_wc_status peer_write(struct ktest *t, struct remote_key remote,
+			     u64 offset, void *buf, size_t length)
 {
 	struct ib_rdma_wr wr = {
 		.wr.opcode = IB_WR_RDMA_WRITE,
@@ -238,8 +238,8 @@ enum ib_wc_status peer_write(struct ktest *t, struct remote remote, u64 offset,
 	return one_sided(t, remote.domain, &wr.wr, buf, length);
 }
 
-enum ib_wc_status peer_fetch_add(struct ktest *t, struct remote remote, u64 add,
-				 u64 *old)
+enum ib_wc_status peer_fetch_add(struct ktest *t, struct remote_key remote,
+				 u64 add, u64 *old)
 {
 	struct ib_atomic_wr wr = {
 		.wr.opcode = IB_WR_ATOMIC_FETCH_AND_ADD,
@@ -273,7 +273,7 @@ void assert_covers(struct ktest *t, struct rdmareg_domain *domain,
 		   struct rdmareg_region *region, struct arena *arena,
 		   size_t offset, size_t length)
 {
-	struct remote remote = remote_of(domain, region);
+	struct remote_key remote = remote_of(domain, region);
 	u8 *want = copy_of(t, arena->bytes, arena->size);
 	u8 *buf = ktest_alloc(t, length);
 	struct ib_sge *theirs, ours = {
@@ -310,7 +310,8 @@ void assert_covers(struct ktest *t, struct rdmareg_domain *domain,
 	ASSERT_BYTES(arena->bytes, want, arena->size);
 }
 
-void assert_readable(struct ktest *t, struct remote remote, struct arena *arena)
+void assert_readable(struct ktest *t, struct remote_key remote,
+		     struct arena *arena)
 {
 	u8 *buf = ktest_alloc(t, PROBE_BYTES);
 
@@ -318,7 +319,8 @@ void assert_readable(struct ktest *t, struct remote remote, struct arena *arena)
 	ASSERT_BYTES(buf, arena->bytes, PROBE_BYTES);
 }
 
-void assert_refused(struct ktest *t, struct remote remote, struct arena *arena)
+void assert_refused(struct ktest *t, struct remote_key remote,
+		    struct arena *arena)
 {
 	u8 *before = copy_of(t, arena->bytes, arena->size);
 	u8 *buf = ktest_alloc(t, PROBE_BYTES);

@@ -36,22 +36,22 @@ struct ib_sge *raw_sge(struct ktest *t, struct rdmareg_domain *domain,
 		       void *buf, size_t length);
 
 /* What a peer knows of a region. It stays usable when the region has gone. */
-struct remote {
+struct remote_key {
 	struct rdmareg_domain *domain; /* of the QP that the peer talks to */
 	u64 iova;
 	u32 rkey;
 };
 
-struct remote remote_of(struct rdmareg_domain *domain,
-			struct rdmareg_region *region);
+struct remote_key remote_of(struct rdmareg_domain *domain,
+			    struct rdmareg_region *region);
 
 /* Each uses a connection of its own. @buf and @old are kmalloc memory. */
-enum ib_wc_status peer_read(struct ktest *t, struct remote remote, u64 offset,
-			    void *buf, size_t length);
-enum ib_wc_status peer_write(struct ktest *t, struct remote remote, u64 offset,
-			     void *buf, size_t length);
-enum ib_wc_status peer_fetch_add(struct ktest *t, struct remote remote, u64 add,
-				 u64 *old);
+enum ib_wc_status peer_read(struct ktest *t, struct remote_key remote,
+			    u64 offset, void *buf, size_t length);
+enum ib_wc_status peer_write(struct ktest *t, struct remote_key remote,
+			     u64 offset, void *buf, size_t length);
+enum ib_wc_status peer_fetch_add(struct ktest *t, struct remote_key remote,
+				 u64 add, u64 *old);
 /* Sends from @src into @dst, and gives the status of the receive. */
 enum ib_wc_status peer_copy(struct ktest *t, struct rdmareg_domain *domain,
 			    struct ib_sge *dst, struct ib_sge *src);
@@ -64,9 +64,10 @@ void assert_covers(struct ktest *t, struct rdmareg_domain *domain,
 		   struct rdmareg_region *region, struct arena *arena,
 		   size_t offset, size_t length);
 /* A read gives the arena's first bytes. */
-void assert_readable(struct ktest *t, struct remote remote,
+void assert_readable(struct ktest *t, struct remote_key remote,
 		     struct arena *arena);
 /* A write and a read are refused, and neither moves a byte. */
-void assert_refused(struct ktest *t, struct remote remote, struct arena *arena);
+void assert_refused(struct ktest *t, struct remote_key remote,
+		    struct arena *arena);
 
 #endif

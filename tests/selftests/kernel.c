@@ -9,6 +9,9 @@
 #include "lib/fixtures.h"
 
 #define DEBUGFS "/sys/kernel/debug/rdmareg_test"
+#define INSMOD "insmod \"$RDMAREG_MODULE_DIR/rdmareg_test.ko\" "
+#define PARAMETERS \
+	"device=$RDMAREG_TEST_DEV ip=$RDMAREG_TEST_IP ip6=$RDMAREG_TEST_IP6"
 #define CASE_TIMEOUT_S 90
 
 /* What a case can ask for. */
@@ -27,6 +30,13 @@ static bool act(const char *name)
 		if (!strcmp(name, actions[i].name))
 			return rig_run("%s", actions[i].command);
 	return complain("there is no action '%s'", name);
+}
+
+/* On Linux 6.12, rxe's QP 1 stays in error once the link has been down. */
+static bool renew_device(void)
+{
+	return rig_run("[ ! -e \"/sys/class/infiniband/$RDMAREG_TEST_DEV\" ] || rig-unplug") &&
+	       act("replug");
 }
 
 static void
@@ -59,7 +69,7 @@ run_case(struct __test_metadata *_metadata,
 		complain("%s", line);
 		_metadata->exit_code = KSFT_FAIL;
 	}
-	if (acted && !act("replug"))
+	if (acted && !renew_device())
 		_metadata->exit_code = KSFT_FAIL;
 }
 
@@ -113,7 +123,7 @@ int main(int argc, char **argv)
 	struct dirent **cases;
 	int count = -1;
 
-	if (rig_run("insmod \"$RDMAREG_MODULE_DIR/rdmareg_test.ko\" device=\"$RDMAREG_TEST_DEV\" ip=\"$RDMAREG_TEST_IP\" ip6=\"$RDMAREG_TEST_IP6\""))
+	if (rig_run(INSMOD PARAMETERS))
 		count = scandir(DEBUGFS "/cases", &cases, is_case, alphasort);
 	if (count <= 0)
 		ksft_exit_fail_msg(

@@ -94,9 +94,8 @@ FIXTURE_SETUP(sample)
 	ASSERT_TRUE(rig_run(INSMOD ON_DEVICE AT_ADDRESS));
 }
 
-FIXTURE_TEARDOWN(sample)
+FIXTURE_TEARDOWN_PARENT(sample)
 {
-	leave(self);
 	if (!access("/sys/module/rdmareg_sample", F_OK))
 		EXPECT_TRUE(rig_run("rmmod rdmareg_sample"));
 	EXPECT_TRUE(rig_run("rig-replug"));
@@ -134,7 +133,7 @@ TEST_F(sample, a_key_dies_with_its_connection)
 
 TEST_F(sample, an_unknown_request_ends_only_that_connection)
 {
-	const char *requests[] = { "", "REVOKE", "revoke it all" };
+	static const char *const requests[] = { "", "REVOKE", "revoke it all" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(requests); i++) {
 		ASSERT_TRUE(get_offer(self, AF_INET, PORT));
@@ -159,7 +158,7 @@ TEST_F(sample, it_listens_only_where_it_is_told)
 
 TEST_F(sample, it_does_not_load_without_a_device_and_an_address)
 {
-	const char *bad[] = {
+	static const char *const bad[] = {
 		ON_DEVICE,
 		AT_ADDRESS,
 		ON_DEVICE "address=",
@@ -185,7 +184,8 @@ TEST_F(sample, it_unloads_while_a_peer_is_connected)
 
 TEST_F_TIMEOUT(sample, it_survives_removal_of_the_device_under_a_peer, 90)
 {
-	const char *unplugs[] = { "rig-unplug", "rig-unplug --netdev" };
+	static const char *const unplugs[] = { "rig-unplug",
+					       "rig-unplug --netdev" };
 
 	ASSERT_TRUE(get_offer(self, AF_INET, PORT));
 	for (size_t i = 0; i < ARRAY_SIZE(unplugs); i++) {

@@ -60,17 +60,17 @@ KTEST(a_chosen_iova_is_no_kernel_address_and_does_not_wrap)
 {
 	struct rdmareg_domain *domain = domain_new(t);
 	u8 *direct = arena_kmalloc(t, PAGE_SIZE)->bytes;
-	u8 *virtual = arena_vmalloc(t, 2 * PAGE_SIZE)->bytes;
+	u8 *mapped = arena_vmalloc(t, 2 * PAGE_SIZE)->bytes;
 	struct rdmareg_error err = {};
 
 	ASSERT_FAILS(at_iova(domain, direct, ACCESS_RW, (uintptr_t)direct,
 			     &err),
 		     EINVAL, KERNEL_IOVA);
-	ASSERT_FAILS(at_iova(domain, virtual, ACCESS_RW, (uintptr_t) virtual,
+	ASSERT_FAILS(at_iova(domain, mapped, ACCESS_RW, (uintptr_t)mapped,
 			     &err),
 		     EINVAL, KERNEL_IOVA);
-	ASSERT_FAILS(at_iova(domain, virtual + PAGE_SIZE - 1, ACCESS_RW,
-			     U64_MAX, &err),
+	ASSERT_FAILS(at_iova(domain, mapped + PAGE_SIZE - 1, ACCESS_RW, U64_MAX,
+			     &err),
 		     EOVERFLOW, WRAPS);
 }
 
@@ -100,7 +100,7 @@ static void assert_rights(struct ktest *t, struct rdmareg_domain *domain,
 			  struct arena *arena, unsigned int access)
 {
 	struct rdmareg_region *region = region_over(t, domain, arena, access);
-	struct remote remote = remote_of(domain, region);
+	struct remote_key remote = remote_of(domain, region);
 	u64 *word = (u64 *)arena->bytes, want = *word;
 	u64 *buf = ktest_alloc(t, sizeof(*buf));
 	struct ib_sge ours = { remote.iova, 8, rdmareg_region_lkey(region) };

@@ -62,7 +62,7 @@ KTEST(the_key_lives_until_the_last_put)
 	struct arena *arena = arena_kmalloc(t, 256);
 	struct rdmareg_region *region = region_over(t, domain, arena,
 						    ACCESS_RW);
-	struct remote remote = remote_of(domain, region);
+	struct remote_key remote = remote_of(domain, region);
 
 	ASSERT_EQ(info_of(region).holders, 1);
 	ASSERT(KEEP(region, rdmareg_region_get(region)) == region);
@@ -133,7 +133,7 @@ KTEST(revoke_kills_one_key_whoever_holds_it)
 	struct rdmareg_region *region = region_over(t, domain, arena,
 						    ACCESS_RW);
 	struct rdmareg_region *other = region_over(t, domain, arena, ACCESS_RW);
-	struct remote remote = remote_of(domain, region);
+	struct remote_key remote = remote_of(domain, region);
 
 	KEEP(region, rdmareg_region_get(region));
 	assert_readable(t, remote, arena);
@@ -157,7 +157,7 @@ KTEST(revoking_a_domain_kills_all_its_keys_and_no_other)
 				   arena_user(t, 2) };
 	struct rdmareg_region *spared = region_over(t, other, arenas[0],
 						    ACCESS_RW);
-	struct remote remotes[ARRAY_SIZE(arenas)];
+	struct remote_key remotes[ARRAY_SIZE(arenas)];
 	unsigned int i;
 
 	for (i = 0; i < ARRAY_SIZE(arenas); i++) {
@@ -228,7 +228,7 @@ static void assert_release_comes_last(struct ktest *t, unsigned int access)
 	struct arena *arena = arena_user(t, 3);
 	struct rdmareg_region *region;
 	struct ktest_job *put;
-	struct remote remote;
+	struct remote_key remote;
 
 	region = KEEP(region,
 		      rdmareg_region_create_user(domain, arena->user,
@@ -310,7 +310,7 @@ KTEST(put_async_works_with_interrupts_off)
 	struct arena *arena = arena_kmalloc(t, 256);
 	struct rdmareg_domain *domain = domain_new(t);
 	struct rdmareg_region *region;
-	struct remote remote;
+	struct remote_key remote;
 	unsigned long flags;
 
 	region = KEEP(region, rdmareg_region_create(domain, arena->bytes, 256,

@@ -23,12 +23,12 @@ static const struct extent ranges[] = {
 	{ PAGE_SIZE + 513, 3 * PAGE_SIZE - 513 },
 };
 
-typedef struct rdmareg_region *make_fn(struct rdmareg_domain *domain,
-				       struct arena *arena,
-				       struct extent range);
+typedef struct rdmareg_region *(*make_fn)(struct rdmareg_domain *domain,
+					  struct arena *arena,
+					  struct extent range);
 
 static void assert_each_range(struct ktest *t, struct rdmareg_domain *domain,
-			      struct arena *arena, make_fn *make)
+			      struct arena *arena, make_fn make)
 {
 	const struct extent *r;
 
@@ -141,10 +141,10 @@ static const struct layout gapped_layouts[] = {
 	{ "the same piece twice", { { 0, 512 }, { 0, 512 } } },
 };
 
-typedef struct rdmareg_region *list_fn(struct rdmareg_domain *domain,
-				       const struct bio_vec *bvec,
-				       unsigned int count,
-				       struct rdmareg_error *err);
+typedef struct rdmareg_region *(*list_fn)(struct rdmareg_domain *domain,
+					  const struct bio_vec *bvec,
+					  unsigned int count,
+					  struct rdmareg_error *err);
 
 static struct rdmareg_region *by_bvec(struct rdmareg_domain *domain,
 				      const struct bio_vec *bvec,
@@ -186,7 +186,7 @@ static unsigned int lay_out(struct ktest *t, const struct layout *layout,
 	return n;
 }
 
-static void assert_whole_layouts(struct ktest *t, list_fn *make)
+static void assert_whole_layouts(struct ktest *t, list_fn make)
 {
 	struct rdmareg_domain *domain = domain_new(t);
 	struct arena *arena = arena_pages(t, 2, 2);
@@ -204,7 +204,7 @@ static void assert_whole_layouts(struct ktest *t, list_fn *make)
 	}
 }
 
-static void assert_gapped_layouts(struct ktest *t, list_fn *make)
+static void assert_gapped_layouts(struct ktest *t, list_fn make)
 {
 	struct rdmareg_domain *domain = domain_new(t);
 	struct arena *arena = arena_pages(t, 2, 2);
