@@ -74,6 +74,14 @@ KTEST(the_key_lives_until_the_last_put)
 	assert_refused(t, remote, arena);
 }
 
+static bool lends_mr(struct rdmareg_region *region)
+{
+	if (!rdmareg_region_get_mr(region))
+		return false;
+	rdmareg_region_put_mr(region);
+	return true;
+}
+
 KTEST(the_raw_mr_is_lent_until_revocation)
 {
 	struct rdmareg_domain *domain = domain_new(t);
@@ -89,7 +97,7 @@ KTEST(the_raw_mr_is_lent_until_revocation)
 	ASSERT_EQ(mr.iova, rdmareg_region_iova(region));
 	ASSERT_EQ(mr.length, 256);
 	ASSERT_EQ(rdmareg_region_revoke(region, NULL), 0);
-	ASSERT(!rdmareg_region_get_mr(region));
+	ASSERT(!lends_mr(region));
 }
 
 static long revoke_job(void *region)
@@ -117,7 +125,7 @@ KTEST(revoke_waits_for_the_raw_mr)
 
 	ASSERT(!ktest_job_ends(first, KTEST_QUIET_MS));
 	ASSERT(!ktest_job_ends(second, KTEST_QUIET_MS));
-	ASSERT(!rdmareg_region_get_mr(region));
+	ASSERT(!lends_mr(region));
 	assert_readable(t, remote_of(domain, region), arena);
 
 	ktest_undo(t, region);
