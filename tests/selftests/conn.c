@@ -352,9 +352,8 @@ TEST_F(conn, seeded_batches_go_round_the_queue_many_times)
 #define ADDS 200
 
 /* Has one operation out at a time, and reaps whichever completes. */
-static void *add_and_sum(void *arg)
+static uintptr_t add_and_sum(const FIXTURE_DATA(conn) * self)
 {
-	const FIXTURE_DATA(conn) *self = arg;
 	struct rdmareg_op add = {
 		.opcode = RDMAREG_OP_FETCH_ADD,
 		.remote_addr = self->iova,
@@ -370,7 +369,12 @@ static void *add_and_sum(void *arg)
 			fatal("addition %d failed", i);
 		sum += done.value;
 	}
-	return (void *)sum;
+	return sum;
+}
+
+static void *adder(void *self)
+{
+	return (void *)add_and_sum(self);
 }
 
 TEST_F(conn, threads_that_share_it_get_each_completion_once)
@@ -382,8 +386,7 @@ TEST_F(conn, threads_that_share_it_get_each_completion_once)
 
 	*word = 0;
 	for (int i = 0; i < ADDERS; i++)
-		ASSERT_EQ(0,
-			  pthread_create(&threads[i], NULL, add_and_sum, self));
+		ASSERT_EQ(0, pthread_create(&threads[i], NULL, adder, self));
 	for (int i = 0; i < ADDERS; i++) {
 		pthread_join(threads[i], &part);
 		sum += (uintptr_t)part;
