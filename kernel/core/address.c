@@ -165,13 +165,16 @@ static bool rdmareg_address_drop(struct rdmareg_address *address)
 {
 	struct rdmareg_domain *domain = address->domain;
 	unsigned long flags;
+	bool last;
 
-	if (!refcount_dec_and_lock_irqsave(&address->refs,
-					   &domain->address_lock, &flags))
+	if (refcount_dec_not_one(&address->refs))
 		return false;
-	rb_erase(&address->node, &domain->addresses);
+	spin_lock_irqsave(&domain->address_lock, flags);
+	last = refcount_dec_and_test(&address->refs);
+	if (last)
+		rb_erase(&address->node, &domain->addresses);
 	spin_unlock_irqrestore(&domain->address_lock, flags);
-	return true;
+	return last;
 }
 
 void rdmareg_address_put(struct rdmareg_address *address)

@@ -33,12 +33,13 @@ int rdmareg_wait(struct rdmareg_domain *domain, wait_queue_head_t *wq,
 		add_wait_queue(&domain->binding->removal, &on_removal);
 	while (!ret) {
 		prepare_to_wait(wq, &on_event, TASK_INTERRUPTIBLE);
-		if (domain && rdmareg_domain_removed(domain))
+		if (domain && rdmareg_domain_removed(domain)) {
 			ret = rdmareg_fail(err, RDMAREG_CAUSE_DEVICE_REMOVED);
-		else if (ready(arg))
 			break;
-		else
-			ret = rdmareg_may_wait(timeout, err);
+		}
+		if (ready(arg))
+			break;
+		ret = rdmareg_may_wait(timeout, err);
 		if (!ret)
 			schedule_timeout(rdmareg_timeout_left(timeout));
 	}

@@ -352,7 +352,7 @@ TEST_F(conn, seeded_batches_go_round_the_queue_many_times)
 #define ADDS 200
 
 /* Has one operation out at a time, and reaps whichever completes. */
-static uintptr_t add_and_sum(const FIXTURE_DATA(conn) * self)
+static uintptr_t add_and_sum(const struct _test_data_conn *self)
 {
 	struct rdmareg_op add = {
 		.opcode = RDMAREG_OP_FETCH_ADD,

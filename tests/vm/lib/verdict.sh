@@ -22,7 +22,9 @@ show_tasks() {
 				printf "%s", task
 			task = ""
 		}
-		/Sched Debug Version/ { exit }
+		# Read on, or sed would die of a broken pipe.
+		/Sched Debug Version/ { done = 1 }
+		done { next }
 		/ task:.* state:/ { flush() }
 		!/\] +(\? |R[A-Z0-9]+: |Code: |<\/?TASK>)/ { task = task $0 "\n" }
 		END { flush() }' >&2
