@@ -43,7 +43,7 @@ FIXTURE_SETUP(path)
 FIXTURE_TEARDOWN_PARENT(path)
 {
 	rig_force_fast_reg(false);
-	EXPECT_TRUE(eventually(pinned_pages() == self->pinned));
+	EXPECT_TRUE(pins_return_to(self->pinned));
 }
 
 /* These register in the owner's domain, and read as part of a TEST_F(path). */

@@ -42,6 +42,12 @@ long pinned_pages(void)
 	       read_counter("/proc/vmstat", "nr_foll_pin_released");
 }
 
+bool pins_return_to(long pages)
+{
+	return eventually(pinned_pages() == pages) ||
+	       complain("%ld pages are pinned, not %ld", pinned_pages(), pages);
+}
+
 void limit_memlock(size_t bytes)
 {
 	struct rlimit limit;

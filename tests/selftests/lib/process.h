@@ -12,6 +12,8 @@
 size_t vm_pin(void);
 /* Pages pinned in the whole guest. Needs root. */
 long pinned_pages(void);
+/* Waits until that is @pages again. */
+bool pins_return_to(long pages);
 
 /* Sets the soft RLIMIT_MEMLOCK, which root's CAP_IPC_LOCK overrides. */
 void limit_memlock(size_t bytes);
