@@ -4,6 +4,12 @@
 
 #include <linux/rdmareg.h>
 
+/*
+ * How our CQs are polled. Not in softirq: that handler rearms the CQ after it
+ * has told ib_free_cq() that it is done, and so can use a CQ that is freed.
+ */
+#define RDMAREG_POLL IB_POLL_WORKQUEUE
+
 u32 rdmareg_device_flags(struct ib_device *device);
 u64 rdmareg_device_max_fast(struct ib_device *device);
 u64 rdmareg_device_max_user_mr(struct ib_device *device);

@@ -110,7 +110,7 @@ static int rdmareg_fastreg_build(struct rdmareg_domain *domain,
 	struct ib_cq *cq;
 	struct ib_qp *qp;
 
-	cq = ib_alloc_cq_any(domain->device, NULL, 2, IB_POLL_SOFTIRQ);
+	cq = ib_alloc_cq_any(domain->device, NULL, 2, RDMAREG_POLL);
 	if (IS_ERR(cq))
 		return PTR_ERR(cq);
 	fastreg->cq = cq;

@@ -2,6 +2,7 @@
 /* The life of an endpoint; endpoint.h has the states and the locks. */
 #include <linux/slab.h>
 
+#include "../core/device.h"
 #include "../core/error.h"
 #include "endpoint.h"
 
@@ -344,7 +345,7 @@ static int alloc_queues(struct rdmareg_endpoint *ep,
 	ret = rdmareg_receive_alloc(ep, sizes->receive_depth, err);
 	if (ret)
 		return ret;
-	cq = ib_alloc_cq_any(ep->domain->device, ep, entries, IB_POLL_SOFTIRQ);
+	cq = ib_alloc_cq_any(ep->domain->device, ep, entries, RDMAREG_POLL);
 	if (IS_ERR(cq))
 		return rdmareg_fail_device(err, PTR_ERR(cq));
 	ep->cq = cq;
