@@ -180,6 +180,21 @@ static const struct rdmareg_cause_desc rdmareg_causes[] = {
 	      "the endpoint ended before the operation completed"),
 	CAUSE(TRANSFER_FAILED, EIO, "transfer-failed",
 	      "the operation completed with status %v"),
+	CAUSE(BAD_NAME, EINVAL, "bad-name",
+	      "a name has 1 to %l letters, digits, '-', '_', '.' or ':'"),
+	CAUSE(NAME_TAKEN, EEXIST, "name-taken",
+	      "an attach point has that name already"),
+	CAUSE(NO_ATTACH_POINT, ENOENT, "no-attach-point",
+	      "no driver publishes that name; run 'rdmareg ls' to see them"),
+	CAUSE(UNPUBLISHED, ENODEV, "unpublished",
+	      "the driver withdrew the attach point"),
+	CAUSE(NEEDS_ADMIN, EPERM, "needs-admin",
+	      "attaching to a driver needs CAP_SYS_ADMIN"),
+	CAUSE(NOT_A_RIGHT, EOPNOTSUPP, "not-a-right",
+	      "access flags %x do not apply to a pool or a span"),
+	CAUSE(POOL_SIZE, EINVAL, "pool-size",
+	      "a pool of %v MRs cannot give %l to one I/O"),
+	CAUSE(FENCED, ESHUTDOWN, "fenced", "the pool was fenced"),
 };
 
 #undef CAUSE

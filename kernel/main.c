@@ -7,15 +7,25 @@
 
 static int __init rdmareg_init(void)
 {
-	int ret;
+	int ret = -ENOMEM;
 
 	rdmareg_wq = alloc_workqueue("rdmareg", WQ_UNBOUND, 0);
 	if (!rdmareg_wq)
-		return -ENOMEM;
+		return ret;
+	rdmareg_io_wq = alloc_workqueue("rdmareg-io",
+					WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
+	if (!rdmareg_io_wq)
+		goto err_wq;
 
 	ret = rdmareg_dev_init();
 	if (ret)
-		destroy_workqueue(rdmareg_wq);
+		goto err_io_wq;
+	return 0;
+
+err_io_wq:
+	destroy_workqueue(rdmareg_io_wq);
+err_wq:
+	destroy_workqueue(rdmareg_wq);
 	return ret;
 }
 module_init(rdmareg_init);
@@ -23,7 +33,9 @@ module_init(rdmareg_init);
 static void __exit rdmareg_exit(void)
 {
 	rdmareg_dev_exit();
+	destroy_workqueue(rdmareg_io_wq);
 	destroy_workqueue(rdmareg_wq);
+	rcu_barrier(); /* spans are freed by a callback of ours */
 	WARN_ON(!xa_empty(&rdmareg_domains));
 }
 module_exit(rdmareg_exit);

@@ -3,6 +3,7 @@
 #define _LINUX_RDMAREG_H
 
 #include <linux/list.h>
+#include <linux/llist.h>
 #include <linux/mutex.h>
 #include <linux/types.h>
 #include <rdma/ib_verbs.h>
@@ -25,11 +26,15 @@
 struct bio_vec;
 struct net;
 struct rdmareg_address;
+struct rdmareg_attach_point;
 struct rdmareg_conn;
 struct rdmareg_dgram;
 struct rdmareg_domain;
 struct rdmareg_listener;
+struct rdmareg_pool;
 struct rdmareg_region;
+struct rdmareg_slot;
+struct rdmareg_span;
 struct sockaddr;
 
 /**
@@ -200,8 +205,10 @@ struct ib_pd *rdmareg_domain_pd(const struct rdmareg_domain *domain);
  * @domain: the domain; new objects can still be made in it
  * @err: gets the cause of a failure
  *
- * Whatever in it has keys loses them for good. Objects that are made during the
- * call may survive it.
+ * Whatever in it has keys loses them for good: regions are revoked, spans are
+ * retired, and pools are fenced. For that, it first drains each QP on which an
+ * I/O has a live key, so where this call can run, fence a pool before you
+ * destroy such a QP. Objects that are made during the call may survive it.
  *
  * Context: As rdmareg_region_revoke().
  * Return: 0, or the first error of the driver; it goes on to the other keys.
@@ -455,6 +462,340 @@ struct ib_mr *rdmareg_region_get_mr(struct rdmareg_region *region);
  * Context: Any.
  */
 void rdmareg_region_put_mr(struct rdmareg_region *region);
+
+/**
+ * struct rdmareg_pool_attr - the size of a pool
+ * @mrs: how many MRs: the queue's depth times @max_keys never runs out
+ * @mr_length: the bytes that one MR must hold, at any alignment; the pool adds
+ *	the spare page. Default: 1 MiB, or what the device allows if that is less
+ * @max_keys: the most MRs for one I/O. Default 1
+ */
+struct rdmareg_pool_attr {
+	unsigned int mrs;
+	unsigned int mr_length;
+	unsigned int max_keys;
+};
+
+/**
+ * struct rdmareg_pool_limits - what a driver needs to size its queues
+ * @max_length: an I/O of up to this many bytes with no gap always fits
+ * @max_segments: the scatterlist entries that such an I/O can have
+ * @boundary_mask: there is no gap where entries meet on multiples of this plus
+ *	one: the block layer's virt_boundary_mask
+ * @max_keys: the most MRs for one I/O; each gap starts another
+ * @send_slots: the most send-queue entries that the pool adds to one I/O
+ */
+struct rdmareg_pool_limits {
+	unsigned int max_length;
+	unsigned int max_segments;
+	unsigned long boundary_mask;
+	unsigned int max_keys;
+	unsigned int send_slots;
+};
+
+/**
+ * struct rdmareg_key - how a peer reaches one stretch of an I/O
+ * @iova: the address of its first byte
+ * @length: in bytes
+ * @rkey: the remote key; 0 without a remote right
+ * @lkey: the local key
+ * @may_invalidate: whether the peer may be asked to invalidate @rkey
+ */
+struct rdmareg_key {
+	u64 iova;
+	u32 length;
+	u32 rkey;
+	u32 lkey;
+	bool may_invalidate;
+};
+
+/**
+ * struct rdmareg_io - one I/O's keys; embed it in the request
+ * @done: called once for each rdmareg_io_finish() that gave -EINPROGRESS,
+ *	perhaps before that returns, in any context; it must not sleep. With 0 or
+ *	-ECANCELED the keys are dead. -ECANCELED means that the QP failed, and the
+ *	MRs were destroyed instead. With -EIO even that failed
+ *
+ * Zero it and set @done once; it can then be used for one I/O after another.
+ * Calls on one I/O must not overlap. Those on a pool's other I/Os, and the
+ * fence, may.
+ */
+struct rdmareg_io {
+	void (*done)(struct rdmareg_io *io, int error);
+
+	/* private: */
+	struct rdmareg_pool *pool;
+	struct rdmareg_slot *slots;
+	struct rdmareg_span *span;
+	struct llist_node node;
+	unsigned int state;
+};
+
+/**
+ * rdmareg_pool_create() - make a pool of per-I/O keys, for one queue
+ * @domain: the domain, which the pool keeps alive
+ * @attr: its size
+ * @err: gets the cause of a failure
+ *
+ * A pool is tied to no QP, so it can be made first and size the QP. The QPs
+ * must be of @domain, with send CQs from ib_alloc_cq() or ib_cq_pool_get().
+ *
+ * Context: Process context. Allocations obey the caller's NOIO or NOFS scope.
+ * Return: The pool. -EINVAL if it has fewer MRs than one I/O may take;
+ * -EMSGSIZE if the device's MRs are too small; -EOPNOTSUPP; -ENOSPC; -ENOMEM;
+ * or the driver's error.
+ */
+struct rdmareg_pool *rdmareg_pool_create(struct rdmareg_domain *domain,
+					 const struct rdmareg_pool_attr *attr,
+					 struct rdmareg_error *err);
+
+/**
+ * rdmareg_pool_grow() - add MRs to a pool that may be in use, all or none
+ * @pool: the pool
+ * @mrs: how many more
+ * @err: gets the cause of a failure
+ *
+ * Context: As rdmareg_pool_create().
+ * Return: 0, -ESHUTDOWN if it is fenced, -ENOSPC, -ENOMEM, or the driver's error.
+ */
+int rdmareg_pool_grow(struct rdmareg_pool *pool, unsigned int mrs,
+		      struct rdmareg_error *err);
+
+/**
+ * rdmareg_pool_limits() - get a pool's limits, which never change
+ * @pool: the pool
+ * @limits: filled in
+ *
+ * Context: Any.
+ */
+void rdmareg_pool_limits(const struct rdmareg_pool *pool,
+			 struct rdmareg_pool_limits *limits);
+
+/**
+ * rdmareg_pool_query() - get a pool's counters
+ * @pool: the pool
+ * @info: filled in
+ *
+ * Context: Any. It takes time in proportion to the pool's size.
+ */
+void rdmareg_pool_query(struct rdmareg_pool *pool,
+			struct rdmareg_pool_info *info);
+
+/**
+ * rdmareg_pool_fence() - kill every key of a pool, for good
+ * @pool: a pool whose QPs are drained
+ *
+ * It stops new finds, maps and posts, and waits out those under way. When it
+ * returns 0, each callback that was owed has run and every I/O can be released.
+ * It does not allocate, and may be repeated. Spans are not touched.
+ *
+ * Context: Process context.
+ * Return: 0, or the driver's error; then I/Os with live keys stay unreleasable.
+ */
+int rdmareg_pool_fence(struct rdmareg_pool *pool);
+
+/**
+ * rdmareg_pool_destroy() - fence a pool and free it
+ * @pool: a pool whose I/Os are released and whose QPs are drained, or NULL
+ *
+ * Context: Process context.
+ */
+void rdmareg_pool_destroy(struct rdmareg_pool *pool);
+
+/**
+ * rdmareg_io_find() - use a span's key, if the I/O lies inside a span
+ * @pool: the pool of the I/O's queue
+ * @io: an idle I/O
+ * @sgl: its pages, not yet mapped for DMA
+ * @nents: the entries of @sgl
+ * @access: the rights that it needs; the span's key may have more
+ * @key: gets the one key for all of it
+ *
+ * On a hit, skip DMA mapping and rdmareg_io_map(), and go on as usual. The I/O
+ * holds a lease on the span until it is released.
+ *
+ * Context: Any. It does not sleep or allocate.
+ * Return: 0 for a hit and -ENOENT for a miss. -ESHUTDOWN if the pool is fenced;
+ * -EBUSY if @io is not idle.
+ */
+int rdmareg_io_find(struct rdmareg_pool *pool, struct rdmareg_io *io,
+		    struct scatterlist *sgl, unsigned int nents,
+		    unsigned int access, struct rdmareg_key *key);
+
+/**
+ * rdmareg_io_map() - take MRs for an I/O, all that it needs or none
+ * @pool: the pool of the I/O's queue
+ * @io: an idle I/O
+ * @sgl: its memory, mapped for DMA by the caller until the I/O is released
+ * @dma_nents: the mapped entries of @sgl
+ * @access: exactly the keys' rights: LOCAL_WRITE and the three remote ones
+ * @iova_tag: the upper 32 bits of each iova; the lower hold only a page offset
+ * @keys: gets one key for each stretch, in order. They work once posted
+ * @max_keys: the room in @keys
+ *
+ * Context: Any. It does not sleep or allocate.
+ * Return: The number of keys. -EAGAIN if the pool is empty; -EMSGSIZE if the
+ * I/O is too large or has too many gaps; -ESHUTDOWN if the pool is fenced;
+ * -EBUSY if @io is not idle; -EINVAL or -EOPNOTSUPP for the rights or an empty
+ * list; or the driver's error.
+ */
+int rdmareg_io_map(struct rdmareg_pool *pool, struct rdmareg_io *io,
+		   struct scatterlist *sgl, int dma_nents, unsigned int access,
+		   u32 iova_tag, struct rdmareg_key *keys,
+		   unsigned int max_keys);
+
+/**
+ * rdmareg_io_post() - post the caller's request behind the I/O's registrations
+ * @io: an I/O that was mapped or found; an idle one adds nothing
+ * @qp: the QP
+ * @wr: the caller's chain. Registrations are not signalled, so it should be
+ *
+ * After a failure, rdmareg_io_release() tells whether anything was posted. If
+ * so, the pages must be kept until the fence.
+ *
+ * Context: Any. It does not sleep or allocate.
+ * Return: 0; -ESHUTDOWN if the pool is fenced; -EBUSY if @io is posted already;
+ * -EXDEV for a QP of another domain; or the error of ib_post_send().
+ */
+int rdmareg_io_post(struct rdmareg_io *io, struct ib_qp *qp,
+		    const struct ib_send_wr *wr);
+
+/**
+ * rdmareg_io_finish() - kill the keys of an I/O that is answered or given up
+ * @io: the I/O
+ * @qp: the QP that it was posted on
+ * @inv_rkey: the key that the peer invalidated with its answer, or NULL
+ *
+ * Context: Any. It does not sleep or allocate.
+ * Return: 0 if no key is live. -EINPROGRESS if invalidations were posted, and
+ * &rdmareg_io.done follows. -EPROTO if the peer invalidated a key that is not
+ * this I/O's to lose; the I/O is as it was, and a span with that key is
+ * retired. -EBUSY if it is being finished already; -EXDEV for another QP.
+ * -ESHUTDOWN during a fence, -EIO after a post that failed halfway, or the error
+ * of ib_post_send(): after these three, only the fence kills the keys.
+ */
+int rdmareg_io_finish(struct rdmareg_io *io, struct ib_qp *qp,
+		      const u32 *inv_rkey);
+
+/**
+ * rdmareg_io_release() - give back an I/O's MRs or lease, and make it idle
+ * @io: an I/O in any state, whose own work requests have completed
+ *
+ * Only after this has succeeded may the pages be unmapped and go back.
+ *
+ * Context: Any. It does not sleep or allocate.
+ * Return: 0, or -EBUSY if a key may be live; the I/O is then as it was. Finish
+ * it, or fence the pool, and release it again.
+ */
+int rdmareg_io_release(struct rdmareg_io *io);
+
+/**
+ * struct rdmareg_span_attr - how to preregister memory
+ * @access: its keys' rights: LOCAL_WRITE and the three remote ones
+ * @max_io: an I/O inside the span of up to this many bytes always hits, because
+ *	the span's MRs overlap by that much. Default: 1 MiB, or half an MR if that
+ *	is less
+ * @qp: as in &struct rdmareg_region_attr
+ * @release: optional. Called once, in process context, after removal and the
+ *	last lease, when the keys are dead and the pages unmapped and unpinned. It
+ *	is not called if creation fails
+ * @context: the argument of @release
+ */
+struct rdmareg_span_attr {
+	unsigned int access;
+	unsigned int max_io;
+	struct ib_qp *qp;
+	void (*release)(void *context);
+	void *context;
+};
+
+/**
+ * rdmareg_span_create() - preregister pages, for rdmareg_io_find()
+ * @domain: the domain, which the span keeps alive; all its pools see the span
+ * @pages: the pages, which stay the caller's; the array is not kept
+ * @npages: how many; there may be more than one MR holds
+ * @attr: rights and options
+ * @err: gets the cause of a failure
+ *
+ * Its keys outlive single I/Os: the peer can reach all of it at any time.
+ *
+ * Context: Process context.
+ * Return: The span, or an error as of rdmareg_region_create_pages().
+ */
+struct rdmareg_span *rdmareg_span_create(struct rdmareg_domain *domain,
+					 struct page *const *pages,
+					 unsigned long npages,
+					 const struct rdmareg_span_attr *attr,
+					 struct rdmareg_error *err);
+
+/**
+ * rdmareg_span_create_user() - pin and preregister the current process's memory
+ * @domain: the domain, which the span keeps alive
+ * @addr: the first byte
+ * @length: in bytes; there may be more than one MR holds
+ * @attr: rights and options
+ * @err: gets the cause of a failure
+ *
+ * Context: As rdmareg_region_create_user().
+ * Return: The span, or an error as of rdmareg_region_create_user().
+ */
+struct rdmareg_span *
+rdmareg_span_create_user(struct rdmareg_domain *domain, void __user *addr,
+			 size_t length, const struct rdmareg_span_attr *attr,
+			 struct rdmareg_error *err);
+
+/**
+ * rdmareg_span_remove() - give a span up
+ * @span: the span, or NULL
+ *
+ * No I/O finds it any more. Those that hold leases go on, and it ends as a
+ * region does when the last is released, or here if there is none.
+ *
+ * Context: Process context.
+ */
+void rdmareg_span_remove(struct rdmareg_span *span);
+
+/**
+ * rdmareg_span_query() - describe a span
+ * @span: a span that is not yet removed
+ * @info: filled in
+ *
+ * Context: Any.
+ */
+void rdmareg_span_query(const struct rdmareg_span *span,
+			struct rdmareg_span_info *info);
+
+/**
+ * rdmareg_publish() - let processes attach their buffers as spans
+ * @domain: the domain of those spans
+ * @name: what processes ask for, usually the disk's name; it is copied
+ * @attr: for each span, without a release callback; @attr->qp must live until
+ *	rdmareg_unpublish()
+ * @err: gets the cause of a failure
+ *
+ * A process needs CAP_SYS_ADMIN to attach. It gets no key and no other use of
+ * @domain, and never holds up its release.
+ *
+ * Context: Process context.
+ * Return: The attach point. -EEXIST; -EINVAL, -EOPNOTSUPP or -EMSGSIZE for the
+ * name or @attr; -ENODEV; or -ENOMEM.
+ */
+struct rdmareg_attach_point *
+rdmareg_publish(struct rdmareg_domain *domain, const char *name,
+		const struct rdmareg_span_attr *attr,
+		struct rdmareg_error *err);
+
+/**
+ * rdmareg_unpublish() - withdraw an attach point and free it
+ * @point: the attach point, or NULL
+ *
+ * Before it returns, every span that was attached there is revoked and
+ * unpinned, leased or not, so end I/O first. Removing the device does the same
+ * after the client's remove callback, but this call must still free @point.
+ *
+ * Context: Process context.
+ */
+void rdmareg_unpublish(struct rdmareg_attach_point *point);
 
 /**
  * rdmareg_address_create() - get an address from attributes

@@ -4,6 +4,7 @@
 #include <linux/string.h>
 
 #include "access.h"
+#include "device.h"
 #include "error.h"
 #include "../../common/access-text.h"
 
@@ -79,4 +80,16 @@ int rdmareg_access_check(unsigned int access, u32 device_flags,
 	if (atomic && !(device_flags & RDMAREG_DEVICE_ATOMICS))
 		return rdmareg_fail(err, RDMAREG_CAUSE_NO_ATOMICS);
 	return 0;
+}
+
+int rdmareg_rights_check(unsigned int access, struct ib_device *device,
+			 struct rdmareg_error *err)
+{
+	unsigned int others = access & RDMAREG_ACCESS_ALL &
+			      ~RDMAREG_ACCESS_RIGHTS;
+
+	if (others)
+		return rdmareg_fail_value(err, RDMAREG_CAUSE_NOT_A_RIGHT,
+					  others);
+	return rdmareg_access_check(access, rdmareg_device_flags(device), err);
 }

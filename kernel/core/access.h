@@ -14,5 +14,8 @@
 /* Refuses what makes no sense, or what a device with @device_flags lacks. */
 int rdmareg_access_check(unsigned int access, u32 device_flags,
 			 struct rdmareg_error *err);
+/* As above, for pools and spans, which take nothing but rights. */
+int rdmareg_rights_check(unsigned int access, struct ib_device *device,
+			 struct rdmareg_error *err);
 
 #endif

@@ -10,6 +10,7 @@
  */
 #include <linux/slab.h>
 
+#include "attach.h"
 #include "client.h"
 #include "listing.h"
 
@@ -52,6 +53,7 @@ static void rdmareg_binding_close(struct rdmareg_binding *binding)
 
 static void rdmareg_binding_free(struct rdmareg_binding *binding)
 {
+	rdmareg_attach_points_close(binding);
 	rdmareg_binding_put(binding);
 	while (!wait_for_completion_timeout(&binding->unused,
 					    RDMAREG_REMOVAL_PATIENCE))

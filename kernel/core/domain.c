@@ -16,10 +16,12 @@
 #include "error.h"
 
 struct workqueue_struct *rdmareg_wq;
+struct workqueue_struct *rdmareg_io_wq;
 DEFINE_XARRAY_ALLOC1(rdmareg_domains);
 
 static void rdmareg_domain_free(struct rdmareg_domain *domain)
 {
+	rdmareg_span_index_destroy(&domain->spans);
 	rdmareg_fastreg_destroy(&domain->fastreg);
 	/* ib_core would free it under an MR that could not be destroyed. */
 	if (domain->pd && !WARN_ON_ONCE(atomic_read(&domain->pd->usecnt)))
@@ -51,6 +53,7 @@ rdmareg_domain_alloc(struct rdmareg_binding *binding, struct net *net,
 	domain->device = device;
 	xa_init_flags(&domain->members, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
 	rdmareg_fastreg_init(&domain->fastreg);
+	rdmareg_span_index_init(&domain->spans);
 	spin_lock_init(&domain->address_lock);
 	if (net) {
 		domain->net = get_net(net);

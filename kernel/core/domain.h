@@ -9,6 +9,7 @@
 
 #include "client.h"
 #include "fastreg.h"
+#include "span-index.h"
 
 struct rdmareg_member;
 
@@ -36,6 +37,7 @@ struct rdmareg_domain {
 	struct ib_pd *pd;
 	struct xarray members;
 	struct rdmareg_fastreg fastreg;
+	struct rdmareg_span_index spans;
 
 	spinlock_t address_lock; /* guards addresses; interrupt-safe */
 	struct rb_root addresses;
@@ -52,6 +54,8 @@ struct rdmareg_domain {
 
 /* Runs what a put in atomic context cannot do itself. */
 extern struct workqueue_struct *rdmareg_wq;
+/* Runs what the completion of an I/O waits for, so it works without memory. */
+extern struct workqueue_struct *rdmareg_io_wq;
 
 /* Makes a domain that belongs to the current process. */
 struct rdmareg_domain *

@@ -80,6 +80,20 @@ static int rdmareg_check_vma(unsigned long addr, bool write, unsigned long *end,
 	return cause ? rdmareg_fail_value(err, cause, addr) : 0;
 }
 
+int rdmareg_user_range_check(u64 addr, u64 length, struct rdmareg_error *err)
+{
+	u64 end;
+
+	if (!length)
+		return rdmareg_fail(err, RDMAREG_CAUSE_ZERO_LENGTH);
+	if (check_add_overflow(addr, length, &end) ||
+	    end > (ULONG_MAX & PAGE_MASK))
+		return rdmareg_fail_value(err, RDMAREG_CAUSE_WRAPS, addr);
+	if (!current->mm)
+		return rdmareg_fail_value(err, RDMAREG_CAUSE_NOT_MAPPED, addr);
+	return 0;
+}
+
 int rdmareg_pin_check(unsigned long addr, size_t length, bool write,
 		      bool *needs_own_pin, struct rdmareg_error *err)
 {

@@ -12,6 +12,9 @@ struct rdmareg_pin {
 	bool write;
 };
 
+/* Refuses an empty range, one that wraps around, and a caller with no mm. */
+int rdmareg_user_range_check(u64 addr, u64 length, struct rdmareg_error *err);
+
 /*
  * Tells why the current process could not pin a range, as far as can be seen
  * beforehand. Sets @needs_own_pin if ib_umem_get() would wrongly refuse it.

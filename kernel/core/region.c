@@ -40,7 +40,7 @@ static int rdmareg_region_kill(struct rdmareg_region *region,
 	return ret ? rdmareg_fail_device(err, ret) : 0;
 }
 
-static void rdmareg_region_free(struct rdmareg_region *region)
+static bool rdmareg_region_free(struct rdmareg_region *region)
 {
 	struct rdmareg_domain *domain = region->domain;
 	int ret = rdmareg_region_kill(region, NULL);
@@ -58,6 +58,7 @@ static void rdmareg_region_free(struct rdmareg_region *region)
 	mutex_destroy(&region->lock);
 	kfree(region);
 	rdmareg_domain_put(domain);
+	return !ret;
 }
 
 static void rdmareg_region_free_work(struct work_struct *work)
@@ -150,6 +151,12 @@ void rdmareg_region_put(struct rdmareg_region *region)
 		rdmareg_region_free(region);
 }
 EXPORT_SYMBOL_GPL(rdmareg_region_put);
+
+bool rdmareg_region_put_last(struct rdmareg_region *region)
+{
+	return !WARN_ON(!refcount_dec_and_test(&region->refs)) &&
+	       rdmareg_region_free(region);
+}
 
 void rdmareg_region_put_async(struct rdmareg_region *region)
 {

@@ -43,6 +43,9 @@ static inline bool rdmareg_region_revoking(const struct rdmareg_region *region)
 	return READ_ONCE(region->revoking);
 }
 
+/* Puts the only reference. Returns false if the key could not be killed. */
+bool rdmareg_region_put_last(struct rdmareg_region *region);
+
 /*
  * Creation has two steps. Between them the caller fills in the range and the
  * MR, and passes its result as @ret: on any error, all is undone.

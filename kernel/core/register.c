@@ -296,13 +296,11 @@ static int rdmareg_register_user(struct rdmareg_region *region,
 	unsigned long addr = region->user_addr;
 	int ret;
 
-	if (length && size_add(addr, length) > (ULONG_MAX & PAGE_MASK))
-		return rdmareg_fail_value(err, RDMAREG_CAUSE_WRAPS, addr);
-	ret = rdmareg_set_range(region, attr, addr, length, err);
+	ret = rdmareg_user_range_check(addr, length, err);
+	if (!ret)
+		ret = rdmareg_set_range(region, attr, addr, length, err);
 	if (ret)
 		return ret;
-	if (!current->mm)
-		return rdmareg_fail_value(err, RDMAREG_CAUSE_NOT_MAPPED, addr);
 	if (attr->access & RDMAREG_ACCESS_ON_DEMAND)
 		return rdmareg_register_umem(region, err);
 

@@ -140,5 +140,7 @@ int rdmareg_ioctl_query_endpoint(struct rdmareg_call *call);
 int rdmareg_ioctl_submit(struct rdmareg_call *call);
 int rdmareg_ioctl_reap(struct rdmareg_call *call);
 int rdmareg_ioctl_receive(struct rdmareg_call *call);
+int rdmareg_ioctl_attach(struct rdmareg_call *call);
+int rdmareg_ioctl_query_span(struct rdmareg_call *call);
 
 #endif

@@ -21,6 +21,7 @@ union rdmareg_cmd {
 	struct rdmareg_ioc_submit submit;
 	struct rdmareg_ioc_reap reap;
 	struct rdmareg_ioc_receive receive;
+	struct rdmareg_ioc_attach attach;
 };
 
 struct rdmareg_command {
@@ -98,6 +99,10 @@ static const struct rdmareg_command rdmareg_commands[] = {
 		TIMED(reap)),
 	COMMAND(RECEIVE, receive, receive, out_sender, .types = QUEUE,
 		.outputs = true, TIMED(receive)),
+	COMMAND(ATTACH, attach, attach, reserved, .outputs = true,
+		.flags = RDMAREG_ATTACH_READ_ONLY),
+	COMMAND(QUERY_SPAN, query_span, query, info,
+		.types = RDMAREG_TYPE_BIT(SPAN)),
 };
 
 static const struct rdmareg_command *rdmareg_command(unsigned int nr)

@@ -38,9 +38,11 @@ extern "C" {
 struct rdmareg_address;
 struct rdmareg_conn;
 struct rdmareg_dgram;
+struct rdmareg_driver;
 struct rdmareg_domain;
 struct rdmareg_listener;
 struct rdmareg_region;
+struct rdmareg_span;
 
 /**
  * rdmareg_last_cause() - tell why this thread's last failed call failed
@@ -817,6 +819,83 @@ int rdmareg_dgram_send(struct rdmareg_dgram *dgram,
  */
 int rdmareg_dgram_receive(struct rdmareg_dgram *dgram, void *buf, size_t size,
 			  struct rdmareg_sender *sender, int timeout_ms);
+
+/**
+ * rdmareg_driver_open() - get ready to attach buffers to a storage driver
+ * @name: its attach point, as ``rdmareg ls`` shows it; looked up at each attach
+ *
+ * Return: The driver, which uses one file descriptor, or NULL: ENOENT without
+ * the module, EACCES, or EINVAL for the name.
+ */
+struct rdmareg_driver *rdmareg_driver_open(const char *name);
+
+/**
+ * rdmareg_driver_close() - let go of a driver; its spans keep it alive
+ * @driver: the driver, or NULL
+ */
+void rdmareg_driver_close(struct rdmareg_driver *driver);
+
+/**
+ * struct rdmareg_span_attr - a buffer to attach
+ * @size: the size of this struct
+ * @flags: %RDMAREG_ATTACH_READ_ONLY
+ * @addr: the first byte
+ * @length: in bytes
+ */
+struct rdmareg_span_attr {
+	uint32_t size;
+	uint32_t flags;
+	void *addr;
+	size_t length;
+};
+
+/**
+ * rdmareg_span_attach() - register a buffer once with a driver
+ * @driver: the driver
+ * @addr: the first byte
+ * @length: in bytes
+ *
+ * O_DIRECT I/O through that driver from inside the buffer then needs no
+ * registration. In return the driver's peer can read and write the whole buffer
+ * at any time. The pages are pinned and charged to RLIMIT_MEMLOCK.
+ *
+ * Return: The span, or NULL: EPERM without CAP_SYS_ADMIN, ENOENT if no driver
+ * publishes the name, or as rdmareg_region_create().
+ */
+struct rdmareg_span *rdmareg_span_attach(struct rdmareg_driver *driver,
+					 void *addr, size_t length);
+
+/**
+ * rdmareg_span_attach_attr() - register a buffer with a driver, with options
+ * @driver: the driver
+ * @attr: the buffer and options
+ *
+ * Return: As rdmareg_span_attach().
+ */
+struct rdmareg_span *
+rdmareg_span_attach_attr(struct rdmareg_driver *driver,
+			 const struct rdmareg_span_attr *attr);
+
+/**
+ * rdmareg_span_detach() - take a buffer back, and free the span
+ * @span: the span, or NULL
+ *
+ * Its keys are dead on return if no I/O is using it, and else when that ends.
+ *
+ * Return: 0 or a negative errno. The span is gone either way.
+ */
+int rdmareg_span_detach(struct rdmareg_span *span);
+
+/**
+ * rdmareg_span_query() - describe a span, with the number of I/Os that used it
+ * @span: the span
+ * @info: filled in
+ * @size: the size of @info
+ *
+ * Return: 0, or a negative errno: -ENODEV once the driver has withdrawn.
+ */
+int rdmareg_span_query(struct rdmareg_span *span,
+		       struct rdmareg_span_info *info, size_t size);
 
 #ifdef __cplusplus
 }

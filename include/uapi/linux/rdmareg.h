@@ -144,6 +144,17 @@
  * @RDMAREG_CAUSE_FLUSHED: ECANCELED, the endpoint ended under the operation,
  *	which may or may not have taken effect
  * @RDMAREG_CAUSE_TRANSFER_FAILED: EIO, the operation completed with status value
+ * @RDMAREG_CAUSE_BAD_NAME: EINVAL, a name is empty, has over limit bytes, or
+ *	has a character that is not a letter, a digit, "-", "_", "." or ":"
+ * @RDMAREG_CAUSE_NAME_TAKEN: EEXIST, an attach point has that name already
+ * @RDMAREG_CAUSE_NO_ATTACH_POINT: ENOENT, no driver publishes that name
+ * @RDMAREG_CAUSE_UNPUBLISHED: ENODEV, the driver withdrew the attach point
+ * @RDMAREG_CAUSE_NEEDS_ADMIN: EPERM, attaching needs CAP_SYS_ADMIN
+ * @RDMAREG_CAUSE_NOT_A_RIGHT: EOPNOTSUPP, access flags value do not apply to a
+ *	pool or a span
+ * @RDMAREG_CAUSE_POOL_SIZE: EINVAL, a pool of value MRs cannot give limit to one
+ *	I/O
+ * @RDMAREG_CAUSE_FENCED: ESHUTDOWN, the pool was fenced
  *
  * Each cause has one errno, given first. "value" and "limit" are the fields of
  * &struct rdmareg_error. New causes are added at the end, so expect unknown
@@ -235,6 +246,14 @@ enum rdmareg_cause {
 	RDMAREG_CAUSE_REMOTE_ACCESS,
 	RDMAREG_CAUSE_FLUSHED,
 	RDMAREG_CAUSE_TRANSFER_FAILED,
+	RDMAREG_CAUSE_BAD_NAME,
+	RDMAREG_CAUSE_NAME_TAKEN,
+	RDMAREG_CAUSE_NO_ATTACH_POINT,
+	RDMAREG_CAUSE_UNPUBLISHED,
+	RDMAREG_CAUSE_NEEDS_ADMIN,
+	RDMAREG_CAUSE_NOT_A_RIGHT,
+	RDMAREG_CAUSE_POOL_SIZE,
+	RDMAREG_CAUSE_FENCED,
 };
 
 /**
@@ -606,6 +625,87 @@ struct rdmareg_sender {
 };
 
 /**
+ * enum rdmareg_pool_state - a pool's state, as flags
+ * @RDMAREG_POOL_FENCED: it gives no more keys
+ */
+enum rdmareg_pool_state {
+	RDMAREG_POOL_FENCED = 1 << 0,
+};
+
+/**
+ * struct rdmareg_pool_info - a pool and its counters
+ * @size: its MRs
+ * @in_use: those that I/Os hold, or that are being replaced
+ * @low_water: the fewest that were ever free
+ * @state: &enum rdmareg_pool_state
+ * @registrations: keys that were posted
+ * @remote_invalidations: keys that a peer killed
+ * @local_invalidations: keys that a LOCAL_INV killed
+ * @quarantined: MRs that were destroyed because their key might have lived
+ * @span_hits: I/Os that needed no key of their own
+ */
+struct rdmareg_pool_info {
+	__u32 size;
+	__u32 in_use;
+	__u32 low_water;
+	__u32 state;
+	__aligned_u64 registrations;
+	__aligned_u64 remote_invalidations;
+	__aligned_u64 local_invalidations;
+	__aligned_u64 quarantined;
+	__aligned_u64 span_hits;
+};
+
+/**
+ * enum rdmareg_span_state - a span's state, as flags
+ * @RDMAREG_SPAN_USER: the memory is a process's
+ * @RDMAREG_SPAN_REMOVED: its owner gave it up, and it waits for its leases
+ * @RDMAREG_SPAN_RETIRED: it was revoked, or a peer killed one of its keys, so
+ *	I/O in it is registered as any other is
+ */
+enum rdmareg_span_state {
+	RDMAREG_SPAN_USER = 1 << 0,
+	RDMAREG_SPAN_REMOVED = 1 << 1,
+	RDMAREG_SPAN_RETIRED = 1 << 2,
+};
+
+/**
+ * struct rdmareg_span_info - a span
+ * @addr: the buffer's address in its process; 0 for kernel memory
+ * @length: in bytes
+ * @hits: the I/Os that have used it
+ * @access: &enum rdmareg_access
+ * @state: &enum rdmareg_span_state
+ * @keys: the MRs that cover it
+ * @leases: the I/Os that are using it
+ * @pid: the process, or 0 if there is none that the caller can see
+ * @max_io: an I/O inside it of up to this many bytes always hits
+ */
+struct rdmareg_span_info {
+	__aligned_u64 addr;
+	__aligned_u64 length;
+	__aligned_u64 hits;
+	__u32 access;
+	__u32 state;
+	__u32 keys;
+	__u32 leases;
+	__u32 pid;
+	__u32 max_io;
+};
+
+/**
+ * struct rdmareg_attach_point_info - an attach point, in a listing
+ * @name: as published
+ * @spans: the attached buffers
+ * @access: the &enum rdmareg_access that the driver's peer gets to them
+ */
+struct rdmareg_attach_point_info {
+	char name[RDMAREG_NAME_MAX];
+	__u32 spans;
+	__u32 access;
+};
+
+/**
  * enum rdmareg_type - kinds of object; expect unknown ones in a listing
  * @RDMAREG_TYPE_DOMAIN: a protection domain
  * @RDMAREG_TYPE_REGION: registered memory
@@ -613,6 +713,9 @@ struct rdmareg_sender {
  * @RDMAREG_TYPE_LISTENER: a listener; it has no domain and is not listed
  * @RDMAREG_TYPE_CONN: a reliable connection
  * @RDMAREG_TYPE_DGRAM: a datagram endpoint
+ * @RDMAREG_TYPE_POOL: a driver's per-I/O keys
+ * @RDMAREG_TYPE_SPAN: preregistered memory of a driver; its keys are regions
+ * @RDMAREG_TYPE_ATTACH_POINT: where processes can give a driver spans
  */
 enum rdmareg_type {
 	RDMAREG_TYPE_DOMAIN = 1,
@@ -621,6 +724,9 @@ enum rdmareg_type {
 	RDMAREG_TYPE_LISTENER,
 	RDMAREG_TYPE_CONN,
 	RDMAREG_TYPE_DGRAM,
+	RDMAREG_TYPE_POOL,
+	RDMAREG_TYPE_SPAN,
+	RDMAREG_TYPE_ATTACH_POINT,
 };
 
 /**
@@ -669,6 +775,9 @@ struct rdmareg_domain_info {
  * @info.region: a region
  * @info.address: an address
  * @info.endpoint: a conn or dgram
+ * @info.pool: a pool
+ * @info.span: a span
+ * @info.attach_point: an attach point
  * @info.room: fixes the size
  */
 struct rdmareg_entry {
@@ -681,6 +790,9 @@ struct rdmareg_entry {
 		struct rdmareg_region_info region;
 		struct rdmareg_address_info address;
 		struct rdmareg_endpoint_info endpoint;
+		struct rdmareg_pool_info pool;
+		struct rdmareg_span_info span;
+		struct rdmareg_attach_point_info attach_point;
 		__u8 room[240];
 	} info;
 };
@@ -1067,5 +1179,38 @@ struct rdmareg_ioc_receive {
 };
 
 #define RDMAREG_IOC_RECEIVE RDMAREG_IOC(21)
+
+/* The driver's peer may only read the buffer, which may then be read-only. */
+#define RDMAREG_ATTACH_READ_ONLY (1U << 0)
+
+/**
+ * struct rdmareg_ioc_attach - register a buffer once with a driver
+ * @hdr: the header, with no handle; flags: %RDMAREG_ATTACH_READ_ONLY
+ * @name: the driver's attach point
+ * @addr: the first byte
+ * @length: in bytes
+ * @out_handle: the span
+ * @reserved: zero
+ *
+ * Direct I/O through that driver from inside the buffer then needs no
+ * registration. In return the driver's peer can reach the whole buffer at any
+ * time, so this needs CAP_SYS_ADMIN. The caller gets no key. The pages are
+ * pinned and charged to RLIMIT_MEMLOCK, until the handle is destroyed and the
+ * I/O that uses them is over.
+ *
+ * %RDMAREG_IOC_QUERY_SPAN takes the handle and a &struct rdmareg_ioc_query, and
+ * gives a &struct rdmareg_span_info; ENODEV once the driver has withdrawn.
+ */
+struct rdmareg_ioc_attach {
+	struct rdmareg_ioc hdr;
+	char name[RDMAREG_NAME_MAX];
+	__aligned_u64 addr;
+	__aligned_u64 length;
+	__u32 out_handle;
+	__u32 reserved;
+};
+
+#define RDMAREG_IOC_ATTACH RDMAREG_IOC(22)
+#define RDMAREG_IOC_QUERY_SPAN RDMAREG_IOC(23)
 
 #endif /* _UAPI_LINUX_RDMAREG_H */

@@ -1,0 +1,449 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * The fast path of a pool. Nothing here sleeps or allocates.
+ *
+ *   IDLE --map--> MAPPED --post--> POSTED --finish--> FINISHING --> DEAD
+ *     '--find--> LEASED              '--finish, all killed by the peer--^
+ *
+ * Release leads back to IDLE from every state in which no key can be live.
+ */
+#include "access.h"
+#include "pool.h"
+#include "span.h"
+
+/*
+ * A section that the fence waits for. Disabling preemption is the cheapest, but
+ * on PREEMPT_RT the spinlocks that drivers take inside it sleep.
+ */
+static __always_inline void rdmareg_enter(void)
+{
+	if (IS_ENABLED(CONFIG_PREEMPT_RT))
+		rcu_read_lock();
+	else
+		rcu_read_lock_sched();
+}
+
+static __always_inline void rdmareg_leave(void)
+{
+	if (IS_ENABLED(CONFIG_PREEMPT_RT))
+		rcu_read_unlock();
+	else
+		rcu_read_unlock_sched();
+}
+
+static __always_inline bool rdmareg_pool_open(const struct rdmareg_pool *pool)
+{
+	return likely(READ_ONCE(pool->phase) == RDMAREG_PHASE_OPEN);
+}
+
+static bool rdmareg_pool_fenced(struct rdmareg_pool *pool)
+{
+	/* Pairs with the fence's store, which follows its last deregistration. */
+	return smp_load_acquire(&pool->phase) == RDMAREG_PHASE_FENCED;
+}
+
+static void rdmareg_silent_done(struct ib_cq *cq, struct ib_wc *wc)
+{
+}
+
+struct ib_cqe rdmareg_silent_cqe = { .done = rdmareg_silent_done };
+
+int rdmareg_io_find(struct rdmareg_pool *pool, struct rdmareg_io *io,
+		    struct scatterlist *sgl, unsigned int nents,
+		    unsigned int access, struct rdmareg_key *key)
+{
+	if (unlikely(io->state != RDMAREG_IO_IDLE))
+		return -EBUSY;
+	if (!rdmareg_pool_open(pool))
+		return -ESHUTDOWN;
+	if (rdmareg_span_index_empty(&pool->domain->spans))
+		return -ENOENT;
+
+	io->span = rdmareg_span_lease(&pool->domain->spans, sgl, nents, access,
+				      key);
+	if (!io->span)
+		return -ENOENT;
+	atomic_long_inc(&pool->span_hits);
+	io->pool = pool;
+	io->state = RDMAREG_IO_LEASED;
+	return 0;
+}
+EXPORT_SYMBOL_GPL(rdmareg_io_find);
+
+static __always_inline struct rdmareg_slot *
+rdmareg_pool_take(struct rdmareg_pool *pool)
+{
+	struct llist_node *node;
+	unsigned long flags;
+	unsigned int free;
+
+	spin_lock_irqsave(&pool->lock, flags);
+	node = pool->ready;
+	if (unlikely(!node))
+		node = llist_reverse_order(llist_del_all(&pool->returned));
+	if (likely(node)) {
+		pool->ready = node->next;
+		node->next = NULL;
+		free = atomic_read(&pool->given) - ++pool->taken;
+		if (unlikely(free < pool->low_water))
+			pool->low_water = free;
+	}
+	spin_unlock_irqrestore(&pool->lock, flags);
+	return rdmareg_slot_of(node);
+}
+
+static __always_inline void rdmareg_io_give(struct rdmareg_io *io)
+{
+	struct rdmareg_slot *last = io->slots;
+	unsigned int count = 1;
+
+	for (; unlikely(last->node.next); count++)
+		last = rdmareg_next_slot(last);
+	rdmareg_pool_give(io->pool, io->slots, last, count);
+}
+
+/* Gives a freshly mapped MR its next key, and describes it. */
+static __always_inline void rdmareg_slot_arm(struct rdmareg_slot *slot,
+					     unsigned int access, u32 iova_tag,
+					     struct rdmareg_key *key)
+{
+	bool remote = access & RDMAREG_ACCESS_REMOTE;
+	struct ib_mr *mr = slot->reg.mr;
+
+	mr->iova = (u64)iova_tag << 32 | offset_in_page(mr->iova);
+	ib_update_fast_reg_key(mr, mr->rkey + slot->stride);
+	slot->reg.key = mr->rkey;
+	slot->reg.access = access;
+
+	key->iova = mr->iova;
+	key->length = mr->length;
+	key->rkey = remote ? mr->rkey : 0;
+	key->lkey = mr->lkey;
+	key->may_invalidate = remote;
+}
+
+/* The rest of a list, of which the last slot took @mapped entries. */
+struct rdmareg_sg_cursor {
+	struct scatterlist *sg;
+	int nents;
+	int mapped;
+	unsigned int offset;
+};
+
+/* Goes on from io->slots, which did not hold the whole list. */
+static noinline int rdmareg_io_map_more(struct rdmareg_io *io,
+					struct rdmareg_sg_cursor rest,
+					u32 iova_tag, struct rdmareg_key *keys,
+					unsigned int max_keys)
+{
+	struct rdmareg_slot *slot = io->slots, *next;
+	unsigned int access = slot->reg.access, count = 1;
+
+	max_keys = min(max_keys, io->pool->max_keys);
+	while (rest.mapped >= 0 && slot->reg.mr->length) {
+		if (rest.mapped >= rest.nents)
+			return count;
+		if (count == max_keys)
+			return -EMSGSIZE;
+		for (rest.nents -= rest.mapped; rest.mapped; rest.mapped--)
+			rest.sg = sg_next(rest.sg);
+
+		next = rdmareg_pool_take(io->pool);
+		if (!next)
+			return -EAGAIN;
+		slot->node.next = &next->node;
+		slot = next;
+		rest.mapped = ib_map_mr_sg(slot->reg.mr, rest.sg, rest.nents,
+					   &rest.offset, PAGE_SIZE);
+		rdmareg_slot_arm(slot, access, iova_tag, &keys[count++]);
+	}
+	return rest.mapped < 0 ? rest.mapped : -EINVAL;
+}
+
+static __cold int rdmareg_io_map_refuse(struct rdmareg_pool *pool,
+					struct rdmareg_io *io, int dma_nents,
+					unsigned int access)
+{
+	if (io->state != RDMAREG_IO_IDLE)
+		return -EBUSY;
+	if (dma_nents <= 0)
+		return -EINVAL;
+	return rdmareg_rights_check(access, pool->domain->device, NULL) ?:
+		       -EMSGSIZE;
+}
+
+int rdmareg_io_map(struct rdmareg_pool *pool, struct rdmareg_io *io,
+		   struct scatterlist *sgl, int dma_nents, unsigned int access,
+		   u32 iova_tag, struct rdmareg_key *keys,
+		   unsigned int max_keys)
+{
+	struct rdmareg_slot *slot;
+	unsigned int offset = 0;
+	int mapped, ret;
+
+	if (unlikely(io->state != RDMAREG_IO_IDLE || dma_nents <= 0 ||
+		     !max_keys || access > RDMAREG_ACCESS_RIGHTS ||
+		     !(pool->rights & BIT(access))))
+		return rdmareg_io_map_refuse(pool, io, dma_nents, access);
+
+	rdmareg_enter();
+	ret = -ESHUTDOWN;
+	if (!rdmareg_pool_open(pool))
+		goto out;
+	ret = -EAGAIN;
+	slot = rdmareg_pool_take(pool);
+	if (unlikely(!slot))
+		goto out;
+
+	io->pool = pool;
+	io->slots = slot;
+	mapped = ib_map_mr_sg(slot->reg.mr, sgl, dma_nents, &offset, PAGE_SIZE);
+	rdmareg_slot_arm(slot, access, iova_tag, keys);
+	ret = 1;
+	if (unlikely(mapped != dma_nents || !keys->length)) {
+		struct rdmareg_sg_cursor rest = { sgl, dma_nents, mapped,
+						  offset };
+
+		ret = rdmareg_io_map_more(io, rest, iova_tag, keys, max_keys);
+		if (ret < 0) {
+			rdmareg_io_give(io);
+			goto out;
+		}
+	}
+	io->state = RDMAREG_IO_MAPPED;
+out:
+	rdmareg_leave();
+	return ret;
+}
+EXPORT_SYMBOL_GPL(rdmareg_io_map);
+
+/* @bad is the first request that was not posted. */
+static __cold void rdmareg_io_post_failed(struct rdmareg_io *io,
+					  const struct ib_send_wr *bad)
+{
+	struct rdmareg_slot *slot;
+
+	if (bad != &io->slots->reg.wr) {
+		io->state = RDMAREG_IO_IN_DOUBT;
+		return;
+	}
+	rdmareg_for_each_slot(slot, io) {
+		WRITE_ONCE(slot->qp, NULL);
+		slot->registrations--;
+	}
+	io->state = RDMAREG_IO_MAPPED;
+}
+
+static noinline int rdmareg_io_post_plain(struct rdmareg_io *io,
+					  struct ib_qp *qp,
+					  const struct ib_send_wr *wr)
+{
+	int ret;
+
+	if (io->state == RDMAREG_IO_IDLE)
+		return ib_post_send(qp, wr, NULL);
+	if (qp->pd != io->pool->pd)
+		return -EXDEV;
+	if (io->state != RDMAREG_IO_LEASED)
+		return -EBUSY;
+
+	rdmareg_enter();
+	ret = rdmareg_pool_open(io->pool) ? ib_post_send(qp, wr, NULL) :
+					    -ESHUTDOWN;
+	rdmareg_leave();
+	return ret;
+}
+
+int rdmareg_io_post(struct rdmareg_io *io, struct ib_qp *qp,
+		    const struct ib_send_wr *wr)
+{
+	struct rdmareg_slot *slot = io->slots, *next;
+	const struct ib_send_wr *bad = NULL;
+	int ret = -ESHUTDOWN;
+
+	if (io->state != RDMAREG_IO_MAPPED || unlikely(qp->pd != io->pool->pd))
+		return rdmareg_io_post_plain(io, qp, wr);
+
+	rdmareg_enter();
+	if (!rdmareg_pool_open(io->pool))
+		goto out;
+	for (;; slot = next) {
+		WRITE_ONCE(slot->qp, qp);
+		slot->registrations++;
+		next = rdmareg_next_slot(slot);
+		if (likely(!next))
+			break;
+		slot->reg.wr.next = &next->reg.wr;
+	}
+	slot->reg.wr.next = (struct ib_send_wr *)wr;
+
+	/* The answer can come, and end the I/O, before the post returns. */
+	io->state = RDMAREG_IO_POSTED;
+	ret = ib_post_send(qp, &io->slots->reg.wr, &bad);
+	if (unlikely(ret))
+		rdmareg_io_post_failed(io, bad);
+out:
+	rdmareg_leave();
+	return ret;
+}
+EXPORT_SYMBOL_GPL(rdmareg_io_post);
+
+void rdmareg_io_complete(struct rdmareg_io *io, int error)
+{
+	void (*done)(struct rdmareg_io * io, int error) = io->done;
+
+	/* Pairs with the load in a release that does not wait for the callback. */
+	smp_store_release(&io->state, error == -EIO ? RDMAREG_IO_IN_DOUBT :
+						      RDMAREG_IO_DEAD);
+	done(io, error);
+}
+
+/* Only a chain's last LOCAL_INV ends here, and it fails if any other did. */
+void rdmareg_inv_done(struct ib_cq *cq, struct ib_wc *wc)
+{
+	struct rdmareg_slot *slot = container_of(wc->wr_cqe,
+						 struct rdmareg_slot, inv_cqe);
+	struct rdmareg_pool *pool = slot->pool;
+	struct rdmareg_io *io;
+
+	rdmareg_enter();
+	io = xchg(&slot->finishing, NULL);
+	if (likely(io && wc->status == IB_WC_SUCCESS)) {
+		rdmareg_for_each_slot(slot, io) {
+			slot->local_invalidations += !!slot->qp;
+			WRITE_ONCE(slot->qp, NULL);
+		}
+		rdmareg_io_complete(io, 0);
+	} else if (io) {
+		llist_add(&io->node, &pool->flushed);
+		queue_work(rdmareg_io_wq, &pool->quarantine_work);
+	}
+	rdmareg_leave();
+}
+
+/* Posts a LOCAL_INV for each key that is still live. */
+static int rdmareg_io_invalidate(struct rdmareg_io *io, struct ib_qp *qp)
+{
+	struct rdmareg_slot *slot, *last = NULL;
+	struct ib_send_wr *chain = NULL;
+	int ret;
+
+	/* Built from its end, so that the first slot is the one to signal. */
+	rdmareg_for_each_slot(slot, io) {
+		if (!slot->qp)
+			continue;
+		slot->inv.next = chain;
+		slot->inv.ex.invalidate_rkey = slot->reg.key;
+		slot->inv.wr_cqe = last ? &rdmareg_silent_cqe : &slot->inv_cqe;
+		slot->inv.send_flags = last ? 0 : IB_SEND_SIGNALED;
+		chain = &slot->inv;
+		last = last ?: slot;
+	}
+	if (!last) {
+		io->state = RDMAREG_IO_DEAD;
+		return 0;
+	}
+
+	io->state = RDMAREG_IO_FINISHING;
+	WRITE_ONCE(last->finishing, io);
+	ret = ib_post_send(qp, chain, NULL);
+	if (likely(!ret))
+		return -EINPROGRESS;
+
+	/* The last request was not posted, so no completion will claim it. */
+	WRITE_ONCE(last->finishing, NULL);
+	io->state = RDMAREG_IO_IN_DOUBT;
+	return ret;
+}
+
+static __cold int rdmareg_io_wrong_key(struct rdmareg_io *io, u32 rkey)
+{
+	/* The pool that an idle I/O last used may be gone. */
+	if (io->state != RDMAREG_IO_IDLE)
+		rdmareg_span_retire_key(&io->pool->domain->spans, rkey);
+	return -EPROTO;
+}
+
+static __always_inline void rdmareg_slot_killed(struct rdmareg_slot *slot)
+{
+	WRITE_ONCE(slot->qp, NULL);
+	slot->remote_invalidations++;
+}
+
+static noinline int rdmareg_io_finish_posted(struct rdmareg_io *io,
+					     struct ib_qp *qp,
+					     const u32 *inv_rkey)
+{
+	struct rdmareg_slot *slot = io->slots;
+	int ret;
+
+	rdmareg_enter();
+	if (!rdmareg_pool_open(io->pool)) {
+		ret = rdmareg_pool_fenced(io->pool) ? 0 : -ESHUTDOWN;
+		goto out;
+	}
+	ret = -EXDEV;
+	if (unlikely(qp != slot->qp))
+		goto out;
+
+	if (inv_rkey) {
+		while (slot && slot->reg.key != *inv_rkey)
+			slot = rdmareg_next_slot(slot);
+		if (!slot) {
+			ret = rdmareg_io_wrong_key(io, *inv_rkey);
+			goto out;
+		}
+		rdmareg_slot_killed(slot);
+	}
+	ret = rdmareg_io_invalidate(io, qp);
+out:
+	rdmareg_leave();
+	return ret;
+}
+
+static noinline int rdmareg_io_finish_other(struct rdmareg_io *io,
+					    const u32 *inv_rkey)
+{
+	if (io->state == RDMAREG_IO_FINISHING)
+		return -EBUSY;
+	if (io->state == RDMAREG_IO_IN_DOUBT)
+		return rdmareg_pool_fenced(io->pool) ? 0 : -EIO;
+	return inv_rkey ? rdmareg_io_wrong_key(io, *inv_rkey) : 0;
+}
+
+int rdmareg_io_finish(struct rdmareg_io *io, struct ib_qp *qp,
+		      const u32 *inv_rkey)
+{
+	struct rdmareg_slot *slot = io->slots;
+
+	if (READ_ONCE(io->state) != RDMAREG_IO_POSTED)
+		return rdmareg_io_finish_other(io, inv_rkey);
+	/* The usual case touches no MR, so the fence need not wait for it. */
+	if (inv_rkey &&
+	    likely(*inv_rkey == slot->reg.key && !slot->node.next)) {
+		rdmareg_slot_killed(slot);
+		io->state = RDMAREG_IO_DEAD;
+		return 0;
+	}
+	return rdmareg_io_finish_posted(io, qp, inv_rkey);
+}
+EXPORT_SYMBOL_GPL(rdmareg_io_finish);
+
+int rdmareg_io_release(struct rdmareg_io *io)
+{
+	/* Pairs with rdmareg_io_complete(). */
+	enum rdmareg_io_state state = smp_load_acquire(&io->state);
+
+	if (unlikely(state > RDMAREG_IO_DEAD) &&
+	    (state == RDMAREG_IO_FINISHING || !rdmareg_pool_fenced(io->pool)))
+		return -EBUSY;
+
+	io->state = RDMAREG_IO_IDLE;
+	/* A quarantined I/O has lost its slots already. */
+	if (state >= RDMAREG_IO_MAPPED && likely(io->slots))
+		rdmareg_io_give(io);
+	else if (state == RDMAREG_IO_LEASED)
+		rdmareg_span_put_async(io->span);
+	return 0;
+}
+EXPORT_SYMBOL_GPL(rdmareg_io_release);

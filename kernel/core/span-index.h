@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+#ifndef RDMAREG_CORE_SPAN_INDEX_H
+#define RDMAREG_CORE_SPAN_INDEX_H
+
+#include <linux/mutex.h>
+#include <linux/rculist.h>
+#include <linux/rdmareg.h>
+#include <linux/rhashtable-types.h>
+
+/* A domain's spans, by page. Readers use RCU. */
+struct rdmareg_span_index {
+	struct mutex lock; /* guards changes */
+	struct list_head spans;
+	struct rhltable *pages; /* made for the first span */
+};
+
+void rdmareg_span_index_init(struct rdmareg_span_index *index);
+void rdmareg_span_index_destroy(struct rdmareg_span_index *index);
+
+static inline bool rdmareg_span_index_empty(struct rdmareg_span_index *index)
+{
+	return list_empty(&index->spans);
+}
+
+/* After a deletion, or a failed insertion, readers may see the span a while. */
+int rdmareg_span_insert(struct rdmareg_span_index *index,
+			struct rdmareg_span *span, struct rdmareg_error *err);
+void rdmareg_span_delete(struct rdmareg_span_index *index,
+			 struct rdmareg_span *span);
+
+/* Any context. Gives a span that holds all of @sgl, with a reference. */
+struct rdmareg_span *rdmareg_span_lease(struct rdmareg_span_index *index,
+					struct scatterlist *sgl,
+					unsigned int nents, unsigned int access,
+					struct rdmareg_key *key);
+
+/* Any context. For a key that a peer killed: no I/O finds its span again. */
+void rdmareg_span_retire_key(struct rdmareg_span_index *index, u32 rkey);
+
+#endif

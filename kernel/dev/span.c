@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* A process's buffers at a driver. The driver, not the handle, has the domain. */
+#include "../core/attach.h"
+#include "dev.h"
+
+static void rdmareg_span_kind_get(void *attachment)
+{
+	rdmareg_attachment_get(attachment);
+}
+
+static void rdmareg_span_kind_put(void *attachment)
+{
+	rdmareg_attachment_put(attachment);
+}
+
+static const struct rdmareg_kind rdmareg_span_kind = {
+	.type = RDMAREG_TYPE_SPAN,
+	.get = rdmareg_span_kind_get,
+	.put = rdmareg_span_kind_put,
+};
+
+int rdmareg_ioctl_attach(struct rdmareg_call *call)
+{
+	struct rdmareg_ioc_attach *cmd = call->cmd;
+	struct rdmareg_attachment *attachment;
+	int ret;
+
+	if (cmd->reserved)
+		return rdmareg_fail(&call->err, RDMAREG_CAUSE_RESERVED);
+	ret = rdmareg_handle_reserve(call, &rdmareg_span_kind, NULL,
+				     &cmd->out_handle);
+	if (ret)
+		return ret;
+	attachment = rdmareg_attach(cmd->name, cmd->addr, cmd->length,
+				    cmd->hdr.flags & RDMAREG_ATTACH_READ_ONLY,
+				    &call->err);
+	return rdmareg_handle_fill(call, attachment);
+}
+
+int rdmareg_ioctl_query_span(struct rdmareg_call *call)
+{
+	struct rdmareg_span_info info;
+	int ret;
+
+	ret = rdmareg_attachment_query(call->target.object, &info, &call->err);
+	if (ret)
+		return ret;
+	return rdmareg_query_reply(call, &info, sizeof(info),
+				   offsetofend(typeof(info), max_io));
+}
