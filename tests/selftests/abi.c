@@ -22,6 +22,7 @@ FIXTURE(abi) {
 
 FIXTURE_SETUP(abi)
 {
+	rig_publish(true);
 	scene_open(&self->scene);
 	self->page = buffer_reserve(2 * PAGE);
 	self->beyond = self->page + PAGE;

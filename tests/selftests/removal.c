@@ -71,6 +71,12 @@ static bool answers_without_a_device(int fd, struct call *call)
 	case RDMAREG_IOC_DOMAIN_CREATE:
 		return call_gave(call, call_make(fd, call), ENODEV,
 				 RDMAREG_CAUSE_NO_DEVICE);
+	case RDMAREG_IOC_ATTACH:
+		return call_gave(call, call_make(fd, call), ENOENT,
+				 RDMAREG_CAUSE_NO_ATTACH_POINT);
+	case RDMAREG_IOC_QUERY_SPAN:
+		return call_gave(call, call_make(fd, call), ENODEV,
+				 RDMAREG_CAUSE_UNPUBLISHED);
 	case RDMAREG_IOC_LISTEN:
 		return call_gave(call, call_make(fd, call), EADDRNOTAVAIL,
 				 RDMAREG_CAUSE_NO_GID);
@@ -85,6 +91,7 @@ TEST_F(removal, objects_give_enodev_and_can_be_closed_and_the_module_unloads)
 	struct scene *scene = &self->scene;
 	struct call call;
 
+	rig_publish(true);
 	for (int i = 0; i < IOCTL_COUNT; i++)
 		scene_stage(scene, &calls[i], ioctl_specs[i].nr);
 	ASSERT_LT(self->pinned, pinned_pages());
@@ -110,7 +117,7 @@ TEST_F(removal, objects_give_enodev_and_can_be_closed_and_the_module_unloads)
 		EXPECT_TRUE(call_works(scene->fd, &call));
 	}
 	scene_close(scene);
-	EXPECT_TRUE(rig_run("rmmod rdmareg"));
+	EXPECT_TRUE(rig_run("rmmod rdmareg_publisher rdmareg"));
 }
 
 struct waiter {

@@ -91,6 +91,51 @@ static void show_endpoint(struct report *r, const struct rdmareg_entry *entry)
 		report_string(r, "ended", rdmareg_cause_name((int)info->ended));
 }
 
+static void show_pool(struct report *r, const struct rdmareg_entry *entry)
+{
+	const struct rdmareg_pool_info *info = &entry->info.pool;
+
+	report_number(r, "size", info->size);
+	report_number(r, "in_use", info->in_use);
+	report_number(r, "low_water", info->low_water);
+	report_number(r, "registrations", info->registrations);
+	report_number(r, "remote_invalidations", info->remote_invalidations);
+	report_number(r, "local_invalidations", info->local_invalidations);
+	report_number(r, "quarantined", info->quarantined);
+	report_number(r, "span_hits", info->span_hits);
+	report_flag(r, "fenced", info->state & RDMAREG_POOL_FENCED);
+}
+
+static void show_span(struct report *r, const struct rdmareg_entry *entry)
+{
+	const struct rdmareg_span_info *info = &entry->info.span;
+
+	if (info->state & RDMAREG_SPAN_USER) {
+		report_number(r, "pid", info->pid);
+		report_hex(r, "addr", info->addr);
+	}
+	report_number(r, "length", info->length);
+	report_words(r, "access", access_text(info->access).s);
+	report_number(r, "keys", info->keys);
+	report_number(r, "max_io", info->max_io);
+	report_number(r, "leases", info->leases);
+	report_number(r, "hits", info->hits);
+	report_flag(r, "user", info->state & RDMAREG_SPAN_USER);
+	report_flag(r, "removed", info->state & RDMAREG_SPAN_REMOVED);
+	report_flag(r, "retired", info->state & RDMAREG_SPAN_RETIRED);
+}
+
+static void show_attach_point(struct report *r,
+			      const struct rdmareg_entry *entry)
+{
+	const struct rdmareg_attach_point_info *info =
+		&entry->info.attach_point;
+
+	report_string(r, "name", info->name);
+	report_words(r, "access", access_text(info->access).s);
+	report_number(r, "spans", info->spans);
+}
+
 /* What a domain can contain. Entries of any other type are skipped. */
 static const struct kind {
 	enum rdmareg_type type;
@@ -102,6 +147,10 @@ static const struct kind {
 	{ RDMAREG_TYPE_ADDRESS, "address", "addresses", show_address },
 	{ RDMAREG_TYPE_CONN, "conn", "conns", show_endpoint },
 	{ RDMAREG_TYPE_DGRAM, "dgram", "dgrams", show_endpoint },
+	{ RDMAREG_TYPE_POOL, "pool", "pools", show_pool },
+	{ RDMAREG_TYPE_SPAN, "span", "spans", show_span },
+	{ RDMAREG_TYPE_ATTACH_POINT, "attach-point", "attach_points",
+	  show_attach_point },
 	{},
 };
 
@@ -196,7 +245,8 @@ const struct command ls_command = {
 	.arguments = "[--json]",
 	.summary = "list devices, domains and what is in them",
 	.help = "List the RDMA devices, then your domains with their regions, addresses,\n"
-		"conns and dgrams. Root also sees other users' and drivers', without keys.\n"
+		"conns and dgrams. Root also sees other users' and drivers', without keys,\n"
+		"and the drivers' pools, spans and attach points.\n"
 		"\nOptions:\n"
 		"  --json  print one JSON object\n"
 		"\nExamples:\n"

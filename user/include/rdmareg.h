@@ -825,7 +825,7 @@ int rdmareg_dgram_receive(struct rdmareg_dgram *dgram, void *buf, size_t size,
  * @name: its attach point, as ``rdmareg ls`` shows it; looked up at each attach
  *
  * Return: The driver, which uses one file descriptor, or NULL: ENOENT without
- * the module, EACCES, or EINVAL for the name.
+ * the module, EACCES, or EINVAL for a name that is empty or too long.
  */
 struct rdmareg_driver *rdmareg_driver_open(const char *name);
 

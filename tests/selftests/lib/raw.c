@@ -67,6 +67,9 @@ const struct ioctl_spec ioctl_specs[IOCTL_COUNT] = {
 	  .reserved = { FIELD(reap.reserved) } },
 	{ IOCTL(RECEIVE, receive), .types = QUEUES, .has_outputs = true,
 	  .reserved = { FIELD(receive.reserved) } },
+	{ MAKES(ATTACH, attach), .flags = RDMAREG_ATTACH_READ_ONLY,
+	  .reserved = { FIELD(attach.reserved) } },
+	{ QUERIES(QUERY_SPAN, span), .types = TYPE(SPAN) },
 };
 
 const struct ioctl_spec *ioctl_spec(unsigned int nr)

@@ -26,6 +26,7 @@ struct call {
 		struct rdmareg_ioc_submit submit;
 		struct rdmareg_ioc_reap reap;
 		struct rdmareg_ioc_receive receive;
+		struct rdmareg_ioc_attach attach;
 		uint8_t bytes[4096 + 8];
 	};
 	union {
@@ -35,6 +36,7 @@ struct call {
 		struct rdmareg_region_info region;
 		struct rdmareg_address_info address;
 		struct rdmareg_endpoint_info endpoint;
+		struct rdmareg_span_info span;
 		struct rdmareg_ioc_op op;
 		struct rdmareg_completion completion;
 		uint8_t bytes[4096 + 8];
@@ -62,7 +64,7 @@ struct ioctl_spec {
 	struct field reserved[3];
 };
 
-#define IOCTL_COUNT 22
+#define IOCTL_COUNT 24
 
 extern const struct ioctl_spec ioctl_specs[IOCTL_COUNT];
 

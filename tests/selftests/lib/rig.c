@@ -93,6 +93,17 @@ void rig_force_fast_reg(bool force)
 		  force ? "Y" : "N");
 }
 
+void rig_publish(bool loaded)
+{
+	if (loaded == !access("/sys/module/rdmareg_publisher", F_OK))
+		return;
+	if (!rig_run("%s",
+		     loaded ?
+			     "insmod \"$RDMAREG_MODULE_DIR/rdmareg_publisher.ko\"" :
+			     "rmmod rdmareg_publisher"))
+		fatal("cannot load or unload the publisher");
+}
+
 bool rig_pause(int *waited_ms)
 {
 	usleep(PAUSE_MS * 1000);

@@ -29,6 +29,9 @@ bool rig_run(const char *fmt, ...) __attribute__((format(printf, 1, 2)));
 void rig_write(const char *path, const char *text);
 /* Makes user memory take the pin-and-fast-register path, or not. Needs root. */
 void rig_force_fast_reg(bool force);
+/* Loads or unloads a driver that publishes TEST_ATTACH_POINT. */
+void rig_publish(bool loaded);
+#define TEST_ATTACH_POINT "test"
 
 /* Polls for what the kernel does in the background; false after TIMEOUT_MS. */
 #define eventually(condition)                                 \

@@ -199,6 +199,11 @@ static void stage_constructor(struct scene *scene, struct call *call)
 	case RDMAREG_IOC_DGRAM_CREATE:
 		call->dgram.qkey = SCENE_QKEY;
 		break;
+	case RDMAREG_IOC_ATTACH:
+		strcpy(call->attach.name, TEST_ATTACH_POINT);
+		call->attach.addr = (uintptr_t)scene->memory;
+		call->attach.length = PAGE;
+		break;
 	}
 }
 
@@ -221,6 +226,9 @@ void scene_stage(struct scene *scene, struct call *call, unsigned int nr)
 		break;
 	case RDMAREG_IOC_QUERY_ENDPOINT:
 		call->hdr.handle = scene->dgram;
+		break;
+	case RDMAREG_IOC_QUERY_SPAN:
+		call->hdr.handle = make(scene, RDMAREG_IOC_ATTACH);
 		break;
 	case RDMAREG_IOC_SUBMIT:
 		pattern_fill(scene->peer.memory, PAGE, 2);
@@ -271,6 +279,8 @@ static bool has_effect(struct scene *scene, struct call *call)
 		       call->data.entry.type == RDMAREG_TYPE_DOMAIN;
 	case RDMAREG_IOC_QUERY_REGION:
 		return call->data.region.addr == (uintptr_t)scene->memory;
+	case RDMAREG_IOC_QUERY_SPAN:
+		return call->data.span.addr == (uintptr_t)scene->memory;
 	case RDMAREG_IOC_QUERY_ADDRESS:
 		return call->data.address.attr.port == 1;
 	case RDMAREG_IOC_QUERY_ENDPOINT:

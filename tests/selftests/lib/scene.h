@@ -7,7 +7,7 @@
 #include "raw.h"
 
 #define SCENE_QKEY 0x1234
-#define SNAPSHOT_ENTRIES 32
+#define SNAPSHOT_ENTRIES 48
 
 /* One of every object behind one descriptor, and a peer behind another. */
 struct scene {
@@ -31,7 +31,10 @@ void scene_open(struct scene *scene);
 void scene_close(struct scene *scene);
 uint32_t scene_handle(const struct scene *scene, enum rdmareg_type type);
 
-/* Prepares a call that would succeed, with whatever it waits for under way. */
+/*
+ * Prepares a call that would succeed, with whatever it waits for under way.
+ * Those about spans need rig_publish().
+ */
 void scene_stage(struct scene *scene, struct call *call, unsigned int nr);
 /* After a staged call succeeded: did it do its job? */
 bool scene_shows_effect(struct scene *scene, struct call *call);
