@@ -59,7 +59,7 @@ static int compare_doubles(const void *left, const void *right)
 	return (*a > *b) - (*a < *b);
 }
 
-static double median(double *values, unsigned int count)
+double bench_median(double *values, unsigned int count)
 {
 	qsort(values, count, sizeof(*values), compare_doubles);
 	return (values[(count - 1) / 2] + values[count / 2]) / 2;
@@ -73,7 +73,7 @@ static double clock_cost(void)
 
 	for (size_t i = 0; i < ARRAY_SIZE(values); i++)
 		values[i] = time_call(&idle);
-	return median(values, ARRAY_SIZE(values));
+	return bench_median(values, ARRAY_SIZE(values));
 }
 
 static double time_run(const struct bench_side *side, uint64_t calls)
@@ -111,7 +111,7 @@ void bench_measure(const struct bench_side *sides, struct bench_cost *costs,
 			values[side * samples + i] = time_call(&sides[side]);
 
 	for (unsigned int side = 0; side < count; side++) {
-		double typical = median(&values[side * samples], samples);
+		double typical = bench_median(&values[side * samples], samples);
 
 		costs[side].median = typical - overhead;
 		costs[side].total = total_cost(&sides[side],

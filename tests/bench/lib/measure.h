@@ -19,6 +19,9 @@ struct bench_cost {
 bool bench_counts_instructions(void);
 const char *bench_unit(void);
 
+/* Sorts @values. */
+double bench_median(double *values, unsigned int count);
+
 /* Fills in a cost for each of @count sides; a median is of @samples calls. */
 void bench_measure(const struct bench_side *sides, struct bench_cost *costs,
 		   unsigned int count, unsigned int samples);

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* What tests/bench/pool.c asks of rdmareg_bench.ko. */
+#ifndef BENCH_ABI_H
+#define BENCH_ABI_H
+
+#include <linux/ioctl.h>
+#include <linux/types.h>
+
+#define BENCH_DEVICE "rdmareg_bench"
+#define BENCH_MAX_DEPTH 32
+#define BENCH_MAX_LENGTH (1 << 20)
+#define BENCH_MAX_SPANS 10000
+
+enum bench_path_id {
+	BENCH_PATH_POOL,
+	BENCH_PATH_BY_HAND,
+	BENCH_PATH_SPAN,
+	BENCH_PATHS,
+};
+
+/* Some I/Os in flight together. Costs are of all of them, in clock ticks. */
+struct bench_round {
+	__u32 path;
+	__u32 length;
+	__u32 depth;
+	__u8 remote_invalidation;
+	__u8 transfer; /* whether the peer writes the data before it answers */
+	__aligned_u64 calls; /* out: inside the path's own functions */
+	__aligned_u64 whole; /* out: with the peer's work and the device's */
+};
+
+/* BENCH_MAX_DEPTH look-ups of one page each, among this many spans. */
+struct bench_find {
+	__u32 spans;
+	__u32 hit;
+	__aligned_u64 calls; /* out */
+};
+
+#define BENCH_ROUND _IOWR('b', 1, struct bench_round)
+#define BENCH_FIND _IOWR('b', 2, struct bench_find)
+
+#endif
