@@ -4,6 +4,7 @@
 #include "peer.h"
 
 #define PROBE_BYTES 64
+#define CQ_ENTRIES 64
 
 struct mapping {
 	struct ib_sge sge;
@@ -35,8 +36,28 @@ static void destroy_qp(void *qp)
 	ib_destroy_qp(qp);
 }
 
+static void put_shared_cq(void *cq)
+{
+	ib_cq_pool_put(cq, CQ_ENTRIES);
+}
+
+static struct ib_cq *cq_new(struct ktest *t, struct ib_device *device,
+			    enum ib_poll_context context)
+{
+	struct ib_cq *cq;
+
+	/* Freeing a softirq CQ can race with its handler, so borrow one. */
+	if (context == IB_POLL_SOFTIRQ) {
+		cq = ib_cq_pool_get(device, CQ_ENTRIES, -1, context);
+		return ktest_defer(t, put_shared_cq, ASSERT_PTR(cq));
+	}
+	cq = ib_alloc_cq(device, NULL, CQ_ENTRIES, 0, context);
+	return ktest_defer(t, free_cq, ASSERT_PTR(cq));
+}
+
 static struct raw_qp *raw_new(struct ktest *t, struct ib_pd *pd,
-			      enum ib_qp_type type)
+			      enum ib_qp_type type,
+			      enum ib_poll_context context)
 {
 	struct raw_qp *raw = ktest_alloc(t, sizeof(*raw));
 	struct ib_qp_init_attr attr = {
@@ -50,9 +71,8 @@ static struct raw_qp *raw_new(struct ktest *t, struct ib_pd *pd,
 
 	request_init(&raw->send);
 	request_init(&raw->recv);
-	attr.send_cq = ASSERT_PTR(ib_alloc_cq(pd->device, NULL, 32, 0,
-					      IB_POLL_WORKQUEUE));
-	attr.recv_cq = ktest_defer(t, free_cq, attr.send_cq);
+	attr.send_cq = cq_new(t, pd->device, context);
+	attr.recv_cq = attr.send_cq;
 	raw->qp = ktest_defer(t, destroy_qp,
 			      ASSERT_PTR(ib_create_qp(pd, &attr)));
 	return raw;
@@ -100,15 +120,22 @@ static void connect_to(struct ktest *t, struct ib_qp *qp, struct ib_qp *other)
 	ktest_undo(t, (void *)gid);
 }
 
-struct loop loop_new(struct ktest *t, struct rdmareg_domain *domain)
+struct loop loop_new_polled(struct ktest *t, struct rdmareg_domain *domain,
+			    enum ib_poll_context context)
 {
+	struct ib_pd *pd = rdmareg_domain_pd(domain);
 	struct loop loop;
 
-	loop.initiator = raw_new(t, rdmareg_domain_pd(domain), IB_QPT_RC);
-	loop.target = raw_new(t, rdmareg_domain_pd(domain), IB_QPT_RC);
+	loop.initiator = raw_new(t, pd, IB_QPT_RC, context);
+	loop.target = raw_new(t, pd, IB_QPT_RC, IB_POLL_WORKQUEUE);
 	connect_to(t, loop.initiator->qp, loop.target->qp);
 	connect_to(t, loop.target->qp, loop.initiator->qp);
 	return loop;
+}
+
+struct loop loop_new(struct ktest *t, struct rdmareg_domain *domain)
+{
+	return loop_new_polled(t, domain, IB_POLL_WORKQUEUE);
 }
 
 static void raw_free(struct ktest *t, struct raw_qp *raw)
@@ -127,7 +154,8 @@ static void loop_free(struct ktest *t, struct loop loop)
 
 struct raw_qp *raw_ud_new(struct ktest *t, struct rdmareg_domain *domain)
 {
-	struct raw_qp *raw = raw_new(t, rdmareg_domain_pd(domain), IB_QPT_UD);
+	struct raw_qp *raw = raw_new(t, rdmareg_domain_pd(domain), IB_QPT_UD,
+				     IB_POLL_WORKQUEUE);
 	struct ib_qp_attr attr = { .port_num = 1, .qkey = PEER_QKEY };
 
 	move_to(t, raw->qp, IB_QPS_INIT, &attr,

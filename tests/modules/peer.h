@@ -24,6 +24,9 @@ struct loop {
 };
 
 struct loop loop_new(struct ktest *t, struct rdmareg_domain *domain);
+/* The initiator completes in @context. Drain it before the case ends. */
+struct loop loop_new_polled(struct ktest *t, struct rdmareg_domain *domain,
+			    enum ib_poll_context context);
 struct raw_qp *raw_ud_new(struct ktest *t, struct rdmareg_domain *domain);
 
 /* Posts one signalled request, and waits for its status. */
