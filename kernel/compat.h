@@ -17,4 +17,50 @@
 #define RDMAREG_READ_PIN_UNSHARES \
 	(LINUX_VERSION_CODE >= KERNEL_VERSION(6, 2, 0))
 
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 12, 0)
+#include <linux/unaligned.h>
+#else
+#include <asm/unaligned.h>
+#endif
+
+/* The block layer, for files that have included <linux/blk-mq.h>. */
+#ifdef BLK_MQ_H
+
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 14, 0)
+#define BLK_MQ_F_SHOULD_MERGE 0
+#endif
+
+/* Makes a solid-state disk that has a write cache and honours FUA. */
+static inline struct gendisk *
+rdmareg_alloc_cached_disk(struct blk_mq_tag_set *set, struct queue_limits *lim,
+			  void *data)
+{
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 11, 0)
+	lim->features |= BLK_FEAT_WRITE_CACHE | BLK_FEAT_FUA;
+	return blk_mq_alloc_disk(set, lim, data);
+#else
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 9, 0)
+	struct gendisk *disk = blk_mq_alloc_disk(set, lim, data);
+
+	if (IS_ERR(disk))
+		return disk;
+#else
+	struct gendisk *disk = blk_mq_alloc_disk(set, data);
+
+	if (IS_ERR(disk))
+		return disk;
+	blk_queue_logical_block_size(disk->queue, lim->logical_block_size);
+	blk_queue_max_hw_sectors(disk->queue, lim->max_hw_sectors);
+	blk_queue_max_segments(disk->queue, lim->max_segments);
+	blk_queue_virt_boundary(disk->queue, lim->virt_boundary_mask);
+	blk_queue_dma_alignment(disk->queue, lim->dma_alignment);
+#endif
+	blk_queue_flag_set(QUEUE_FLAG_NONROT, disk->queue);
+	blk_queue_write_cache(disk->queue, true, true);
+	return disk;
+#endif
+}
+
+#endif /* BLK_MQ_H */
+
 #endif
