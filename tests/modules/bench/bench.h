@@ -75,14 +75,13 @@ int bench_set_spans(struct bench *bench, bool whole, unsigned int crowd);
 int bench_find(struct bench *bench, struct bench_find *find);
 
 /*
- * Between these nothing else runs on the CPU, so the device's work waits. The
+ * Call these with softirqs disabled, so that the device's work waits. The
  * second returns the time since the first, less what reading the clock costs.
  */
 static __always_inline u64 bench_clock_start(void)
 {
 	u64 first, second;
 
-	local_bh_disable();
 	first = ktime_get_ns();
 	second = ktime_get_ns();
 	return second + (second - first);
@@ -92,7 +91,6 @@ static __always_inline u64 bench_clock_stop(u64 start)
 {
 	s64 elapsed = ktime_get_ns() - start;
 
-	local_bh_enable();
 	return max_t(s64, elapsed, 0);
 }
 

@@ -12,17 +12,35 @@ static int post_receives(struct bench *bench, unsigned int count)
 	return ret;
 }
 
+/*
+ * The first post on an idle QP wakes rxe's worker, at a cost that varies by more
+ * than the paths differ. An empty write pays it, as on a queue that is busy.
+ */
+static int busy_clock_start(struct bench *bench,
+			    const struct bench_round *round, u64 *start)
+{
+	struct ib_rdma_wr empty = { .wr.opcode = IB_WR_RDMA_WRITE };
+	int ret = 0;
+
+	local_bh_disable();
+	if (!round->transfer)
+		ret = ib_post_send(bench->qp, &empty.wr, NULL);
+	*start = bench_clock_start();
+	return ret;
+}
+
 static int submit(struct bench *bench, struct bench_round *round)
 {
 	const struct bench_path *path = &bench_paths[round->path];
 	unsigned int i;
-	int ret = 0;
 	u64 start;
+	int ret;
 
-	start = bench_clock_start();
+	ret = busy_clock_start(bench, round, &start);
 	for (i = 0; !ret && i < round->depth; i++)
 		ret = path->submit(&bench->requests[i]);
 	round->calls += bench_clock_stop(start);
+	local_bh_enable();
 	return ret ?: bench_loop_wait(bench, 2 * round->depth);
 }
 
@@ -68,17 +86,18 @@ static int take_answers(struct bench *bench, struct bench_round *round)
 {
 	const struct bench_path *path = &bench_paths[round->path];
 	unsigned int i, count = 0;
-	int ret = 0;
 	u64 start;
+	int ret;
 
 	for (i = 0; i < 2 * round->depth; i++)
 		if (bench->wcs[i].opcode == IB_WC_RECV)
 			bench->wcs[count++] = bench->wcs[i];
 
-	start = bench_clock_start();
+	ret = busy_clock_start(bench, round, &start);
 	for (i = 0; !ret && i < count; i++)
 		ret = path->answer(&bench->requests[i], &bench->wcs[i]);
 	round->calls += bench_clock_stop(start);
+	local_bh_enable();
 	return ret;
 }
 
@@ -94,10 +113,12 @@ static int take_invalidations(struct bench *bench, struct bench_round *round)
 	if (ret)
 		return ret;
 
+	local_bh_disable();
 	start = bench_clock_start();
 	for (i = 0; i < round->depth; i++)
 		bench->wcs[i].wr_cqe->done(bench->cq, &bench->wcs[i]);
 	round->calls += bench_clock_stop(start);
+	local_bh_enable();
 	return 0;
 }
 

@@ -79,6 +79,7 @@ int bench_find(struct bench *bench, struct bench_find *find)
 			    PAGE_SIZE, 0);
 	}
 
+	local_bh_disable();
 	start = bench_clock_start();
 	for (i = 0; i < BENCH_MAX_DEPTH; i++)
 		if (rdmareg_io_find(bench->pool, &bench->requests[i].io,
@@ -86,6 +87,7 @@ int bench_find(struct bench *bench, struct bench_find *find)
 				    &key) != expected)
 			ret = -EBADMSG;
 	find->calls = bench_clock_stop(start);
+	local_bh_enable();
 
 	for (i = 0; i < BENCH_MAX_DEPTH; i++)
 		ret = rdmareg_io_release(&bench->requests[i].io) ?: ret;
