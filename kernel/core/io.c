@@ -92,12 +92,12 @@ rdmareg_pool_take(struct rdmareg_pool *pool)
 	return rdmareg_slot_of(node);
 }
 
-static __always_inline void rdmareg_io_give(struct rdmareg_io *io)
+static noinline void rdmareg_io_give_chain(struct rdmareg_io *io)
 {
 	struct rdmareg_slot *last = io->slots;
 	unsigned int count = 1;
 
-	for (; unlikely(last->node.next); count++)
+	for (; last->node.next; count++)
 		last = rdmareg_next_slot(last);
 	rdmareg_pool_give(io->pool, io->slots, last, count);
 }
@@ -109,55 +109,52 @@ static __always_inline void rdmareg_slot_arm(struct rdmareg_slot *slot,
 {
 	bool remote = access & RDMAREG_ACCESS_REMOTE;
 	struct ib_mr *mr = slot->reg.mr;
+	u64 iova = (u64)iova_tag << 32 | offset_in_page(mr->iova);
+	u32 rkey;
 
-	mr->iova = (u64)iova_tag << 32 | offset_in_page(mr->iova);
+	mr->iova = iova;
 	ib_update_fast_reg_key(mr, mr->rkey + slot->stride);
-	slot->reg.key = mr->rkey;
+	rkey = mr->rkey;
+	slot->reg.key = rkey;
 	slot->reg.access = access;
 
-	key->iova = mr->iova;
-	key->length = mr->length;
-	key->rkey = remote ? mr->rkey : 0;
+	key->iova = iova;
 	key->lkey = mr->lkey;
+	key->rkey = remote ? rkey : 0;
 	key->may_invalidate = remote;
+	key->length = mr->length;
 }
 
-/* The rest of a list, of which the last slot took @mapped entries. */
-struct rdmareg_sg_cursor {
-	struct scatterlist *sg;
-	int nents;
-	int mapped;
-	unsigned int offset;
-};
-
-/* Goes on from io->slots, which did not hold the whole list. */
+/* Goes on from io->slots, which took only @mapped entries of the list. */
 static noinline int rdmareg_io_map_more(struct rdmareg_io *io,
-					struct rdmareg_sg_cursor rest,
-					u32 iova_tag, struct rdmareg_key *keys,
+					struct scatterlist *sg, int nents,
+					int mapped, struct rdmareg_key *keys,
 					unsigned int max_keys)
 {
 	struct rdmareg_slot *slot = io->slots, *next;
 	unsigned int access = slot->reg.access, count = 1;
+	u32 iova_tag = upper_32_bits(keys->iova);
 
 	max_keys = min(max_keys, io->pool->max_keys);
-	while (rest.mapped >= 0 && slot->reg.mr->length) {
-		if (rest.mapped >= rest.nents)
+	while (mapped >= 0 && slot->reg.mr->length) {
+		if (mapped >= nents)
 			return count;
 		if (count == max_keys)
 			return -EMSGSIZE;
-		for (rest.nents -= rest.mapped; rest.mapped; rest.mapped--)
-			rest.sg = sg_next(rest.sg);
+		for (nents -= mapped; mapped; mapped--)
+			sg = sg_next(sg);
 
 		next = rdmareg_pool_take(io->pool);
 		if (!next)
 			return -EAGAIN;
+		next->sg_offset = slot->sg_offset;
 		slot->node.next = &next->node;
 		slot = next;
-		rest.mapped = ib_map_mr_sg(slot->reg.mr, rest.sg, rest.nents,
-					   &rest.offset, PAGE_SIZE);
+		mapped = ib_map_mr_sg(slot->reg.mr, sg, nents, &slot->sg_offset,
+				      PAGE_SIZE);
 		rdmareg_slot_arm(slot, access, iova_tag, &keys[count++]);
 	}
-	return rest.mapped < 0 ? rest.mapped : -EINVAL;
+	return mapped < 0 ? mapped : -EINVAL;
 }
 
 static __cold int rdmareg_io_map_refuse(struct rdmareg_pool *pool,
@@ -178,7 +175,6 @@ int rdmareg_io_map(struct rdmareg_pool *pool, struct rdmareg_io *io,
 		   unsigned int max_keys)
 {
 	struct rdmareg_slot *slot;
-	unsigned int offset = 0;
 	int mapped, ret;
 
 	if (unlikely(io->state != RDMAREG_IO_IDLE || dma_nents <= 0 ||
@@ -197,16 +193,16 @@ int rdmareg_io_map(struct rdmareg_pool *pool, struct rdmareg_io *io,
 
 	io->pool = pool;
 	io->slots = slot;
-	mapped = ib_map_mr_sg(slot->reg.mr, sgl, dma_nents, &offset, PAGE_SIZE);
+	slot->sg_offset = 0;
+	mapped = ib_map_mr_sg(slot->reg.mr, sgl, dma_nents, &slot->sg_offset,
+			      PAGE_SIZE);
 	rdmareg_slot_arm(slot, access, iova_tag, keys);
 	ret = 1;
 	if (unlikely(mapped != dma_nents || !keys->length)) {
-		struct rdmareg_sg_cursor rest = { sgl, dma_nents, mapped,
-						  offset };
-
-		ret = rdmareg_io_map_more(io, rest, iova_tag, keys, max_keys);
+		ret = rdmareg_io_map_more(io, sgl, dma_nents, mapped, keys,
+					  max_keys);
 		if (ret < 0) {
-			rdmareg_io_give(io);
+			rdmareg_io_give_chain(io);
 			goto out;
 		}
 	}
@@ -217,21 +213,35 @@ out:
 }
 EXPORT_SYMBOL_GPL(rdmareg_io_map);
 
-/* @bad is the first request that was not posted. */
-static __cold void rdmareg_io_post_failed(struct rdmareg_io *io,
-					  const struct ib_send_wr *bad)
+static __always_inline int rdmareg_slot_post(struct rdmareg_slot *slot,
+					     struct ib_qp *qp,
+					     const struct ib_send_wr *chain)
 {
+	const struct ib_send_wr **bad_wr = &slot->bad_wr;
+
+	/* Or ib_post_send() keeps its stand-in on the stack, and a canary. */
+	if (!bad_wr)
+		__builtin_unreachable();
+	return ib_post_send(qp, chain, bad_wr);
+}
+
+static __cold noinline int rdmareg_io_post_failed(struct rdmareg_io *io,
+						  int error)
+{
+	const struct ib_send_wr *bad = io->slots->bad_wr;
 	struct rdmareg_slot *slot;
 
+	io->slots->bad_wr = NULL;
 	if (bad != &io->slots->reg.wr) {
 		io->state = RDMAREG_IO_IN_DOUBT;
-		return;
+		return error;
 	}
 	rdmareg_for_each_slot(slot, io) {
 		WRITE_ONCE(slot->qp, NULL);
 		slot->registrations--;
 	}
 	io->state = RDMAREG_IO_MAPPED;
+	return error;
 }
 
 static noinline int rdmareg_io_post_plain(struct rdmareg_io *io,
@@ -257,15 +267,15 @@ static noinline int rdmareg_io_post_plain(struct rdmareg_io *io,
 int rdmareg_io_post(struct rdmareg_io *io, struct ib_qp *qp,
 		    const struct ib_send_wr *wr)
 {
-	struct rdmareg_slot *slot = io->slots, *next;
-	const struct ib_send_wr *bad = NULL;
+	struct rdmareg_slot *first = io->slots, *slot = first, *next;
+	struct rdmareg_pool *pool = io->pool;
 	int ret = -ESHUTDOWN;
 
-	if (io->state != RDMAREG_IO_MAPPED || unlikely(qp->pd != io->pool->pd))
+	if (io->state != RDMAREG_IO_MAPPED || unlikely(qp->pd != pool->pd))
 		return rdmareg_io_post_plain(io, qp, wr);
 
 	rdmareg_enter();
-	if (!rdmareg_pool_open(io->pool))
+	if (!rdmareg_pool_open(pool))
 		goto out;
 	for (;; slot = next) {
 		WRITE_ONCE(slot->qp, qp);
@@ -279,9 +289,9 @@ int rdmareg_io_post(struct rdmareg_io *io, struct ib_qp *qp,
 
 	/* The answer can come, and end the I/O, before the post returns. */
 	io->state = RDMAREG_IO_POSTED;
-	ret = ib_post_send(qp, &io->slots->reg.wr, &bad);
+	ret = rdmareg_slot_post(first, qp, &first->reg.wr);
 	if (unlikely(ret))
-		rdmareg_io_post_failed(io, bad);
+		ret = rdmareg_io_post_failed(io, ret);
 out:
 	rdmareg_leave();
 	return ret;
@@ -298,27 +308,74 @@ void rdmareg_io_complete(struct rdmareg_io *io, int error)
 	done(io, error);
 }
 
+static __cold noinline void rdmareg_io_flushed(struct rdmareg_io *io)
+{
+	struct rdmareg_pool *pool = io->pool;
+
+	llist_add(&io->node, &pool->flushed);
+	queue_work(rdmareg_io_wq, &pool->quarantine_work);
+}
+
 /* Only a chain's last LOCAL_INV ends here, and it fails if any other did. */
 void rdmareg_inv_done(struct ib_cq *cq, struct ib_wc *wc)
 {
 	struct rdmareg_slot *slot = container_of(wc->wr_cqe,
 						 struct rdmareg_slot, inv_cqe);
-	struct rdmareg_pool *pool = slot->pool;
 	struct rdmareg_io *io;
 
 	rdmareg_enter();
 	io = xchg(&slot->finishing, NULL);
 	if (likely(io && wc->status == IB_WC_SUCCESS)) {
-		rdmareg_for_each_slot(slot, io) {
-			slot->local_invalidations += !!slot->qp;
+		/* The slots before this one had no live key. */
+		do {
+			if (likely(slot->qp))
+				slot->local_invalidations++;
 			WRITE_ONCE(slot->qp, NULL);
-		}
+			slot = rdmareg_next_slot(slot);
+		} while (unlikely(slot));
 		rdmareg_io_complete(io, 0);
 	} else if (io) {
-		llist_add(&io->node, &pool->flushed);
-		queue_work(rdmareg_io_wq, &pool->quarantine_work);
+		rdmareg_io_flushed(io);
 	}
 	rdmareg_leave();
+}
+
+static __always_inline struct ib_send_wr *
+rdmareg_slot_inv(struct rdmareg_slot *slot, struct ib_send_wr *next)
+{
+	slot->inv.next = next;
+	slot->inv.ex.invalidate_rkey = slot->reg.key;
+	slot->inv.wr_cqe = next ? &rdmareg_silent_cqe : &slot->inv_cqe;
+	slot->inv.send_flags = next ? 0 : IB_SEND_SIGNALED;
+	return &slot->inv;
+}
+
+static __cold noinline int rdmareg_io_inv_failed(struct rdmareg_io *io,
+						 int error)
+{
+	struct rdmareg_slot *slot;
+
+	/* The last request was not posted, so no completion will claim it. */
+	rdmareg_for_each_slot(slot, io) {
+		WRITE_ONCE(slot->finishing, NULL);
+		slot->bad_wr = NULL;
+	}
+	io->state = RDMAREG_IO_IN_DOUBT;
+	return error;
+}
+
+/* @chain ends with the LOCAL_INV of @last. */
+static __always_inline int rdmareg_io_post_inv(struct rdmareg_io *io,
+					       struct ib_qp *qp,
+					       struct ib_send_wr *chain,
+					       struct rdmareg_slot *last)
+{
+	int ret;
+
+	io->state = RDMAREG_IO_FINISHING;
+	WRITE_ONCE(last->finishing, io);
+	ret = rdmareg_slot_post(last, qp, chain);
+	return likely(!ret) ? -EINPROGRESS : rdmareg_io_inv_failed(io, ret);
 }
 
 /* Posts a LOCAL_INV for each key that is still live. */
@@ -326,34 +383,18 @@ static int rdmareg_io_invalidate(struct rdmareg_io *io, struct ib_qp *qp)
 {
 	struct rdmareg_slot *slot, *last = NULL;
 	struct ib_send_wr *chain = NULL;
-	int ret;
 
 	/* Built from its end, so that the first slot is the one to signal. */
 	rdmareg_for_each_slot(slot, io) {
 		if (!slot->qp)
 			continue;
-		slot->inv.next = chain;
-		slot->inv.ex.invalidate_rkey = slot->reg.key;
-		slot->inv.wr_cqe = last ? &rdmareg_silent_cqe : &slot->inv_cqe;
-		slot->inv.send_flags = last ? 0 : IB_SEND_SIGNALED;
-		chain = &slot->inv;
+		chain = rdmareg_slot_inv(slot, chain);
 		last = last ?: slot;
 	}
-	if (!last) {
-		io->state = RDMAREG_IO_DEAD;
-		return 0;
-	}
-
-	io->state = RDMAREG_IO_FINISHING;
-	WRITE_ONCE(last->finishing, io);
-	ret = ib_post_send(qp, chain, NULL);
-	if (likely(!ret))
-		return -EINPROGRESS;
-
-	/* The last request was not posted, so no completion will claim it. */
-	WRITE_ONCE(last->finishing, NULL);
-	io->state = RDMAREG_IO_IN_DOUBT;
-	return ret;
+	if (last)
+		return rdmareg_io_post_inv(io, qp, chain, last);
+	io->state = RDMAREG_IO_DEAD;
+	return 0;
 }
 
 static __cold int rdmareg_io_wrong_key(struct rdmareg_io *io, u32 rkey)
@@ -401,6 +442,23 @@ out:
 	return ret;
 }
 
+/* What rdmareg_io_finish_posted() comes to for one key that is still live. */
+static noinline int rdmareg_io_finish_one(struct rdmareg_io *io,
+					  struct ib_qp *qp,
+					  struct rdmareg_slot *slot)
+{
+	int ret;
+
+	rdmareg_enter();
+	if (rdmareg_pool_open(io->pool) && likely(qp == slot->qp))
+		ret = rdmareg_io_post_inv(io, qp, rdmareg_slot_inv(slot, NULL),
+					  slot);
+	else
+		ret = rdmareg_io_finish_posted(io, qp, NULL);
+	rdmareg_leave();
+	return ret;
+}
+
 static noinline int rdmareg_io_finish_other(struct rdmareg_io *io,
 					    const u32 *inv_rkey)
 {
@@ -418,9 +476,12 @@ int rdmareg_io_finish(struct rdmareg_io *io, struct ib_qp *qp,
 
 	if (READ_ONCE(io->state) != RDMAREG_IO_POSTED)
 		return rdmareg_io_finish_other(io, inv_rkey);
+	if (unlikely(slot->node.next))
+		return rdmareg_io_finish_posted(io, qp, inv_rkey);
+	if (!inv_rkey)
+		return rdmareg_io_finish_one(io, qp, slot);
 	/* The usual case touches no MR, so the fence need not wait for it. */
-	if (inv_rkey &&
-	    likely(*inv_rkey == slot->reg.key && !slot->node.next)) {
+	if (likely(*inv_rkey == slot->reg.key)) {
 		rdmareg_slot_killed(slot);
 		io->state = RDMAREG_IO_DEAD;
 		return 0;
@@ -429,21 +490,33 @@ int rdmareg_io_finish(struct rdmareg_io *io, struct ib_qp *qp,
 }
 EXPORT_SYMBOL_GPL(rdmareg_io_finish);
 
-int rdmareg_io_release(struct rdmareg_io *io)
+static noinline int rdmareg_io_release_other(struct rdmareg_io *io,
+					     enum rdmareg_io_state state)
 {
-	/* Pairs with rdmareg_io_complete(). */
-	enum rdmareg_io_state state = smp_load_acquire(&io->state);
-
-	if (unlikely(state > RDMAREG_IO_DEAD) &&
+	if (state > RDMAREG_IO_DEAD &&
 	    (state == RDMAREG_IO_FINISHING || !rdmareg_pool_fenced(io->pool)))
 		return -EBUSY;
 
 	io->state = RDMAREG_IO_IDLE;
 	/* A quarantined I/O has lost its slots already. */
-	if (state >= RDMAREG_IO_MAPPED && likely(io->slots))
-		rdmareg_io_give(io);
+	if (state >= RDMAREG_IO_MAPPED && io->slots)
+		rdmareg_io_give_chain(io);
 	else if (state == RDMAREG_IO_LEASED)
 		rdmareg_span_put_async(io->span);
+	return 0;
+}
+
+int rdmareg_io_release(struct rdmareg_io *io)
+{
+	/* Pairs with rdmareg_io_complete(). */
+	enum rdmareg_io_state state = smp_load_acquire(&io->state);
+
+	if (unlikely(state != RDMAREG_IO_DEAD || !io->slots ||
+		     io->slots->node.next))
+		return rdmareg_io_release_other(io, state);
+
+	io->state = RDMAREG_IO_IDLE;
+	rdmareg_pool_give(io->pool, io->slots, io->slots, 1);
 	return 0;
 }
 EXPORT_SYMBOL_GPL(rdmareg_io_release);

@@ -39,6 +39,10 @@ struct rdmareg_slot {
 	struct ib_qp *qp; /* where its key was posted, until that is dead */
 	u8 stride; /* odd, so that a key returns only after all 255 others */
 
+	/* The verbs' outputs. On the stack, they would cost each call a canary. */
+	unsigned int sg_offset;
+	const struct ib_send_wr *bad_wr; /* NULL between posts */
+
 	/* Written by the slot's owner alone, so they cost no atomic. */
 	unsigned long registrations;
 	unsigned long remote_invalidations;
@@ -53,11 +57,6 @@ struct rdmareg_slot {
 };
 
 struct rdmareg_pool {
-	enum rdmareg_pool_phase phase;
-	unsigned int max_keys;
-	u16 rights; /* bit n: n is a valid set of rights */
-	struct ib_pd *pd;
-
 	/* Slots go to returned, and are taken from ready, oldest first. */
 	spinlock_t lock; /* guards ready, taken and low_water; interrupt-safe */
 	struct llist_node *ready;
@@ -66,6 +65,11 @@ struct rdmareg_pool {
 	struct llist_head returned;
 	atomic_t given; /* free slots are given less taken */
 	atomic_long_t span_hits;
+
+	enum rdmareg_pool_phase phase;
+	unsigned int max_keys;
+	u16 rights; /* bit n: n is a valid set of rights */
+	struct ib_pd *pd;
 
 	struct rdmareg_member member;
 	struct rdmareg_domain *domain;
@@ -102,9 +106,14 @@ static inline void rdmareg_pool_give(struct rdmareg_pool *pool,
 				     struct rdmareg_slot *last,
 				     unsigned int count)
 {
+	struct llist_node *head = READ_ONCE(pool->returned.first);
+
 	/* Counted first, so that the number of free slots is never negative. */
 	atomic_add(count, &pool->given);
-	llist_add_batch(&first->node, &last->node, &pool->returned);
+	/* As llist_add_batch(), whose call costs more than its work. */
+	do {
+		last->node.next = head;
+	} while (!try_cmpxchg(&pool->returned.first, &head, &first->node));
 }
 
 /* For requests whose completion, if they have one, tells nothing new. */
