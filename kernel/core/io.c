@@ -300,7 +300,7 @@ EXPORT_SYMBOL_GPL(rdmareg_io_post);
 
 void rdmareg_io_complete(struct rdmareg_io *io, int error)
 {
-	void (*done)(struct rdmareg_io * io, int error) = io->done;
+	typeof(io->done) done = io->done;
 
 	/* Pairs with the load in a release that does not wait for the callback. */
 	smp_store_release(&io->state, error == -EIO ? RDMAREG_IO_IN_DOUBT :
@@ -397,14 +397,6 @@ static int rdmareg_io_invalidate(struct rdmareg_io *io, struct ib_qp *qp)
 	return 0;
 }
 
-static __cold int rdmareg_io_wrong_key(struct rdmareg_io *io, u32 rkey)
-{
-	/* The pool that an idle I/O last used may be gone. */
-	if (io->state != RDMAREG_IO_IDLE)
-		rdmareg_span_retire_key(&io->pool->domain->spans, rkey);
-	return -EPROTO;
-}
-
 static __always_inline void rdmareg_slot_killed(struct rdmareg_slot *slot)
 {
 	WRITE_ONCE(slot->qp, NULL);
@@ -431,7 +423,8 @@ static noinline int rdmareg_io_finish_posted(struct rdmareg_io *io,
 		while (slot && slot->reg.key != *inv_rkey)
 			slot = rdmareg_next_slot(slot);
 		if (!slot) {
-			ret = rdmareg_io_wrong_key(io, *inv_rkey);
+			rdmareg_span_retire_key(qp->pd, *inv_rkey);
+			ret = -EPROTO;
 			goto out;
 		}
 		rdmareg_slot_killed(slot);
@@ -460,13 +453,17 @@ static noinline int rdmareg_io_finish_one(struct rdmareg_io *io,
 }
 
 static noinline int rdmareg_io_finish_other(struct rdmareg_io *io,
+					    struct ib_qp *qp,
 					    const u32 *inv_rkey)
 {
+	/* Spans outlive connections, so a dead key must never go unnoticed. */
+	if (unlikely(inv_rkey))
+		rdmareg_span_retire_key(qp->pd, *inv_rkey);
 	if (io->state == RDMAREG_IO_FINISHING)
 		return -EBUSY;
 	if (io->state == RDMAREG_IO_IN_DOUBT)
 		return rdmareg_pool_fenced(io->pool) ? 0 : -EIO;
-	return inv_rkey ? rdmareg_io_wrong_key(io, *inv_rkey) : 0;
+	return inv_rkey ? -EPROTO : 0;
 }
 
 int rdmareg_io_finish(struct rdmareg_io *io, struct ib_qp *qp,
@@ -475,7 +472,7 @@ int rdmareg_io_finish(struct rdmareg_io *io, struct ib_qp *qp,
 	struct rdmareg_slot *slot = io->slots;
 
 	if (READ_ONCE(io->state) != RDMAREG_IO_POSTED)
-		return rdmareg_io_finish_other(io, inv_rkey);
+		return rdmareg_io_finish_other(io, qp, inv_rkey);
 	if (unlikely(slot->node.next))
 		return rdmareg_io_finish_posted(io, qp, inv_rkey);
 	if (!inv_rkey)

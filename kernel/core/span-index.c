@@ -20,6 +20,10 @@ static const struct rhashtable_params rdmareg_page_params = {
 	.automatic_shrinking = true,
 };
 
+/* An I/O without data has no pool, so only its QP's PD can lead to a span. */
+static LIST_HEAD(all_spans);
+static DEFINE_SPINLOCK(all_spans_lock); /* guards changes */
+
 void rdmareg_span_index_init(struct rdmareg_span_index *index)
 {
 	mutex_init(&index->lock);
@@ -93,8 +97,12 @@ int rdmareg_span_insert(struct rdmareg_span_index *index,
 	mutex_lock(&index->lock);
 	table = rdmareg_page_table(index);
 	ret = table ? rdmareg_hash(table, span) : -ENOMEM;
-	if (!ret)
+	if (!ret) {
 		list_add_rcu(&span->node, &index->spans);
+		spin_lock(&all_spans_lock);
+		list_add_rcu(&span->all, &all_spans);
+		spin_unlock(&all_spans_lock);
+	}
 	mutex_unlock(&index->lock);
 	return ret ? rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY) : 0;
 }
@@ -103,6 +111,9 @@ void rdmareg_span_delete(struct rdmareg_span_index *index,
 			 struct rdmareg_span *span)
 {
 	mutex_lock(&index->lock);
+	spin_lock(&all_spans_lock);
+	list_del_rcu(&span->all);
+	spin_unlock(&all_spans_lock);
 	list_del_rcu(&span->node);
 	rdmareg_unhash(index->pages, span, span->npages);
 	mutex_unlock(&index->lock);
@@ -191,15 +202,15 @@ struct rdmareg_span *rdmareg_span_lease(struct rdmareg_span_index *index,
 	return found;
 }
 
-void rdmareg_span_retire_key(struct rdmareg_span_index *index, u32 rkey)
+void rdmareg_span_retire_key(const struct ib_pd *pd, u32 rkey)
 {
 	struct rdmareg_span *span;
 	unsigned int i;
 
 	/* A slow search will do: the peer's mistake costs it the connection. */
 	rcu_read_lock();
-	list_for_each_entry_rcu(span, &index->spans, node)
-		for (i = 0; i < span->nkeys; i++)
+	list_for_each_entry_rcu(span, &all_spans, all)
+		for (i = 0; span->pd == pd && i < span->nkeys; i++)
 			if (span->keys[i].lkey == rkey ||
 			    (rkey && span->keys[i].rkey == rkey))
 				atomic_or(RDMAREG_SPAN_RETIRED, &span->state);

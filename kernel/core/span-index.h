@@ -35,6 +35,6 @@ struct rdmareg_span *rdmareg_span_lease(struct rdmareg_span_index *index,
 					struct rdmareg_key *key);
 
 /* Any context. For a key that a peer killed: no I/O finds its span again. */
-void rdmareg_span_retire_key(struct rdmareg_span_index *index, u32 rkey);
+void rdmareg_span_retire_key(const struct ib_pd *pd, u32 rkey);
 
 #endif

@@ -193,6 +193,7 @@ rdmareg_span_alloc(struct rdmareg_domain *domain,
 		return ERR_PTR(rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY));
 	/* No reference yet, so that a half-indexed span cannot be leased. */
 	span->domain = rdmareg_domain_get(domain);
+	span->pd = domain->pd;
 	span->access = attr->access;
 	span->layout = layout;
 	mutex_init(&span->lock);

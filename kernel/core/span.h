@@ -42,6 +42,8 @@ struct rdmareg_span {
 	struct rdmareg_span_page *pages;
 	atomic_long_t hits;
 	struct list_head node; /* in the index, until it is freed */
+	struct list_head all; /* among those of every domain, for as long */
+	const struct ib_pd *pd; /* only compared: a reader may outlast it */
 
 	struct rdmareg_member member;
 	struct rdmareg_domain *domain;
