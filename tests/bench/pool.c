@@ -19,7 +19,11 @@
 static const struct {
 	const char *name;
 	size_t length;
-} sizes[] = { { "4 KiB", 4 * KIB }, { "128 KiB", 128 * KIB }, { "1 MiB", MIB } };
+} sizes[] = {
+	{ "4 KiB", 4 * KIB },
+	{ "128 KiB", 128 * KIB },
+	{ "1 MiB", MIB },
+};
 
 static int device = -1;
 

@@ -8,7 +8,7 @@
 
 #define BENCH_DEVICE "rdmareg_bench"
 #define BENCH_MAX_DEPTH 32
-#define BENCH_MAX_LENGTH (1 << 20)
+#define BENCH_MAX_LENGTH (1024 * 1024UL)
 #define BENCH_MAX_SPANS 10000
 
 enum bench_path_id {
