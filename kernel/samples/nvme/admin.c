@@ -43,12 +43,13 @@ static int rrnvme_run(struct rrnvme_queue *queue, const char *name,
 		return rrnvme_fail(ctrl, ret, "queue %u: %s failed: %pe",
 				   queue->qid, name, ERR_PTR(ret));
 	if (cmd->status)
-		return rrnvme_fail(ctrl, -EREMOTEIO,
-				   "queue %u: the target refused %s with status %#x%s",
-				   queue->qid, name, cmd->status,
-				   cmd->status == NVME_SC_CONNECT_INVALID_PARAM ?
-					   " (is the NQN right?)" :
-					   "");
+		return rrnvme_fail(
+			ctrl, -EREMOTEIO,
+			"queue %u: the target refused %s with status %#x%s",
+			queue->qid, name, cmd->status,
+			cmd->status == NVME_SC_CONNECT_INVALID_PARAM ?
+				" (is the NQN right?)" :
+				"");
 	if (result)
 		*result = cmd->result;
 	return 0;
@@ -119,9 +120,10 @@ static int rrnvme_enable(struct rrnvme_ctrl *ctrl)
 	while (!(ret = rrnvme_get_property(ctrl, NVME_REG_CSTS, &value))) {
 		status = le32_to_cpu(value.u32);
 		if (status & NVME_CSTS_CFS || time_after(jiffies, deadline))
-			return rrnvme_fail(ctrl, -EIO,
-					   "the controller did not start: status %#x",
-					   status);
+			return rrnvme_fail(
+				ctrl, -EIO,
+				"the controller did not start: status %#x",
+				status);
 		if (status & NVME_CSTS_RDY)
 			break;
 		msleep(RRNVME_READY_POLL_MS);
@@ -149,9 +151,10 @@ static int rrnvme_fit(struct rrnvme_ctrl *ctrl, const char *name,
 	if (*value <= limit)
 		return 0;
 	if (ctrl->disk || !limit)
-		return rrnvme_fail(ctrl, -ERANGE,
-				   "the target limits %s to %llu, and the disk needs %u",
-				   name, limit, *value);
+		return rrnvme_fail(
+			ctrl, -ERANGE,
+			"the target limits %s to %llu, and the disk needs %u",
+			name, limit, *value);
 	*value = limit;
 	return 0;
 }
@@ -217,10 +220,10 @@ static int rrnvme_read_format(struct rrnvme_ctrl *ctrl,
 	if (format->ms || format->ds < SECTOR_SHIFT ||
 	    format->ds > PAGE_SHIFT || BIT(format->ds) > ctrl->max_io ||
 	    ns->blocks > S64_MAX >> format->ds)
-		return rrnvme_fail(ctrl, -EOPNOTSUPP,
-				   "cannot use %llu blocks of 2^%u bytes with %u of metadata",
-				   ns->blocks, format->ds,
-				   le16_to_cpu(format->ms));
+		return rrnvme_fail(
+			ctrl, -EOPNOTSUPP,
+			"cannot use %llu blocks of 2^%u bytes with %u of metadata",
+			ns->blocks, format->ds, le16_to_cpu(format->ms));
 	return 0;
 }
 
@@ -259,13 +262,15 @@ static int rrnvme_check_namespace(struct rrnvme_ctrl *ctrl)
 		ctrl->ns = ns;
 	if (ns.blocks != ctrl->ns.blocks ||
 	    ns.block_shift != ctrl->ns.block_shift)
-		return rrnvme_fail(ctrl, -ESTALE,
-				   "the namespace changed: %llu blocks of %lu bytes, not %llu of %lu",
-				   ns.blocks, BIT(ns.block_shift),
-				   ctrl->ns.blocks, BIT(ctrl->ns.block_shift));
+		return rrnvme_fail(
+			ctrl, -ESTALE,
+			"the namespace changed: %llu blocks of %lu bytes, not %llu of %lu",
+			ns.blocks, BIT(ns.block_shift), ctrl->ns.blocks,
+			BIT(ctrl->ns.block_shift));
 	if (memcmp(&ns, &ctrl->ns, sizeof(ns)))
-		return rrnvme_fail(ctrl, -ESTALE,
-				   "the namespace changed: it has another identifier");
+		return rrnvme_fail(
+			ctrl, -ESTALE,
+			"the namespace changed: it has another identifier");
 	return 0;
 }
 

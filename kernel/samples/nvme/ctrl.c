@@ -147,12 +147,9 @@ static void rrnvme_disconnect(struct rrnvme_ctrl *ctrl)
 		synchronize_rcu_expedited();
 	}
 	/* Keys work on every QP of the domain, so all stop before any I/O ends. */
-	rrnvme_for_each_queue(queue, ctrl)
-		rrnvme_queue_drain(queue);
-	rrnvme_for_each_queue(queue, ctrl)
-		rrnvme_queue_cancel(queue);
-	rrnvme_for_each_queue(queue, ctrl)
-		rrnvme_queue_destroy(queue);
+	rrnvme_for_each_queue(queue, ctrl) rrnvme_queue_drain(queue);
+	rrnvme_for_each_queue(queue, ctrl) rrnvme_queue_cancel(queue);
+	rrnvme_for_each_queue(queue, ctrl) rrnvme_queue_destroy(queue);
 }
 
 static void rrnvme_suspend(struct rrnvme_ctrl *ctrl)

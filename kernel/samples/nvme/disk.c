@@ -59,8 +59,7 @@ static blk_status_t rrnvme_queue_rq(struct blk_mq_hw_ctx *hctx,
 	int ret;
 
 	if (unlikely(state != RRNVME_LIVE))
-		return state == RRNVME_LOST ? BLK_STS_TRANSPORT :
-					      BLK_STS_RESOURCE;
+		return state == RRNVME_LOST ? BLK_STS_IOERR : BLK_STS_RESOURCE;
 
 	cmd = &ctrl->queues[hctx->queue_num + 1].cmds[rq->tag];
 	capsule = rrnvme_cmd_begin(cmd, rq);
@@ -98,7 +97,7 @@ void rrnvme_disk_retry(struct rrnvme_ctrl *ctrl, struct request *rq)
 		request->deadline = jiffies + ctrl->opts.loss_timeout;
 	}
 	if (time_after(jiffies, request->deadline))
-		blk_mq_end_request(rq, BLK_STS_TRANSPORT);
+		blk_mq_end_request(rq, BLK_STS_IOERR);
 	else
 		blk_mq_requeue_request(rq, true);
 }
@@ -106,7 +105,8 @@ void rrnvme_disk_retry(struct rrnvme_ctrl *ctrl, struct request *rq)
 /* The target may still use the key, so only recovery can end the request. */
 static enum blk_eh_timer_return rrnvme_timeout(struct request *rq)
 {
-	rrnvme_fail(rq->q->queuedata, -ETIMEDOUT, "queue %u: a request timed out",
+	rrnvme_fail(rq->q->queuedata, -ETIMEDOUT,
+		    "queue %u: a request timed out",
 		    rq->mq_hctx->queue_num + 1);
 	return BLK_EH_RESET_TIMER;
 }

@@ -164,17 +164,24 @@ struct rrnvme_ctrl {
 };
 
 /* Waits for the target: 0, -ECONNABORTED after an alarm, or -ETIMEDOUT. */
-#define rrnvme_wait(ctrl, condition)                                         \
-	({                                                                   \
-		struct rrnvme_ctrl *__c = (ctrl);                            \
-									     \
-		wait_event_timeout(__c->wait,                                \
-				   READ_ONCE(__c->alarms) || (condition),    \
-				   __c->opts.io_timeout);                    \
-		READ_ONCE(__c->alarms) ? -ECONNABORTED :                     \
-		(condition)	       ? 0 :                                 \
-					 -ETIMEDOUT;                         \
+#define rrnvme_wait(ctrl, condition)                                  \
+	({                                                            \
+		struct rrnvme_ctrl *__c = (ctrl);                     \
+		long __left;                                          \
+                                                                      \
+		__left = wait_event_timeout(__c->wait,                \
+					    READ_ONCE(__c->alarms) || \
+						    (condition),      \
+					    __c->opts.io_timeout);    \
+		rrnvme_wait_result(__c, __left);                      \
 	})
+
+static inline int rrnvme_wait_result(struct rrnvme_ctrl *ctrl, long left)
+{
+	if (READ_ONCE(ctrl->alarms))
+		return -ECONNABORTED;
+	return left ? 0 : -ETIMEDOUT;
+}
 
 /* ctrl.c */
 struct rrnvme_ctrl *rrnvme_ctrl_create(const struct rrnvme_options *opts);

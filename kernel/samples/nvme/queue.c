@@ -80,7 +80,8 @@ static int rrnvme_queue_step(struct rrnvme_queue *queue, int ret, int event,
 	if (!ret)
 		ret = rrnvme_wait(queue->ctrl,
 				  /* Pairs with rrnvme_queue_cm_event(). */
-				  smp_load_acquire(&queue->cm_reached) == event);
+				  smp_load_acquire(&queue->cm_reached) ==
+					  event);
 	return ret ? rrnvme_queue_fail(queue, ret, what) : 0;
 }
 
@@ -103,7 +104,8 @@ static int rrnvme_queue_resolve(struct rrnvme_queue *queue)
 				"resolve the address");
 	if (ret)
 		return ret;
-	ret = rrnvme_queue_step(queue, rdma_resolve_route(id, RRNVME_RESOLVE_MS),
+	ret = rrnvme_queue_step(queue,
+				rdma_resolve_route(id, RRNVME_RESOLVE_MS),
 				RDMA_CM_EVENT_ROUTE_RESOLVED, "find a route");
 	if (ret)
 		return ret;
@@ -282,8 +284,9 @@ void rrnvme_queue_cancel(struct rrnvme_queue *queue)
 	if (!queue->cmds)
 		return;
 	while ((ret = rdmareg_pool_fence(queue->pool))) {
-		pr_err_ratelimited("queue %u: holding its I/O, whose keys will not die: %pe\n",
-				   queue->qid, ERR_PTR(ret));
+		pr_err_ratelimited(
+			"queue %u: holding its I/O, whose keys will not die: %pe\n",
+			queue->qid, ERR_PTR(ret));
 		ssleep(1);
 	}
 	for (tag = 0; tag < queue->tags; tag++)
