@@ -208,7 +208,7 @@ struct ib_pd *rdmareg_domain_pd(const struct rdmareg_domain *domain);
  * Whatever in it has keys loses them for good: regions are revoked, spans are
  * retired, and pools are fenced. For that, it first drains each QP on which an
  * I/O has a live key, so where this call can run, fence a pool before you
- * destroy such a QP. Objects that are made during the call may survive it.
+ * destroy any QP that it has used. Objects that are made during the call may survive it.
  *
  * Context: As rdmareg_region_revoke().
  * Return: 0, or the first error of the driver; it goes on to the other keys.
@@ -596,7 +596,8 @@ int rdmareg_pool_fence(struct rdmareg_pool *pool);
 
 /**
  * rdmareg_pool_destroy() - fence a pool and free it
- * @pool: a pool whose I/Os are released and whose QPs are drained, or NULL
+ * @pool: a pool whose I/Os are released and whose QPs are drained, or NULL. If a
+ *	finish could run after the drain, drain again after the fence
  *
  * Context: Process context.
  */
@@ -612,7 +613,8 @@ void rdmareg_pool_destroy(struct rdmareg_pool *pool);
  * @key: gets the one key for all of it
  *
  * On a hit, skip DMA mapping and rdmareg_io_map(), and go on as usual. The I/O
- * holds a lease on the span until it is released.
+ * holds a lease on the span until it is released. Finishing it kills no key, so
+ * if the peer has not answered, drain the QP before the pages go back.
  *
  * Context: Any. It does not sleep or allocate.
  * Return: 0 for a hit and -ENOENT for a miss. -ESHUTDOWN if the pool is fenced;
@@ -648,7 +650,8 @@ int rdmareg_io_map(struct rdmareg_pool *pool, struct rdmareg_io *io,
  * rdmareg_io_post() - post the caller's request behind the I/O's registrations
  * @io: an I/O that was mapped or found; an idle one adds nothing
  * @qp: the QP
- * @wr: the caller's chain. Registrations are not signalled, so it should be
+ * @wr: the caller's chain. Registrations are not signalled, so it should be. The
+ *	request that lets the peer answer must be its last
  *
  * After a failure, rdmareg_io_release() tells whether anything was posted. If
  * so, the pages must be kept until the fence.
@@ -669,8 +672,8 @@ int rdmareg_io_post(struct rdmareg_io *io, struct ib_qp *qp,
  * Context: Any. It does not sleep or allocate.
  * Return: 0 if no key is live. -EINPROGRESS if invalidations were posted, and
  * &rdmareg_io.done follows. -EPROTO if the peer invalidated a key that is not
- * this I/O's to lose; the I/O is as it was, and a span with that key is
- * retired. -EBUSY if it is being finished already; -EXDEV for another QP.
+ * this I/O's to lose; the I/O is as it was. -EBUSY if it is being finished
+ * already; -EXDEV for another QP.
  * -ESHUTDOWN during a fence, -EIO after a post that failed halfway, or the error
  * of ib_post_send(): after these three, only the fence kills the keys.
  */
@@ -678,8 +681,22 @@ int rdmareg_io_finish(struct rdmareg_io *io, struct ib_qp *qp,
 		      const u32 *inv_rkey);
 
 /**
+ * rdmareg_pool_stray_key() - report a remote invalidation that no I/O accounts for
+ * @pool: the pool of the queue that received it
+ * @rkey: the key that the peer invalidated
+ *
+ * If that is a span's key, the span is retired, or it would break each later
+ * connection too. rdmareg_io_finish() sees to that itself, so call this for an
+ * answer that you drop.
+ *
+ * Context: Any. It takes time in proportion to the number of spans.
+ */
+void rdmareg_pool_stray_key(struct rdmareg_pool *pool, u32 rkey);
+
+/**
  * rdmareg_io_release() - give back an I/O's MRs or lease, and make it idle
- * @io: an I/O in any state, whose own work requests have completed
+ * @io: an I/O whose own work requests have completed. If its finish gave
+ *	-EINPROGRESS, not before &rdmareg_io.done is called or the pool is fenced
  *
  * Only after this has succeeded may the pages be unmapped and go back.
  *

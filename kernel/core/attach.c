@@ -5,11 +5,12 @@
  * A point lists each such span until the span has ended, which may be after its
  * process has let go, so that withdrawing can revoke them all. attach_lock
  * guards every list and link here; a listed span cannot be freed while it is
- * held, because ending one takes it. Attaching holds it throughout, which only
- * an administrator can make slow.
+ * held, because ending one takes it. A driver needs it to give up a disk, so it
+ * is never held across a page fault, or across reclaim that could use the disk.
  */
 #include <linux/capability.h>
 #include <linux/ctype.h>
+#include <linux/sched/mm.h>
 #include <linux/slab.h>
 
 #include "access.h"
@@ -38,6 +39,19 @@ struct rdmareg_attachment {
 
 static DEFINE_MUTEX(attach_lock);
 static LIST_HEAD(attach_points);
+
+/* For a holder that allocates. */
+static unsigned int rdmareg_attach_lock(void)
+{
+	mutex_lock(&attach_lock);
+	return memalloc_noio_save();
+}
+
+static void rdmareg_attach_unlock(unsigned int noio)
+{
+	memalloc_noio_restore(noio);
+	mutex_unlock(&attach_lock);
+}
 
 static int rdmareg_name_check(const char *name, struct rdmareg_error *err)
 {
@@ -106,6 +120,7 @@ rdmareg_publish(struct rdmareg_domain *domain, const char *name,
 {
 	struct rdmareg_attach_point *point;
 	struct rdmareg_span_layout layout;
+	unsigned int noio;
 	int ret;
 
 	ret = rdmareg_name_check(name, err);
@@ -123,9 +138,9 @@ rdmareg_publish(struct rdmareg_domain *domain, const char *name,
 	strscpy(point->name, name, sizeof(point->name));
 	INIT_LIST_HEAD(&point->attachments);
 
-	mutex_lock(&attach_lock);
+	noio = rdmareg_attach_lock();
 	ret = rdmareg_point_open(point, domain, err);
-	mutex_unlock(&attach_lock);
+	rdmareg_attach_unlock(noio);
 	if (!ret)
 		return point;
 	kfree(point);
@@ -203,7 +218,8 @@ static void rdmareg_attachment_span_ended(void *context)
 
 static int rdmareg_attach_span(struct rdmareg_attachment *attachment,
 			       const char *name, u64 addr, u64 length,
-			       bool read_only, struct rdmareg_error *err)
+			       struct rdmareg_pin *pin,
+			       struct rdmareg_error *err)
 {
 	struct rdmareg_attach_point *point = rdmareg_point_find(name);
 	struct rdmareg_span_attr attr;
@@ -214,11 +230,11 @@ static int rdmareg_attach_span(struct rdmareg_attachment *attachment,
 		return rdmareg_fail(err, RDMAREG_CAUSE_NO_ATTACH_POINT);
 	attr = point->attr;
 	attr.context = attachment;
-	if (read_only)
+	if (!pin->write)
 		attr.access &= RDMAREG_ACCESS_REMOTE_READ;
 
-	span = rdmareg_span_create_user(point->domain, u64_to_user_ptr(addr),
-					length, &attr, err);
+	span = rdmareg_span_create_pinned(point->domain, pin, addr, length,
+					  &attr, err);
 	if (IS_ERR(span))
 		return PTR_ERR(span);
 	span->ended = rdmareg_attachment_span_ended;
@@ -235,11 +251,10 @@ struct rdmareg_attachment *rdmareg_attach(const char *name, u64 addr,
 					  struct rdmareg_error *err)
 {
 	struct rdmareg_attachment *attachment;
+	struct rdmareg_pin pin = {};
 	int ret;
 
 	ret = rdmareg_name_check(name, err);
-	if (!ret)
-		ret = rdmareg_user_range_check(addr, length, err);
 	if (!ret && !capable(CAP_SYS_ADMIN))
 		ret = rdmareg_fail(err, RDMAREG_CAUSE_NEEDS_ADMIN);
 	if (ret)
@@ -251,13 +266,15 @@ struct rdmareg_attachment *rdmareg_attach(const char *name, u64 addr,
 	refcount_set(&attachment->users, 1);
 	refcount_set(&attachment->refs, 2);
 
-	if (mutex_lock_killable(&attach_lock)) {
-		ret = rdmareg_fail(err, RDMAREG_CAUSE_INTERRUPTED);
-	} else {
-		ret = rdmareg_attach_span(attachment, name, addr, length,
-					  read_only, err);
-		mutex_unlock(&attach_lock);
+	ret = rdmareg_check_and_pin(&pin, addr, length, !read_only, err);
+	if (!ret) {
+		unsigned int noio = rdmareg_attach_lock();
+
+		ret = rdmareg_attach_span(attachment, name, addr, length, &pin,
+					  err);
+		rdmareg_attach_unlock(noio);
 	}
+	rdmareg_unpin(&pin);
 	if (!ret)
 		return attachment;
 	kfree(attachment);

@@ -302,7 +302,7 @@ void rdmareg_io_complete(struct rdmareg_io *io, int error)
 {
 	typeof(io->done) done = io->done;
 
-	/* Pairs with the load in a release that does not wait for the callback. */
+	/* Pairs with rdmareg_io_release(), which may run on another CPU. */
 	smp_store_release(&io->state, error == -EIO ? RDMAREG_IO_IN_DOUBT :
 						      RDMAREG_IO_DEAD);
 	done(io, error);
@@ -397,6 +397,12 @@ static int rdmareg_io_invalidate(struct rdmareg_io *io, struct ib_qp *qp)
 	return 0;
 }
 
+void rdmareg_pool_stray_key(struct rdmareg_pool *pool, u32 rkey)
+{
+	rdmareg_span_retire_key(pool->pd, rkey);
+}
+EXPORT_SYMBOL_GPL(rdmareg_pool_stray_key);
+
 static __always_inline void rdmareg_slot_killed(struct rdmareg_slot *slot)
 {
 	WRITE_ONCE(slot->qp, NULL);
@@ -412,6 +418,8 @@ static noinline int rdmareg_io_finish_posted(struct rdmareg_io *io,
 
 	rdmareg_enter();
 	if (!rdmareg_pool_open(io->pool)) {
+		if (inv_rkey)
+			rdmareg_pool_stray_key(io->pool, *inv_rkey);
 		ret = rdmareg_pool_fenced(io->pool) ? 0 : -ESHUTDOWN;
 		goto out;
 	}
@@ -478,7 +486,7 @@ int rdmareg_io_finish(struct rdmareg_io *io, struct ib_qp *qp,
 	if (!inv_rkey)
 		return rdmareg_io_finish_one(io, qp, slot);
 	/* The usual case touches no MR, so the fence need not wait for it. */
-	if (likely(*inv_rkey == slot->reg.key)) {
+	if (likely(*inv_rkey == slot->reg.key && qp == slot->qp)) {
 		rdmareg_slot_killed(slot);
 		io->state = RDMAREG_IO_DEAD;
 		return 0;

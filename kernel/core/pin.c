@@ -195,6 +195,18 @@ err_undo:
 	return ret;
 }
 
+int rdmareg_check_and_pin(struct rdmareg_pin *pin, u64 addr, u64 length,
+			  bool write, struct rdmareg_error *err)
+{
+	bool unused;
+	int ret;
+
+	ret = rdmareg_user_range_check(addr, length, err);
+	if (!ret)
+		ret = rdmareg_pin_check(addr, length, write, &unused, err);
+	return ret ?: rdmareg_pin(pin, addr, length, write, err);
+}
+
 void rdmareg_unpin(struct rdmareg_pin *pin)
 {
 	if (!pin->mm)

@@ -24,6 +24,9 @@ int rdmareg_pin_check(unsigned long addr, size_t length, bool write,
 
 int rdmareg_pin(struct rdmareg_pin *pin, unsigned long addr, size_t length,
 		bool write, struct rdmareg_error *err);
+/* All three of the above. */
+int rdmareg_check_and_pin(struct rdmareg_pin *pin, u64 addr, u64 length,
+			  bool write, struct rdmareg_error *err);
 /* From any task; harmless if nothing is pinned. */
 void rdmareg_unpin(struct rdmareg_pin *pin);
 

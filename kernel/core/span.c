@@ -314,31 +314,49 @@ struct rdmareg_span *rdmareg_span_create(struct rdmareg_domain *domain,
 EXPORT_SYMBOL_GPL(rdmareg_span_create);
 
 struct rdmareg_span *
-rdmareg_span_create_user(struct rdmareg_domain *domain, void __user *addr,
-			 size_t length, const struct rdmareg_span_attr *attr,
-			 struct rdmareg_error *err)
+rdmareg_span_create_pinned(struct rdmareg_domain *domain,
+			   struct rdmareg_pin *pin, unsigned long addr,
+			   size_t length, const struct rdmareg_span_attr *attr,
+			   struct rdmareg_error *err)
 {
 	struct rdmareg_span *span = rdmareg_span_alloc(domain, attr, err);
-	unsigned long start = (unsigned long)addr;
-	bool write, unused;
 	int ret;
 
 	if (IS_ERR(span))
 		return span;
-	write = span->access & RDMAREG_ACCESS_LOCAL_WRITE;
+	swap(span->pin, *pin);
 	span->length = length;
-	span->user_addr = start;
+	span->user_addr = addr;
 	span->pid = get_pid(task_tgid(current));
 	atomic_set(&span->state, RDMAREG_SPAN_USER);
 
-	ret = rdmareg_user_range_check(start, length, err);
-	if (!ret)
-		ret = rdmareg_pin_check(start, length, write, &unused, err);
-	if (!ret)
-		ret = rdmareg_pin(&span->pin, start, length, write, err);
-	if (!ret)
-		ret = rdmareg_span_cover(span, span->pin.pages,
-					 offset_in_page(start), attr->qp, err);
+	ret = rdmareg_span_cover(span, span->pin.pages, offset_in_page(addr),
+				 attr->qp, err);
 	return rdmareg_span_publish(span, attr, ret, err);
+}
+
+struct rdmareg_span *
+rdmareg_span_create_user(struct rdmareg_domain *domain, void __user *addr,
+			 size_t length, const struct rdmareg_span_attr *attr,
+			 struct rdmareg_error *err)
+{
+	unsigned long start = (unsigned long)addr;
+	struct rdmareg_span_layout layout;
+	struct rdmareg_pin pin = {};
+	struct rdmareg_span *span;
+	int ret;
+
+	ret = rdmareg_span_layout(&layout, domain, attr, err);
+	if (!ret)
+		ret = rdmareg_check_and_pin(&pin, start, length,
+					    attr->access &
+						    RDMAREG_ACCESS_LOCAL_WRITE,
+					    err);
+	if (ret)
+		return ERR_PTR(ret);
+	span = rdmareg_span_create_pinned(domain, &pin, start, length, attr,
+					  err);
+	rdmareg_unpin(&pin);
+	return span;
 }
 EXPORT_SYMBOL_GPL(rdmareg_span_create_user);

@@ -65,6 +65,13 @@ int rdmareg_span_layout(struct rdmareg_span_layout *layout,
 			const struct rdmareg_span_attr *attr,
 			struct rdmareg_error *err);
 
+/* For the current process. It may take over @pin; unpin that in any case. */
+struct rdmareg_span *
+rdmareg_span_create_pinned(struct rdmareg_domain *domain,
+			   struct rdmareg_pin *pin, unsigned long addr,
+			   size_t length, const struct rdmareg_span_attr *attr,
+			   struct rdmareg_error *err);
+
 /* Kills its keys and unpins it, leased or not. Its last reference may be gone. */
 int rdmareg_span_revoke(struct rdmareg_span *span, struct rdmareg_error *err);
 
