@@ -168,7 +168,6 @@ struct rrnvme_ctrl {
 	({                                                            \
 		struct rrnvme_ctrl *__c = (ctrl);                     \
 		long __left;                                          \
-                                                                      \
 		__left = wait_event_timeout(__c->wait,                \
 					    READ_ONCE(__c->alarms) || \
 						    (condition),      \
