@@ -206,7 +206,8 @@ static struct rrnvme_cmd *rrnvme_cmd_claim(struct rrnvme_queue *queue, u16 id)
 	return cmd;
 }
 
-static void rrnvme_cmd_answered(struct rrnvme_queue *queue,
+/* Returns false if the answer was dropped. */
+static bool rrnvme_cmd_answered(struct rrnvme_queue *queue,
 				const struct nvme_completion *answer,
 				const u32 *inv_rkey)
 {
@@ -217,7 +218,7 @@ static void rrnvme_cmd_answered(struct rrnvme_queue *queue,
 		rrnvme_fail(queue->ctrl, -EPROTO,
 			    "queue %u: no command %#x awaits a reply",
 			    queue->qid, answer->command_id);
-		return;
+		return false;
 	}
 	cmd->result = answer->result;
 	cmd->status = le16_to_cpu(answer->status) >> 1 & RRNVME_STATUS_CODE;
@@ -225,7 +226,7 @@ static void rrnvme_cmd_answered(struct rrnvme_queue *queue,
 		     RRNVME_STATUS_TYPE_PATH)) {
 		rrnvme_fail(queue->ctrl, -EIO, "queue %u: path error %#x",
 			    queue->qid, cmd->status);
-		return;
+		return false;
 	}
 
 	ret = rdmareg_io_finish(&cmd->io, queue->qp, inv_rkey);
@@ -239,6 +240,7 @@ static void rrnvme_cmd_answered(struct rrnvme_queue *queue,
 		rrnvme_fail(queue->ctrl, ret,
 			    "queue %u: cannot invalidate a key: %pe",
 			    queue->qid, ERR_PTR(ret));
+	return true;
 }
 
 static int rrnvme_reply_post(struct rrnvme_reply *reply)
@@ -255,26 +257,21 @@ static int rrnvme_reply_post(struct rrnvme_reply *reply)
 	return ret;
 }
 
-/* Runs in softirq, and so in the RCU section that queue->open needs. */
-static void rrnvme_reply_received(struct ib_cq *cq, struct ib_wc *wc)
+/* Returns false if the reply was dropped. */
+static bool rrnvme_reply_take(struct rrnvme_reply *reply, u32 length,
+			      const u32 *inv_rkey)
 {
-	struct rrnvme_reply *reply = container_of(wc->wr_cqe,
-						  struct rrnvme_reply, cqe);
 	struct rrnvme_queue *queue = reply->queue;
 	struct nvme_completion answer;
 
 	/* What is posted behind a drain would complete after it is freed. */
 	if (unlikely(!READ_ONCE(queue->open)))
-		return;
-	if (unlikely(wc->status != IB_WC_SUCCESS)) {
-		rrnvme_wc_failed(queue, "a receive", wc);
-		return;
-	}
-	if (unlikely(wc->byte_len != sizeof(answer))) {
+		return false;
+	if (unlikely(length != sizeof(answer))) {
 		rrnvme_fail(queue->ctrl, -EPROTO,
 			    "queue %u: a reply has %u bytes, not %zu",
-			    queue->qid, wc->byte_len, sizeof(answer));
-		return;
+			    queue->qid, length, sizeof(answer));
+		return false;
 	}
 
 	ib_dma_sync_single_for_cpu(queue->device, reply->sge.addr,
@@ -282,11 +279,28 @@ static void rrnvme_reply_received(struct ib_cq *cq, struct ib_wc *wc)
 	answer = *reply->data;
 	/* First, so that the next user of the tag finds a receive waiting. */
 	if (unlikely(rrnvme_reply_post(reply)))
+		return false;
+	return rrnvme_cmd_answered(queue, &answer, inv_rkey);
+}
+
+/* Runs in softirq, and so in the RCU section that queue->open needs. */
+static void rrnvme_reply_received(struct ib_cq *cq, struct ib_wc *wc)
+{
+	struct rrnvme_reply *reply = container_of(wc->wr_cqe,
+						  struct rrnvme_reply, cqe);
+	struct rrnvme_queue *queue = reply->queue;
+	const u32 *inv_rkey = NULL;
+
+	if (unlikely(wc->status != IB_WC_SUCCESS)) {
+		if (READ_ONCE(queue->open))
+			rrnvme_wc_failed(queue, "a receive", wc);
 		return;
-	rrnvme_cmd_answered(queue, &answer,
-			    wc->wc_flags & IB_WC_WITH_INVALIDATE ?
-				    &wc->ex.invalidate_rkey :
-				    NULL);
+	}
+	if (wc->wc_flags & IB_WC_WITH_INVALIDATE)
+		inv_rkey = &wc->ex.invalidate_rkey;
+	if (unlikely(!rrnvme_reply_take(reply, wc->byte_len, inv_rkey)) &&
+	    inv_rkey)
+		rdmareg_pool_stray_key(queue->pool, *inv_rkey);
 }
 
 /* Sets a receive up and posts it. */

@@ -488,7 +488,8 @@ enum doing {
 	LEASING,
 	USING_ITS_OWN_KEY,
 	CARRYING_NO_DATA,
-	BEING_ABORTED
+	BEING_ABORTED,
+	FORGOTTEN
 };
 
 static void kill_a_spans_key(struct ktest *t, enum doing doing)
@@ -509,7 +510,7 @@ static void kill_a_spans_key(struct ktest *t, enum doing doing)
 	assert_hit(t, next, WHOLE(arena));
 	if (doing == LEASING)
 		io_lease(t, io, WHOLE(arena));
-	else if (doing == CARRYING_NO_DATA)
+	else if (doing == CARRYING_NO_DATA || doing == FORGOTTEN)
 		io_post(t, io);
 	else
 		io_start(t, io, WHOLE(other), ACCESS_RW);
@@ -520,8 +521,11 @@ static void kill_a_spans_key(struct ktest *t, enum doing doing)
 		ASSERT_EQ(ib_post_send(queue->qp, &stall, NULL), 0);
 		ASSERT_EQ(io_finish(io, NULL), -EINPROGRESS);
 	}
-	ASSERT_EQ(io_finish(io, &rkey),
-		  doing == BEING_ABORTED ? -EBUSY : -EPROTO);
+	if (doing == FORGOTTEN)
+		rdmareg_pool_stray_key(queue->pool, rkey);
+	else
+		ASSERT_EQ(io_finish(io, &rkey),
+			  doing == BEING_ABORTED ? -EBUSY : -EPROTO);
 	ASSERT_EQ(span_info(span).state, RDMAREG_SPAN_RETIRED);
 	ASSERT_EQ(span_info(bystander).state, 0);
 
@@ -550,6 +554,11 @@ KTEST(the_answer_to_a_command_without_data_can_retire_a_span)
 KTEST(the_answer_to_an_aborted_io_can_retire_a_span)
 {
 	kill_a_spans_key(t, BEING_ABORTED);
+}
+
+KTEST(an_answer_that_the_driver_drops_can_retire_a_span)
+{
+	kill_a_spans_key(t, FORGOTTEN);
 }
 
 KTEST(revoking_a_domain_retires_and_unpins_a_leased_span)
