@@ -12,7 +12,6 @@ TESTS ?=
 CFLAGS ?= -O2 -g
 INCLUDES := -Iuser/include -Iinclude/uapi
 BASE_CFLAGS := -std=gnu11 -D_GNU_SOURCE= -Wall -Wextra -pthread
-SONAME := librdmareg.so.1
 
 ifeq ($(V),1)
 quiet :=
@@ -24,6 +23,7 @@ objects = $(patsubst %.c,build/obj/%.o,$(wildcard $(1)/*.c))
 programs = $(patsubst $(1)/%.c,$(2)/%,$(wildcard $(1)/*.c))
 
 LIB := build/lib/librdmareg.so
+CACHE := build/lib/librdmareg-cache.so
 EXAMPLES := $(call programs,user/examples,build/examples)
 SELFTESTS := $(call programs,tests/selftests,build/tests/selftests)
 SELFTESTS += $(call programs,tests/tools,build/tests/tools)
@@ -35,15 +35,14 @@ HARNESS := build/kselftest/kselftest_harness.h
 .PHONY: all modules test-programs demo-programs bench-programs
 .PHONY: test demo bench lint format clean help
 
-all: $(if $(call objects,user/lib),$(LIB)) $(EXAMPLES) \
-     $(if $(call objects,user/cli),build/bin/rdmareg)
+all: $(LIB) $(CACHE) $(EXAMPLES) build/bin/rdmareg
 test-programs: all $(SELFTESTS) $(INTEROP) $(DEMO)
 demo-programs: all $(DEMO) $(INTEROP)
 bench-programs: all $(BENCH)
 
 # Compiling
 
-build/obj/user/lib/%.o: BASE_CFLAGS += -fPIC
+build/obj/user/lib/%.o build/obj/user/cache/%.o: BASE_CFLAGS += -fPIC
 build/obj/tests/selftests/%.o: INCLUDES += -isystem $(dir $(HARNESS))
 # An interop program shares no code with us, not even a header.
 build/obj/tests/interop/%.o: INCLUDES :=
@@ -69,31 +68,36 @@ define link
 $(call quiet,LD) $(CC) -pthread $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(1)
 endef
 
-LIB_FLAGS := -shared -Wl,-soname,$(SONAME) -Wl,-z,defs \
-	     -Wl,--version-script=user/lib/librdmareg.map
+shared = -shared -Wl,-soname,$(@F) -Wl,-z,defs \
+	 -Wl,--version-script=$(filter %.map,$^)
 VERBS := -libverbs -lrdmacm
 use_lib = -Lbuild/lib -lrdmareg -Wl,-rpath,'$$ORIGIN/$(1)/lib'
+# A program gets only those that it calls.
+use_libs = -Wl,--as-needed $(call use_lib,$(1)) -lrdmareg-cache $(VERBS)
 
-build/lib/$(SONAME): $(call objects,user/lib) user/lib/librdmareg.map
-	$(call link,$(LIB_FLAGS))
+$(LIB).1: $(call objects,user/lib) user/lib/librdmareg.map
+	$(call link,$(shared))
 
-$(LIB): build/lib/$(SONAME)
-	@ln -sf $(SONAME) $@
+$(CACHE).1: $(call objects,user/cache) user/cache/librdmareg-cache.map $(LIB)
+	$(call link,$(shared) $(call use_lib,..) -libverbs)
+
+$(LIB) $(CACHE): %: %.1
+	@ln -sf $(<F) $@
 
 build/bin/rdmareg: $(call objects,user/cli) $(LIB)
 	$(call link,$(call use_lib,..))
 
-$(EXAMPLES): build/examples/%: build/obj/user/examples/%.o $(LIB)
-	$(call link,$(call use_lib,..))
+$(EXAMPLES): build/examples/%: build/obj/user/examples/%.o $(CACHE)
+	$(call link,$(call use_libs,..))
 
-$(SELFTESTS): build/%: build/obj/%.o $(call objects,tests/selftests/lib) $(LIB)
-	$(call link,$(call use_lib,../..))
+$(SELFTESTS): build/%: build/obj/%.o $(call objects,tests/selftests/lib) $(CACHE)
+	$(call link,$(call use_libs,../..))
 
 $(INTEROP): build/%: build/obj/%.o $(call objects,tests/interop/lib)
 	$(call link,$(VERBS))
 
-$(BENCH): build/%: build/obj/%.o $(call objects,tests/bench/lib) $(LIB)
-	$(call link,$(call use_lib,../..) $(VERBS))
+$(BENCH): build/%: build/obj/%.o $(call objects,tests/bench/lib) $(CACHE)
+	$(call link,$(call use_libs,../..))
 
 $(DEMO): build/%: build/obj/%.o $(call objects,tests/demo/lib) $(LIB)
 	$(call link,$(call use_lib,../..))

@@ -195,6 +195,19 @@ static const struct rdmareg_cause_desc rdmareg_causes[] = {
 	CAUSE(POOL_SIZE, EINVAL, "pool-size",
 	      "a pool of %v MRs cannot give %l to one I/O"),
 	CAUSE(FENCED, ESHUTDOWN, "fenced", "the pool was fenced"),
+	CAUSE(NO_WATCH_TABLE, ENXIO, "no-watch-table",
+	      "the descriptor has no watch table"),
+	CAUSE(HAS_WATCH_TABLE, EEXIST, "has-watch-table",
+	      "the descriptor has a watch table already"),
+	CAUSE(BAD_SLOT, EINVAL, "bad-slot",
+	      "a watch slot or count of %v exceeds %l"),
+	CAUSE(CACHE_SIZE, EINVAL, "cache-size",
+	      "a cache cannot have %v entries, but %l at most"),
+	CAUSE(CACHE_FULL, ENOSPC, "cache-full",
+	      "the cache cannot make room within its limit of %l"),
+	CAUSE(BAD_LEASE, EINVAL, "bad-lease",
+	      "the lease was put already, or is not of this cache"),
+	CAUSE(LEASED, EBUSY, "leased", "%v keys are still leased"),
 };
 
 #undef CAUSE

@@ -3,6 +3,7 @@
 #ifndef RDMAREG_COMPAT_H
 #define RDMAREG_COMPAT_H
 
+#include <linux/mm.h>
 #include <linux/version.h>
 
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 1, 0)
@@ -16,6 +17,16 @@
  */
 #define RDMAREG_READ_PIN_UNSHARES \
 	(LINUX_VERSION_CODE >= KERNEL_VERSION(6, 2, 0))
+
+static inline void rdmareg_vm_flags_mod(struct vm_area_struct *vma,
+					vm_flags_t set, vm_flags_t clear)
+{
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 3, 0)
+	vm_flags_mod(vma, set, clear);
+#else
+	vma->vm_flags = (vma->vm_flags | set) & ~clear;
+#endif
+}
 
 #if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 12, 0)
 #include <linux/unaligned.h>

@@ -18,6 +18,7 @@
 #include "../core/error.h"
 
 struct rdmareg_handle;
+struct rdmareg_watches;
 
 /* One open of the device. */
 struct rdmareg_file {
@@ -25,6 +26,7 @@ struct rdmareg_file {
 	struct xarray handles; /* its lock also guards their fields */
 	unsigned int endpoints; /* under that lock */
 	struct mutex unplug_lock; /* held while a removal empties handles */
+	struct rdmareg_watches *watches; /* set once, if at all */
 	wait_queue_head_t poll;
 	struct list_head node; /* in the list of all files */
 };
@@ -97,6 +99,11 @@ void rdmareg_handle_settle(struct rdmareg_file *file, u32 id);
 void rdmareg_handles_destroy(struct rdmareg_file *file);
 bool rdmareg_handles_ready(struct rdmareg_file *file);
 
+/* watch.c */
+int rdmareg_watches_mmap(struct rdmareg_file *file, struct vm_area_struct *vma);
+bool rdmareg_watches_ready(struct rdmareg_file *file);
+void rdmareg_watches_destroy(struct rdmareg_file *file);
+
 /* ioctl.c */
 long rdmareg_ioctl(struct file *filp, unsigned int nr, unsigned long arg);
 
@@ -142,5 +149,8 @@ int rdmareg_ioctl_reap(struct rdmareg_call *call);
 int rdmareg_ioctl_receive(struct rdmareg_call *call);
 int rdmareg_ioctl_attach(struct rdmareg_call *call);
 int rdmareg_ioctl_query_span(struct rdmareg_call *call);
+int rdmareg_ioctl_watch_table(struct rdmareg_call *call);
+int rdmareg_ioctl_watch(struct rdmareg_call *call);
+int rdmareg_ioctl_watch_events(struct rdmareg_call *call);
 
 #endif

@@ -45,6 +45,7 @@ static int rdmareg_release(struct inode *inode, struct file *filp)
 	list_del(&file->node);
 	mutex_unlock(&files_lock);
 
+	rdmareg_watches_destroy(file);
 	rdmareg_handles_destroy(file);
 	mmdrop(file->mm);
 	mutex_destroy(&file->unplug_lock);
@@ -57,7 +58,14 @@ static __poll_t rdmareg_poll(struct file *filp, poll_table *wait)
 	struct rdmareg_file *file = filp->private_data;
 
 	poll_wait(filp, &file->poll, wait);
-	return rdmareg_handles_ready(file) ? EPOLLIN | EPOLLRDNORM : 0;
+	if (rdmareg_watches_ready(file) || rdmareg_handles_ready(file))
+		return EPOLLIN | EPOLLRDNORM;
+	return 0;
+}
+
+static int rdmareg_mmap(struct file *filp, struct vm_area_struct *vma)
+{
+	return rdmareg_watches_mmap(filp->private_data, vma);
 }
 
 void rdmareg_file_notify(void *context)
@@ -72,6 +80,7 @@ static const struct file_operations rdmareg_fops = {
 	.open = rdmareg_open,
 	.release = rdmareg_release,
 	.poll = rdmareg_poll,
+	.mmap = rdmareg_mmap,
 	.unlocked_ioctl = rdmareg_ioctl,
 	.compat_ioctl = compat_ptr_ioctl,
 };

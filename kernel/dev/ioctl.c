@@ -22,6 +22,9 @@ union rdmareg_cmd {
 	struct rdmareg_ioc_reap reap;
 	struct rdmareg_ioc_receive receive;
 	struct rdmareg_ioc_attach attach;
+	struct rdmareg_ioc_watch_table watch_table;
+	struct rdmareg_ioc_watch watch;
+	struct rdmareg_ioc_watch_events watch_events;
 };
 
 struct rdmareg_command {
@@ -103,6 +106,10 @@ static const struct rdmareg_command rdmareg_commands[] = {
 		.flags = RDMAREG_ATTACH_READ_ONLY),
 	COMMAND(QUERY_SPAN, query_span, query, info,
 		.types = RDMAREG_TYPE_BIT(SPAN)),
+	COMMAND(WATCH_TABLE, watch_table, watch_table, reserved),
+	COMMAND(WATCH, watch, watch, out_generation, .outputs = true),
+	COMMAND(WATCH_EVENTS, watch_events, watch_events, reserved,
+		.outputs = true),
 };
 
 static const struct rdmareg_command *rdmareg_command(unsigned int nr)

@@ -155,6 +155,14 @@
  * @RDMAREG_CAUSE_POOL_SIZE: EINVAL, a pool of value MRs cannot give limit to one
  *	I/O
  * @RDMAREG_CAUSE_FENCED: ESHUTDOWN, the pool was fenced
+ * @RDMAREG_CAUSE_NO_WATCH_TABLE: ENXIO, the descriptor has no watch table
+ * @RDMAREG_CAUSE_HAS_WATCH_TABLE: EEXIST, the descriptor has a watch table already
+ * @RDMAREG_CAUSE_BAD_SLOT: EINVAL, watch slot or count value exceeds limit
+ * @RDMAREG_CAUSE_CACHE_SIZE: EINVAL, value entries exceed limit (library only)
+ * @RDMAREG_CAUSE_CACHE_FULL: ENOSPC, no room can be made within limit (library
+ *	only)
+ * @RDMAREG_CAUSE_BAD_LEASE: EINVAL, no lease of this cache (library only)
+ * @RDMAREG_CAUSE_LEASED: EBUSY, value keys are still leased (library only)
  *
  * Each cause has one errno, given first. "value" and "limit" are the fields of
  * &struct rdmareg_error. New causes are added at the end, so expect unknown
@@ -254,6 +262,13 @@ enum rdmareg_cause {
 	RDMAREG_CAUSE_NOT_A_RIGHT,
 	RDMAREG_CAUSE_POOL_SIZE,
 	RDMAREG_CAUSE_FENCED,
+	RDMAREG_CAUSE_NO_WATCH_TABLE,
+	RDMAREG_CAUSE_HAS_WATCH_TABLE,
+	RDMAREG_CAUSE_BAD_SLOT,
+	RDMAREG_CAUSE_CACHE_SIZE,
+	RDMAREG_CAUSE_CACHE_FULL,
+	RDMAREG_CAUSE_BAD_LEASE,
+	RDMAREG_CAUSE_LEASED,
 };
 
 /**
@@ -1212,5 +1227,90 @@ struct rdmareg_ioc_attach {
 
 #define RDMAREG_IOC_ATTACH RDMAREG_IOC(22)
 #define RDMAREG_IOC_QUERY_SPAN RDMAREG_IOC(23)
+
+/**
+ * DOC: Watches
+ *
+ * A watch tells a process, with no system call, that the pages behind a range
+ * of its addresses may have changed. Watches have an open of the device to
+ * themselves, and need no RDMA device.
+ *
+ * %RDMAREG_IOC_WATCH_TABLE gives the open a &struct rdmareg_watch_table, which
+ * the process maps read-only and shared, at offset 0. A child of fork() does not
+ * inherit the mapping. %RDMAREG_IOC_WATCH sets a slot, and returns the value
+ * that its word keeps until the watch fires. That happens before the call that
+ * changes the pages returns. A word never has the same value twice.
+ *
+ * The descriptor polls readable while %RDMAREG_IOC_WATCH_EVENTS may have slots
+ * to report.
+ */
+
+#define RDMAREG_WATCH_MAX_SLOTS (1U << 21)
+
+/**
+ * struct rdmareg_watch_table - what a process maps
+ * @events: how many times a watch has fired
+ * @reserved: zero
+ * @words: one for each slot
+ */
+struct rdmareg_watch_table {
+	__aligned_u64 events;
+	__aligned_u64 reserved[7];
+	__aligned_u64 words[];
+};
+
+/**
+ * struct rdmareg_ioc_watch_table - make the watch table, once
+ * @hdr: the header, with no handle
+ * @slots: from 1 to %RDMAREG_WATCH_MAX_SLOTS
+ * @reserved: zero
+ */
+struct rdmareg_ioc_watch_table {
+	struct rdmareg_ioc hdr;
+	__u32 slots;
+	__u32 reserved;
+};
+
+#define RDMAREG_IOC_WATCH_TABLE RDMAREG_IOC(24)
+
+/**
+ * struct rdmareg_ioc_watch - set or clear a watch
+ * @hdr: the header, with no handle
+ * @addr: the first byte; it need not be mapped
+ * @length: in bytes; 0 only clears the slot
+ * @slot: the slot, whose earlier watch ends, even if this call then runs out of
+ *	memory
+ * @reserved: zero
+ * @out_generation: the word's value until the watch fires
+ *
+ * It returns once no change to the range is under way. So pages that are pinned
+ * afterwards are the right ones for as long as the word keeps that value.
+ */
+struct rdmareg_ioc_watch {
+	struct rdmareg_ioc hdr;
+	__aligned_u64 addr;
+	__aligned_u64 length;
+	__u32 slot;
+	__u32 reserved;
+	__aligned_u64 out_generation;
+};
+
+#define RDMAREG_IOC_WATCH RDMAREG_IOC(25)
+
+/**
+ * struct rdmareg_ioc_watch_events - take the slots whose watches have fired
+ * @hdr: the header, with no handle
+ * @slots: __u32 elements to fill. A slot may have been set again since
+ * @out_count: the elements filled; fewer than there was room for at the end
+ * @reserved: zero
+ */
+struct rdmareg_ioc_watch_events {
+	struct rdmareg_ioc hdr;
+	struct rdmareg_ioc_array slots;
+	__u32 out_count;
+	__u32 reserved;
+};
+
+#define RDMAREG_IOC_WATCH_EVENTS RDMAREG_IOC(26)
 
 #endif /* _UAPI_LINUX_RDMAREG_H */

@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The two kinds of key: a domain's regions, and libibverbs' MRs. */
+#include <infiniband/verbs.h>
+
+#include "cache.h"
+
+static int create_region(struct rdmareg_domain *domain, struct entry *entry,
+			 void *addr, size_t length, unsigned int access)
+{
+	struct rdmareg_region *region;
+
+	region = rdmareg_region_create(domain, addr, length, access);
+	if (!region)
+		return -errno;
+	entry->key = region;
+	entry->lkey = rdmareg_region_lkey(region);
+	entry->rkey = rdmareg_region_rkey(region);
+	return 0;
+}
+
+static int create_mr(struct ibv_pd *pd, struct entry *entry, void *addr,
+		     size_t length, unsigned int access)
+{
+	uint64_t iova = access & RDMAREG_ACCESS_ZERO_BASED ? 0 :
+							     (uintptr_t)addr;
+	struct ibv_mr *mr = ibv_reg_mr_iova2(pd, addr, length, iova, access);
+	char rights[RDMAREG_ACCESS_TEXT_MAX];
+
+	if (mr) {
+		entry->key = mr;
+		entry->lkey = mr->lkey;
+		entry->rkey = access & ACCESS_REMOTE ? mr->rkey : 0;
+		return 0;
+	}
+	rr_fail(RDMAREG_CAUSE_DEVICE_FAILED, errno ?: EIO, 0);
+	rdmareg_access_format(access, rights, sizeof(rights));
+	return rr_cannot("register %zu bytes at %p for %s with libibverbs",
+			 length, addr, rights);
+}
+
+int key_create(struct rdmareg_cache *cache, struct entry *entry,
+	       uintptr_t start, size_t length, unsigned int access)
+{
+	void *addr = (void *)start;
+
+	return cache->pd ? create_mr(cache->pd, entry, addr, length, access) :
+			   create_region(cache->domain, entry, addr, length,
+					 access);
+}
+
+int key_destroy(struct rdmareg_cache *cache, struct entry *entry)
+{
+	int ret;
+
+	if (!cache->pd) {
+		/* An operation that is not yet reaped would keep the key alive. */
+		ret = entry->buffer ? rdmareg_region_revoke(entry->key) : 0;
+		return rdmareg_region_put(entry->key) ?:
+			       ret == -ENODEV	      ? 0 :
+							ret;
+	}
+	ret = ibv_dereg_mr(entry->key);
+	if (!ret)
+		return 0;
+	rr_fail(RDMAREG_CAUSE_DEVICE_FAILED, ret, 0);
+	return rr_cannot("deregister an MR with libibverbs");
+}

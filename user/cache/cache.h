@@ -1,0 +1,246 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * The contract between the parts of the cache.
+ *
+ * Entry n of the array has watch slot n, and the array lives as long as the
+ * cache. A hit can therefore look at any entry with no lock. It reads the state,
+ * then the fields, and takes its lease with a compare-and-swap of the state,
+ * which fails if the entry was dropped or reused meanwhile.
+ *
+ * cache->lock guards all else. It is never held across a system call, so even a
+ * hit that must search the tree does not wait for another thread's miss.
+ *
+ * An entry ends in two steps. It is retired, and no get finds it; whoever then
+ * sees it without leases claims it, and buries it outside the lock.
+ */
+#ifndef RDMAREG_CACHE_CACHE_H
+#define RDMAREG_CACHE_CACHE_H
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <sys/queue.h>
+
+#include <rdmareg-cache.h>
+
+#include "../lib/abi.h"
+
+#pragma GCC visibility push(hidden)
+
+#define ACCESS_REMOTE                                               \
+	(RDMAREG_ACCESS_REMOTE_READ | RDMAREG_ACCESS_REMOTE_WRITE | \
+	 RDMAREG_ACCESS_REMOTE_ATOMIC)
+
+/* An entry's state. */
+#define STATE_LEASES ((UINT64_C(1) << 32) - 1)
+#define STATE_LIVE (UINT64_C(1) << 32) /* gets find it */
+#define STATE_SETTLE (UINT64_C(1) << 33) /* its last put takes the lock */
+#define STATE_EXACT \
+	(UINT64_C(1) << 34) /* only for equal ranges, while leased */
+#define STATE_INCARNATION (UINT64_C(1) << 35) /* and above: counts its ends */
+
+#define peek(field) atomic_load_explicit(&(field), memory_order_relaxed)
+#define poke(field, value) \
+	atomic_store_explicit(&(field), value, memory_order_relaxed)
+
+/* Entry 0 is never used, so that 0 can stand for none. */
+typedef uint32_t slot_t;
+
+/* A preregistration. It outlives its entries, which may go stale. */
+struct buffer {
+	LIST_ENTRY(buffer) link; /* in buffers or dormant, until it ends */
+	uintptr_t start;
+	uintptr_t end;
+	unsigned int access;
+	unsigned int refs; /* one until it ends, and one for each entry */
+	bool ended;
+	void (*release)(void *context);
+	void *context;
+};
+
+LIST_HEAD(buffer_list, buffer);
+
+struct entry {
+	_Atomic uint64_t state;
+
+	/* A hit reads these before it has its lease. */
+	_Atomic uintptr_t start;
+	_Atomic uintptr_t end;
+	_Atomic uint64_t generation;
+	_Atomic unsigned int access;
+
+	uint32_t heap_pos; /* 0 while it cannot be evicted */
+	uint32_t lkey;
+	uint32_t rkey;
+	void *key; /* a region or an ibv_mr */
+	struct buffer *buffer;
+
+	_Atomic uint64_t used; /* the clock at its last get */
+	uint64_t queued; /* what the heap takes that to be */
+
+	union {
+		slot_t left;
+		slot_t next; /* while it is free or claimed */
+	};
+	slot_t right;
+	uintptr_t subtree_end;
+};
+
+struct watches {
+	int fd;
+	const struct rdmareg_watch_table *table;
+	size_t size;
+};
+
+struct rdmareg_cache {
+	/* Fixed. Exactly one of pd and domain is set. */
+	const bool *ours; /* false in a child of fork() */
+	struct entry *entries;
+	_Atomic slot_t *hints;
+	unsigned int hint_shift;
+	unsigned int page_shift;
+	struct watches watches;
+	struct ibv_pd *pd;
+	struct rdmareg_domain *domain;
+	uint32_t flags;
+	slot_t slots;
+	uint64_t max_entries;
+	uint64_t max_bytes;
+
+	_Atomic uint64_t clock; /* counts gets */
+	_Atomic uint64_t events_seen;
+	_Atomic uint64_t burials; /* written under the lock */
+
+	pthread_mutex_t reap_lock; /* outside the lock; no hit takes it */
+	pthread_mutex_t lock;
+	pthread_cond_t buried;
+	unsigned int claimed; /* entries whose keys are about to die */
+	slot_t root;
+	slot_t *heap;
+	uint32_t heap_size;
+	slot_t free;
+	slot_t unused; /* the first that was never taken */
+	uint64_t loose; /* entries outside the array, each with one lease */
+	uint64_t cached_bytes;
+	struct buffer_list buffers;
+	struct buffer_list dormant; /* those with no live entry */
+	struct rdmareg_cache_stats stats;
+
+	pthread_t thread;
+	int stop_fd; /* negative without a thread */
+};
+
+/* What a get asks for, or an entry covers. */
+struct request {
+	uintptr_t start;
+	uintptr_t end;
+	unsigned int access;
+};
+
+static inline slot_t slot_of(const struct rdmareg_cache *cache,
+			     const struct entry *entry)
+{
+	return (slot_t)(entry - cache->entries);
+}
+
+static inline bool in_array(const struct rdmareg_cache *cache,
+			    const struct entry *entry)
+{
+	return (uintptr_t)entry - (uintptr_t)cache->entries <
+	       cache->slots * sizeof(*entry);
+}
+
+static inline bool entry_is_fresh(const struct rdmareg_cache *cache,
+				  slot_t slot)
+{
+	return __atomic_load_n(&cache->watches.table->words[slot],
+			       __ATOMIC_ACQUIRE) ==
+	       peek(cache->entries[slot].generation);
+}
+
+/* Takes a lease on the entry in @slot, if that can serve the request. */
+static inline __attribute__((always_inline)) bool
+entry_lease(struct rdmareg_cache *cache, slot_t slot, struct request request)
+{
+	struct entry *entry = &cache->entries[slot];
+	uint64_t state = atomic_load_explicit(&entry->state,
+					      memory_order_acquire);
+
+	do {
+		uintptr_t start = peek(entry->start), end = peek(entry->end);
+
+		if (!(state & STATE_LIVE) || request.start < start ||
+		    request.end > end ||
+		    request.access != peek(entry->access) ||
+		    !entry_is_fresh(cache, slot))
+			return false;
+		if ((state & STATE_EXACT) &&
+		    (request.start != start || request.end != end))
+			return false;
+	} while (!atomic_compare_exchange_weak(&entry->state, &state,
+					       state + 1));
+	return true;
+}
+
+/* The bytes of the whole pages under a range. */
+static inline uint64_t page_bytes(const struct rdmareg_cache *cache,
+				  uintptr_t start, uintptr_t end)
+{
+	unsigned int shift = cache->page_shift;
+
+	return (uint64_t)(((end - 1) >> shift) - (start >> shift) + 1) << shift;
+}
+
+/* cache.c. Sets the cause unless @cache is one that this process made. */
+int cache_check(const struct rdmareg_cache *cache);
+
+/* watch.c. These set the cause of a failure, except that the second is quiet. */
+int watches_open(struct watches *watches, uint32_t slots);
+bool watch_set(const struct watches *watches, slot_t slot, uintptr_t start,
+	       uintptr_t end, uint64_t *generation);
+int watches_take_fired(const struct watches *watches, slot_t *slots,
+		       uint32_t room);
+void watches_close(struct watches *watches, bool mapped);
+
+/* backend.c. These leave the cause and the sentence of a failure. */
+int key_create(struct rdmareg_cache *cache, struct entry *entry,
+	       uintptr_t start, size_t length, unsigned int access);
+int key_destroy(struct rdmareg_cache *cache, struct entry *entry);
+
+/* tree.c and lru.c, under the lock. */
+void tree_insert(struct rdmareg_cache *cache, slot_t slot);
+void tree_remove(struct rdmareg_cache *cache, slot_t slot);
+slot_t tree_lease(struct rdmareg_cache *cache, struct request request);
+slot_t tree_overlap(struct rdmareg_cache *cache, uintptr_t start,
+		    uintptr_t end);
+void lru_add(struct rdmareg_cache *cache, slot_t slot);
+void lru_remove(struct rdmareg_cache *cache, slot_t slot);
+slot_t lru_oldest(struct rdmareg_cache *cache);
+
+/* entry.c. Under the lock; entries that they claim go on the list @doomed. */
+slot_t slot_take(struct rdmareg_cache *cache);
+void slot_give(struct rdmareg_cache *cache, slot_t slot);
+void entry_retire(struct rdmareg_cache *cache, slot_t slot, slot_t *doomed);
+bool evict_one(struct rdmareg_cache *cache, slot_t *doomed);
+void await_burials(struct rdmareg_cache *cache);
+/* Without the lock. They return the first failure to kill a key. */
+int bury(struct rdmareg_cache *cache, slot_t doomed);
+int entry_settle(struct rdmareg_cache *cache, struct entry *entry,
+		 uint64_t state);
+/* Drops a reference, under the lock, which it releases. */
+void buffer_put_unlock(struct rdmareg_cache *cache, struct buffer *buffer);
+
+/* miss.c. Gives an entry with a lease, or NULL and errno. */
+struct entry *cache_miss(struct rdmareg_cache *cache, uintptr_t start,
+			 size_t length, unsigned int access);
+
+/* reap.c */
+int cache_reap(struct rdmareg_cache *cache);
+void cache_reap_if_fired(struct rdmareg_cache *cache);
+int reaper_start(struct rdmareg_cache *cache);
+void reaper_stop(struct rdmareg_cache *cache);
+
+#pragma GCC visibility pop
+
+#endif

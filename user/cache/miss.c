@@ -1,0 +1,366 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Making entries: watch, register, and then check that the watch has not fired.
+ *
+ * Our own pin fires it if it breaks copy-on-write. The pages are then in place
+ * for a second try, which spares every other miss a pass to fault them in.
+ */
+#include <stdlib.h>
+
+#include "cache.h"
+
+#define TRIES 3
+
+struct job {
+	struct request range;
+	bool exact;
+	struct buffer *buffer; /* with a reference, which the entry takes over */
+	struct entry *entry;
+	bool watched;
+};
+
+static bool is_shortage(int ret)
+{
+	return ret == -ENOMEM || ret == -ENOSPC || ret == -EAGAIN ||
+	       ret == -EMFILE;
+}
+
+/* Frees up to @count entries. False if nothing was freed since @burials. */
+static bool relieve(struct rdmareg_cache *cache, uint64_t count,
+		    uint64_t burials)
+{
+	slot_t doomed = 0;
+
+	cache_reap_if_fired(cache);
+	pthread_mutex_lock(&cache->lock);
+	await_burials(cache);
+	if (peek(cache->burials) == burials)
+		while (count-- && evict_one(cache, &doomed))
+			;
+	pthread_mutex_unlock(&cache->lock);
+	bury(cache, doomed);
+	return peek(cache->burials) != burials;
+}
+
+/* Other threads can take the room that we make, so the tries are bounded. */
+static int register_with_room(struct rdmareg_cache *cache, struct entry *entry,
+			      struct request range)
+{
+	for (uint64_t count = 1;; count *= 2) {
+		uint64_t burials = peek(cache->burials);
+		int ret = key_create(cache, entry, range.start,
+				     range.end - range.start, range.access);
+
+		if (!is_shortage(ret) || !count ||
+		    !relieve(cache, count, burials))
+			return ret;
+	}
+}
+
+static int watch_and_register(struct rdmareg_cache *cache, struct job *job)
+{
+	struct entry *entry = job->entry;
+	struct request range = job->range;
+
+	for (int tries = 1;; tries++) {
+		uint64_t generation = 0;
+		int ret;
+
+		job->watched = in_array(cache, entry) &&
+			       watch_set(&cache->watches, slot_of(cache, entry),
+					 range.start, range.end, &generation);
+		poke(entry->generation, generation);
+		ret = register_with_room(cache, entry, range);
+		if (ret || !job->watched || tries == TRIES ||
+		    entry_is_fresh(cache, slot_of(cache, entry)))
+			return ret;
+		ret = key_destroy(cache, entry);
+		if (ret)
+			return ret;
+	}
+}
+
+static bool make_room(struct rdmareg_cache *cache, uint64_t bytes,
+		      slot_t *doomed)
+{
+	if (bytes > cache->max_bytes)
+		return false;
+	while (cache->stats.entries >= cache->max_entries ||
+	       cache->cached_bytes > cache->max_bytes - bytes)
+		if (!evict_one(cache, doomed))
+			return false;
+	return true;
+}
+
+/* Gives the entry its one lease, and if it can, lets later gets find it. */
+static bool publish(struct rdmareg_cache *cache, struct job *job)
+{
+	uint64_t bytes = page_bytes(cache, job->range.start, job->range.end);
+	struct entry *entry = job->entry;
+	struct buffer *buffer = job->buffer;
+	uint64_t state = peek(entry->state) + 1;
+	slot_t doomed = 0;
+	bool live;
+
+	poke(entry->start, job->range.start);
+	poke(entry->end, job->range.end);
+	poke(entry->access, job->range.access);
+	poke(entry->used, peek(cache->clock));
+	entry->buffer = buffer;
+
+	pthread_mutex_lock(&cache->lock);
+	cache->stats.pinned_bytes += bytes;
+	/* Under the lock, so that the reaper cannot pass over a later event. */
+	live = job->watched && !(buffer && buffer->ended) &&
+	       entry_is_fresh(cache, slot_of(cache, entry)) &&
+	       make_room(cache, bytes, &doomed);
+	if (live) {
+		state |= STATE_LIVE;
+		cache->stats.entries++;
+		cache->cached_bytes += bytes;
+		tree_insert(cache, slot_of(cache, entry));
+	} else {
+		cache->stats.uncached++;
+		cache->loose += !in_array(cache, entry);
+	}
+
+	if (!live || job->exact)
+		state |= STATE_SETTLE | (job->exact ? STATE_EXACT : 0);
+	else if (!buffer)
+		lru_add(cache, slot_of(cache, entry));
+	if (!live && buffer && !buffer->ended) {
+		LIST_REMOVE(buffer, link);
+		LIST_INSERT_HEAD(&cache->dormant, buffer, link);
+	}
+	atomic_store_explicit(&entry->state, state, memory_order_release);
+	pthread_mutex_unlock(&cache->lock);
+
+	bury(cache, doomed);
+	return live;
+}
+
+/* Slots run out only if very many retired entries are still leased. */
+static int run(struct rdmareg_cache *cache, struct job *job, slot_t slot)
+{
+	int ret;
+
+	job->entry = slot ? &cache->entries[slot] :
+			    calloc(1, sizeof(*job->entry));
+	if (!job->entry) {
+		rr_fail(RDMAREG_CAUSE_NO_MEMORY, 0, 0);
+		rr_cannot("lease a key");
+		return -ENOMEM;
+	}
+	ret = watch_and_register(cache, job);
+	if (ret && !slot)
+		free(job->entry);
+	return ret;
+}
+
+static void give_up(struct rdmareg_cache *cache, slot_t slot)
+{
+	if (!slot)
+		return;
+	watch_set(&cache->watches, slot, 0, 0, NULL);
+	pthread_mutex_lock(&cache->lock);
+	slot_give(cache, slot);
+	pthread_mutex_unlock(&cache->lock);
+}
+
+/* Takes a preregistration that covers the request and has lost its entry. */
+static struct buffer *wake_buffer(struct rdmareg_cache *cache,
+				  struct request request)
+{
+	struct buffer *buffer;
+
+	LIST_FOREACH(buffer, &cache->dormant, link)
+	{
+		if (buffer->start > request.start ||
+		    buffer->end < request.end ||
+		    buffer->access != request.access)
+			continue;
+		LIST_REMOVE(buffer, link);
+		LIST_INSERT_HEAD(&cache->buffers, buffer, link);
+		buffer->refs++;
+		break;
+	}
+	return buffer;
+}
+
+static void rest_buffer(struct rdmareg_cache *cache, struct buffer *buffer)
+{
+	pthread_mutex_lock(&cache->lock);
+	if (!buffer->ended) {
+		LIST_REMOVE(buffer, link);
+		LIST_INSERT_HEAD(&cache->dormant, buffer, link);
+	}
+	buffer_put_unlock(cache, buffer);
+}
+
+static struct job job_for_buffer(struct buffer *buffer)
+{
+	return (struct job){
+		.range = { buffer->start, buffer->end, buffer->access },
+		.buffer = buffer,
+	};
+}
+
+static struct job job_for_get(const struct rdmareg_cache *cache,
+			      struct request request)
+{
+	uintptr_t mask = ((uintptr_t)1 << cache->page_shift) - 1;
+	struct job job = { .range = request };
+
+	/* A zero-based key cannot serve a request that starts elsewhere. */
+	if (request.access & RDMAREG_ACCESS_ZERO_BASED) {
+		job.exact = true;
+	} else if (request.access & ACCESS_REMOTE) {
+		job.exact = !(cache->flags & RDMAREG_CACHE_KEEP_REMOTE);
+	} else if (request.end <= UINTPTR_MAX - mask) {
+		/* No peer sees this key, and whole pages are pinned anyway. */
+		job.range.start &= ~mask;
+		job.range.end = (request.end + mask) & ~mask;
+	}
+	return job;
+}
+
+/* The back end refuses such a range, in the words that it always uses. */
+static int refuse_range(struct rdmareg_cache *cache, uintptr_t start,
+			size_t length, unsigned int access)
+{
+	struct entry entry = {};
+	int ret = key_create(cache, &entry, start, length, access);
+
+	if (ret)
+		return ret;
+	key_destroy(cache, &entry);
+	rr_fail(length ? RDMAREG_CAUSE_WRAPS : RDMAREG_CAUSE_ZERO_LENGTH, start,
+		0);
+	return rr_cannot("register %zu bytes at 0x%" PRIxPTR, length, start);
+}
+
+struct entry *cache_miss(struct rdmareg_cache *cache, uintptr_t start,
+			 size_t length, unsigned int access)
+{
+	struct request request = { start, start + length, access };
+	bool valid = request.end > start;
+	struct buffer *buffer;
+	struct job job;
+	slot_t slot;
+	int ret = -1;
+
+	cache_reap_if_fired(cache);
+	pthread_mutex_lock(&cache->lock);
+	cache->stats.misses++;
+	buffer = valid ? wake_buffer(cache, request) : NULL;
+	slot = valid ? slot_take(cache) : 0;
+	pthread_mutex_unlock(&cache->lock);
+	if (!valid) {
+		errno = -refuse_range(cache, start, length, access);
+		return NULL;
+	}
+
+	if (buffer) {
+		job = job_for_buffer(buffer);
+		ret = run(cache, &job, slot);
+		if (ret)
+			rest_buffer(cache, buffer);
+	}
+	/* Part of a preregistered buffer may be gone, and yet this get be good. */
+	if (ret) {
+		job = job_for_get(cache, request);
+		ret = run(cache, &job, slot);
+	}
+	if (ret) {
+		give_up(cache, slot);
+		errno = -ret;
+		return NULL;
+	}
+	publish(cache, &job);
+	return job.entry;
+}
+
+static int check_buffer(struct rdmareg_cache *cache,
+			const struct buffer *buffer)
+{
+	if (buffer->access & RDMAREG_ACCESS_ZERO_BASED)
+		return rr_fail_because(RDMAREG_CAUSE_ZERO_BASED,
+				       "a zero-based key cannot be shared");
+	if (page_bytes(cache, buffer->start, buffer->end) > cache->max_bytes)
+		return rr_fail(RDMAREG_CAUSE_CACHE_FULL, 0, cache->max_bytes);
+	return 0;
+}
+
+/* Takes over @buffer, whose callback is set only once nothing can fail. */
+static int preregister(struct rdmareg_cache *cache, struct buffer *buffer,
+		       void (*release)(void *context))
+{
+	struct job job = job_for_buffer(buffer);
+	struct rdmareg_lease lease = { .private_cache = cache };
+	bool full = false;
+	slot_t slot;
+	int ret;
+
+	cache_reap_if_fired(cache);
+	pthread_mutex_lock(&cache->lock);
+	LIST_INSERT_HEAD(&cache->buffers, buffer, link);
+	buffer->refs = 3; /* its own, its entry's and this call's */
+	slot = slot_take(cache);
+	pthread_mutex_unlock(&cache->lock);
+
+	ret = run(cache, &job, slot);
+	if (ret) {
+		give_up(cache, slot);
+	} else {
+		/* If its pages merely changed again, the next get mends that. */
+		full = !publish(cache, &job) &&
+		       (!job.watched || entry_is_fresh(cache, slot));
+		lease.private_entry = job.entry;
+		rdmareg_cache_put(cache, &lease);
+	}
+
+	pthread_mutex_lock(&cache->lock);
+	buffer->refs -= ret != 0;
+	full = full && !buffer->ended;
+	if (!ret && !full) {
+		buffer->release = release;
+	} else if (!buffer->ended) {
+		buffer->ended = true;
+		LIST_REMOVE(buffer, link);
+		buffer->refs--;
+	}
+	buffer_put_unlock(cache, buffer);
+
+	if (!full)
+		return ret;
+	rr_fail(RDMAREG_CAUSE_CACHE_FULL, 0, cache->max_entries);
+	return rr_cannot("preregister a buffer");
+}
+
+int rdmareg_cache_preregister(struct rdmareg_cache *cache, void *addr,
+			      size_t length, unsigned int access,
+			      void (*release)(void *context), void *context)
+{
+	struct buffer wanted = {
+		.start = (uintptr_t)addr,
+		.end = (uintptr_t)addr + length,
+		.access = access,
+		.context = context,
+	};
+	struct buffer *buffer;
+
+	if (cache_check(cache))
+		goto fail;
+	if (wanted.end <= wanted.start)
+		return refuse_range(cache, wanted.start, length, access);
+	if (check_buffer(cache, &wanted))
+		goto fail;
+	buffer = malloc(sizeof(*buffer));
+	if (buffer) {
+		*buffer = wanted;
+		return preregister(cache, buffer, release);
+	}
+	rr_fail(RDMAREG_CAUSE_NO_MEMORY, 0, 0);
+fail:
+	return rr_cannot("preregister %zu bytes at %p", length, addr);
+}

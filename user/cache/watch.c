@@ -1,0 +1,68 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The watch ioctls. */
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "cache.h"
+
+int watches_open(struct watches *watches, uint32_t slots)
+{
+	struct rdmareg_ioc_watch_table cmd = { .slots = slots };
+	void *table;
+	int ret;
+
+	watches->fd = rr_open();
+	if (watches->fd < 0)
+		return watches->fd;
+	ret = rr_ioctl(watches->fd, RDMAREG_IOC_WATCH_TABLE, &cmd.hdr,
+		       sizeof(cmd));
+	if (ret)
+		return ret;
+
+	watches->size = sizeof(*watches->table) + slots * sizeof(uint64_t);
+	table = mmap(NULL, watches->size, PROT_READ, MAP_SHARED, watches->fd,
+		     0);
+	if (table == MAP_FAILED)
+		return rr_fail(RDMAREG_CAUSE_SYSTEM, errno, 0);
+	watches->table = table;
+	return 0;
+}
+
+/* An empty range clears the slot. */
+bool watch_set(const struct watches *watches, slot_t slot, uintptr_t start,
+	       uintptr_t end, uint64_t *generation)
+{
+	struct rdmareg_ioc_watch cmd = {
+		.addr = start,
+		.length = end - start,
+		.slot = slot,
+	};
+	struct rdmareg_error ignored;
+
+	if (rr_try(watches->fd, RDMAREG_IOC_WATCH, &cmd.hdr, sizeof(cmd),
+		   &ignored))
+		return false;
+	if (generation)
+		*generation = cmd.out_generation;
+	return true;
+}
+
+int watches_take_fired(const struct watches *watches, slot_t *slots,
+		       uint32_t room)
+{
+	struct rdmareg_ioc_watch_events cmd = {
+		.slots = { (uintptr_t)slots, room, sizeof(*slots) },
+	};
+
+	return rr_ioctl(watches->fd, RDMAREG_IOC_WATCH_EVENTS, &cmd.hdr, sizeof(cmd)) ?:
+		       (int)cmd.out_count;
+}
+
+/* A child of fork() has no table, and may have something else in its place. */
+void watches_close(struct watches *watches, bool mapped)
+{
+	if (mapped && watches->table)
+		munmap((void *)watches->table, watches->size);
+	if (watches->fd >= 0)
+		close(watches->fd);
+}
