@@ -87,13 +87,13 @@ DISK_TEST(fault, io_fails_after_the_loss_timeout_until_the_target_returns)
 	long began = now_ms();
 
 	ASSERT_TRUE(rig_run("rig-nvmet down"));
-	ASSERT_TRUE(traffic_fails_with(traffic, ENOLINK));
+	ASSERT_TRUE(traffic_fails_with(traffic, EIO));
 	EXPECT_GE(now_ms() - began, 2000);
 	EXPECT_FALSE(disk_is_live());
 	EXPECT_TRUE(pins_return_to(self->pinned));
 
 	EXPECT_EQ(-1, pread(direct_open(DISK), buffer_reserve(PAGE), PAGE, 0));
-	EXPECT_EQ(ENOLINK, errno);
+	EXPECT_EQ(EIO, errno);
 
 	ASSERT_TRUE(rig_run("rig-nvmet up"));
 	ASSERT_TRUE(eventually(disk_is_live()));
