@@ -149,6 +149,10 @@ int rdmareg_ioctl_watch(struct rdmareg_call *call)
 		ret = rdmareg_user_range_check(cmd->addr, cmd->length, err);
 	if (ret)
 		return ret;
+	/* A tagged pointer can be pinned, but no notifier would ever name it. */
+	if (cmd->length && cmd->addr + cmd->length > TASK_SIZE_MAX)
+		return rdmareg_fail_value(err, RDMAREG_CAUSE_NOT_MAPPED,
+					  cmd->addr);
 	if (!watches)
 		return rdmareg_fail(err, RDMAREG_CAUSE_NO_WATCH_TABLE);
 	if (cmd->slot >= watches->slots)

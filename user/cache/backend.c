@@ -53,8 +53,11 @@ int key_destroy(struct rdmareg_cache *cache, struct entry *entry)
 	int ret;
 
 	if (!cache->pd) {
+		bool promised = entry->buffer ||
+				(peek(entry->access) & ACCESS_REMOTE);
+
 		/* An operation that is not yet reaped would keep the key alive. */
-		ret = entry->buffer ? rdmareg_region_revoke(entry->key) : 0;
+		ret = promised ? rdmareg_region_revoke(entry->key) : 0;
 		return rdmareg_region_put(entry->key) ?:
 			       ret == -ENODEV	      ? 0 :
 							ret;

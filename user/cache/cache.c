@@ -113,6 +113,7 @@ static struct rdmareg_cache *create(struct rdmareg_domain *domain,
 		/* It is held briefly, and a hit should not sleep on it. */
 		.lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
 		.buried = PTHREAD_COND_INITIALIZER,
+		.under_way = TAILQ_HEAD_INITIALIZER(cache->under_way),
 		.unused = 1,
 		.stop_fd = -1,
 	};
@@ -157,9 +158,8 @@ int rdmareg_cache_query(struct rdmareg_cache *cache,
 		return rr_cannot("query a cache");
 
 	memset(stats, 0, size);
-	cache_reap_if_fired(cache);
+	cache_reap_and_wait(cache);
 	pthread_mutex_lock(&cache->lock);
-	await_burials(cache);
 	*stats = cache->stats;
 	gets = cache->clock;
 	pthread_mutex_unlock(&cache->lock);

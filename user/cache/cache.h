@@ -49,14 +49,24 @@ typedef uint32_t slot_t;
 
 /* A preregistration. It outlives its entries, which may go stale. */
 struct buffer {
-	LIST_ENTRY(buffer) link; /* in buffers or dormant, until it ends */
+	LIST_ENTRY(buffer) link; /* in buffers, dormant or ending */
 	uintptr_t start;
 	uintptr_t end;
 	unsigned int access;
-	unsigned int refs; /* one until it ends, and one for each entry */
+	/* Its own, its entries', and once it has ended, each older key's in it. */
+	unsigned int refs;
 	bool ended;
+	bool failed; /* one of those keys could not be killed */
+	uint32_t epoch; /* the first in which it had ended */
 	void (*release)(void *context);
 	void *context;
+};
+
+/* Entries that one thread has claimed, and has yet to bury. */
+struct burial {
+	slot_t first;
+	uint64_t ticket;
+	TAILQ_ENTRY(burial) link;
 };
 
 LIST_HEAD(buffer_list, buffer);
@@ -73,6 +83,8 @@ struct entry {
 	uint32_t heap_pos; /* 0 while it cannot be evicted */
 	uint32_t lkey;
 	uint32_t rkey;
+	uint32_t epoch; /* in which it was published */
+	bool has_key; /* from then until it is buried */
 	void *key; /* a region or an ibv_mr */
 	struct buffer *buffer;
 
@@ -115,7 +127,10 @@ struct rdmareg_cache {
 	pthread_mutex_t reap_lock; /* outside the lock; no hit takes it */
 	pthread_mutex_t lock;
 	pthread_cond_t buried;
-	unsigned int claimed; /* entries whose keys are about to die */
+	TAILQ_HEAD(, burial) under_way; /* oldest first */
+	uint64_t tickets;
+	uint32_t epoch; /* counts invalidations */
+	int kill_error; /* the errno of a key that could not be killed */
 	slot_t root;
 	slot_t *heap;
 	uint32_t heap_size;
@@ -125,6 +140,7 @@ struct rdmareg_cache {
 	uint64_t cached_bytes;
 	struct buffer_list buffers;
 	struct buffer_list dormant; /* those with no live entry */
+	struct buffer_list ending; /* those that wait for their keys to die */
 	struct rdmareg_cache_stats stats;
 
 	pthread_t thread;
@@ -218,18 +234,31 @@ void lru_add(struct rdmareg_cache *cache, slot_t slot);
 void lru_remove(struct rdmareg_cache *cache, slot_t slot);
 slot_t lru_oldest(struct rdmareg_cache *cache);
 
-/* entry.c. Under the lock; entries that they claim go on the list @doomed. */
+/* entry.c. Under the lock; entries that they claim are added to @doomed. */
 slot_t slot_take(struct rdmareg_cache *cache);
 void slot_give(struct rdmareg_cache *cache, slot_t slot);
-void entry_retire(struct rdmareg_cache *cache, slot_t slot, slot_t *doomed);
-bool evict_one(struct rdmareg_cache *cache, slot_t *doomed);
+void entry_retire(struct rdmareg_cache *cache, slot_t slot,
+		  struct burial *doomed);
+bool evict_one(struct rdmareg_cache *cache, struct burial *doomed);
+/* Waits for those that others have begun. The caller must have none open. */
 void await_burials(struct rdmareg_cache *cache);
 /* Without the lock. They return the first failure to kill a key. */
-int bury(struct rdmareg_cache *cache, slot_t doomed);
+int bury(struct rdmareg_cache *cache, struct burial *doomed);
 int entry_settle(struct rdmareg_cache *cache, struct entry *entry,
 		 uint64_t state);
-/* Drops a reference, under the lock, which it releases. */
-void buffer_put_unlock(struct rdmareg_cache *cache, struct buffer *buffer);
+
+/* buffer.c. Under the lock; buffers that lose their last reference go to @done. */
+struct buffer *buffer_wake(struct rdmareg_cache *cache, struct request request);
+void buffer_rest(struct rdmareg_cache *cache, struct buffer *buffer);
+void buffer_put(struct buffer *buffer, struct buffer_list *done);
+void buffer_end(struct rdmareg_cache *cache, struct buffer *buffer,
+		struct buffer_list *done);
+void buffers_end(struct rdmareg_cache *cache, uintptr_t start, uintptr_t end,
+		 struct buffer_list *done);
+void buffers_lose_key(struct rdmareg_cache *cache, struct entry *entry,
+		      bool failed, struct buffer_list *done);
+/* Without the lock. */
+void buffers_release(struct buffer_list *done);
 
 /* miss.c. Gives an entry with a lease, or NULL and errno. */
 struct entry *cache_miss(struct rdmareg_cache *cache, uintptr_t start,
@@ -238,6 +267,7 @@ struct entry *cache_miss(struct rdmareg_cache *cache, uintptr_t start,
 /* reap.c */
 int cache_reap(struct rdmareg_cache *cache);
 void cache_reap_if_fired(struct rdmareg_cache *cache);
+void cache_reap_and_wait(struct rdmareg_cache *cache);
 int reaper_start(struct rdmareg_cache *cache);
 void reaper_stop(struct rdmareg_cache *cache);
 

@@ -27,20 +27,24 @@ static uint64_t entry_bytes(struct rdmareg_cache *cache, struct entry *entry)
 }
 
 /* For an entry that is not live and has no lease, so nobody else writes it. */
-static void claim(struct rdmareg_cache *cache, slot_t slot, slot_t *doomed)
+static void claim(struct rdmareg_cache *cache, slot_t slot,
+		  struct burial *doomed)
 {
 	struct entry *entry = &cache->entries[slot];
 
 	entry->state = (entry->state & -STATE_INCARNATION) + STATE_INCARNATION;
-	entry->next = *doomed;
-	*doomed = slot;
-	cache->claimed++;
+	if (!doomed->first) {
+		doomed->ticket = cache->tickets++;
+		TAILQ_INSERT_TAIL(&cache->under_way, doomed, link);
+	}
+	entry->next = doomed->first;
+	doomed->first = slot;
 }
 
-void entry_retire(struct rdmareg_cache *cache, slot_t slot, slot_t *doomed)
+void entry_retire(struct rdmareg_cache *cache, slot_t slot,
+		  struct burial *doomed)
 {
 	struct entry *entry = &cache->entries[slot];
-	struct buffer *buffer = entry->buffer;
 	uint64_t state = peek(entry->state);
 
 	while (!atomic_compare_exchange_weak(&entry->state, &state,
@@ -51,15 +55,12 @@ void entry_retire(struct rdmareg_cache *cache, slot_t slot, slot_t *doomed)
 	lru_remove(cache, slot);
 	cache->stats.entries--;
 	cache->cached_bytes -= entry_bytes(cache, entry);
-	if (buffer && !buffer->ended) {
-		LIST_REMOVE(buffer, link);
-		LIST_INSERT_HEAD(&cache->dormant, buffer, link);
-	}
+	buffer_rest(cache, entry->buffer);
 	if (!(state & STATE_LEASES))
 		claim(cache, slot, doomed);
 }
 
-bool evict_one(struct rdmareg_cache *cache, slot_t *doomed)
+bool evict_one(struct rdmareg_cache *cache, struct burial *doomed)
 {
 	slot_t slot;
 
@@ -82,75 +83,73 @@ bool evict_one(struct rdmareg_cache *cache, slot_t *doomed)
 
 void await_burials(struct rdmareg_cache *cache)
 {
-	while (cache->claimed)
+	uint64_t ticket = cache->tickets;
+
+	while (!TAILQ_EMPTY(&cache->under_way) &&
+	       TAILQ_FIRST(&cache->under_way)->ticket < ticket)
 		pthread_cond_wait(&cache->buried, &cache->lock);
 }
 
-void buffer_put_unlock(struct rdmareg_cache *cache, struct buffer *buffer)
+/* Kills an entry's key, and frees the entry. */
+static int bury_one(struct rdmareg_cache *cache, struct entry *entry,
+		    struct buffer_list *done)
 {
-	bool last = buffer && !--buffer->refs;
+	bool loose = !in_array(cache, entry);
+	int ret = key_destroy(cache, entry);
 
-	pthread_mutex_unlock(&cache->lock);
-	if (!last)
-		return;
-	if (buffer->release)
-		buffer->release(buffer->context);
-	free(buffer);
-}
+	if (!loose)
+		watch_set(&cache->watches, slot_of(cache, entry), 0, 0, NULL);
 
-static void count_burial(struct rdmareg_cache *cache, struct entry *entry)
-{
-	cache->stats.pinned_bytes -= entry_bytes(cache, entry);
+	pthread_mutex_lock(&cache->lock);
+	if (ret)
+		cache->kill_error = -ret;
+	else
+		cache->stats.pinned_bytes -= entry_bytes(cache, entry);
 	poke(cache->burials, peek(cache->burials) + 1);
+	entry->has_key = false;
+	buffers_lose_key(cache, entry, ret, done);
+	if (loose)
+		cache->loose--;
+	else
+		slot_give(cache, slot_of(cache, entry));
+	pthread_mutex_unlock(&cache->lock);
+
+	if (loose)
+		free(entry);
+	return ret;
 }
 
-int bury(struct rdmareg_cache *cache, slot_t doomed)
+int bury(struct rdmareg_cache *cache, struct burial *doomed)
 {
-	unsigned int count = 0;
+	struct buffer_list done = LIST_HEAD_INITIALIZER(done);
 	int first = 0;
 
-	/* All keys first, since a callback may wait for other burials. */
-	for (slot_t slot = doomed; slot; slot = cache->entries[slot].next) {
-		struct entry *entry = &cache->entries[slot];
-		int ret = key_destroy(cache, entry);
+	if (!doomed->first)
+		return 0;
+	for (slot_t slot = doomed->first, next; slot; slot = next) {
+		int ret;
 
-		watch_set(&cache->watches, slot, 0, 0, NULL);
-		pthread_mutex_lock(&cache->lock);
-		if (ret && entry->buffer)
-			entry->buffer->release = NULL;
-		count_burial(cache, entry);
-		pthread_mutex_unlock(&cache->lock);
+		next = cache->entries[slot].next;
+		ret = bury_one(cache, &cache->entries[slot], &done);
 		first = first ?: ret;
-		count++;
 	}
 
-	while (doomed) {
-		struct entry *entry = &cache->entries[doomed];
-		slot_t slot = doomed;
+	pthread_mutex_lock(&cache->lock);
+	TAILQ_REMOVE(&cache->under_way, doomed, link);
+	pthread_cond_broadcast(&cache->buried);
+	pthread_mutex_unlock(&cache->lock);
 
-		doomed = entry->next;
-		pthread_mutex_lock(&cache->lock);
-		cache->claimed -= count;
-		count = 0;
-		if (!cache->claimed)
-			pthread_cond_broadcast(&cache->buried);
-		slot_give(cache, slot);
-		buffer_put_unlock(cache, entry->buffer);
-	}
+	/* Last, since a callback may call in and wait for burials. */
+	buffers_release(&done);
 	return first;
 }
 
 static int bury_loose(struct rdmareg_cache *cache, struct entry *entry)
 {
-	int ret = key_destroy(cache, entry);
+	struct buffer_list done = LIST_HEAD_INITIALIZER(done);
+	int ret = bury_one(cache, entry, &done);
 
-	pthread_mutex_lock(&cache->lock);
-	count_burial(cache, entry);
-	cache->loose--;
-	if (ret && entry->buffer)
-		entry->buffer->release = NULL;
-	buffer_put_unlock(cache, entry->buffer);
-	free(entry);
+	buffers_release(&done);
 	return ret;
 }
 
@@ -158,7 +157,8 @@ static int bury_loose(struct rdmareg_cache *cache, struct entry *entry)
 int entry_settle(struct rdmareg_cache *cache, struct entry *entry,
 		 uint64_t state)
 {
-	slot_t doomed = 0, slot;
+	struct burial doomed = {};
+	slot_t slot;
 	uint64_t now;
 
 	if (!in_array(cache, entry))
@@ -182,5 +182,5 @@ int entry_settle(struct rdmareg_cache *cache, struct entry *entry,
 		await_burials(cache);
 	}
 	pthread_mutex_unlock(&cache->lock);
-	return bury(cache, doomed);
+	return bury(cache, &doomed);
 }

@@ -10,13 +10,16 @@
 #include "cache.h"
 
 #define TRIES 3
+#define SHORTAGE_TRIES 64
 
 struct job {
 	struct request range;
 	bool exact;
 	struct buffer *buffer; /* with a reference, which the entry takes over */
 	struct entry *entry;
+	uint32_t epoch; /* in which it began */
 	bool watched;
+	bool no_room;
 };
 
 static bool is_shortage(int ret)
@@ -25,34 +28,43 @@ static bool is_shortage(int ret)
 	       ret == -EMFILE;
 }
 
-/* Frees up to @count entries. False if nothing was freed since @burials. */
-static bool relieve(struct rdmareg_cache *cache, uint64_t count,
-		    uint64_t burials)
+/* Frees up to @count entries. Returns false if there was none to evict. */
+static bool evict(struct rdmareg_cache *cache, uint64_t count)
 {
-	slot_t doomed = 0;
+	struct burial doomed = {};
+	bool any = false;
 
-	cache_reap_if_fired(cache);
 	pthread_mutex_lock(&cache->lock);
-	await_burials(cache);
-	if (peek(cache->burials) == burials)
-		while (count-- && evict_one(cache, &doomed))
-			;
+	while (count-- && evict_one(cache, &doomed))
+		any = true;
 	pthread_mutex_unlock(&cache->lock);
-	bury(cache, doomed);
-	return peek(cache->burials) != burials;
+	bury(cache, &doomed);
+	return any;
 }
 
 /* Other threads can take the room that we make, so the tries are bounded. */
 static int register_with_room(struct rdmareg_cache *cache, struct entry *entry,
 			      struct request range)
 {
-	for (uint64_t count = 1;; count *= 2) {
+	uint64_t count = 1;
+
+	for (int tries = 1;; tries++) {
 		uint64_t burials = peek(cache->burials);
 		int ret = key_create(cache, entry, range.start,
 				     range.end - range.start, range.access);
+		bool freed;
 
-		if (!is_shortage(ret) || !count ||
-		    !relieve(cache, count, burials))
+		if (!is_shortage(ret) || tries == SHORTAGE_TRIES)
+			return ret;
+
+		cache_reap_and_wait(cache);
+		freed = peek(cache->burials) != burials;
+		/* Stale entries may have been enough, but do not count on that. */
+		if (freed && tries == 1)
+			continue;
+		if (evict(cache, count))
+			count *= 2;
+		else if (!freed && peek(cache->burials) == burials)
 			return ret;
 	}
 }
@@ -70,18 +82,21 @@ static int watch_and_register(struct rdmareg_cache *cache, struct job *job)
 			       watch_set(&cache->watches, slot_of(cache, entry),
 					 range.start, range.end, &generation);
 		poke(entry->generation, generation);
+		poke(entry->access, range.access);
 		ret = register_with_room(cache, entry, range);
 		if (ret || !job->watched || tries == TRIES ||
 		    entry_is_fresh(cache, slot_of(cache, entry)))
 			return ret;
-		ret = key_destroy(cache, entry);
-		if (ret)
-			return ret;
+		if (key_destroy(cache, entry)) {
+			if (job->buffer)
+				job->buffer->failed = true;
+			return -errno;
+		}
 	}
 }
 
 static bool make_room(struct rdmareg_cache *cache, uint64_t bytes,
-		      slot_t *doomed)
+		      struct burial *doomed)
 {
 	if (bytes > cache->max_bytes)
 		return false;
@@ -93,27 +108,33 @@ static bool make_room(struct rdmareg_cache *cache, uint64_t bytes,
 }
 
 /* Gives the entry its one lease, and if it can, lets later gets find it. */
-static bool publish(struct rdmareg_cache *cache, struct job *job)
+static void publish(struct rdmareg_cache *cache, struct job *job)
 {
 	uint64_t bytes = page_bytes(cache, job->range.start, job->range.end);
 	struct entry *entry = job->entry;
 	struct buffer *buffer = job->buffer;
 	uint64_t state = peek(entry->state) + 1;
-	slot_t doomed = 0;
+	struct burial doomed = {};
 	bool live;
 
 	poke(entry->start, job->range.start);
 	poke(entry->end, job->range.end);
-	poke(entry->access, job->range.access);
 	poke(entry->used, peek(cache->clock));
 	entry->buffer = buffer;
 
 	pthread_mutex_lock(&cache->lock);
 	cache->stats.pinned_bytes += bytes;
-	/* Under the lock, so that the reaper cannot pass over a later event. */
-	live = job->watched && !(buffer && buffer->ended) &&
-	       entry_is_fresh(cache, slot_of(cache, entry)) &&
-	       make_room(cache, bytes, &doomed);
+	entry->epoch = cache->epoch;
+	entry->has_key = true;
+	/*
+	 * Under the lock, so that the reaper cannot pass over a later event. An
+	 * invalidation that came meanwhile may have been meant for this key.
+	 */
+	live = job->watched && job->epoch == cache->epoch &&
+	       entry_is_fresh(cache, slot_of(cache, entry));
+	job->no_room = !job->watched ||
+		       (live && !make_room(cache, bytes, &doomed));
+	live = live && !job->no_room;
 	if (live) {
 		state |= STATE_LIVE;
 		cache->stats.entries++;
@@ -128,15 +149,12 @@ static bool publish(struct rdmareg_cache *cache, struct job *job)
 		state |= STATE_SETTLE | (job->exact ? STATE_EXACT : 0);
 	else if (!buffer)
 		lru_add(cache, slot_of(cache, entry));
-	if (!live && buffer && !buffer->ended) {
-		LIST_REMOVE(buffer, link);
-		LIST_INSERT_HEAD(&cache->dormant, buffer, link);
-	}
+	if (!live)
+		buffer_rest(cache, buffer);
 	atomic_store_explicit(&entry->state, state, memory_order_release);
 	pthread_mutex_unlock(&cache->lock);
 
-	bury(cache, doomed);
-	return live;
+	bury(cache, &doomed);
 }
 
 /* Slots run out only if very many retired entries are still leased. */
@@ -167,34 +185,15 @@ static void give_up(struct rdmareg_cache *cache, slot_t slot)
 	pthread_mutex_unlock(&cache->lock);
 }
 
-/* Takes a preregistration that covers the request and has lost its entry. */
-static struct buffer *wake_buffer(struct rdmareg_cache *cache,
-				  struct request request)
+static void give_up_buffer(struct rdmareg_cache *cache, struct buffer *buffer)
 {
-	struct buffer *buffer;
+	struct buffer_list done = LIST_HEAD_INITIALIZER(done);
 
-	LIST_FOREACH(buffer, &cache->dormant, link)
-	{
-		if (buffer->start > request.start ||
-		    buffer->end < request.end ||
-		    buffer->access != request.access)
-			continue;
-		LIST_REMOVE(buffer, link);
-		LIST_INSERT_HEAD(&cache->buffers, buffer, link);
-		buffer->refs++;
-		break;
-	}
-	return buffer;
-}
-
-static void rest_buffer(struct rdmareg_cache *cache, struct buffer *buffer)
-{
 	pthread_mutex_lock(&cache->lock);
-	if (!buffer->ended) {
-		LIST_REMOVE(buffer, link);
-		LIST_INSERT_HEAD(&cache->dormant, buffer, link);
-	}
-	buffer_put_unlock(cache, buffer);
+	buffer_rest(cache, buffer);
+	buffer_put(buffer, &done);
+	pthread_mutex_unlock(&cache->lock);
+	buffers_release(&done);
 }
 
 static struct job job_for_buffer(struct buffer *buffer)
@@ -245,6 +244,7 @@ struct entry *cache_miss(struct rdmareg_cache *cache, uintptr_t start,
 	struct request request = { start, start + length, access };
 	bool valid = request.end > start;
 	struct buffer *buffer;
+	uint32_t epoch;
 	struct job job;
 	slot_t slot;
 	int ret = -1;
@@ -252,7 +252,8 @@ struct entry *cache_miss(struct rdmareg_cache *cache, uintptr_t start,
 	cache_reap_if_fired(cache);
 	pthread_mutex_lock(&cache->lock);
 	cache->stats.misses++;
-	buffer = valid ? wake_buffer(cache, request) : NULL;
+	epoch = cache->epoch;
+	buffer = valid ? buffer_wake(cache, request) : NULL;
 	slot = valid ? slot_take(cache) : 0;
 	pthread_mutex_unlock(&cache->lock);
 	if (!valid) {
@@ -264,7 +265,7 @@ struct entry *cache_miss(struct rdmareg_cache *cache, uintptr_t start,
 		job = job_for_buffer(buffer);
 		ret = run(cache, &job, slot);
 		if (ret)
-			rest_buffer(cache, buffer);
+			give_up_buffer(cache, buffer);
 	}
 	/* Part of a preregistered buffer may be gone, and yet this get be good. */
 	if (ret) {
@@ -276,6 +277,7 @@ struct entry *cache_miss(struct rdmareg_cache *cache, uintptr_t start,
 		errno = -ret;
 		return NULL;
 	}
+	job.epoch = epoch;
 	publish(cache, &job);
 	return job.entry;
 }
@@ -297,14 +299,15 @@ static int preregister(struct rdmareg_cache *cache, struct buffer *buffer,
 {
 	struct job job = job_for_buffer(buffer);
 	struct rdmareg_lease lease = { .private_cache = cache };
-	bool full = false;
+	struct buffer_list done = LIST_HEAD_INITIALIZER(done);
 	slot_t slot;
 	int ret;
 
-	cache_reap_if_fired(cache);
+	cache_reap_and_wait(cache);
 	pthread_mutex_lock(&cache->lock);
 	LIST_INSERT_HEAD(&cache->buffers, buffer, link);
 	buffer->refs = 3; /* its own, its entry's and this call's */
+	job.epoch = cache->epoch;
 	slot = slot_take(cache);
 	pthread_mutex_unlock(&cache->lock);
 
@@ -313,25 +316,22 @@ static int preregister(struct rdmareg_cache *cache, struct buffer *buffer,
 		give_up(cache, slot);
 	} else {
 		/* If its pages merely changed again, the next get mends that. */
-		full = !publish(cache, &job) &&
-		       (!job.watched || entry_is_fresh(cache, slot));
+		publish(cache, &job);
 		lease.private_entry = job.entry;
 		rdmareg_cache_put(cache, &lease);
 	}
 
 	pthread_mutex_lock(&cache->lock);
 	buffer->refs -= ret != 0;
-	full = full && !buffer->ended;
-	if (!ret && !full) {
+	if (!ret && !job.no_room)
 		buffer->release = release;
-	} else if (!buffer->ended) {
-		buffer->ended = true;
-		LIST_REMOVE(buffer, link);
-		buffer->refs--;
-	}
-	buffer_put_unlock(cache, buffer);
+	else if (!buffer->ended)
+		buffer_end(cache, buffer, &done);
+	buffer_put(buffer, &done);
+	pthread_mutex_unlock(&cache->lock);
+	buffers_release(&done);
 
-	if (!full)
+	if (!job.no_room)
 		return ret;
 	rr_fail(RDMAREG_CAUSE_CACHE_FULL, 0, cache->max_entries);
 	return rr_cannot("preregister a buffer");

@@ -13,7 +13,7 @@
 #define BATCH 64
 
 static int retire_stale(struct rdmareg_cache *cache, const slot_t *slots,
-			int count, slot_t *doomed)
+			int count, struct burial *doomed)
 {
 	int stale = 0;
 
@@ -35,7 +35,8 @@ static uint64_t events_of(const struct rdmareg_cache *cache)
 
 int cache_reap(struct rdmareg_cache *cache)
 {
-	slot_t slots[BATCH], doomed = 0;
+	struct burial doomed = {};
+	slot_t slots[BATCH];
 	int count, total = 0;
 	uint64_t events;
 
@@ -52,7 +53,7 @@ int cache_reap(struct rdmareg_cache *cache)
 		cache->events_seen = events;
 	pthread_mutex_unlock(&cache->reap_lock);
 
-	bury(cache, doomed);
+	bury(cache, &doomed);
 	return count < 0 ? count : total;
 }
 
@@ -62,11 +63,28 @@ void cache_reap_if_fired(struct rdmareg_cache *cache)
 		cache_reap(cache);
 }
 
+static void cache_await_burials(struct rdmareg_cache *cache)
+{
+	pthread_mutex_lock(&cache->lock);
+	await_burials(cache);
+	pthread_mutex_unlock(&cache->lock);
+}
+
+/* The reaper may have claimed a stale entry and not yet unpinned it. */
+void cache_reap_and_wait(struct rdmareg_cache *cache)
+{
+	cache_reap_if_fired(cache);
+	cache_await_burials(cache);
+}
+
 int rdmareg_cache_reap(struct rdmareg_cache *cache)
 {
 	int ret = cache_check(cache) ?: cache_reap(cache);
 
-	return ret < 0 ? rr_cannot("reap a cache") : ret;
+	if (ret < 0)
+		return rr_cannot("reap a cache");
+	cache_await_burials(cache);
+	return ret;
 }
 
 static void *reaper(void *arg)
@@ -118,46 +136,25 @@ void reaper_stop(struct rdmareg_cache *cache)
 	cache->stop_fd = -1;
 }
 
-/* Moves the preregistrations from @first on that touch the range to @ended. */
-static void end_buffers(struct buffer *first, uintptr_t start, uintptr_t end,
-			struct buffer_list *ended)
-{
-	for (struct buffer *buffer = first, *next; buffer; buffer = next) {
-		next = LIST_NEXT(buffer, link);
-		if (buffer->start >= end || buffer->end <= start)
-			continue;
-		buffer->ended = true;
-		LIST_REMOVE(buffer, link);
-		LIST_INSERT_HEAD(ended, buffer, link);
-	}
-}
-
 static int invalidate(struct rdmareg_cache *cache, uintptr_t start,
 		      uintptr_t end)
 {
-	struct buffer_list ended = LIST_HEAD_INITIALIZER(ended);
-	slot_t doomed = 0, slot;
+	struct buffer_list done = LIST_HEAD_INITIALIZER(done);
+	struct burial doomed = {};
+	slot_t slot;
 	int ret;
 
 	pthread_mutex_lock(&cache->lock);
-	end_buffers(LIST_FIRST(&cache->buffers), start, end, &ended);
-	end_buffers(LIST_FIRST(&cache->dormant), start, end, &ended);
+	cache->epoch++;
+	buffers_end(cache, start, end, &done);
 	while ((slot = tree_overlap(cache, start, end)))
 		entry_retire(cache, slot, &doomed);
 	pthread_mutex_unlock(&cache->lock);
-	ret = bury(cache, doomed);
 
+	ret = bury(cache, &doomed);
 	/* Another thread may be burying what was in the range. */
-	pthread_mutex_lock(&cache->lock);
-	await_burials(cache);
-	pthread_mutex_unlock(&cache->lock);
-
-	for (struct buffer *buffer = LIST_FIRST(&ended), *next; buffer;
-	     buffer = next) {
-		next = LIST_NEXT(buffer, link);
-		pthread_mutex_lock(&cache->lock);
-		buffer_put_unlock(cache, buffer);
-	}
+	cache_await_burials(cache);
+	buffers_release(&done);
 	return ret;
 }
 
@@ -177,7 +174,20 @@ int rdmareg_cache_invalidate(struct rdmareg_cache *cache, void *addr,
 
 int rdmareg_cache_flush(struct rdmareg_cache *cache)
 {
+	int ret;
+
 	if (cache_check(cache))
 		return rr_cannot("flush a cache");
-	return invalidate(cache, 0, UINTPTR_MAX);
+	ret = invalidate(cache, 0, UINTPTR_MAX);
+	if (ret)
+		return ret;
+
+	/* Eviction and the reaper have nobody to tell. */
+	pthread_mutex_lock(&cache->lock);
+	ret = cache->kill_error;
+	pthread_mutex_unlock(&cache->lock);
+	if (!ret)
+		return 0;
+	rr_fail(RDMAREG_CAUSE_DEVICE_FAILED, ret, 0);
+	return rr_cannot("kill a key that the cache dropped earlier");
 }

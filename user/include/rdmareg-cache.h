@@ -64,8 +64,8 @@ struct rdmareg_cache_attr {
  * @rkey: the remote key; 0 without a remote right
  * @mr: in a cache of verbs MRs, the MR. It is shared, and may start earlier
  * @region: in a cache of a domain, the region; likewise. The byte that was asked
- *	for is at offset ``iova - rdmareg_region_iova(region)``. A reference that
- *	is taken on it keeps the key alive past the cache's promises
+ *	for is at offset ``iova - rdmareg_region_iova(region)``. Keep the lease
+ *	until each operation on it is reaped: the cache may revoke it after that
  */
 struct rdmareg_lease {
 	uint64_t iova;
@@ -197,7 +197,8 @@ int rdmareg_cache_invalidate(struct rdmareg_cache *cache, void *addr,
  * rdmareg_cache_flush() - drop every entry
  * @cache: the cache
  *
- * Return: As rdmareg_cache_invalidate().
+ * Return: As rdmareg_cache_invalidate(). It also fails if any key that the cache
+ * has ever dropped could not be killed.
  */
 int rdmareg_cache_flush(struct rdmareg_cache *cache);
 

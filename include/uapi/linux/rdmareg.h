@@ -1276,7 +1276,7 @@ struct rdmareg_ioc_watch_table {
 /**
  * struct rdmareg_ioc_watch - set or clear a watch
  * @hdr: the header, with no handle
- * @addr: the first byte; it need not be mapped
+ * @addr: the first byte; it need not be mapped, but may carry no tag
  * @length: in bytes; 0 only clears the slot
  * @slot: the slot, whose earlier watch ends, even if this call then runs out of
  *	memory
