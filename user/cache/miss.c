@@ -300,6 +300,7 @@ static int preregister(struct rdmareg_cache *cache, struct buffer *buffer,
 	struct job job = job_for_buffer(buffer);
 	struct rdmareg_lease lease = { .private_cache = cache };
 	struct buffer_list done = LIST_HEAD_INITIALIZER(done);
+	uint64_t limit;
 	slot_t slot;
 	int ret;
 
@@ -322,6 +323,9 @@ static int preregister(struct rdmareg_cache *cache, struct buffer *buffer,
 	}
 
 	pthread_mutex_lock(&cache->lock);
+	limit = job.watched && cache->stats.entries < cache->max_entries ?
+			cache->max_bytes :
+			cache->max_entries;
 	buffer->refs -= ret != 0;
 	if (!ret && !job.no_room)
 		buffer->release = release;
@@ -333,7 +337,7 @@ static int preregister(struct rdmareg_cache *cache, struct buffer *buffer,
 
 	if (!job.no_room)
 		return ret;
-	rr_fail(RDMAREG_CAUSE_CACHE_FULL, 0, cache->max_entries);
+	rr_fail(RDMAREG_CAUSE_CACHE_FULL, 0, limit);
 	return rr_cannot("preregister a buffer");
 }
 
