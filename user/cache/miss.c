@@ -215,7 +215,8 @@ static struct job job_for_get(const struct rdmareg_cache *cache,
 		job.exact = true;
 	} else if (request.access & ACCESS_REMOTE) {
 		job.exact = !(cache->flags & RDMAREG_CACHE_KEEP_REMOTE);
-	} else if (request.end <= UINTPTR_MAX - mask) {
+	} else if (request.end > request.start &&
+		   request.end <= UINTPTR_MAX - mask) {
 		/* No peer sees this key, and whole pages are pinned anyway. */
 		job.range.start &= ~mask;
 		job.range.end = (request.end + mask) & ~mask;
@@ -223,7 +224,7 @@ static struct job job_for_get(const struct rdmareg_cache *cache,
 	return job;
 }
 
-/* The back end refuses such a range, in the words that it always uses. */
+/* Refuses an empty or wrapping buffer, in the back end's words if it has any. */
 static int refuse_range(struct rdmareg_cache *cache, uintptr_t start,
 			size_t length, unsigned int access)
 {
@@ -242,6 +243,7 @@ struct entry *cache_miss(struct rdmareg_cache *cache, uintptr_t start,
 			 size_t length, unsigned int access)
 {
 	struct request request = { start, start + length, access };
+	/* An empty or wrapping range gets no slot, and the back end judges it. */
 	bool valid = request.end > start;
 	struct buffer *buffer;
 	uint32_t epoch;
@@ -256,10 +258,6 @@ struct entry *cache_miss(struct rdmareg_cache *cache, uintptr_t start,
 	buffer = valid ? buffer_wake(cache, request) : NULL;
 	slot = valid ? slot_take(cache) : 0;
 	pthread_mutex_unlock(&cache->lock);
-	if (!valid) {
-		errno = -refuse_range(cache, start, length, access);
-		return NULL;
-	}
 
 	if (buffer) {
 		job = job_for_buffer(buffer);
