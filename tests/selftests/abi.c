@@ -274,7 +274,8 @@ TEST_F(abi, an_inaccessible_array_is_refused)
 		stage(self, ioctl_specs[i].nr);
 		self->call.query.info.ptr = (uintptr_t)self->beyond;
 		EXPECT_REFUSED(EFAULT, BAD_POINTER);
-		self->call.query.info.ptr = (uintptr_t)self->beyond - 8;
+		self->call.query.info.ptr = (uintptr_t)self->beyond -
+					    ioctl_specs[i].element / 2;
 		EXPECT_REFUSED(EFAULT, BAD_POINTER);
 		if (self->call.nr != RDMAREG_IOC_SUBMIT) {
 			self->call.query.info.ptr = (uintptr_t)self->page;

@@ -254,5 +254,11 @@ the buffer still holds 'from the peer'"
 	run 2 build/examples/lend
 }
 
+test_the_verbs_example_hits_and_sees_new_pages() {
+	run 0 build/examples/cached-verbs 1
+	expect output "$out" "received 'old pages': hits 99, misses 1
+received 'new pages': hits 198, misses 2"
+}
+
 chmod 0666 /dev/rdmareg
 run_tests

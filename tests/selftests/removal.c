@@ -62,7 +62,12 @@ static bool answers_without_a_device(int fd, struct call *call)
 {
 	switch (call->nr) {
 	case RDMAREG_IOC_DESTROY:
+	case RDMAREG_IOC_WATCH:
+	case RDMAREG_IOC_WATCH_EVENTS:
 		return call_works(fd, call);
+	case RDMAREG_IOC_WATCH_TABLE:
+		return call_gave(call, call_make(fd, call), EEXIST,
+				 RDMAREG_CAUSE_HAS_WATCH_TABLE);
 	case RDMAREG_IOC_LIST_DEVICES:
 	case RDMAREG_IOC_LIST_OBJECTS:
 		return call_works(fd, call) &&

@@ -70,6 +70,13 @@ const struct ioctl_spec ioctl_specs[IOCTL_COUNT] = {
 	{ MAKES(ATTACH, attach), .flags = RDMAREG_ATTACH_READ_ONLY,
 	  .reserved = { FIELD(attach.reserved) } },
 	{ QUERIES(QUERY_SPAN, span), .types = TYPE(SPAN) },
+	{ IOCTL(WATCH_TABLE, watch_table),
+	  .reserved = { FIELD(watch_table.reserved) } },
+	{ IOCTL(WATCH, watch), .has_outputs = true,
+	  .reserved = { FIELD(watch.reserved) } },
+	{ IOCTL(WATCH_EVENTS, watch_events), .has_outputs = true,
+	  .element = SIZE(data.slot),
+	  .reserved = { FIELD(watch_events.reserved) } },
 };
 
 const struct ioctl_spec *ioctl_spec(unsigned int nr)

@@ -27,6 +27,9 @@ struct call {
 		struct rdmareg_ioc_reap reap;
 		struct rdmareg_ioc_receive receive;
 		struct rdmareg_ioc_attach attach;
+		struct rdmareg_ioc_watch_table watch_table;
+		struct rdmareg_ioc_watch watch;
+		struct rdmareg_ioc_watch_events watch_events;
 		uint8_t bytes[4096 + 8];
 	};
 	union {
@@ -37,6 +40,7 @@ struct call {
 		struct rdmareg_address_info address;
 		struct rdmareg_endpoint_info endpoint;
 		struct rdmareg_span_info span;
+		uint32_t slot;
 		struct rdmareg_ioc_op op;
 		struct rdmareg_completion completion;
 		uint8_t bytes[4096 + 8];
@@ -64,7 +68,7 @@ struct ioctl_spec {
 	struct field reserved[3];
 };
 
-#define IOCTL_COUNT 24
+#define IOCTL_COUNT 27
 
 extern const struct ioctl_spec ioctl_specs[IOCTL_COUNT];
 

@@ -13,6 +13,7 @@
 #include "scene.h"
 
 #define COOKIE 0xc00c1e
+#define WATCH_SLOT 7
 #define MESSAGE "a message"
 
 static struct rdmareg_endpoint_info endpoint_info(int fd, uint32_t handle)
@@ -207,6 +208,31 @@ static void stage_constructor(struct scene *scene, struct call *call)
 	}
 }
 
+/* Prepares a watch on a new page, and returns that. */
+static void *stage_watch(struct scene *scene, struct call *call)
+{
+	void *page = buffer_new(PAGE, 3);
+
+	/* An earlier call may have made the table. */
+	scene_stage(scene, call, RDMAREG_IOC_WATCH_TABLE);
+	call_make(scene->fd, call);
+
+	call_init(call, RDMAREG_IOC_WATCH, 0);
+	call->watch.addr = (uintptr_t)page;
+	call->watch.length = PAGE;
+	call->watch.slot = WATCH_SLOT;
+	return page;
+}
+
+static void stage_watch_events(struct scene *scene, struct call *call)
+{
+	void *page = stage_watch(scene, call);
+
+	call_must(scene->fd, call);
+	buffer_free(page, PAGE);
+	call_init(call, RDMAREG_IOC_WATCH_EVENTS, 0);
+}
+
 void scene_stage(struct scene *scene, struct call *call, unsigned int nr)
 {
 	call_init(call, nr, ioctl_spec(nr)->types ? scene->domain : 0);
@@ -229,6 +255,15 @@ void scene_stage(struct scene *scene, struct call *call, unsigned int nr)
 		break;
 	case RDMAREG_IOC_QUERY_SPAN:
 		call->hdr.handle = make(scene, RDMAREG_IOC_ATTACH);
+		break;
+	case RDMAREG_IOC_WATCH_TABLE:
+		call->watch_table.slots = WATCH_SLOT + 1;
+		break;
+	case RDMAREG_IOC_WATCH:
+		stage_watch(scene, call);
+		break;
+	case RDMAREG_IOC_WATCH_EVENTS:
+		stage_watch_events(scene, call);
 		break;
 	case RDMAREG_IOC_SUBMIT:
 		pattern_fill(scene->peer.memory, PAGE, 2);
@@ -281,6 +316,14 @@ static bool has_effect(struct scene *scene, struct call *call)
 		return call->data.region.addr == (uintptr_t)scene->memory;
 	case RDMAREG_IOC_QUERY_SPAN:
 		return call->data.span.addr == (uintptr_t)scene->memory;
+	case RDMAREG_IOC_WATCH_TABLE:
+		call_init(&query, RDMAREG_IOC_WATCH_EVENTS, 0);
+		return call_works(scene->fd, &query);
+	case RDMAREG_IOC_WATCH:
+		return call->watch.out_generation;
+	case RDMAREG_IOC_WATCH_EVENTS:
+		return call->watch_events.out_count == 1 &&
+		       call->data.slot == WATCH_SLOT;
 	case RDMAREG_IOC_QUERY_ADDRESS:
 		return call->data.address.attr.port == 1;
 	case RDMAREG_IOC_QUERY_ENDPOINT:
