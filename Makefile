@@ -29,6 +29,7 @@ SELFTESTS := $(call programs,tests/selftests,build/tests/selftests)
 SELFTESTS += $(call programs,tests/tools,build/tests/tools)
 INTEROP := $(call programs,tests/interop,build/tests/interop)
 BENCH := $(call programs,tests/bench,build/tests/bench)
+BENCH_CACHES := $(call programs,tests/bench/caches,build/tests/bench/caches)
 DEMO := $(call programs,tests/demo,build/tests/demo)
 HARNESS := build/kselftest/kselftest_harness.h
 
@@ -38,7 +39,7 @@ HARNESS := build/kselftest/kselftest_harness.h
 all: $(LIB) $(CACHE) $(EXAMPLES) build/bin/rdmareg
 test-programs: all $(SELFTESTS) $(INTEROP) $(DEMO)
 demo-programs: all $(DEMO) $(INTEROP)
-bench-programs: all $(BENCH)
+bench-programs: all $(BENCH) $(BENCH_CACHES)
 
 # Compiling
 
@@ -99,6 +100,12 @@ $(INTEROP): build/%: build/obj/%.o $(call objects,tests/interop/lib)
 $(BENCH): build/%: build/obj/%.o $(call objects,tests/bench/lib) $(CACHE)
 	$(call link,$(call use_libs,../..))
 
+build/tests/bench/caches/ucx: PEER_LIBS := -lucs -lucm
+build/tests/bench/caches/libfabric: PEER_LIBS := -lfabric
+$(BENCH_CACHES): build/%: build/obj/%.o $(call objects,tests/bench/caches/lib) \
+		$(call objects,tests/bench/lib) $(CACHE)
+	$(call link,$(PEER_LIBS) $(call use_libs,../../..))
+
 $(DEMO): build/%: build/obj/%.o $(call objects,tests/demo/lib) $(LIB)
 	$(call link,$(call use_lib,../..))
 
@@ -138,6 +145,7 @@ demo:
 	@$(call guest,$(or $(KERNEL),6.12)) -- tests/demo/run
 
 bench:
+	@scripts/install-deps bench
 	$(call prepare,bench-programs,$(KERNELS))
 	@status=0; for kernel in $(KERNELS); do \
 		RDMAREG_TEST_CLOCK=instructions $(call guest,$$kernel) \

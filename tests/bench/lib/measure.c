@@ -76,6 +76,16 @@ static double clock_cost(void)
 	return bench_median(values, ARRAY_SIZE(values));
 }
 
+double bench_once(void (*call)(void *context), void *context)
+{
+	const struct bench_side side = { call, context };
+	static double overhead;
+
+	if (!overhead)
+		overhead = clock_cost();
+	return time_call(&side) - overhead;
+}
+
 static double time_run(const struct bench_side *side, uint64_t calls)
 {
 	uint64_t start = now();

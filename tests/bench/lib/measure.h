@@ -19,6 +19,9 @@ struct bench_cost {
 bool bench_counts_instructions(void);
 const char *bench_unit(void);
 
+/* The cost of one call, for work that needs untimed steps around it. */
+double bench_once(void (*call)(void *context), void *context);
+
 /* Sorts @values. */
 double bench_median(double *values, unsigned int count);
 
