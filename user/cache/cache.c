@@ -26,7 +26,7 @@ static size_t hints_size(const struct rdmareg_cache *cache)
 	return sizeof(slot_t) << (64 - cache->hint_shift);
 }
 
-/* The tables are one mapping, of which only the pages in use take memory. */
+/* The tables are one mapping, whose pages mostly take memory only once used. */
 static size_t tables_size(const struct rdmareg_cache *cache)
 {
 	return ((size_t)1 << cache->page_shift) + hints_size(cache) +
@@ -47,6 +47,9 @@ static int map_tables(struct rdmareg_cache *cache)
 	cache->heap = (void *)(cache->entries + cache->slots);
 
 	madvise(base, size, MADV_NOHUGEPAGE);
+	/* Hints are scattered, so each early miss would take two page faults. */
+	if (cache->max_entries <= DEFAULT_ENTRIES)
+		madvise(base + page, hints_size(cache), MADV_POPULATE_WRITE);
 	if (madvise(base, page, MADV_WIPEONFORK))
 		return rr_fail(RDMAREG_CAUSE_SYSTEM, errno, 0);
 	*(bool *)base = true;
