@@ -12,7 +12,7 @@ static int create_region(struct rdmareg_domain *domain, struct entry *entry,
 	region = rdmareg_region_create(domain, addr, length, access);
 	if (!region)
 		return -errno;
-	entry->key = region;
+	entry->region = region;
 	entry->lkey = rdmareg_region_lkey(region);
 	entry->rkey = rdmareg_region_rkey(region);
 	return 0;
@@ -27,7 +27,7 @@ static int create_mr(struct ibv_pd *pd, struct entry *entry, void *addr,
 	char rights[RDMAREG_ACCESS_TEXT_MAX];
 
 	if (mr) {
-		entry->key = mr;
+		entry->mr = mr;
 		entry->lkey = mr->lkey;
 		entry->rkey = access & ACCESS_REMOTE ? mr->rkey : 0;
 		return 0;
@@ -57,12 +57,12 @@ int key_destroy(struct rdmareg_cache *cache, struct entry *entry)
 				(peek(entry->access) & ACCESS_REMOTE);
 
 		/* An operation that is not yet reaped would keep the key alive. */
-		ret = promised ? rdmareg_region_revoke(entry->key) : 0;
-		return rdmareg_region_put(entry->key) ?:
-			       ret == -ENODEV	      ? 0 :
-							ret;
+		ret = promised ? rdmareg_region_revoke(entry->region) : 0;
+		return rdmareg_region_put(entry->region) ?:
+			       ret == -ENODEV		 ? 0 :
+							   ret;
 	}
-	ret = ibv_dereg_mr(entry->key);
+	ret = ibv_dereg_mr(entry->mr);
 	if (!ret)
 		return 0;
 	rr_fail(RDMAREG_CAUSE_DEVICE_FAILED, ret, 0);

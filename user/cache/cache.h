@@ -85,7 +85,8 @@ struct entry {
 	uint32_t rkey;
 	uint32_t epoch; /* in which it was published */
 	bool has_key; /* from then until it is buried */
-	void *key; /* a region or an ibv_mr */
+	struct ibv_mr *mr; /* one of these two is NULL, as in a lease */
+	struct rdmareg_region *region;
 	struct buffer *buffer;
 
 	_Atomic uint64_t used; /* the clock at its last get */
@@ -175,6 +176,21 @@ static inline bool entry_is_fresh(const struct rdmareg_cache *cache,
 	       peek(cache->entries[slot].generation);
 }
 
+/* Whether the entry in @slot covers the request with its rights, and is fresh. */
+static inline __attribute__((always_inline)) bool
+entry_serves(const struct rdmareg_cache *cache, const struct entry *entry,
+	     size_t slot, struct request request)
+{
+	if (request.start < peek(entry->start))
+		return false;
+	if (request.end > peek(entry->end))
+		return false;
+	if (request.access != peek(entry->access))
+		return false;
+	return __atomic_load_n(&cache->watches.table->words[slot],
+			       __ATOMIC_ACQUIRE) == peek(entry->generation);
+}
+
 /* Takes a lease on the entry in @slot, if that can serve the request. */
 static inline __attribute__((always_inline)) bool
 entry_lease(struct rdmareg_cache *cache, slot_t slot, struct request request)
@@ -184,15 +200,12 @@ entry_lease(struct rdmareg_cache *cache, slot_t slot, struct request request)
 					      memory_order_acquire);
 
 	do {
-		uintptr_t start = peek(entry->start), end = peek(entry->end);
-
-		if (!(state & STATE_LIVE) || request.start < start ||
-		    request.end > end ||
-		    request.access != peek(entry->access) ||
-		    !entry_is_fresh(cache, slot))
+		if (!(state & STATE_LIVE) ||
+		    !entry_serves(cache, entry, slot, request))
 			return false;
 		if ((state & STATE_EXACT) &&
-		    (request.start != start || request.end != end))
+		    (request.start != peek(entry->start) ||
+		     request.end != peek(entry->end)))
 			return false;
 	} while (!atomic_compare_exchange_weak(&entry->state, &state,
 					       state + 1));

@@ -18,16 +18,16 @@ static inline size_t hint_of(const struct rdmareg_cache *cache, uintptr_t addr,
 }
 
 static inline __attribute__((always_inline)) int
-fill_lease(struct rdmareg_cache *cache, struct entry *entry, uintptr_t addr,
-	   unsigned int access, struct rdmareg_lease *lease)
+fill_lease(struct rdmareg_cache *cache, struct entry *entry, uint64_t iova,
+	   struct rdmareg_lease *lease)
 {
 	poke(entry->used,
 	     atomic_fetch_add_explicit(&cache->clock, 1, memory_order_relaxed));
-	lease->iova = access & RDMAREG_ACCESS_ZERO_BASED ? 0 : addr;
+	lease->iova = iova;
 	lease->lkey = entry->lkey;
 	lease->rkey = entry->rkey;
-	lease->mr = cache->pd ? entry->key : NULL;
-	lease->region = cache->pd ? NULL : entry->key;
+	lease->mr = entry->mr;
+	lease->region = entry->region;
 	lease->private_cache = cache;
 	lease->private_entry = entry;
 	return 0;
@@ -47,6 +47,7 @@ static __attribute__((noinline)) int get_slowly(struct rdmareg_cache *cache,
 						unsigned int access,
 						struct rdmareg_lease *lease)
 {
+	uint64_t iova = access & RDMAREG_ACCESS_ZERO_BASED ? 0 : addr;
 	struct request request = { addr, addr + length, access };
 	struct entry *entry;
 	slot_t slot = 0;
@@ -58,10 +59,12 @@ static __attribute__((noinline)) int get_slowly(struct rdmareg_cache *cache,
 
 	hint = hint_of(cache, addr, access);
 	if (request.end > addr) {
-		slot = peek(cache->hints[hint ^ 1]);
-		if (entry_lease(cache, slot, request))
-			return fill_lease(cache, &cache->entries[slot], addr,
-					  access, lease);
+		for (size_t way = 0; way < 2; way++) {
+			slot = peek(cache->hints[hint ^ way]);
+			if (entry_lease(cache, slot, request))
+				return fill_lease(cache, &cache->entries[slot],
+						  iova, lease);
+		}
 		pthread_mutex_lock(&cache->lock);
 		slot = tree_lease(cache, request);
 		pthread_mutex_unlock(&cache->lock);
@@ -76,7 +79,7 @@ static __attribute__((noinline)) int get_slowly(struct rdmareg_cache *cache,
 	}
 	if (in_array(cache, entry))
 		remember(cache, hint, slot_of(cache, entry));
-	return fill_lease(cache, entry, addr, access, lease);
+	return fill_lease(cache, entry, iova, lease);
 }
 
 int rdmareg_cache_get(struct rdmareg_cache *cache, void *addr, size_t length,
@@ -84,16 +87,29 @@ int rdmareg_cache_get(struct rdmareg_cache *cache, void *addr, size_t length,
 {
 	uintptr_t start = (uintptr_t)addr;
 	struct request request = { start, start + length, access };
+	struct entry *entry;
+	uint64_t state;
+	size_t slot;
 
-	/* No entry has bad rights, so those miss and are refused as usual. */
-	if (likely(cache && lease && request.end > start && *cache->ours)) {
-		slot_t slot = peek(cache->hints[hint_of(cache, start, access)]);
+	if (!cache)
+		goto slowly;
+	if (!lease || request.end <= start || !*cache->ours)
+		goto slowly;
 
-		if (likely(entry_lease(cache, slot, request)))
-			return fill_lease(cache, &cache->entries[slot], start,
-					  access, lease);
-	}
-	return get_slowly(cache, start, length, access, lease);
+	/*
+	 * One try, and not at an exact entry, as all zero-based ones are. No entry
+	 * has bad rights, so those miss and are refused as usual.
+	 */
+	slot = peek(cache->hints[hint_of(cache, start, access)]);
+	entry = &cache->entries[slot];
+	state = atomic_load_explicit(&entry->state, memory_order_acquire);
+	if (likely((state & STATE_LIVE) && !(state & STATE_EXACT) &&
+		   entry_serves(cache, entry, slot, request) &&
+		   atomic_compare_exchange_weak(&entry->state, &state,
+						state + 1)))
+		return fill_lease(cache, entry, start, lease);
+slowly:
+	return get_slowly(cache, start, request.end - start, access, lease);
 }
 
 static __attribute__((cold)) int refuse_put(struct rdmareg_cache *cache,
@@ -118,8 +134,8 @@ int rdmareg_cache_put(struct rdmareg_cache *cache, struct rdmareg_lease *lease)
 		return 0;
 
 	entry = lease->private_entry;
-	state = atomic_fetch_sub(&entry->state, 1) - 1;
-	if (likely((state & (STATE_SETTLE | STATE_LEASES)) != STATE_SETTLE))
+	state = atomic_fetch_sub(&entry->state, 1);
+	if (likely(!(state & STATE_SETTLE)) || (state & STATE_LEASES) != 1)
 		return 0;
-	return entry_settle(cache, entry, state);
+	return entry_settle(cache, entry, state - 1);
 }
