@@ -225,9 +225,10 @@ static int rdmareg_pool_kill(struct rdmareg_pool *pool, bool drain)
 			synchronize_rcu_expedited();
 		if (!llist_empty(&pool->flushed))
 			queue_work(rdmareg_io_wq, &pool->quarantine_work);
-		/* Pairs with rdmareg_pool_fenced(). */
-		if (!ret)
+		if (!ret) {
+			/* Pairs with rdmareg_pool_fenced(). */
 			smp_store_release(&pool->phase, RDMAREG_PHASE_FENCED);
+		}
 	}
 	mutex_unlock(&pool->slow_lock);
 
@@ -263,11 +264,11 @@ void rdmareg_pool_query(struct rdmareg_pool *pool,
 
 	rcu_read_lock();
 	list_for_each_entry_rcu(slot, &pool->slots, all) {
-		info->registrations += data_race(slot->registrations);
+		info->registrations += READ_ONCE(slot->registrations);
 		info->remote_invalidations +=
-			data_race(slot->remote_invalidations);
+			READ_ONCE(slot->remote_invalidations);
 		info->local_invalidations +=
-			data_race(slot->local_invalidations);
+			READ_ONCE(slot->local_invalidations);
 	}
 	rcu_read_unlock();
 }

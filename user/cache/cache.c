@@ -23,7 +23,7 @@ int cache_check(const struct rdmareg_cache *cache)
 
 static size_t hints_size(const struct rdmareg_cache *cache)
 {
-	return sizeof(slot_t) << (64 - cache->hint_shift);
+	return ((UINT64_MAX >> cache->hint_shift) + 1) * sizeof(slot_t);
 }
 
 /* The tables are one mapping, whose pages mostly take memory only once used. */
@@ -93,9 +93,9 @@ static void cache_free(struct rdmareg_cache *cache)
 	errno = saved;
 }
 
-static struct rdmareg_cache *create(struct rdmareg_domain *domain,
-				    struct ibv_pd *pd,
-				    const struct rdmareg_cache_attr *attr)
+static struct rdmareg_cache *cache_new(struct rdmareg_domain *domain,
+				       struct ibv_pd *pd,
+				       const struct rdmareg_cache_attr *attr)
 {
 	struct rdmareg_cache *cache = NULL;
 
@@ -134,14 +134,14 @@ struct rdmareg_cache *
 rdmareg_cache_create(struct rdmareg_domain *domain,
 		     const struct rdmareg_cache_attr *attr)
 {
-	return create(domain, NULL, attr);
+	return cache_new(domain, NULL, attr);
 }
 
 struct rdmareg_cache *
 rdmareg_cache_create_verbs(struct ibv_pd *pd,
 			   const struct rdmareg_cache_attr *attr)
 {
-	return create(NULL, pd, attr);
+	return cache_new(NULL, pd, attr);
 }
 
 int rdmareg_cache_fd(const struct rdmareg_cache *cache)

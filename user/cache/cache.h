@@ -66,10 +66,12 @@ struct buffer {
 struct burial {
 	slot_t first;
 	uint64_t ticket;
+
 	TAILQ_ENTRY(burial) link;
 };
 
 LIST_HEAD(buffer_list, buffer);
+TAILQ_HEAD(burial_list, burial);
 
 struct entry {
 	_Atomic uint64_t state;
@@ -128,7 +130,7 @@ struct rdmareg_cache {
 	pthread_mutex_t reap_lock; /* outside the lock; no hit takes it */
 	pthread_mutex_t lock;
 	pthread_cond_t buried;
-	TAILQ_HEAD(, burial) under_way; /* oldest first */
+	struct burial_list under_way; /* oldest first */
 	uint64_t tickets;
 	uint32_t epoch; /* counts invalidations */
 	int kill_error; /* the errno of a key that could not be killed */

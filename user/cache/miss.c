@@ -292,8 +292,8 @@ static int check_buffer(struct rdmareg_cache *cache,
 }
 
 /* Takes over @buffer, whose callback is set only once nothing can fail. */
-static int preregister(struct rdmareg_cache *cache, struct buffer *buffer,
-		       void (*release)(void *context))
+static int add_buffer(struct rdmareg_cache *cache, struct buffer *buffer,
+		      void (*release)(void *context))
 {
 	struct job job = job_for_buffer(buffer);
 	struct rdmareg_lease lease = { .private_cache = cache };
@@ -360,7 +360,7 @@ int rdmareg_cache_preregister(struct rdmareg_cache *cache, void *addr,
 	buffer = malloc(sizeof(*buffer));
 	if (buffer) {
 		*buffer = wanted;
-		return preregister(cache, buffer, release);
+		return add_buffer(cache, buffer, release);
 	}
 	rr_fail(RDMAREG_CAUSE_NO_MEMORY, 0, 0);
 fail:

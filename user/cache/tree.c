@@ -5,6 +5,8 @@
  */
 #include "cache.h"
 
+/* NOLINTBEGIN(misc-no-recursion): the depth is that of the tree. */
+
 #define NODE(slot) (&cache->entries[slot])
 
 static uint32_t priority(slot_t slot)
@@ -143,3 +145,5 @@ slot_t tree_overlap(struct rdmareg_cache *cache, uintptr_t start, uintptr_t end)
 	}
 	return root;
 }
+
+/* NOLINTEND(misc-no-recursion) */

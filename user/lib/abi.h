@@ -61,13 +61,13 @@ static inline int rr_ioctl(int fd, unsigned long request,
 	return ret ? rr_fail_details(&details, -ret) : 0;
 }
 
-int rr_open(void) RR_SHARED(open);
+RR_SHARED int rr_open(void);
 int rr_command(int fd, unsigned long request, uint32_t handle);
 int rr_query(int fd, unsigned long request, uint32_t handle, void *info,
 	     size_t size);
-int rr_check_size(size_t size, size_t min) RR_SHARED(check_size);
-int rr_copy_attr(void *dst, size_t size, const void *attr, uint32_t known_flags)
-	RR_SHARED(copy_attr);
+RR_SHARED int rr_check_size(size_t size, size_t min);
+RR_SHARED int rr_copy_attr(void *dst, size_t size, const void *attr,
+			   uint32_t known_flags);
 int rr_copy_sockaddr(struct rdmareg_sockaddr *dst, const struct sockaddr *src);
 
 /* Destroys the object for which @fd was opened, and closes it. */

@@ -13,8 +13,7 @@
 #pragma GCC visibility push(hidden)
 
 /* Exported, but only for the librdmareg-cache of the same release. */
-#define RR_SHARED(name) \
-	__asm__("rdmareg_private_" #name) __attribute__((visibility("default")))
+#define RR_SHARED __attribute__((visibility("default")))
 
 /* A piece of a sentence, returned by value so that callers need no buffer. */
 struct rr_text {
@@ -22,13 +21,10 @@ struct rr_text {
 };
 
 /* These set the cause, and return its negative errno. */
-int rr_fail_details(const struct rdmareg_error *details, int errnum)
-	RR_SHARED(fail_details);
-int rr_fail(enum rdmareg_cause cause, uint64_t value, uint64_t limit)
-	RR_SHARED(fail);
+RR_SHARED int rr_fail_details(const struct rdmareg_error *details, int errnum);
+RR_SHARED int rr_fail(enum rdmareg_cause cause, uint64_t value, uint64_t limit);
 /* @reason is a constant that replaces the cause's own words. */
-int rr_fail_because(enum rdmareg_cause cause, const char *reason)
-	RR_SHARED(fail_because);
+RR_SHARED int rr_fail_because(enum rdmareg_cause cause, const char *reason);
 
 static inline int rr_fail_missing(const char *reason)
 {
@@ -42,7 +38,7 @@ static inline int rr_fail_missing(const char *reason)
 void rr_blame(unsigned int index);
 
 /* Writes "cannot ...: why", sets errno and returns it negated. */
-int rr_cannot(const char *format, ...) RR_SHARED(cannot)
+RR_SHARED int rr_cannot(const char *format, ...)
 	__attribute__((cold, format(printf, 1, 2)));
 
 struct rr_text rr_escape(const char *text);
