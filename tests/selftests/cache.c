@@ -25,20 +25,24 @@ TEST_F(cache, an_address_that_is_mapped_again_gives_the_new_bytes)
 	struct rdmareg_lease lease;
 	uint8_t *buf = QUIET_AREA;
 
-	REOPEN(.flags = KEEP_REMOTE);
+	/* No thread and no query reaps, so the get must notice by itself. */
+	REOPEN(.flags = KEEP_REMOTE | NO_THREAD);
 	remap(buf, PAGE, 'A');
 	EXPECT_MISS(buf, PAGE, ACCESS_READ);
 	EXPECT_HIT(buf, PAGE, ACCESS_READ);
 	buffer_free(buf, PAGE);
 	remap(buf, PAGE, 'B');
-	GET_MISS(buf, PAGE, ACCESS_READ, &lease);
+	ASSERT_OK(TRY_GET(buf, PAGE, ACCESS_READ, &lease));
 	EXPECT_TRUE(rkey_reads(&self->c, &lease, buf, PAGE));
+	EXPECT_STAT(2, misses);
 	PUT(&lease);
 
 	EXPECT_HIT(buf, PAGE, ACCESS_READ);
 	ASSERT_EQ(0, madvise(buf, PAGE, MADV_DONTNEED));
 	pattern_fill(buf, PAGE, 'C');
-	EXPECT_MISS(buf, PAGE, ACCESS_READ);
+	ASSERT_OK(TRY_GET(buf, PAGE, ACCESS_READ, &lease));
+	EXPECT_STAT(3, misses);
+	PUT(&lease);
 	ASSERT_EQ(0, madvise(buf, PAGE, MADV_WILLNEED));
 	GET_HIT(buf, PAGE, ACCESS_READ, &lease);
 	EXPECT_TRUE(rkey_reads(&self->c, &lease, buf, PAGE));
