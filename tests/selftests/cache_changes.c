@@ -1,0 +1,250 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Whatever happens to memory, the next get gives a key for the pages that are
+ * mapped now. Each change in lib/changes.c is one test. They share a process,
+ * since connecting takes longer than a test.
+ */
+#include <errno.h>
+#include <sched.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/mount.h>
+
+#include <kselftest.h>
+
+#include "lib/cached.h"
+#include "lib/changes.h"
+#include "lib/check.h"
+#include "lib/process.h"
+
+#define HUGE_POOL "/proc/sys/vm/nr_hugepages"
+
+enum actor { LIBC, RAW, THREAD, SIBLING, OUTSIDER, ACTORS };
+
+static const char *const actor_names[] = {
+	[LIBC] = "through libc",
+	[RAW] = "by a raw system call",
+	[THREAD] = "from another thread",
+	[SIBLING] = "from a process with the same memory map",
+	[OUTSIDER] = "from another process",
+};
+
+static const char *const effect_names[] = {
+	[REPLACES] = "new pages are found after",
+	[NOTIFIES] = "the same pages are registered again after",
+	[SILENT] = "the hit survives",
+};
+
+struct back_end {
+	struct cached c;
+	/* Its lease keeps the old page, to show what the change did. */
+	struct rdmareg_cache *witness;
+};
+
+struct trial {
+	const struct change *change;
+	struct back_end *back_end;
+	enum actor actor;
+	unsigned int access;
+	struct site site;
+	pid_t outsider;
+	int go[2];
+};
+
+static int act(void *arg)
+{
+	struct trial *t = arg;
+
+	t->change->make(&t->site);
+	return 0;
+}
+
+static void *act_in_thread(void *arg)
+{
+	act(arg);
+	return NULL;
+}
+
+/* Before anything is cached, because a fork is an event of its own. */
+static void start_outsider(struct trial *t)
+{
+	char byte;
+
+	if (pipe(t->go))
+		fatal("cannot make a pipe");
+	t->outsider = fork_or_die();
+	if (!t->outsider) {
+		close(t->go[1]);
+		_exit(read(t->go[0], &byte, 1) ?: act(t));
+	}
+	close(t->go[0]);
+}
+
+static bool make_change(struct trial *t)
+{
+	static uint8_t stack[64 * KIB] __attribute__((aligned(16)));
+	pthread_t thread;
+
+	switch (t->actor) {
+	case THREAD:
+		return !pthread_create(&thread, NULL, act_in_thread, t) &&
+		       !pthread_join(thread, NULL);
+	case SIBLING:
+		return child_succeeded(clone(act, stack + sizeof(stack), CLONE_VM | CLONE_VFORK | SIGCHLD, t));
+	case OUTSIDER:
+		close(t->go[1]);
+		return child_succeeded(t->outsider);
+	default:
+		return !act(t);
+	}
+}
+
+/* Nothing may reap before this get, or its own check would go untested. */
+static bool next_get_is_fresh(struct trial *t, uint64_t hits)
+{
+	bool hit = t->change->effect == SILENT, ok;
+	struct cached *c = &t->back_end->c;
+	uint8_t *addr = t->site.addr;
+	struct rdmareg_lease lease;
+
+	if (!call_succeeded(rdmareg_cache_get(c->cache, addr, SITE_LENGTH, t->access, &lease)))
+		return false;
+	ok = lease_reads(c, &lease, t->access, addr, SITE_LENGTH);
+	pattern_fill(t->site.page, PAGE, 3);
+	lease.iova += t->site.page - addr;
+	ok = ok && lease_reads(c, &lease, t->access, t->site.page, PAGE);
+	if (!ok)
+		complain("the key does not show the mapped pages");
+	if (cached_stats(c).hits != hits + hit)
+		ok = complain("the get was not a %s", hit ? "hit" : "miss");
+	return call_succeeded(rdmareg_cache_put(c->cache, &lease)) && ok &&
+	       cache_hits(c, addr, SITE_LENGTH, t->access);
+}
+
+static bool survives_change(struct trial *t)
+{
+	struct rdmareg_cache *witness = t->back_end->witness;
+	struct cached *c = &t->back_end->c;
+	struct site *site = &t->site;
+	struct rdmareg_lease old;
+	uint8_t before[PAGE];
+	uint64_t hits;
+	bool ok;
+
+	ok = cache_misses(c, site->addr, SITE_LENGTH, t->access);
+	if (rdmareg_cache_get(witness, site->page, PAGE, t->access, &old))
+		fatal("%s", rdmareg_last_error());
+	memcpy(before, site->page, PAGE);
+	ok = ok && cache_hits(c, site->addr, SITE_LENGTH, t->access);
+	hits = cached_stats(c).hits;
+
+	ok = make_change(t) && ok;
+	if (ok && !site->skip) {
+		ok = next_get_is_fresh(t, hits);
+		if (!lease_reads(c, &old, t->access, t->change->effect == REPLACES ? before : site->page, PAGE))
+			ok = complain("the change is not what the table says");
+	}
+	return call_succeeded(rdmareg_cache_put(witness, &old)) &&
+	       call_succeeded(rdmareg_cache_flush(witness)) && ok;
+}
+
+static bool run_trial(struct trial *t)
+{
+	struct rdmareg_cache_attr attr = { .max_entries = 8 };
+	struct cached *c = &t->back_end->c;
+	bool ok = true;
+
+	if (t->access & ACCESS_READ)
+		attr.flags |= RDMAREG_CACHE_KEEP_REMOTE;
+	if (t->actor != THREAD)
+		attr.flags |= RDMAREG_CACHE_NO_THREAD;
+	if (!cached_reopen(c, &attr))
+		fatal("cannot make a cache");
+
+	site_open(&t->site, t->change->kind);
+	t->site.arg = t->change->arg;
+	t->site.raw = t->actor != LIBC;
+	if (!t->site.skip) {
+		if (t->actor == OUTSIDER)
+			start_outsider(t);
+		ok = survives_change(t);
+	}
+	ok = call_succeeded(rdmareg_cache_flush(c->cache)) && ok;
+	site_close(&t->site);
+	return ok || complain("that was %s, with a %s key of %s", actor_names[t->actor],
+			      t->access & ACCESS_READ ? "remote" : "local",
+			      c->verbs ? "libibverbs" : "a domain");
+}
+
+static bool can_act(const struct change *change, enum actor actor)
+{
+	return actor == OUTSIDER ? change->flags & FROM_OUTSIDE :
+				   !(change->flags & ONLY_OUTSIDE);
+}
+
+static void test_change(const struct change *change, struct back_end ends[2])
+{
+	const unsigned int rights[] = {
+		change->flags & READ_PIN ? 0 : ACCESS_LOCAL,
+		change->flags & READ_PIN ? ACCESS_READ : ACCESS_RW,
+	};
+	const char *effect = effect_names[change->effect];
+	bool ok = true;
+
+	for (int i = 0; i < 4 * ACTORS && ok; i++) {
+		struct trial t = {
+			.change = change,
+			.back_end = &ends[i % 2],
+			.access = rights[i / 2 % 2],
+			.actor = i / 4,
+		};
+
+		if (!can_act(change, t.actor))
+			continue;
+		/* To save time, these use each back end with one kind of key. */
+		if (t.actor != LIBC && t.actor != OUTSIDER &&
+		    (i + i / 2 + t.actor) % 2)
+			continue;
+		ok = run_trial(&t);
+		if (ok && t.site.skip) {
+			ksft_test_result_code(KSFT_SKIP, change->name, "%s", t.site.skip);
+			return;
+		}
+	}
+	ksft_test_result(ok, "%s %s\n", effect, change->name);
+}
+
+static void test_changes(void)
+{
+	struct back_end ends[2];
+
+	ksft_print_header();
+	ksft_set_plan(change_count);
+	for (int i = 0; i < 2; i++) {
+		if (!cached_open(&ends[i].c, i, NULL))
+			fatal("cannot open a back end");
+		ends[i].witness = cached_create(&ends[i].c, NULL);
+		if (!ends[i].witness)
+			fatal("%s", rdmareg_last_error());
+	}
+	for (size_t i = 0; i < change_count; i++)
+		test_change(&changes[i], ends);
+	ksft_finished();
+}
+
+int main(void)
+{
+	long pinned = pinned_pages();
+	pid_t pid;
+	bool ok;
+
+	if (!rig_run("rig-scratch-fs " SITE_DISK " 16M"))
+		fatal("cannot make a filesystem");
+	rig_write(HUGE_POOL, "4");
+	pid = fork_or_die();
+	if (!pid)
+		test_changes();
+	ok = child_succeeded(pid) && pins_return_to(pinned);
+	rig_write(HUGE_POOL, "0");
+	return umount(SITE_DISK) || !ok;
+}

@@ -1,0 +1,178 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Each kind of memory whose pages can change under a cache. */
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/shm.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "check.h"
+#include "process.h"
+#include "site.h"
+
+#define ARENA (4 * HUGE_PAGE)
+/* Too large for malloc() ever to take it from the heap. */
+#define BLOCK (64 * MIB)
+#define ANON (MAP_PRIVATE | MAP_ANONYMOUS)
+
+static uint8_t *align_up(void *addr, size_t to)
+{
+	return (uint8_t *)addr + (-(uintptr_t)addr & (to - 1));
+}
+
+static void map(struct site *site, int flags)
+{
+	if (mmap(site->addr, site->mapped, READ_WRITE, flags | MAP_FIXED, site->fd, 0) != MAP_FAILED)
+		return;
+	if (site->kind != SITE_HUGETLB && site->kind != SITE_HUGETLB_FILE)
+		fatal("cannot map a site");
+	site->skip = "no hugetlb page is free";
+}
+
+static void map_file(struct site *site, int fd, int flags)
+{
+	uint8_t contents[SITE_LENGTH + PAGE];
+
+	site->fd = fd;
+	pattern_fill(contents, sizeof(contents), 1);
+	if (write(fd, contents, sizeof(contents)) != sizeof(contents) || fsync(fd))
+		fatal("cannot make a file");
+	map(site, flags);
+}
+
+static void advise(struct site *site, int advice)
+{
+	if (madvise(site->addr, site->mapped, advice))
+		site->skip = "the kernel gives no transparent huge page";
+}
+
+void site_attach_segment(struct site *site, int flags)
+{
+	int id = shmget(IPC_PRIVATE, site->mapped, 0600);
+	void *addr = site->raw ? (void *)syscall(SYS_shmat, id, site->addr, flags) :
+				 shmat(id, site->addr, flags);
+
+	if (shmctl(id, IPC_RMID, NULL) || addr != site->addr)
+		fatal("cannot attach a segment");
+}
+
+/* Returns whether the caller is to fill it. */
+static bool make(struct site *site)
+{
+	switch (site->kind) {
+	case SITE_ZERO_PAGE:
+		map(site, ANON);
+		if (madvise(site->addr, site->mapped, MADV_POPULATE_READ))
+			fatal("cannot map the zero page");
+		return false;
+	case SITE_LOCKED:
+		map(site, ANON | MAP_LOCKED);
+		return true;
+	case SITE_HEAP:
+		site->block = sbrk(0);
+		site->addr = align_up(site->block, PAGE);
+		if (brk(site->addr + site->mapped))
+			fatal("cannot grow the heap");
+		return true;
+	case SITE_MALLOC:
+		site->block = malloc(BLOCK);
+		if (!site->block)
+			fatal("cannot allocate a block");
+		site->addr = align_up(site->block, PAGE);
+		return true;
+	case SITE_SYSV:
+		site_attach_segment(site, SHM_REMAP);
+		return true;
+	case SITE_MEMFD:
+		map_file(site, memfd_create("site", 0), MAP_SHARED);
+		return false;
+	case SITE_MEMFD_PRIVATE:
+		map_file(site, memfd_create("site", 0), MAP_PRIVATE);
+		return false;
+	case SITE_DISK_FILE:
+		map_file(site, open(SITE_DISK, O_TMPFILE | O_RDWR, 0600), MAP_SHARED);
+		return false;
+	case SITE_COLLAPSIBLE:
+	case SITE_THP:
+		site->mapped = HUGE_PAGE;
+		map(site, ANON);
+		advise(site, site->kind == SITE_THP ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+		site->addr[0] = 1;
+		/* This succeeds only if the page is now huge. */
+		if (site->kind == SITE_THP)
+			advise(site, MADV_COLLAPSE);
+		return true;
+	case SITE_HUGETLB:
+		site->mapped = HUGE_PAGE;
+		map(site, ANON | MAP_HUGETLB);
+		return true;
+	case SITE_HUGETLB_FILE:
+		site->mapped = HUGE_PAGE;
+		site->fd = memfd_create("site", MFD_HUGETLB);
+		if (ftruncate(site->fd, HUGE_PAGE))
+			fatal("cannot make a hugetlb file");
+		map(site, MAP_SHARED);
+		return true;
+	default:
+		map(site, ANON);
+		return true;
+	}
+}
+
+void site_open(struct site *site, enum site_kind kind)
+{
+	*site = (struct site){
+		.kind = kind,
+		.mapped = SITE_LENGTH + PAGE,
+		.size = PAGE,
+		.fd = -1,
+		.arena = mmap(NULL, ARENA, PROT_NONE, ANON, -1, 0),
+		.owner = getpid(),
+	};
+	if (site->arena == MAP_FAILED)
+		fatal("cannot reserve addresses");
+	site->addr = align_up(site->arena + PAGE, HUGE_PAGE);
+	site->spare = site->addr + HUGE_PAGE + PAGE;
+	if (make(site) && !site->skip)
+		pattern_fill(site->addr, SITE_LENGTH, 1);
+
+	site->page = site->addr + SITE_LENGTH - PAGE;
+	if (kind == SITE_ANON_FIRST || kind == SITE_ANON_MIDDLE)
+		site->page = site->addr + (kind == SITE_ANON_MIDDLE) * PAGE;
+	site->at = site->page;
+	if (kind == SITE_HUGETLB || kind == SITE_HUGETLB_FILE) {
+		site->at = site->addr;
+		site->size = HUGE_PAGE;
+	}
+
+	if (kind == SITE_FORKED) {
+		site->child = fork_or_die();
+		if (!site->child) {
+			prctl(PR_SET_PDEATHSIG, SIGKILL);
+			pause();
+			_exit(EXIT_FAILURE);
+		}
+	}
+}
+
+void site_close(struct site *site)
+{
+	if (site->child) {
+		kill(site->child, SIGKILL);
+		waitpid(site->child, NULL, 0);
+	}
+	if (site->kind == SITE_HEAP) {
+		if (sbrk(0) != site->addr + site->mapped || brk(site->block))
+			fatal("something else moved the heap's end");
+	} else if (site->block) {
+		free(site->block);
+	} else if (site->kind == SITE_MALLOC) {
+		buffer_free(site->addr, site->mapped);
+	}
+	if (site->fd >= 0)
+		close(site->fd);
+	buffer_free(site->arena, ARENA);
+}
