@@ -19,7 +19,14 @@
 
 #define HUGE_POOL "/proc/sys/vm/nr_hugepages"
 
-enum actor { LIBC, RAW, THREAD, SIBLING, OUTSIDER, ACTORS };
+enum actor {
+	LIBC,
+	RAW,
+	THREAD,
+	SIBLING,
+	OUTSIDER,
+	ACTORS
+};
 
 static const char *const actor_names[] = {
 	[LIBC] = "through libc",
@@ -90,7 +97,9 @@ static bool make_change(struct trial *t)
 		return !pthread_create(&thread, NULL, act_in_thread, t) &&
 		       !pthread_join(thread, NULL);
 	case SIBLING:
-		return child_succeeded(clone(act, stack + sizeof(stack), CLONE_VM | CLONE_VFORK | SIGCHLD, t));
+		return child_succeeded(clone(act, stack + sizeof(stack),
+					     CLONE_VM | CLONE_VFORK | SIGCHLD,
+					     t));
 	case OUTSIDER:
 		close(t->go[1]);
 		return child_succeeded(t->outsider);
@@ -107,7 +116,8 @@ static bool next_get_is_fresh(struct trial *t, uint64_t hits)
 	uint8_t *addr = t->site.addr;
 	struct rdmareg_lease lease;
 
-	if (!call_succeeded(rdmareg_cache_get(c->cache, addr, SITE_LENGTH, t->access, &lease)))
+	if (!call_succeeded(rdmareg_cache_get(c->cache, addr, SITE_LENGTH,
+					      t->access, &lease)))
 		return false;
 	ok = lease_reads(c, &lease, t->access, addr, SITE_LENGTH);
 	pattern_fill(t->site.page, PAGE, 3);
@@ -141,7 +151,10 @@ static bool survives_change(struct trial *t)
 	ok = make_change(t) && ok;
 	if (ok && !site->skip) {
 		ok = next_get_is_fresh(t, hits);
-		if (!lease_reads(c, &old, t->access, t->change->effect == REPLACES ? before : site->page, PAGE))
+		if (!lease_reads(c, &old, t->access,
+				 t->change->effect == REPLACES ? before :
+								 site->page,
+				 PAGE))
 			ok = complain("the change is not what the table says");
 	}
 	return call_succeeded(rdmareg_cache_put(witness, &old)) &&
@@ -171,7 +184,8 @@ static bool run_trial(struct trial *t)
 	}
 	ok = call_succeeded(rdmareg_cache_flush(c->cache)) && ok;
 	site_close(&t->site);
-	return ok || complain("that was %s, with a %s key of %s", actor_names[t->actor],
+	return ok || complain("that was %s, with a %s key of %s",
+			      actor_names[t->actor],
 			      t->access & ACCESS_READ ? "remote" : "local",
 			      c->verbs ? "libibverbs" : "a domain");
 }
@@ -207,7 +221,8 @@ static void test_change(const struct change *change, struct back_end ends[2])
 			continue;
 		ok = run_trial(&t);
 		if (ok && t.site.skip) {
-			ksft_test_result_code(KSFT_SKIP, change->name, "%s", t.site.skip);
+			ksft_test_result_code(KSFT_SKIP, change->name, "%s",
+					      t.site.skip);
 			return;
 		}
 	}

@@ -183,7 +183,8 @@ static void advise_by_pidfd(struct site *s)
 	long pidfd = must(syscall(SYS_pidfd_open, s->owner, 0), "pidfd_open");
 	struct iovec range = { s->at, s->size };
 
-	must(syscall(SYS_process_madvise, pidfd, &range, 1L, s->arg, 0), "process_madvise");
+	must(syscall(SYS_process_madvise, pidfd, &range, 1L, s->arg, 0),
+	     "process_madvise");
 	close(pidfd);
 }
 
@@ -209,7 +210,9 @@ static void advise_by_ring(struct site *s)
 		.fadvise_advice = s->arg,
 	};
 	*(uint32_t *)(ring + params.sq_off.tail) = 1;
-	must(syscall(SYS_io_uring_enter, fd, 1, 1, IORING_ENTER_GETEVENTS, NULL, 0L), "io_uring_enter");
+	must(syscall(SYS_io_uring_enter, fd, 1, 1, IORING_ENTER_GETEVENTS, NULL,
+		     0L),
+	     "io_uring_enter");
 	errno = -((struct io_uring_cqe *)(ring + params.cq_off.cqes))->res;
 	if (errno)
 		fatal("IORING_OP_MADVISE failed");
@@ -221,7 +224,8 @@ static void advise_by_ring(struct site *s)
 static void collapse(struct site *s)
 {
 	DO(madvise, s->addr, HUGE_PAGE, MADV_HUGEPAGE);
-	must_fail(TRY(madvise, s->addr, HUGE_PAGE, MADV_COLLAPSE), EAGAIN, "a collapse");
+	must_fail(TRY(madvise, s->addr, HUGE_PAGE, MADV_COLLAPSE), EAGAIN,
+		  "MADV_COLLAPSE");
 }
 
 /* The way to ask for a migration on a machine with one node. */
@@ -293,8 +297,10 @@ static void write_back(struct site *s)
 	DO(fsync, s->fd);
 }
 
+/* A mapped page is not dropped, but a dirty one is written back. */
 static void drop_file_cache(struct site *s)
 {
+	s->page[0]++;
 	errno = posix_fadvise(s->fd, 0, 0, POSIX_FADV_DONTNEED);
 	if (errno)
 		fatal("posix_fadvise failed");
@@ -320,7 +326,8 @@ static void fork_and_store(struct site *s)
 	waitpid(pid, NULL, 0);
 }
 
-static void write_proc(struct site *s, const char *name, const char *text, off_t at)
+static void write_proc(struct site *s, const char *name, const char *text,
+		       off_t at)
 {
 	char path[64];
 	int fd;
@@ -360,7 +367,8 @@ static void poke(struct site *s)
 
 /* userfaultfd */
 
-static int uffd_open(struct site *s, void *addr, uint64_t features, uint64_t mode)
+static int uffd_open(struct site *s, void *addr, uint64_t features,
+		     uint64_t mode)
 {
 	struct uffdio_register range = { { (uintptr_t)addr, PAGE }, mode, 0 };
 	struct uffdio_api api = { UFFD_API, features, 0 };
@@ -378,7 +386,8 @@ static int uffd_open(struct site *s, void *addr, uint64_t features, uint64_t mod
 /* Only a missing page can be supplied. */
 static void uffd_supply(struct site *s)
 {
-	struct uffdio_move args = { (uintptr_t)s->at, (uintptr_t)s->spare, PAGE, 0, 0 };
+	struct uffdio_move args = { (uintptr_t)s->at, (uintptr_t)s->spare, PAGE,
+				    0, 0 };
 	int fd = uffd_open(s, s->at, s->arg, UFFDIO_REGISTER_MODE_MISSING);
 
 	if (fd < 0)
@@ -392,11 +401,13 @@ static void uffd_supply(struct site *s)
 
 static void uffd_move_away(struct site *s)
 {
-	struct uffdio_move args = { (uintptr_t)s->spare, (uintptr_t)s->at, PAGE, 0, 0 };
+	struct uffdio_move args = { (uintptr_t)s->spare, (uintptr_t)s->at, PAGE,
+				    0, 0 };
 	int fd;
 
 	map_anon(s, s->spare, PAGE, MAP_FIXED);
-	fd = uffd_open(s, s->spare, UFFD_FEATURE_MOVE, UFFDIO_REGISTER_MODE_MISSING);
+	fd = uffd_open(s, s->spare, UFFD_FEATURE_MOVE,
+		       UFFDIO_REGISTER_MODE_MISSING);
 	if (fd < 0)
 		return;
 	must_fail(TRY(ioctl, fd, UFFDIO_MOVE, &args), EBUSY, "a move");
@@ -405,8 +416,10 @@ static void uffd_move_away(struct site *s)
 
 static void uffd_protect(struct site *s)
 {
-	struct uffdio_writeprotect args = { { (uintptr_t)s->at, PAGE }, UFFDIO_WRITEPROTECT_MODE_WP };
-	int fd = uffd_open(s, s->at, UFFD_FEATURE_PAGEFAULT_FLAG_WP, UFFDIO_REGISTER_MODE_WP);
+	struct uffdio_writeprotect args = { { (uintptr_t)s->at, PAGE },
+					    UFFDIO_WRITEPROTECT_MODE_WP };
+	int fd = uffd_open(s, s->at, UFFD_FEATURE_PAGEFAULT_FLAG_WP,
+			   UFFDIO_REGISTER_MODE_WP);
 
 	if (fd < 0)
 		return;
@@ -426,9 +439,11 @@ const struct change changes[] = {
 	{ "munmap in a THP", SITE_THP, REPLACES, unmap, 0, 0 },
 	{ "munmap of hugetlb", SITE_HUGETLB, REPLACES, unmap, 0, 0 },
 	{ "MAP_FIXED", SITE_ANON, REPLACES, map_over, 0, 0 },
-	{ "MAP_FIXED of hugetlb", SITE_HUGETLB, REPLACES, map_over, MAP_HUGETLB, 0 },
+	{ "MAP_FIXED of hugetlb", SITE_HUGETLB, REPLACES, map_over, MAP_HUGETLB,
+	  0 },
 	{ "mremap away", SITE_ANON, REPLACES, move_away, 0, 0 },
-	{ "MREMAP_DONTUNMAP", SITE_ANON, REPLACES, move_away, MREMAP_DONTUNMAP, 0 },
+	{ "MREMAP_DONTUNMAP", SITE_ANON, REPLACES, move_away, MREMAP_DONTUNMAP,
+	  0 },
 	{ "mremap onto", SITE_ANON, REPLACES, move_onto, 0, 0 },
 	{ "mremap to shrink", SITE_ANON, REPLACES, shrink, 0, 0 },
 	{ "mremap of a THP", SITE_THP, REPLACES, move_huge_page, 0, 0 },
@@ -439,56 +454,90 @@ const struct change changes[] = {
 	{ "SHM_REMAP", SITE_ANON, REPLACES, swap_segment, SHM_REMAP, 0 },
 	{ "remap_file_pages", SITE_MEMFD, REPLACES, remap_page, 0, 0 },
 	{ "MADV_DONTNEED", SITE_ANON, REPLACES, advise, MADV_DONTNEED, 0 },
-	{ "MADV_DONTNEED of a private file", SITE_MEMFD_PRIVATE, REPLACES, advise, MADV_DONTNEED, READ_PIN },
-	{ "MADV_DONTNEED in a THP", SITE_THP, REPLACES, advise, MADV_DONTNEED, 0 },
-	{ "MADV_DONTNEED of hugetlb", SITE_HUGETLB, REPLACES, advise, MADV_DONTNEED, 0 },
-	{ "MADV_DONTNEED by io_uring", SITE_ANON, REPLACES, advise_by_ring, MADV_DONTNEED, 0 },
-	{ "MADV_DONTNEED_LOCKED", SITE_LOCKED, REPLACES, advise, MADV_DONTNEED_LOCKED, 0 },
-	{ "MADV_REMOVE", SITE_MEMFD, REPLACES, advise, MADV_REMOVE, FROM_OUTSIDE },
-	{ "MADV_REMOVE of a segment", SITE_SYSV, REPLACES, advise, MADV_REMOVE, FROM_OUTSIDE },
-	{ "truncating a memfd", SITE_MEMFD, REPLACES, truncate_file, 0, FROM_OUTSIDE },
-	{ "truncating a private file", SITE_MEMFD_PRIVATE, REPLACES, truncate_file, 0, FROM_OUTSIDE },
-	{ "truncating hugetlb", SITE_HUGETLB_FILE, REPLACES, truncate_file, 0, FROM_OUTSIDE },
-	{ "truncating a disk file", SITE_DISK_FILE, REPLACES, truncate_file, 0, OUTSIDE_READ },
-	{ "a hole in a memfd", SITE_MEMFD, REPLACES, allocate, PUNCH, FROM_OUTSIDE },
-	{ "a hole in hugetlb", SITE_HUGETLB_FILE, REPLACES, allocate, PUNCH, FROM_OUTSIDE },
-	{ "a hole in a disk file", SITE_DISK_FILE, REPLACES, allocate, PUNCH, OUTSIDE_READ },
-	{ "FALLOC_FL_COLLAPSE_RANGE", SITE_DISK_FILE, REPLACES, allocate, FALLOC_FL_COLLAPSE_RANGE, OUTSIDE_READ },
-	{ "an O_DIRECT write", SITE_DISK_FILE, REPLACES, write_file, O_DIRECT, OUTSIDE_READ },
+	{ "MADV_DONTNEED of a private file", SITE_MEMFD_PRIVATE, REPLACES,
+	  advise, MADV_DONTNEED, READ_PIN },
+	{ "MADV_DONTNEED in a THP", SITE_THP, REPLACES, advise, MADV_DONTNEED,
+	  0 },
+	{ "MADV_DONTNEED of hugetlb", SITE_HUGETLB, REPLACES, advise,
+	  MADV_DONTNEED, 0 },
+	{ "MADV_DONTNEED by io_uring", SITE_ANON, REPLACES, advise_by_ring,
+	  MADV_DONTNEED, 0 },
+	{ "MADV_DONTNEED_LOCKED", SITE_LOCKED, REPLACES, advise,
+	  MADV_DONTNEED_LOCKED, 0 },
+	{ "MADV_REMOVE", SITE_MEMFD, REPLACES, advise, MADV_REMOVE,
+	  FROM_OUTSIDE },
+	{ "MADV_REMOVE of a segment", SITE_SYSV, REPLACES, advise, MADV_REMOVE,
+	  FROM_OUTSIDE },
+	{ "truncating a memfd", SITE_MEMFD, REPLACES, truncate_file, 0,
+	  FROM_OUTSIDE },
+	{ "truncating a private file", SITE_MEMFD_PRIVATE, REPLACES,
+	  truncate_file, 0, FROM_OUTSIDE },
+	{ "truncating hugetlb", SITE_HUGETLB_FILE, REPLACES, truncate_file, 0,
+	  FROM_OUTSIDE },
+	{ "truncating a disk file", SITE_DISK_FILE, REPLACES, truncate_file, 0,
+	  OUTSIDE_READ },
+	{ "a hole in a memfd", SITE_MEMFD, REPLACES, allocate, PUNCH,
+	  FROM_OUTSIDE },
+	{ "a hole in hugetlb", SITE_HUGETLB_FILE, REPLACES, allocate, PUNCH,
+	  FROM_OUTSIDE },
+	{ "a hole in a disk file", SITE_DISK_FILE, REPLACES, allocate, PUNCH,
+	  OUTSIDE_READ },
+	{ "FALLOC_FL_COLLAPSE_RANGE", SITE_DISK_FILE, REPLACES, allocate,
+	  FALLOC_FL_COLLAPSE_RANGE, OUTSIDE_READ },
+	{ "an O_DIRECT write", SITE_DISK_FILE, REPLACES, write_file, O_DIRECT,
+	  OUTSIDE_READ },
 	{ "UFFDIO_COPY", SITE_ANON, REPLACES, uffd_supply, 0, 0 },
-	{ "UFFDIO_MOVE onto", SITE_ANON, REPLACES, uffd_supply, UFFD_FEATURE_MOVE, 0 },
+	{ "UFFDIO_MOVE onto", SITE_ANON, REPLACES, uffd_supply,
+	  UFFD_FEATURE_MOVE, 0 },
 
 	{ "fork", SITE_ANON, NOTIFIES, fork_and_store, 0, READ_PIN },
 	{ "fork with a THP", SITE_THP, NOTIFIES, fork_and_store, 0, 0 },
 	{ "fork with hugetlb", SITE_HUGETLB, NOTIFIES, fork_and_store, 0, 0 },
 	{ "mprotect", SITE_ANON, NOTIFIES, protect, PROT_READ, 0 },
-	{ "mprotect of hugetlb", SITE_HUGETLB, NOTIFIES, protect, PROT_NONE, 0 },
+	{ "mprotect of hugetlb", SITE_HUGETLB, NOTIFIES, protect, PROT_NONE,
+	  0 },
 	{ "mremap away and back", SITE_ANON, NOTIFIES, move_and_return, 0, 0 },
 	{ "MADV_FREE", SITE_ANON, NOTIFIES, advise, MADV_FREE, 0 },
-	{ "MADV_DONTNEED of shared memory", SITE_MEMFD, NOTIFIES, advise, MADV_DONTNEED, 0 },
-	{ "splitting a THP", SITE_THP, NOTIFIES, advise_neighbour, MADV_DONTNEED, 0 },
-	{ "a hole under a private file", SITE_MEMFD_PRIVATE, NOTIFIES, allocate, PUNCH, OUTSIDE_READ },
+	{ "MADV_DONTNEED of shared memory", SITE_MEMFD, NOTIFIES, advise,
+	  MADV_DONTNEED, 0 },
+	{ "splitting a THP", SITE_THP, NOTIFIES, advise_neighbour,
+	  MADV_DONTNEED, 0 },
+	{ "a hole under a private file", SITE_MEMFD_PRIVATE, NOTIFIES, allocate,
+	  PUNCH, OUTSIDE_READ },
 	{ "writeback", SITE_DISK_FILE, NOTIFIES, write_back, 0, OUTSIDE_READ },
-	{ "MADV_PAGEOUT of a memfd", SITE_MEMFD, NOTIFIES, advise_by_pidfd, MADV_PAGEOUT, FROM_OUTSIDE },
+	{ "POSIX_FADV_DONTNEED", SITE_DISK_FILE, NOTIFIES, drop_file_cache, 0,
+	  OUTSIDE_READ },
+	{ "MADV_PAGEOUT of a memfd", SITE_MEMFD, NOTIFIES, advise_by_pidfd,
+	  MADV_PAGEOUT, FROM_OUTSIDE },
 	{ "migration", SITE_ANON, NOTIFIES, migrate, 0, 0 },
 	{ "KSM", SITE_ANON, NOTIFIES, merge, 0, 0 },
-	{ "clearing soft-dirty bits", SITE_ANON, NOTIFIES, clear_soft_dirty, 0, FROM_OUTSIDE },
+	{ "clearing soft-dirty bits", SITE_ANON, NOTIFIES, clear_soft_dirty, 0,
+	  FROM_OUTSIDE },
 	{ "UFFDIO_WRITEPROTECT", SITE_ANON, NOTIFIES, uffd_protect, 0, 0 },
 	{ "UFFDIO_MOVE away", SITE_ANON, NOTIFIES, uffd_move_away, 0, 0 },
 
 	{ "a store", SITE_ANON, SILENT, store, 0, 0 },
-	{ "a store to shared memory", SITE_MEMFD, SILENT, store, 0, FROM_OUTSIDE },
-	{ "a store to the zero page", SITE_ZERO_PAGE, SILENT, store, 0, READ_PIN },
-	{ "a store to a private file", SITE_MEMFD_PRIVATE, SILENT, store, 0, READ_PIN },
-	{ "a store after an earlier fork", SITE_FORKED, SILENT, store, 0, READ_PIN },
+	{ "a store to shared memory", SITE_MEMFD, SILENT, store, 0,
+	  FROM_OUTSIDE },
+	{ "a store to the zero page", SITE_ZERO_PAGE, SILENT, store, 0,
+	  READ_PIN },
+	{ "a store to a private file", SITE_MEMFD_PRIVATE, SILENT, store, 0,
+	  READ_PIN },
+	{ "a store after an earlier fork", SITE_FORKED, SILENT, store, 0,
+	  READ_PIN },
 	{ "fork with shared memory", SITE_MEMFD, SILENT, fork_and_store, 0, 0 },
-	{ "a write to /proc/pid/mem", SITE_MEMFD_PRIVATE, SILENT, write_proc_mem, 0, OUTSIDE_READ },
-	{ "process_vm_writev", SITE_ZERO_PAGE, SILENT, write_process, 0, OUTSIDE_READ },
-	{ "PTRACE_POKEDATA", SITE_ZERO_PAGE, SILENT, poke, 0, OUTSIDE_READ | ONLY_OUTSIDE },
-	{ "a buffered write", SITE_DISK_FILE, SILENT, write_file, 0, OUTSIDE_READ },
-	{ "a write under a private file", SITE_MEMFD_PRIVATE, SILENT, write_file, 0, OUTSIDE_READ },
-	{ "POSIX_FADV_DONTNEED", SITE_DISK_FILE, SILENT, drop_file_cache, 0, OUTSIDE_READ },
-	{ "munmap of the neighbours", SITE_ANON, SILENT, unmap_neighbours, 0, 0 },
+	{ "a write to /proc/pid/mem", SITE_MEMFD_PRIVATE, SILENT,
+	  write_proc_mem, 0, OUTSIDE_READ },
+	{ "process_vm_writev", SITE_ZERO_PAGE, SILENT, write_process, 0,
+	  OUTSIDE_READ },
+	{ "PTRACE_POKEDATA", SITE_ZERO_PAGE, SILENT, poke, 0,
+	  OUTSIDE_READ | ONLY_OUTSIDE },
+	{ "a buffered write", SITE_DISK_FILE, SILENT, write_file, 0,
+	  OUTSIDE_READ },
+	{ "a write under a private file", SITE_MEMFD_PRIVATE, SILENT,
+	  write_file, 0, OUTSIDE_READ },
+	{ "munmap of the neighbours", SITE_ANON, SILENT, unmap_neighbours, 0,
+	  0 },
 	{ "mremap to grow", SITE_ANON, SILENT, grow, 0, 0 },
 	{ "mlock", SITE_ANON, SILENT, lock, 0, 0 },
 	{ "MADV_WILLNEED", SITE_ANON, SILENT, advise, MADV_WILLNEED, 0 },

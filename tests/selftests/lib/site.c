@@ -25,10 +25,11 @@ static uint8_t *align_up(void *addr, size_t to)
 
 static void map(struct site *site, int flags)
 {
-	if (mmap(site->addr, site->mapped, READ_WRITE, flags | MAP_FIXED, site->fd, 0) != MAP_FAILED)
+	if (mmap(site->addr, site->mapped, READ_WRITE, flags | MAP_FIXED,
+		 site->fd, 0) != MAP_FAILED)
 		return;
 	if (site->kind != SITE_HUGETLB && site->kind != SITE_HUGETLB_FILE)
-		fatal("cannot map a site");
+		fatal("mmap failed");
 	site->skip = "no hugetlb page is free";
 }
 
@@ -38,7 +39,8 @@ static void map_file(struct site *site, int fd, int flags)
 
 	site->fd = fd;
 	pattern_fill(contents, sizeof(contents), 1);
-	if (write(fd, contents, sizeof(contents)) != sizeof(contents) || fsync(fd))
+	if (write(fd, contents, sizeof(contents)) != sizeof(contents) ||
+	    fsync(fd))
 		fatal("cannot make a file");
 	map(site, flags);
 }
@@ -52,15 +54,16 @@ static void advise(struct site *site, int advice)
 void site_attach_segment(struct site *site, int flags)
 {
 	int id = shmget(IPC_PRIVATE, site->mapped, 0600);
-	void *addr = site->raw ? (void *)syscall(SYS_shmat, id, site->addr, flags) :
-				 shmat(id, site->addr, flags);
+	void *addr = site->raw ?
+			     (void *)syscall(SYS_shmat, id, site->addr, flags) :
+			     shmat(id, site->addr, flags);
 
 	if (shmctl(id, IPC_RMID, NULL) || addr != site->addr)
 		fatal("cannot attach a segment");
 }
 
 /* Returns whether the caller is to fill it. */
-static bool make(struct site *site)
+static bool lay_out(struct site *site)
 {
 	switch (site->kind) {
 	case SITE_ZERO_PAGE:
@@ -93,13 +96,15 @@ static bool make(struct site *site)
 		map_file(site, memfd_create("site", 0), MAP_PRIVATE);
 		return false;
 	case SITE_DISK_FILE:
-		map_file(site, open(SITE_DISK, O_TMPFILE | O_RDWR, 0600), MAP_SHARED);
+		map_file(site, open(SITE_DISK, O_TMPFILE | O_RDWR, 0600),
+			 MAP_SHARED);
 		return false;
 	case SITE_COLLAPSIBLE:
 	case SITE_THP:
 		site->mapped = HUGE_PAGE;
 		map(site, ANON);
-		advise(site, site->kind == SITE_THP ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+		advise(site, site->kind == SITE_THP ? MADV_HUGEPAGE :
+						      MADV_NOHUGEPAGE);
 		site->addr[0] = 1;
 		/* This succeeds only if the page is now huge. */
 		if (site->kind == SITE_THP)
@@ -136,7 +141,7 @@ void site_open(struct site *site, enum site_kind kind)
 		fatal("cannot reserve addresses");
 	site->addr = align_up(site->arena + PAGE, HUGE_PAGE);
 	site->spare = site->addr + HUGE_PAGE + PAGE;
-	if (make(site) && !site->skip)
+	if (lay_out(site) && !site->skip)
 		pattern_fill(site->addr, SITE_LENGTH, 1);
 
 	site->page = site->addr + SITE_LENGTH - PAGE;
