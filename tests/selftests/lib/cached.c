@@ -224,12 +224,12 @@ static bool bytes_move(struct cached *c, const struct rdmareg_lease *local,
 	return ok;
 }
 
-static bool no_byte_moves(struct cached *c, struct key key, bool write)
+static bool no_byte_moves(struct cached *c, struct key whole, bool write)
 {
+	struct key key = chunk_at(whole, 0);
 	bool ok;
 	int ret;
 
-	key = chunk_at(key, 0);
 	pthread_mutex_lock(&c->lock);
 	ret = move(c, NULL, key, write);
 	ok = ret == -EACCES || complain("expected a refusal; got %d", ret);
