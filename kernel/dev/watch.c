@@ -27,7 +27,7 @@ struct rdmareg_watches {
 	unsigned long *fired; /* slots that the process has not been told of */
 	atomic_t unread; /* at least the number of those */
 	struct mutex lock;
-	struct xarray by_slot;
+	struct rdmareg_watch **by_slot; /* each made at first use, and kept */
 };
 
 struct rdmareg_watch {
@@ -35,6 +35,7 @@ struct rdmareg_watch {
 	struct rdmareg_watches *watches;
 	u64 armed; /* the word's value until it fires */
 	u32 slot;
+	bool inserted;
 };
 
 static size_t rdmareg_table_size(const struct rdmareg_watches *watches)
@@ -87,40 +88,38 @@ static const struct mmu_interval_notifier_ops rdmareg_watch_ops = {
 	.invalidate = rdmareg_watch_fire,
 };
 
-static void rdmareg_watch_free(struct rdmareg_watch *watch)
+static void rdmareg_watch_stop(struct rdmareg_watch *watch)
 {
-	if (!watch)
+	if (!watch || !watch->inserted)
 		return;
 	rdmareg_disarm(watch);
 	mmu_interval_notifier_remove(&watch->notifier);
-	kfree(watch);
+	watch->inserted = false;
 }
 
 static int rdmareg_watch_start(struct rdmareg_watches *watches,
 			       struct rdmareg_ioc_watch *cmd)
 {
-	struct rdmareg_watch *watch;
+	struct rdmareg_watch *watch = watches->by_slot[cmd->slot];
 	int ret;
 
 	lockdep_assert_held(&watches->lock);
-	watch = kmalloc(sizeof(*watch), GFP_KERNEL_ACCOUNT);
-	if (!watch)
-		return -ENOMEM;
-	watch->watches = watches;
-	watch->slot = cmd->slot;
+	if (!watch) {
+		watch = kmalloc(sizeof(*watch), GFP_KERNEL_ACCOUNT);
+		if (!watch)
+			return -ENOMEM;
+		watch->watches = watches;
+		watch->slot = cmd->slot;
+		watches->by_slot[cmd->slot] = watch;
+	}
 	watch->armed = atomic64_inc_return(rdmareg_word(watches, cmd->slot));
 
 	ret = mmu_interval_notifier_insert(&watch->notifier, current->mm,
 					   cmd->addr, cmd->length,
 					   &rdmareg_watch_ops);
+	watch->inserted = !ret;
 	if (ret) {
 		rdmareg_disarm(watch);
-		kfree(watch);
-		return ret;
-	}
-	ret = xa_insert(&watches->by_slot, cmd->slot, watch, GFP_KERNEL);
-	if (ret) {
-		rdmareg_watch_free(watch);
 		return ret;
 	}
 
@@ -163,7 +162,7 @@ int rdmareg_ioctl_watch(struct rdmareg_call *call)
 
 	if (mutex_lock_killable(&watches->lock))
 		return rdmareg_fail(err, RDMAREG_CAUSE_INTERRUPTED);
-	rdmareg_watch_free(xa_erase(&watches->by_slot, cmd->slot));
+	rdmareg_watch_stop(watches->by_slot[cmd->slot]);
 	if (cmd->length)
 		ret = rdmareg_watch_start(watches, cmd);
 	mutex_unlock(&watches->lock);
@@ -210,14 +209,16 @@ int rdmareg_ioctl_watch_events(struct rdmareg_call *call)
 
 static void rdmareg_watches_free(struct rdmareg_watches *watches)
 {
-	struct rdmareg_watch *watch;
-	unsigned long slot;
+	u32 slot;
 
-	xa_for_each(&watches->by_slot, slot, watch) {
-		rdmareg_watch_free(watch);
+	for (slot = 0; watches->by_slot && slot < watches->slots; slot++) {
+		if (!watches->by_slot[slot])
+			continue;
+		rdmareg_watch_stop(watches->by_slot[slot]);
+		kfree(watches->by_slot[slot]);
 		cond_resched();
 	}
-	xa_destroy(&watches->by_slot);
+	kvfree(watches->by_slot);
 	mutex_destroy(&watches->lock);
 	kvfree(watches->fired);
 	vfree(watches->table);
@@ -245,11 +246,11 @@ int rdmareg_ioctl_watch_table(struct rdmareg_call *call)
 	watches->file = call->file;
 	watches->slots = cmd->slots;
 	mutex_init(&watches->lock);
-	xa_init_flags(&watches->by_slot, XA_FLAGS_ACCOUNT);
+	watches->by_slot = kvcalloc(cmd->slots, sizeof(*watches->by_slot), gfp);
 	watches->table = __vmalloc(rdmareg_table_size(watches), gfp);
 	watches->fired = kvcalloc(BITS_TO_LONGS(cmd->slots), sizeof(long), gfp);
 
-	if (watches->table && watches->fired) {
+	if (watches->by_slot && watches->table && watches->fired) {
 		if (!cmpxchg(&call->file->watches, NULL, watches))
 			return 0;
 		cause = RDMAREG_CAUSE_HAS_WATCH_TABLE;
