@@ -14,13 +14,6 @@
 #define SPARE_SLOTS 256
 #define HINTS_PER_ENTRY 4
 
-int cache_check(const struct rdmareg_cache *cache)
-{
-	if (!cache)
-		return rr_missing("cache");
-	return *cache->ours ? 0 : rr_fail(RDMAREG_CAUSE_OTHER_PROCESS, 0, 0);
-}
-
 static size_t hints_size(const struct rdmareg_cache *cache)
 {
 	return ((UINT64_MAX >> cache->hint_shift) + 1) * sizeof(slot_t);

@@ -223,8 +223,13 @@ static inline uint64_t page_bytes(const struct rdmareg_cache *cache,
 	return (uint64_t)(((end - 1) >> shift) - (start >> shift) + 1) << shift;
 }
 
-/* cache.c. Sets the cause unless @cache is one that this process made. */
-int cache_check(const struct rdmareg_cache *cache);
+/* Sets the cause unless @cache is one that this process made. */
+static inline int cache_check(const struct rdmareg_cache *cache)
+{
+	if (!cache)
+		return rr_missing("cache");
+	return *cache->ours ? 0 : rr_fail(RDMAREG_CAUSE_OTHER_PROCESS, 0, 0);
+}
 
 /* watch.c. These set the cause of a failure, except that the second is quiet. */
 int watches_open(struct watches *watches, uint32_t slots);
