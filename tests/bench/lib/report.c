@@ -17,15 +17,26 @@ void bench_table(const char *title, const char *unit, const char *ours,
 	       "target");
 }
 
-void bench_row(const char *label, double ours, double peer, double target)
+static void print_row(const char *label, double ours, double peer,
+		      const char *relation, double target, bool met)
 {
 	printf("  %-26s %12.0f %12.0f %8.4f  ", label, ours, peer, ours / peer);
 	if (target == BENCH_NO_TARGET)
 		puts("none");
 	else
-		printf("<= %.2f %s\n", target,
-		       bench_verdict(ours <= target * peer));
+		printf("%s %.2f %s\n", relation, target, bench_verdict(met));
 	fflush(stdout);
+}
+
+void bench_row(const char *label, double ours, double peer, double target)
+{
+	print_row(label, ours, peer, "<=", target, ours <= target * peer);
+}
+
+void bench_row_at_least(const char *label, double ours, double peer,
+			double target)
+{
+	print_row(label, ours, peer, ">=", target, ours >= target * peer);
 }
 
 void bench_cost_rows(const char *label, const struct bench_cost *ours,

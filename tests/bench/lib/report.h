@@ -12,6 +12,9 @@ void bench_table(const char *title, const char *unit, const char *ours,
 		 const char *peer);
 /* The target is met if @ours is at most @target times @peer. */
 void bench_row(const char *label, double ours, double peer, double target);
+/* The same for a rate: met if @ours is at least @target times @peer. */
+void bench_row_at_least(const char *label, double ours, double peer,
+			double target);
 /* A row for the medians, and one for the totals. */
 void bench_cost_rows(const char *label, const struct bench_cost *ours,
 		     const struct bench_cost *peer, double target);
