@@ -1,0 +1,298 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* rdmareg ping HOST: learns where the listener's dgram is, and sends to it. */
+#include <endian.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "ping-tally.h"
+
+#define RECEIVE_DEPTH 256
+#define MAX_QPN 0xffffff
+#define MAX_VLAN 4094
+
+struct ping {
+	const struct ping_options *options;
+	const union ip *peer;
+	uint32_t qpn, qkey;
+	struct rdmareg_domain *domain;
+	struct rdmareg_dgram *dgram;
+	struct rdmareg_address *address; /* NULL while it cannot be had */
+	struct tally tally;
+};
+
+static bool is_hello(const struct ping_hello *hello, int size)
+{
+	return size == sizeof(*hello) &&
+	       ping_header_is(&hello->header, PING_HELLO) &&
+	       be32toh(hello->qpn) <= MAX_QPN &&
+	       be32toh(hello->qkey) <= PING_QKEY_MASK;
+}
+
+/* Tries the host's addresses in turn. After a failure, the last one's stands. */
+static struct rdmareg_conn *call(struct ping *ping)
+{
+	const struct ping_options *options = ping->options;
+	const struct rdmareg_endpoint_attr attr = {
+		.size = sizeof(attr),
+		.queue = { .depth = 1, .receive_depth = 1 },
+		.src = options->source,
+	};
+	struct rdmareg_conn *conn = NULL;
+
+	for (unsigned int i = 0; !conn && i < options->host.count; i++) {
+		ping->peer = &options->host.ips[i];
+		rdmareg_domain_close(ping->domain);
+		ping->domain = ping_open_domain(options->source ?:
+							&ping->peer->sa);
+		if (ping->domain)
+			conn = rdmareg_conn_connect(ping->domain,
+						    &ping->peer->sa, &attr,
+						    PING_HELLO_MS);
+	}
+	return conn;
+}
+
+static int call_failed(int error)
+{
+	if (error != ECONNREFUSED && error != ETIMEDOUT &&
+	    error != EHOSTUNREACH)
+		return ping_fail();
+	fprintf(stderr,
+		"rdmareg: %s; does 'rdmareg ping --listen' run there?\n",
+		rdmareg_last_error());
+	return EXIT_FAILURE;
+}
+
+/* Returns the exit status, if it fails. */
+static int find_listener(struct ping *ping)
+{
+	struct rdmareg_conn *conn = call(ping);
+	struct ping_hello hello = {};
+	int size;
+
+	if (!conn)
+		return call_failed(errno);
+	size = rdmareg_conn_receive(conn, &hello, sizeof(hello), PING_HELLO_MS);
+	rdmareg_conn_close(conn);
+
+	if (!is_hello(&hello, size)) {
+		fprintf(stderr,
+			"rdmareg: %s did not answer as 'rdmareg ping --listen' does\n",
+			ip_text(ping->peer).s);
+		return EXIT_FAILURE;
+	}
+	if (ping->options->size > be32toh(hello.max_size)) {
+		fprintf(stderr,
+			"rdmareg: %s takes datagrams of up to %u bytes, not %u\n",
+			ip_text(ping->peer).s, be32toh(hello.max_size),
+			ping->options->size);
+		return PING_EXIT_ERROR;
+	}
+	ping->qpn = be32toh(hello.qpn);
+	ping->qkey = be32toh(hello.qkey);
+	return 0;
+}
+
+static int open_dgram(struct ping *ping)
+{
+	const struct rdmareg_endpoint_attr attr = {
+		.size = sizeof(attr),
+		.queue = { .depth = 1,
+			   .receive_depth = RECEIVE_DEPTH,
+			   .max_message = ping->options->size },
+		.qkey = ping->qkey,
+	};
+
+	rdmareg_dgram_close(ping->dgram);
+	ping->dgram = rdmareg_dgram_open(ping->domain, &attr);
+	return ping->dgram ? 0 : -errno;
+}
+
+static int print_address(const struct ping *ping)
+{
+	struct rdmareg_device_info device;
+	struct rdmareg_address_info info;
+	const uint8_t *mac = info.dmac;
+	int ret;
+
+	ret = rdmareg_address_query(ping->address, &info, sizeof(info));
+	if (!ret)
+		ret = rdmareg_domain_query_device(ping->domain, &device,
+						  sizeof(device));
+	if (ret)
+		return ret;
+	printf("address: from %s (%s port %u, GID %u, %s) to %s at %02x:%02x:%02x:%02x:%02x:%02x",
+	       ping_gid_text(info.sgid).s, device.name, info.attr.port,
+	       info.attr.sgid_index, gid_type_name(info.gid_type),
+	       ping_gid_text(info.attr.dgid).s, mac[0], mac[1], mac[2], mac[3],
+	       mac[4], mac[5]);
+	if (info.vlan && info.vlan <= MAX_VLAN)
+		printf(", VLAN %u", info.vlan);
+	printf(", hop limit %u\n", info.attr.hop_limit);
+	return 0;
+}
+
+static int resolve(struct ping *ping)
+{
+	struct rdmareg_resolve_attr attr = {};
+
+	if (ping->options->source)
+		memcpy(&attr.src, ping->options->source, sizeof(union ip));
+	rdmareg_address_put(ping->address);
+	ping->address = rdmareg_address_resolve(ping->domain, &ping->peer->sa,
+						&attr, PING_RESOLVE_MS);
+	return ping->address ? print_address(ping) : -errno;
+}
+
+static void compose(struct ping_datagram *datagram, enum ping_type type,
+		    uint64_t sequence, size_t size)
+{
+	datagram->header = ping_header(type);
+	datagram->sequence = htobe64(sequence);
+	for (size_t i = 0; i < size - PING_MIN_SIZE; i++)
+		datagram->pattern[i] = sequence + i % 251;
+}
+
+static int transmit(struct ping *ping, const struct ping_datagram *request)
+{
+	if (!ping->address)
+		return -ESTALE;
+	return rdmareg_dgram_send(ping->dgram, ping->address, ping->qpn,
+				  ping->qkey, request, ping->options->size,
+				  PING_SEND_MS);
+}
+
+/* The network may come back, so a failure costs only this request. */
+static void send_request(struct ping *ping)
+{
+	struct ping_datagram request;
+	int64_t now;
+	int ret;
+
+	compose(&request, PING_REQUEST, ping->tally.sent + 1,
+		ping->options->size);
+	now = ping_now();
+	ret = transmit(ping, &request);
+	if (ret == -ESTALE) {
+		ret = resolve(ping);
+		now = ping_now();
+		if (!ret)
+			ret = transmit(ping, &request);
+	}
+	tally_sent(&ping->tally, now);
+	if (!ret)
+		return;
+	tally_error(&ping->tally);
+	fprintf(stderr, "rdmareg: seq=%" PRIu64 ": %s\n", ping->tally.sent,
+		rdmareg_last_error());
+}
+
+/* Takes one datagram, if there is one. */
+static int take_reply(struct ping *ping)
+{
+	size_t wanted = ping->options->size;
+	struct ping_datagram reply, expected;
+	struct rdmareg_sender sender;
+	char from[sizeof(struct text) + 32];
+	int size;
+
+	size = rdmareg_dgram_receive(ping->dgram, &reply, sizeof(reply),
+				     &sender, 0);
+	/* A link that goes down can take the QP with it. */
+	if (size == -ENOTCONN)
+		return open_dgram(ping);
+	if (size < 0)
+		return size == -ETIMEDOUT ? 0 : size;
+	if (size < (int)PING_MIN_SIZE || sender.qpn != ping->qpn ||
+	    !ping_header_is(&reply.header, PING_REPLY))
+		return 0;
+
+	compose(&expected, PING_REPLY, be64toh(reply.sequence), wanted);
+	snprintf(from, sizeof(from), "%d bytes from %s", size,
+		 ping_gid_text(sender.sgid).s);
+	tally_reply(&ping->tally, be64toh(reply.sequence),
+		    (size_t)size == wanted &&
+			    !memcmp(&reply, &expected, wanted),
+		    from);
+	return 0;
+}
+
+static int wait_until(struct pollfd fds[2], int64_t when)
+{
+	int64_t left = MAX(when - ping_now(), 0);
+	const struct timespec timeout = {
+		.tv_sec = left / (1000 * NSEC_PER_MSEC),
+		.tv_nsec = left % (1000 * NSEC_PER_MSEC),
+	};
+
+	return ppoll(fds, 2, &timeout, NULL);
+}
+
+/* Returns the exit status, if it fails. */
+static int exchange(struct ping *ping, int signals)
+{
+	const struct ping_options *options = ping->options;
+	struct pollfd fds[] = {
+		{ .fd = signals, .events = POLLIN },
+		{ .fd = rdmareg_domain_fd(ping->domain), .events = POLLIN },
+	};
+	int64_t next_send = ping_now();
+
+	while (!ferror(stdout)) {
+		int64_t wake_at = MIN(next_send, tally_expire(&ping->tally));
+
+		if (wake_at == INT64_MAX)
+			break;
+		if (wait_until(fds, wake_at) < 0) {
+			perror("rdmareg: cannot wait");
+			return PING_EXIT_ERROR;
+		}
+		if (fds[1].revents && take_reply(ping))
+			return ping_fail();
+		if (fds[0].revents)
+			break;
+		if (ping_now() < next_send)
+			continue;
+		next_send = ping_now() + options->interval_ms * NSEC_PER_MSEC;
+		send_request(ping);
+		if (ping->tally.sent == options->count)
+			next_send = INT64_MAX;
+	}
+	return 0;
+}
+
+static int run(struct ping *ping)
+{
+	int signals, status = find_listener(ping);
+
+	if (status)
+		return status;
+	if (open_dgram(ping))
+		return ping_fail();
+	signals = ping_catch_signals();
+	printf("PING %s (QP %u): %u bytes of data\n", ip_text(ping->peer).s,
+	       ping->qpn, ping->options->size);
+	status = exchange(ping, signals);
+	tally_print(&ping->tally, ip_text(ping->peer).s);
+	if (status)
+		return status;
+	return ping->tally.received ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+int ping_send(const struct ping_options *options)
+{
+	static struct ping ping;
+	int status;
+
+	ping.options = options;
+	ping.tally.timeout = options->timeout_ms * NSEC_PER_MSEC;
+	status = run(&ping);
+	rdmareg_address_put(ping.address);
+	rdmareg_dgram_close(ping.dgram);
+	rdmareg_domain_close(ping.domain);
+	return status;
+}

@@ -1,0 +1,187 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* rdmareg ping: its options, and what both ends need. */
+#include <arpa/inet.h>
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/signalfd.h>
+#include <time.h>
+
+#include "ping.h"
+
+#define DEFAULT_PORT 18520
+#define MAX_INTERVAL_MS (24 * 60 * 60 * 1000)
+
+_Static_assert(sizeof(struct ping_hello) == 20, "it has no padding");
+_Static_assert(sizeof(struct ping_datagram) == PING_MAX_SIZE, "nor has this");
+
+struct ping_header ping_header(enum ping_type type)
+{
+	return (struct ping_header){
+		.magic = { 'R', 'R', 'P', 'G' },
+		.version = 1,
+		.type = type,
+	};
+}
+
+bool ping_header_is(const struct ping_header *header, enum ping_type type)
+{
+	struct ping_header wanted = ping_header(type);
+
+	return !memcmp(header, &wanted, sizeof(wanted));
+}
+
+struct rdmareg_domain *ping_open_domain(const struct sockaddr *ip)
+{
+	const struct rdmareg_domain_attr attr = {
+		.size = sizeof(attr),
+		.ip = ip,
+	};
+
+	return rdmareg_domain_open_attr(&attr);
+}
+
+struct text ping_gid_text(const uint8_t gid[16])
+{
+	struct in6_addr ip;
+	struct text out;
+
+	memcpy(&ip, gid, sizeof(ip));
+	if (!IN6_IS_ADDR_V4MAPPED(&ip))
+		return gid_text(gid);
+	inet_ntop(AF_INET, &ip.s6_addr32[3], out.s, sizeof(out.s));
+	return out;
+}
+
+int64_t ping_now(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000 * NSEC_PER_MSEC + now.tv_nsec;
+}
+
+/* A handler would interrupt a blocking send, and that ends the dgram. */
+int ping_catch_signals(void)
+{
+	sigset_t signals;
+	int fd;
+
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGTERM);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	fd = signalfd(-1, &signals, SFD_CLOEXEC);
+	if (fd < 0) {
+		perror("rdmareg: cannot wait for signals");
+		exit(PING_EXIT_ERROR);
+	}
+	return fd;
+}
+
+int ping_fail(void)
+{
+	complain(rdmareg_last_error());
+	return PING_EXIT_ERROR;
+}
+
+static int run_listener(const char *where)
+{
+	union ip ip = parse_host_port("--listen", where, AF_UNSPEC,
+				      DEFAULT_PORT)
+			      .ips[0];
+
+	if (ip.sa.sa_family == AF_INET ?
+		    ip.in.sin_addr.s_addr == htonl(INADDR_ANY) :
+		    IN6_IS_ADDR_UNSPECIFIED(&ip.in6.sin6_addr))
+		usage_error("--listen must be the address of one device, not",
+			    where);
+	return ping_listen(&ip);
+}
+
+static int run(int argc, char **argv)
+{
+	static const struct option table[] = {
+		{ "count", required_argument, NULL, 'c' },
+		{ "interval", required_argument, NULL, 'i' },
+		{ "listen", required_argument, NULL, 'l' },
+		{ "size", required_argument, NULL, 's' },
+		{ "source", required_argument, NULL, 'I' },
+		{ "timeout", required_argument, NULL, 'W' },
+		OPTION_HELP,
+		{},
+	};
+	struct ping_options options = {
+		.size = 64,
+		.interval_ms = 1000,
+		.timeout_ms = 2000,
+	};
+	const char *listen_at = NULL, *source_text = NULL;
+	union ip source = { .sa.sa_family = AF_UNSPEC };
+	bool sends = false;
+	int option;
+
+	while ((option = next_option(argc, argv, table)) != -1) {
+		sends |= option != 'l';
+		if (option == 'l')
+			listen_at = optarg;
+		else if (option == 'I')
+			source_text = optarg;
+		else if (option == 'c')
+			options.count = parse_count("--count", optarg, 1,
+						    INT64_MAX);
+		else if (option == 's')
+			options.size = parse_size("--size", optarg,
+						  PING_MIN_SIZE, PING_MAX_SIZE);
+		else if (option == 'i')
+			options.interval_ms =
+				parse_seconds("--interval", optarg,
+					      PING_MIN_INTERVAL_MS,
+					      MAX_INTERVAL_MS);
+		else
+			options.timeout_ms = parse_seconds("--timeout", optarg,
+							   1,
+							   PING_MAX_TIMEOUT_MS);
+	}
+	limit_arguments(argc, argv, listen_at ? 0 : 1);
+	/* Whoever reads a pipe sees each line as it happens. */
+	setvbuf(stdout, NULL, _IOLBF, 0);
+
+	if (listen_at && sends)
+		usage_error("--listen takes no other option", NULL);
+	if (listen_at)
+		return run_listener(listen_at);
+	if (optind == argc)
+		usage_error("no host was given", NULL);
+	if (source_text) {
+		source = parse_host("--source", source_text, AF_UNSPEC);
+		options.source = &source.sa;
+	}
+	options.host = parse_host_port("the host", argv[optind],
+				       source.sa.sa_family, DEFAULT_PORT);
+	return ping_send(&options);
+}
+
+const struct command ping_command = {
+	.name = "ping",
+	.arguments = "HOST[:PORT] [OPTION]... | --listen HOST[:PORT]",
+	.summary = "time datagram round trips to another host",
+	.help = "Sends RDMA datagrams to a host that runs 'rdmareg ping --listen', and\n"
+		"prints the address that they take, each round trip and the losses.\n"
+		"HOST is a name, an IPv4 address or [IPv6]. The default port is 18520.\n"
+		"\nOptions:\n"
+		"  --count N           stop after N datagrams; by default, at Ctrl-C\n"
+		"  --interval SECONDS  between datagrams; 1 by default\n"
+		"  --timeout SECONDS   a later reply counts as lost; 2 by default\n"
+		"  --size BYTES        from 16 to the RDMA MTU, such as 1K; 64 by default\n"
+		"  --source IP         the local address to send from\n"
+		"  --listen HOST       answer at this local address, until Ctrl-C\n"
+		"\nExamples:\n"
+		"  rdmareg ping --listen 192.0.2.1\n"
+		"  rdmareg ping 192.0.2.1 --count 5\n"
+		"  rdmareg ping '[2001:db8::1]:7000' --size 1K --interval 0.2\n"
+		"\nThe exit status is 0 if there was a reply, 1 if there was none or the host\n"
+		"is unknown, and 2 for any other error.\n",
+	.run = run,
+};

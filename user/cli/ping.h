@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* What the two ends of "rdmareg ping" share. The protocol is in ping.rst. */
+#ifndef RDMAREG_CLI_PING_H
+#define RDMAREG_CLI_PING_H
+
+#include <linux/types.h>
+#include <stdbool.h>
+
+#include "argument.h"
+#include "command.h"
+
+extern const struct command ping_command;
+
+/* As for ping(8), whose EXIT_FAILURE means that nothing answered. */
+#define PING_EXIT_ERROR 2
+
+#define PING_MAX_SIZE 4096
+#define PING_MAX_TIMEOUT_MS 60000
+#define PING_MIN_INTERVAL_MS 1
+/* Long enough for rdma_cm to send a lost packet again, a few times. */
+#define PING_HELLO_MS 20000
+/* For the local device and the next hop. Other work waits meanwhile. */
+#define PING_RESOLVE_MS 1000
+#define PING_SEND_MS 10000
+/* A Q_Key with the top bit is a controlled one. */
+#define PING_QKEY_MASK 0x7fffffffU
+
+#define NSEC_PER_MSEC INT64_C(1000000)
+
+enum ping_type {
+	PING_HELLO = 1,
+	PING_REQUEST,
+	PING_REPLY,
+};
+
+struct ping_header {
+	char magic[4];
+	__u8 version;
+	__u8 type;
+	__u8 reserved[2];
+};
+
+/* The listener's one message on a conn. */
+struct ping_hello {
+	struct ping_header header;
+	__be32 qpn;
+	__be32 qkey;
+	__be32 max_size;
+};
+
+struct ping_datagram {
+	struct ping_header header;
+	__be64 sequence;
+	__u8 pattern[PING_MAX_SIZE - 16];
+};
+
+#define PING_MIN_SIZE offsetof(struct ping_datagram, pattern)
+
+struct ping_options {
+	struct host host;
+	const struct sockaddr *source; /* or NULL */
+	uint64_t count; /* 0 for no end */
+	unsigned int size;
+	int interval_ms;
+	int timeout_ms;
+};
+
+/* Both return the exit status. */
+int ping_send(const struct ping_options *options);
+int ping_listen(const union ip *local);
+
+struct ping_header ping_header(enum ping_type type);
+bool ping_header_is(const struct ping_header *header, enum ping_type type);
+
+struct rdmareg_domain *ping_open_domain(const struct sockaddr *ip);
+/* A GID as the IP address that it stands for. */
+struct text ping_gid_text(const uint8_t gid[16]);
+int64_t ping_now(void);
+/* Turns SIGINT and SIGTERM into a readable descriptor, or exits. */
+int ping_catch_signals(void);
+/* Prints the library's last error, and returns PING_EXIT_ERROR. */
+int ping_fail(void);
+
+#endif
