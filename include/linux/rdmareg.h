@@ -231,6 +231,7 @@ int rdmareg_domain_revoke(struct rdmareg_domain *domain,
  *	key is dead, the memory unmapped and unpinned, and it may free the
  *	storage. It is not called if creation fails
  * @context: the argument of @release
+ * @deadline_ms: 0, or as for rdmareg_region_set_deadline()
  */
 struct rdmareg_region_attr {
 	unsigned int access;
@@ -239,6 +240,7 @@ struct rdmareg_region_attr {
 	struct ib_qp *qp;
 	void (*release)(void *context);
 	void *context;
+	u64 deadline_ms;
 };
 
 /**
@@ -341,6 +343,72 @@ rdmareg_region_create_user(struct rdmareg_domain *domain, void __user *addr,
 			   struct rdmareg_error *err);
 
 /**
+ * struct rdmareg_region_request - one region of a batch
+ * @buf: kernel memory, as for rdmareg_region_create(); or NULL
+ * @user: if @buf is NULL, the current process's memory, as for
+ *	rdmareg_region_create_user()
+ * @length: in bytes
+ * @attr: rights and options
+ */
+struct rdmareg_region_request {
+	void *buf;
+	void __user *user;
+	size_t length;
+	struct rdmareg_region_attr attr;
+};
+
+/**
+ * rdmareg_region_create_batch() - register many buffers, all or none
+ * @domain: the domain
+ * @requests: the buffers; the array is not kept
+ * @count: how many, at most %RDMAREG_BATCH_MAX
+ * @regions: gets a region with one reference for each, or NULLs after a failure
+ * @err: gets the cause of a failure, with the index of the request at fault
+ *
+ * After a failure nothing is left registered, and no release callback has run.
+ *
+ * Context: As rdmareg_region_create(), or rdmareg_region_create_user().
+ * Return: 0, an error of those two, or -EINVAL for @count.
+ */
+int rdmareg_region_create_batch(struct rdmareg_domain *domain,
+				const struct rdmareg_region_request *requests,
+				unsigned int count,
+				struct rdmareg_region **regions,
+				struct rdmareg_error *err);
+
+/**
+ * rdmareg_region_put_batch() - drop a reference to each of many regions
+ * @regions: the regions; any may be NULL
+ * @count: how many
+ *
+ * Context: Process context.
+ */
+void rdmareg_region_put_batch(struct rdmareg_region *const *regions,
+			      unsigned int count);
+
+/**
+ * rdmareg_window_create() - give part of a region keys of its own
+ * @parent: a region with %RDMAREG_ACCESS_MW_BIND, which the window keeps alive
+ * @offset: the window's first byte in @parent
+ * @length: in bytes
+ * @attr: rights and options. By default a byte has the iova that it has in
+ *	@parent. The release callback tells only that the window's key is dead
+ * @err: gets the cause of a failure
+ *
+ * A window is a region: it is queried, revoked and put as one. Revoking @parent
+ * revokes it too. Its rights may exceed those of @parent, except that one which
+ * can be written needs %RDMAREG_ACCESS_LOCAL_WRITE there, and then has it too.
+ *
+ * Context: As rdmareg_region_create().
+ * Return: As rdmareg_region_create(); -ERANGE; -EINVAL for the flags of @parent;
+ * -EKEYREVOKED or -EKEYEXPIRED for its state.
+ */
+struct rdmareg_region *
+rdmareg_window_create(struct rdmareg_region *parent, u64 offset, u64 length,
+		      const struct rdmareg_region_attr *attr,
+		      struct rdmareg_error *err);
+
+/**
  * rdmareg_region_get() - take another reference
  * @region: a region that the caller holds
  *
@@ -378,7 +446,7 @@ void rdmareg_region_put_async(struct rdmareg_region *region);
  * @region: the region; references to it stay valid
  * @err: gets the cause of a failure
  *
- * On success its keys, and any derived from them, are dead, and what it mapped
+ * On success its keys, and those of its windows, are dead, and what it mapped
  * and pinned is given back. A connection that is using a key at that moment, or
  * uses it later, ends. Revoking twice is harmless.
  *
@@ -387,6 +455,22 @@ void rdmareg_region_put_async(struct rdmareg_region *region);
  */
 int rdmareg_region_revoke(struct rdmareg_region *region,
 			  struct rdmareg_error *err);
+
+/**
+ * rdmareg_region_set_deadline() - set, move or clear a region's deadline
+ * @region: a region or window
+ * @deadline_ms: the time from now after which a worker revokes it, or 0 for
+ *	never. Time spent in suspend counts
+ * @err: gets the cause of a failure
+ *
+ * The key dies shortly after the deadline, never before. Rely on its death only
+ * once rdmareg_region_query() shows %RDMAREG_REGION_REVOKED, or after a revoke.
+ *
+ * Context: Process context.
+ * Return: 0; -EKEYEXPIRED if the old deadline has passed; -EKEYREVOKED; -ENOMEM.
+ */
+int rdmareg_region_set_deadline(struct rdmareg_region *region, u64 deadline_ms,
+				struct rdmareg_error *err);
 
 /**
  * rdmareg_region_query() - get a region's keys, range, rights and state
@@ -439,7 +523,8 @@ u64 rdmareg_region_length(const struct rdmareg_region *region);
  * @region: the region
  *
  * Context: Any.
- * Return: What rdmareg_region_create() was given; NULL for other regions.
+ * Return: What rdmareg_region_create() was given, or a window's place in that;
+ * NULL for other regions.
  */
 void *rdmareg_region_buffer(const struct rdmareg_region *region);
 
@@ -462,6 +547,91 @@ struct ib_mr *rdmareg_region_get_mr(struct rdmareg_region *region);
  * Context: Any.
  */
 void rdmareg_region_put_mr(struct rdmareg_region *region);
+
+/**
+ * rdmareg_region_token() - get what a peer needs to reach a region or window
+ * @region: the region
+ * @token: filled in
+ * @err: gets the cause of a failure
+ *
+ * Context: Any.
+ * Return: 0; -EINVAL without a remote right; -EKEYREVOKED or -EKEYEXPIRED.
+ */
+int rdmareg_region_token(const struct rdmareg_region *region,
+			 struct rdmareg_token *token,
+			 struct rdmareg_error *err);
+
+/**
+ * rdmareg_token_slice() - narrow a token to a part of its range
+ * @token: the token
+ * @offset: the part's first byte, counted from the token's
+ * @length: in bytes
+ * @slice: filled in; may be @token
+ * @err: gets the cause of a failure
+ *
+ * The key stays the same, so a slice keeps nobody from the rest. A window does.
+ *
+ * Context: Any.
+ * Return: 0; -ERANGE if the part is not all inside; -EINVAL if it is empty; or
+ * an error of rdmareg_token_encode() for @token.
+ */
+int rdmareg_token_slice(const struct rdmareg_token *token, u64 offset,
+			u64 length, struct rdmareg_token *slice,
+			struct rdmareg_error *err);
+
+/**
+ * rdmareg_token_encode() - write a token's binary form
+ * @token: the token
+ * @buf: gets %RDMAREG_TOKEN_SIZE bytes, at any alignment
+ * @size: the size of @buf
+ * @err: gets the cause of a failure
+ *
+ * Context: Any.
+ * Return: 0 or -ENOBUFS. For a token that no region could have: -EINVAL,
+ * -EOVERFLOW or -EOPNOTSUPP.
+ */
+int rdmareg_token_encode(const struct rdmareg_token *token, void *buf,
+			 size_t size, struct rdmareg_error *err);
+
+/**
+ * rdmareg_token_decode() - read a token's binary form
+ * @buf: the bytes, which need not be trusted
+ * @size: how many; exactly %RDMAREG_TOKEN_SIZE
+ * @token: filled in on success
+ * @err: gets the cause of a failure
+ *
+ * Context: Any.
+ * Return: 0; -EBADMSG; -EPROTONOSUPPORT for another version; or an error of
+ * rdmareg_token_encode() for what they hold.
+ */
+int rdmareg_token_decode(const void *buf, size_t size,
+			 struct rdmareg_token *token,
+			 struct rdmareg_error *err);
+
+/**
+ * rdmareg_token_format() - write a token as one word of text
+ * @token: the token
+ * @buf: gets the text, with no newline
+ * @size: the size of @buf; %RDMAREG_TOKEN_TEXT_MAX is always enough
+ * @err: gets the cause of a failure
+ *
+ * Context: Any.
+ * Return: As rdmareg_token_encode().
+ */
+int rdmareg_token_format(const struct rdmareg_token *token, char *buf,
+			 size_t size, struct rdmareg_error *err);
+
+/**
+ * rdmareg_token_parse() - read a token from text
+ * @text: in either letter case; space and line ends around it do not matter
+ * @token: filled in on success
+ * @err: gets the cause of a failure
+ *
+ * Context: Any.
+ * Return: As rdmareg_token_decode().
+ */
+int rdmareg_token_parse(const char *text, struct rdmareg_token *token,
+			struct rdmareg_error *err);
 
 /**
  * struct rdmareg_pool_attr - the size of a pool

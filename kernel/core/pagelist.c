@@ -21,7 +21,7 @@ static int rdmareg_pagelist_alloc(struct rdmareg_pagelist *list,
 {
 	if (!capacity)
 		return rdmareg_fail(err, RDMAREG_CAUSE_ZERO_LENGTH);
-	if (sg_alloc_table(&list->sgt, capacity, GFP_KERNEL))
+	if (sg_alloc_table(&list->sgt, capacity, GFP_KERNEL_ACCOUNT))
 		return rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY);
 	list->capacity = capacity;
 	list->sgt.orig_nents = 0;
@@ -134,6 +134,28 @@ int rdmareg_pagelist_from_bvec(struct rdmareg_pagelist *list,
 	for (; !ret && count; count--, bvec++)
 		ret = rdmareg_pagelist_add(list, bvec->bv_page, bvec->bv_offset,
 					   bvec->bv_len, err);
+	return ret;
+}
+
+int rdmareg_pagelist_from_part(struct rdmareg_pagelist *list,
+			       const struct rdmareg_pagelist *whole, u64 offset,
+			       u64 length, struct rdmareg_error *err)
+{
+	u64 start = rdmareg_pagelist_offset(whole) + offset;
+	struct scatterlist *sg = whole->sgt.sgl;
+	int ret;
+
+	ret = rdmareg_pagelist_alloc(list, rdmareg_page_count(start, length),
+				     err);
+	for (; offset >= sg->length; sg = sg_next(sg))
+		offset -= sg->length;
+	for (; !ret && length; sg = sg_next(sg), offset = 0) {
+		unsigned int piece = min_t(u64, length, sg->length - offset);
+
+		ret = rdmareg_pagelist_add(list, sg_page(sg),
+					   sg->offset + offset, piece, err);
+		length -= piece;
+	}
 	return ret;
 }
 

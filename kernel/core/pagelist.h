@@ -28,6 +28,10 @@ int rdmareg_pagelist_from_sg(struct rdmareg_pagelist *list,
 int rdmareg_pagelist_from_bvec(struct rdmareg_pagelist *list,
 			       const struct bio_vec *bvec, unsigned int count,
 			       struct rdmareg_error *err);
+/* The range must lie inside @whole. */
+int rdmareg_pagelist_from_part(struct rdmareg_pagelist *list,
+			       const struct rdmareg_pagelist *whole, u64 offset,
+			       u64 length, struct rdmareg_error *err);
 
 int rdmareg_pagelist_map(struct rdmareg_pagelist *list,
 			 struct ib_device *device, unsigned int access,

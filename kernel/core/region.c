@@ -4,24 +4,23 @@
  *
  * It always ends in the same order: key dead, DMA unmapped, pages unpinned,
  * release callback, domain put. Revocation does the first three early. None of
- * it allocates.
+ * it allocates. A parent's windows die before its pages are given back.
  */
 #include <linux/slab.h>
 #include <linux/wait_bit.h>
 
 #include "access.h"
-#include "error.h"
+#include "deadline.h"
 #include "region.h"
 
-/* Holding region->lock throughout makes a second caller wait for the first. */
-static int rdmareg_region_kill(struct rdmareg_region *region,
-			       struct rdmareg_error *err)
+/* Returns 0 once the region's own key is dead. */
+static int rdmareg_region_kill_key(struct rdmareg_region *region,
+				   enum rdmareg_cause why)
 {
 	int ret = 0;
 
-	mutex_lock(&region->lock);
-	if (!region->revoking) {
-		WRITE_ONCE(region->revoking, true);
+	if (!region->ended) {
+		WRITE_ONCE(region->ended, why);
 		if (refcount_read(&region->refs))
 			atomic64_inc(&region->domain->revocations);
 		if (!atomic_dec_and_test(&region->mr_users))
@@ -31,22 +30,88 @@ static int rdmareg_region_kill(struct rdmareg_region *region,
 
 	if (region->mr)
 		ret = ib_dereg_mr(region->mr);
-	if (!ret) {
-		WRITE_ONCE(region->mr, NULL);
-		rdmareg_pagelist_free(&region->list, region->domain->device);
-		rdmareg_unpin(&region->pin);
+	if (!ret)
+		region->mr = NULL;
+	return ret;
+}
+
+static void rdmareg_region_give_back(struct rdmareg_region *region)
+{
+	rdmareg_pagelist_free(&region->list, region->domain->device);
+	rdmareg_unpin(&region->pin);
+	/* Whoever sees this may reuse the memory, and reads region->ended. */
+	smp_store_release(&region->dead, true);
+}
+
+static int rdmareg_region_kill_windows(struct rdmareg_region *parent)
+{
+	int first = parent->lost_window ? -EIO : 0;
+	struct rdmareg_region *window;
+
+	list_for_each_entry(window, &parent->windows, windows) {
+		int ret;
+
+		rdmareg_region_lock(window);
+		ret = rdmareg_region_kill_key(window, parent->ended);
+		if (!ret)
+			rdmareg_region_give_back(window);
+		mutex_unlock(&window->lock);
+		first = first ?: ret;
+		cond_resched();
 	}
+	return first;
+}
+
+int rdmareg_region_kill_locked(struct rdmareg_region *region,
+			       enum rdmareg_cause why,
+			       struct rdmareg_error *err)
+{
+	int ret;
+
+	lockdep_assert_held(&region->lock);
+	ret = rdmareg_region_kill_key(region, why);
+	if (region->access & RDMAREG_ACCESS_MW_BIND)
+		ret = rdmareg_region_kill_windows(region) ?: ret;
+	if (ret)
+		return rdmareg_fail_device(err, ret);
+	rdmareg_region_give_back(region);
+	return 0;
+}
+
+/* Holding the lock throughout makes a second caller wait for the first. */
+static int rdmareg_region_kill(struct rdmareg_region *region,
+			       struct rdmareg_error *err)
+{
+	int ret;
+
+	rdmareg_region_lock(region);
+	ret = rdmareg_region_kill_locked(region, RDMAREG_CAUSE_REVOKED, err);
 	mutex_unlock(&region->lock);
-	return ret ? rdmareg_fail_device(err, ret) : 0;
+	return ret;
+}
+
+static void rdmareg_window_leave(struct rdmareg_region *window, bool dead)
+{
+	struct rdmareg_region *parent = window->parent;
+
+	rdmareg_region_lock(parent);
+	list_del(&window->windows);
+	parent->lost_window |= !dead;
+	mutex_unlock(&parent->lock);
 }
 
 static bool rdmareg_region_free(struct rdmareg_region *region)
 {
 	struct rdmareg_domain *domain = region->domain;
+	struct rdmareg_region *parent = region->parent;
 	int ret = rdmareg_region_kill(region, NULL);
 
 	if (region->member.id)
 		rdmareg_member_remove(domain, &region->member);
+	if (region->deadline)
+		rdmareg_deadline_free(region->deadline);
+	if (parent)
+		rdmareg_window_leave(region, !ret);
 	if (ret)
 		dev_err_ratelimited(
 			&domain->device->dev,
@@ -57,6 +122,8 @@ static bool rdmareg_region_free(struct rdmareg_region *region)
 
 	mutex_destroy(&region->lock);
 	kfree(region);
+	if (parent)
+		rdmareg_region_put(parent);
 	rdmareg_domain_put(domain);
 	return !ret;
 }
@@ -113,24 +180,30 @@ rdmareg_region_alloc(struct rdmareg_domain *domain,
 	region->context = attr->context;
 	atomic_set(&region->mr_users, 1);
 	mutex_init(&region->lock);
+	INIT_LIST_HEAD(&region->windows);
 	return region;
 }
 
-struct rdmareg_region *rdmareg_region_publish(struct rdmareg_region *region,
-					      int ret,
-					      struct rdmareg_error *err)
+void rdmareg_region_abort(struct rdmareg_region *region)
 {
-	if (!ret) {
-		region->lkey = region->mr->lkey;
-		if (region->access & RDMAREG_ACCESS_REMOTE)
-			region->rkey = region->mr->rkey;
+	region->release = NULL;
+	rdmareg_region_put(region);
+}
+
+struct rdmareg_region *
+rdmareg_region_publish(struct rdmareg_region *region,
+		       const struct rdmareg_region_attr *attr, int ret,
+		       struct rdmareg_error *err)
+{
+	if (!ret && attr->deadline_ms)
+		ret = rdmareg_region_set_deadline(region, attr->deadline_ms,
+						  err);
+	if (!ret)
 		ret = rdmareg_member_add(region->domain, &region->member,
 					 &rdmareg_region_ops, err);
-	}
 	if (ret) {
 		region->member.id = 0;
-		region->release = NULL;
-		rdmareg_region_put(region);
+		rdmareg_region_abort(region);
 		return ERR_PTR(ret);
 	}
 	atomic64_inc(&region->domain->registrations);
@@ -203,9 +276,15 @@ void rdmareg_region_query(const struct rdmareg_region *region,
 		.access = region->access,
 		.state = region->kind,
 		.holders = refcount_read(&region->refs),
+		.parent = region->parent ? region->parent->member.id : 0,
 	};
-	if (!READ_ONCE(region->mr))
-		info->state |= RDMAREG_REGION_REVOKED;
+	if (smp_load_acquire(&region->dead)) /* see rdmareg_region_give_back() */
+		info->state |= RDMAREG_REGION_REVOKED |
+			       (region->ended == RDMAREG_CAUSE_EXPIRED ?
+					RDMAREG_REGION_EXPIRED :
+					0);
+	else if (rdmareg_deadline_left(region, &info->time_left_ms))
+		info->state |= RDMAREG_REGION_DEADLINE;
 }
 EXPORT_SYMBOL_GPL(rdmareg_region_query);
 

@@ -9,13 +9,12 @@
 
 #include "access.h"
 #include "device.h"
-#include "error.h"
-#include "region.h"
+#include "register.h"
 
 /* Where kernel memory appears to be. Not 0, so that an unset address fails. */
 #define RDMAREG_KERNEL_IOVA BIT_ULL(32)
 
-static struct rdmareg_region *
+struct rdmareg_region *
 rdmareg_register_begin(struct rdmareg_domain *domain,
 		       const struct rdmareg_region_attr *attr, u32 device_flags,
 		       struct rdmareg_error *err)
@@ -38,10 +37,9 @@ rdmareg_register_begin(struct rdmareg_domain *domain,
 	return ret ? ERR_PTR(ret) : rdmareg_region_alloc(domain, attr, err);
 }
 
-/* Sets the length and the iova, which is @base unless @attr says otherwise. */
-static int rdmareg_set_range(struct rdmareg_region *region,
-			     const struct rdmareg_region_attr *attr, u64 base,
-			     u64 length, struct rdmareg_error *err)
+int rdmareg_set_range(struct rdmareg_region *region,
+		      const struct rdmareg_region_attr *attr, u64 base,
+		      u64 length, struct rdmareg_error *err)
 {
 	bool chosen = attr->flags & RDMAREG_REGION_CREATE_IOVA;
 	u64 iova = chosen ? attr->iova : base, end;
@@ -87,10 +85,16 @@ static int rdmareg_check_fast_size(const struct rdmareg_region *region,
 	return rdmareg_check_size(region, limit, err);
 }
 
-/* Gives region->list a key. */
-static int rdmareg_register_list(struct rdmareg_region *region,
-				 const struct rdmareg_region_attr *attr,
-				 struct rdmareg_error *err)
+static void rdmareg_take_keys(struct rdmareg_region *region)
+{
+	region->lkey = region->mr->lkey;
+	if (region->access & RDMAREG_ACCESS_REMOTE)
+		region->rkey = region->mr->rkey;
+}
+
+int rdmareg_register_list(struct rdmareg_region *region,
+			  const struct rdmareg_region_attr *attr,
+			  struct rdmareg_error *err)
 {
 	struct rdmareg_domain *domain = region->domain;
 	int ret;
@@ -100,8 +104,11 @@ static int rdmareg_register_list(struct rdmareg_region *region,
 	if (ret)
 		return ret;
 	region->kind |= RDMAREG_REGION_FAST;
-	return rdmareg_fastreg_mr(domain, attr->qp, &region->list, region->iova,
-				  region->access, &region->mr, err);
+	ret = rdmareg_fastreg_mr(domain, attr->qp, &region->list, region->iova,
+				 region->access, &region->mr, err);
+	if (!ret)
+		rdmareg_take_keys(region);
+	return ret;
 }
 
 static struct rdmareg_region *
@@ -115,12 +122,14 @@ rdmareg_kernel_begin(struct rdmareg_domain *domain,
 				      flags & ~RDMAREG_DEVICE_ON_DEMAND, err);
 }
 
-static bool rdmareg_is_kernel_address(u64 iova)
+int rdmareg_check_kernel_iova(u64 iova, struct rdmareg_error *err)
 {
 	void *addr = (void *)(unsigned long)iova;
 
-	return iova <= ULONG_MAX &&
-	       (is_vmalloc_addr(addr) || virt_addr_valid(addr));
+	if (iova <= ULONG_MAX &&
+	    (is_vmalloc_addr(addr) || virt_addr_valid(addr)))
+		return rdmareg_fail(err, RDMAREG_CAUSE_KERNEL_IOVA);
+	return 0;
 }
 
 static int rdmareg_kernel_range(struct rdmareg_region *region,
@@ -132,11 +141,9 @@ static int rdmareg_kernel_range(struct rdmareg_region *region,
 	int ret;
 
 	ret = rdmareg_set_range(region, attr, base, length, err);
-	if (ret)
-		return ret;
-	if (rdmareg_is_kernel_address(region->iova))
-		return rdmareg_fail(err, RDMAREG_CAUSE_KERNEL_IOVA);
-	return rdmareg_check_fast_size(region, err);
+	if (!ret)
+		ret = rdmareg_check_kernel_iova(region->iova, err);
+	return ret ?: rdmareg_check_fast_size(region, err);
 }
 
 /* @ret says whether region->list was built. */
@@ -154,7 +161,7 @@ rdmareg_kernel_finish(struct rdmareg_region *region,
 					   list->length, err);
 	if (!ret)
 		ret = rdmareg_register_list(region, attr, err);
-	return rdmareg_region_publish(region, ret, err);
+	return rdmareg_region_publish(region, attr, ret, err);
 }
 
 struct rdmareg_region *
@@ -266,6 +273,7 @@ static int rdmareg_register_umem(struct rdmareg_region *region,
 			    rdmareg_access_to_ib(access));
 	if (!IS_ERR(mr)) {
 		region->mr = mr;
+		rdmareg_take_keys(region);
 		return 0;
 	}
 
@@ -335,6 +343,6 @@ rdmareg_region_create_user(struct rdmareg_domain *domain, void __user *addr,
 	region->kind = RDMAREG_REGION_USER;
 	region->user_addr = (unsigned long)addr;
 	ret = rdmareg_register_user(region, attr, length, device_flags, err);
-	return rdmareg_region_publish(region, ret, err);
+	return rdmareg_region_publish(region, attr, ret, err);
 }
 EXPORT_SYMBOL_GPL(rdmareg_region_create_user);

@@ -59,7 +59,7 @@ struct rdmareg_call {
 	struct rdmareg_file *file;
 	void *cmd; /* a copy; written back if the command has outputs */
 	struct rdmareg_ref target; /* what the header's handle names */
-	struct rdmareg_handle *created;
+	struct rdmareg_handle *created; /* the newest of a chain */
 	struct rdmareg_error err;
 };
 
@@ -82,7 +82,8 @@ void rdmareg_ref_put(struct rdmareg_ref *ref);
 /*
  * A constructor reserves a handle, makes the object, and gives it to the handle
  * with its reference. The dispatcher then commits, or on any failure undoes it
- * all. The object, or else the call, must hold @domain; a listener has none.
+ * all. The object, or else the call, must hold @domain; a listener has none. A
+ * call may do this many times over, for objects of one kind and domain.
  */
 int rdmareg_handle_reserve(struct rdmareg_call *call,
 			   const struct rdmareg_kind *kind,
@@ -92,6 +93,10 @@ int rdmareg_handle_fill(struct rdmareg_call *call, void *object);
 int rdmareg_handle_commit(struct rdmareg_call *call, int ret);
 int rdmareg_handle_destroy(struct rdmareg_file *file, u32 id,
 			   struct rdmareg_error *err);
+/* Destroys all of these handles, which must be of @type, or none. */
+int rdmareg_handles_destroy_many(struct rdmareg_file *file, const u32 *ids,
+				 u32 count, enum rdmareg_type type,
+				 struct rdmareg_error *err);
 /* Empties each handle whose device is being removed. */
 void rdmareg_handles_unplug(struct rdmareg_file *file);
 /* If @id is such a handle, returns only when that has been done. */
@@ -134,6 +139,11 @@ int rdmareg_ioctl_domain_create(struct rdmareg_call *call);
 int rdmareg_ioctl_query_device(struct rdmareg_call *call);
 int rdmareg_ioctl_region_create(struct rdmareg_call *call);
 int rdmareg_ioctl_query_region(struct rdmareg_call *call);
+int rdmareg_ioctl_window_create(struct rdmareg_call *call);
+int rdmareg_ioctl_deadline(struct rdmareg_call *call);
+int rdmareg_ioctl_query_token(struct rdmareg_call *call);
+int rdmareg_ioctl_region_create_batch(struct rdmareg_call *call);
+int rdmareg_ioctl_region_destroy_batch(struct rdmareg_call *call);
 int rdmareg_ioctl_address_create(struct rdmareg_call *call);
 int rdmareg_ioctl_address_resolve(struct rdmareg_call *call);
 int rdmareg_ioctl_address_reply(struct rdmareg_call *call);

@@ -28,7 +28,9 @@ struct rdmareg_handle {
 	struct rdmareg_domain *domain; /* held through the object */
 	struct rdma_cgroup *cgroup;
 	enum rdmareg_handle_state state;
+	bool gathered; /* only ever set while the lock is held */
 	u32 id;
+	struct rdmareg_handle *next; /* of those that one call makes or ends */
 };
 
 static bool rdmareg_is_endpoint(const struct rdmareg_kind *kind)
@@ -76,6 +78,12 @@ void rdmareg_ref_put(struct rdmareg_ref *ref)
 	if (ref->object)
 		ref->kind->put(ref->object);
 	ref->object = NULL;
+}
+
+static void rdmareg_handle_revoke(struct rdmareg_handle *handle)
+{
+	if (handle->ref.object && handle->ref.kind->revoke)
+		handle->ref.kind->revoke(handle->ref.object, NULL);
 }
 
 /* Gives up all that a handle owns. Nobody else may be able to reach that. */
@@ -180,6 +188,7 @@ int rdmareg_handle_reserve(struct rdmareg_call *call,
 		kfree(handle);
 		return ret;
 	}
+	handle->next = call->created;
 	call->created = handle;
 	*id = handle->id;
 	return 0;
@@ -193,7 +202,19 @@ int rdmareg_handle_fill(struct rdmareg_call *call, void *object)
 	return 0;
 }
 
-/* Publishes the call's handle if @ret is 0, and else undoes it. */
+static void rdmareg_handle_free_chain(struct rdmareg_handle *handle)
+{
+	while (handle) {
+		struct rdmareg_handle *next = handle->next;
+
+		rdmareg_handle_empty(handle);
+		kfree(handle);
+		handle = next;
+		cond_resched();
+	}
+}
+
+/* Publishes the call's handles if @ret is 0, and else undoes them. */
 int rdmareg_handle_commit(struct rdmareg_call *call, int ret)
 {
 	struct rdmareg_handle *handle = call->created;
@@ -203,19 +224,19 @@ int rdmareg_handle_commit(struct rdmareg_call *call, int ret)
 	xa_lock(&file->handles);
 	if (!ret && rdmareg_handle_removed(handle))
 		ret = rdmareg_fail(&call->err, RDMAREG_CAUSE_DEVICE_REMOVED);
-	if (ret)
-		rdmareg_handle_unlink(file, handle);
-	else
-		handle->state = RDMAREG_HANDLE_LIVE;
+	for (; handle; handle = handle->next) {
+		if (ret)
+			rdmareg_handle_unlink(file, handle);
+		else
+			handle->state = RDMAREG_HANDLE_LIVE;
+	}
 	xa_unlock(&file->handles);
 
-	if (ret) {
-		rdmareg_handle_empty(handle);
-		kfree(handle);
-	} else if (endpoint) {
-		/* Poll passed over it when its first events came. */
+	/* Poll passed over an endpoint when its first events came. */
+	if (ret)
+		rdmareg_handle_free_chain(call->created);
+	else if (endpoint)
 		rdmareg_file_notify(file);
-	}
 	return ret;
 }
 
@@ -268,6 +289,67 @@ int rdmareg_handle_destroy(struct rdmareg_file *file, u32 id,
 	return 0;
 }
 
+/* Returns these handles as a chain. Marking them shows a repeat at once. */
+static struct rdmareg_handle *rdmareg_handles_gather(struct rdmareg_file *file,
+						     const u32 *ids, u32 count,
+						     enum rdmareg_type type,
+						     struct rdmareg_error *err)
+{
+	struct rdmareg_handle *chain = NULL, *handle;
+	enum rdmareg_cause cause = RDMAREG_CAUSE_NONE;
+	u32 i;
+
+	for (i = 0; i < count && !cause; i++) {
+		handle = rdmareg_handle_find(file, ids[i]);
+		if (!handle) {
+			cause = RDMAREG_CAUSE_STALE_HANDLE;
+		} else if (handle->ref.kind->type != type) {
+			cause = RDMAREG_CAUSE_WRONG_TYPE;
+		} else if (handle->gathered) {
+			cause = RDMAREG_CAUSE_REPEATED;
+		} else {
+			handle->gathered = true;
+			handle->next = chain;
+			chain = handle;
+		}
+	}
+	for (handle = chain; handle; handle = handle->next)
+		handle->gathered = false;
+	if (!cause)
+		return chain;
+	chain = ERR_PTR(rdmareg_fail_value(err, cause, ids[i - 1]));
+	err->index = i - 1;
+	return chain;
+}
+
+int rdmareg_handles_destroy_many(struct rdmareg_file *file, const u32 *ids,
+				 u32 count, enum rdmareg_type type,
+				 struct rdmareg_error *err)
+{
+	struct rdmareg_handle *chain, *handle;
+	bool removed = false;
+
+	xa_lock(&file->handles);
+	chain = rdmareg_handles_gather(file, ids, count, type, err);
+	for (handle = chain; !IS_ERR_OR_NULL(handle); handle = handle->next) {
+		removed |= rdmareg_handle_removed(handle);
+		rdmareg_handle_unlink(file, handle);
+	}
+	xa_unlock(&file->handles);
+	if (IS_ERR(chain))
+		return PTR_ERR(chain);
+
+	/* As rdmareg_handle_settle() does, for handles that the walk now misses. */
+	if (removed) {
+		for (handle = chain; handle; handle = handle->next)
+			if (rdmareg_handle_removed(handle))
+				rdmareg_handle_revoke(handle);
+		rdmareg_handles_unplug(file);
+	}
+	rdmareg_handle_free_chain(chain);
+	return 0;
+}
+
 /* Takes what the handle at @id owns, if its device is going. */
 static bool rdmareg_handle_take(struct rdmareg_file *file, unsigned long id,
 				struct rdmareg_handle *taken)
@@ -301,8 +383,7 @@ void rdmareg_handles_unplug(struct rdmareg_file *file)
 	xa_unlock(&file->handles);
 	xa_for_each(&file->handles, id, handle) {
 		if (rdmareg_handle_take(file, id, &taken)) {
-			if (taken.ref.kind->revoke)
-				taken.ref.kind->revoke(taken.ref.object, NULL);
+			rdmareg_handle_revoke(&taken);
 			rdmareg_handle_empty(&taken);
 		}
 		cond_resched();

@@ -11,6 +11,8 @@ union rdmareg_cmd {
 	struct rdmareg_ioc_query query;
 	struct rdmareg_ioc_domain_create domain_create;
 	struct rdmareg_ioc_region_create region_create;
+	struct rdmareg_ioc_deadline deadline;
+	struct rdmareg_ioc_batch batch;
 	struct rdmareg_ioc_address_create address_create;
 	struct rdmareg_ioc_address_resolve address_resolve;
 	struct rdmareg_ioc_address_reply address_reply;
@@ -81,7 +83,7 @@ static const struct rdmareg_command rdmareg_commands[] = {
 	COMMAND(QUERY_ENDPOINT, query_endpoint, query, info, .types = ENDPOINT),
 	COMMAND(DOMAIN_CREATE, domain_create, domain_create, reserved,
 		.outputs = true),
-	COMMAND(REGION_CREATE, region_create, region_create, reserved,
+	COMMAND(REGION_CREATE, region_create, region_create, deadline_ms,
 		.types = DOMAIN, .outputs = true,
 		.flags = RDMAREG_REGION_CREATE_IOVA),
 	COMMAND(ADDRESS_CREATE, address_create, address_create, out_handle,
@@ -110,6 +112,14 @@ static const struct rdmareg_command rdmareg_commands[] = {
 	COMMAND(WATCH, watch, watch, out_generation, .outputs = true),
 	COMMAND(WATCH_EVENTS, watch_events, watch_events, reserved,
 		.outputs = true),
+	COMMAND(WINDOW_CREATE, window_create, region_create, deadline_ms,
+		.types = REGION, .outputs = true,
+		.flags = RDMAREG_REGION_CREATE_IOVA),
+	COMMAND(DEADLINE, deadline, deadline, deadline_ms, .types = REGION),
+	COMMAND(REGION_CREATE_BATCH, region_create_batch, batch, reserved,
+		.types = DOMAIN),
+	COMMAND(REGION_DESTROY_BATCH, region_destroy_batch, batch, reserved),
+	COMMAND(QUERY_TOKEN, query_token, query, info, .types = REGION),
 };
 
 static const struct rdmareg_command *rdmareg_command(unsigned int nr)

@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* A process's regions. */
+/* A process's regions and windows, singly and in batches. */
+#include <linux/slab.h>
+
+#include "../core/batch.h"
+#include "../core/region.h"
 #include "dev.h"
 
 static void rdmareg_region_kind_get(void *region)
@@ -24,60 +28,194 @@ static const struct rdmareg_kind rdmareg_region_kind = {
 	.revoke = rdmareg_region_kind_revoke,
 };
 
-static int rdmareg_create_region(struct rdmareg_call *call, struct ib_qp *qp)
+/* Looks up the conn, if any, through which to register; put @conn afterwards. */
+static int rdmareg_take_conn(struct rdmareg_call *call, u32 id,
+			     struct rdmareg_ref *conn, struct ib_qp **qp)
+{
+	struct rdmareg_endpoint_info info;
+	int ret;
+
+	if (!id)
+		return 0;
+	ret = rdmareg_handle_get(call->file, id, RDMAREG_TYPE_BIT(CONN), conn,
+				 &call->err);
+	if (ret)
+		return ret;
+	rdmareg_conn_query(conn->object, &info);
+	if (info.ended)
+		return rdmareg_fail(&call->err, RDMAREG_CAUSE_ENDED);
+	*qp = rdmareg_conn_qp(conn->object);
+	return 0;
+}
+
+static struct rdmareg_region *
+rdmareg_register_range(struct rdmareg_call *call, u64 addr, u64 length,
+		       const struct rdmareg_region_attr *attr)
+{
+	/* On 32 bits, these would otherwise be cut short. */
+	if (addr > ULONG_MAX || length > SIZE_MAX)
+		return ERR_PTR(rdmareg_fail_value(&call->err,
+						  RDMAREG_CAUSE_WRAPS, addr));
+	return rdmareg_region_create_user(call->target.object,
+					  u64_to_user_ptr(addr), length, attr,
+					  &call->err);
+}
+
+/* Makes a window on @parent, or without one a region. */
+static int rdmareg_create_region(struct rdmareg_call *call,
+				 struct rdmareg_domain *domain,
+				 struct rdmareg_region *parent)
 {
 	struct rdmareg_ioc_region_create *cmd = call->cmd;
-	struct rdmareg_domain *domain = call->target.object;
 	struct rdmareg_region_attr attr = {
 		.access = cmd->access,
 		.flags = cmd->hdr.flags,
 		.iova = cmd->iova,
-		.qp = qp,
+		.deadline_ms = cmd->deadline_ms,
 	};
 	struct rdmareg_region *region;
-	int ret;
-
-	ret = rdmareg_handle_reserve(call, &rdmareg_region_kind, domain,
-				     &cmd->out_handle);
-	if (ret)
-		return ret;
-	region = rdmareg_region_create_user(domain, u64_to_user_ptr(cmd->addr),
-					    cmd->length, &attr, &call->err);
-	ret = rdmareg_handle_fill(call, region);
-	if (ret)
-		return ret;
-	cmd->out_lkey = rdmareg_region_lkey(region);
-	cmd->out_rkey = rdmareg_region_rkey(region);
-	return 0;
-}
-
-int rdmareg_ioctl_region_create(struct rdmareg_call *call)
-{
-	const struct rdmareg_ioc_region_create *cmd = call->cmd;
-	struct rdmareg_endpoint_info info;
-	struct rdmareg_ref conn;
+	struct rdmareg_ref conn = {};
 	int ret;
 
 	if (cmd->reserved)
 		return rdmareg_fail(&call->err, RDMAREG_CAUSE_RESERVED);
-	/* On 32 bits, these would otherwise be cut short. */
-	if (cmd->addr > ULONG_MAX || cmd->length > SIZE_MAX)
-		return rdmareg_fail_value(&call->err, RDMAREG_CAUSE_WRAPS,
-					  cmd->addr);
-	if (!cmd->conn)
-		return rdmareg_create_region(call, NULL);
-
-	ret = rdmareg_handle_get(call->file, cmd->conn, RDMAREG_TYPE_BIT(CONN),
-				 &conn, &call->err);
+	ret = rdmareg_take_conn(call, cmd->conn, &conn, &attr.qp);
+	if (!ret)
+		ret = rdmareg_handle_reserve(call, &rdmareg_region_kind, domain,
+					     &cmd->out_handle);
 	if (ret)
-		return ret;
-	rdmareg_conn_query(conn.object, &info);
-	if (info.ended)
-		ret = rdmareg_fail(&call->err, RDMAREG_CAUSE_ENDED);
+		goto out;
+
+	if (parent)
+		region = rdmareg_window_create(parent, cmd->addr, cmd->length,
+					       &attr, &call->err);
 	else
-		ret = rdmareg_create_region(call, rdmareg_conn_qp(conn.object));
+		region = rdmareg_register_range(call, cmd->addr, cmd->length,
+						&attr);
+	ret = rdmareg_handle_fill(call, region);
+	if (ret)
+		goto out;
+	cmd->out_lkey = region->lkey;
+	cmd->out_rkey = region->rkey;
+out:
 	rdmareg_ref_put(&conn);
 	return ret;
+}
+
+int rdmareg_ioctl_region_create(struct rdmareg_call *call)
+{
+	return rdmareg_create_region(call, call->target.object, NULL);
+}
+
+int rdmareg_ioctl_window_create(struct rdmareg_call *call)
+{
+	struct rdmareg_region *parent = call->target.object;
+
+	return rdmareg_create_region(call, parent->domain, parent);
+}
+
+static int rdmareg_create_element(struct rdmareg_call *call, u32 index,
+				  struct ib_qp *qp)
+{
+	const struct rdmareg_ioc_batch *cmd = call->cmd;
+	struct rdmareg_region_attr attr;
+	struct rdmareg_ioc_region item;
+	struct rdmareg_region *region;
+	int ret;
+
+	if (fatal_signal_pending(current))
+		return rdmareg_fail(&call->err, RDMAREG_CAUSE_INTERRUPTED);
+	ret = rdmareg_array_read(&cmd->elements, index, &item, sizeof(item),
+				 &call->err);
+	if (ret)
+		return ret;
+	if (item.reserved)
+		return rdmareg_fail(&call->err, RDMAREG_CAUSE_RESERVED);
+	ret = rdmareg_handle_reserve(call, &rdmareg_region_kind,
+				     call->target.object, &item.out_handle);
+	if (ret)
+		return ret;
+
+	attr = (struct rdmareg_region_attr){
+		.access = item.access,
+		.flags = item.flags,
+		.iova = item.iova,
+		.qp = qp,
+		.deadline_ms = item.deadline_ms,
+	};
+	region = rdmareg_register_range(call, item.addr, item.length, &attr);
+	ret = rdmareg_handle_fill(call, region);
+	if (ret)
+		return ret;
+	item.out_lkey = region->lkey;
+	item.out_rkey = region->rkey;
+	return rdmareg_array_write(&cmd->elements, index, &item, sizeof(item),
+				   &call->err);
+}
+
+static int rdmareg_check_batch(struct rdmareg_call *call, size_t min_size)
+{
+	const struct rdmareg_ioc_batch *cmd = call->cmd;
+
+	if (cmd->reserved)
+		return rdmareg_fail(&call->err, RDMAREG_CAUSE_RESERVED);
+	return rdmareg_array_check(&cmd->elements, min_size, &call->err) ?:
+		       rdmareg_batch_check(cmd->elements.count, &call->err);
+}
+
+int rdmareg_ioctl_region_create_batch(struct rdmareg_call *call)
+{
+	const struct rdmareg_ioc_batch *cmd = call->cmd;
+	struct rdmareg_ref conn = {};
+	struct ib_qp *qp = NULL;
+	int ret;
+	u32 i;
+
+	ret = rdmareg_check_batch(call, offsetofend(struct rdmareg_ioc_region,
+						    reserved));
+	if (!ret)
+		ret = rdmareg_take_conn(call, cmd->conn, &conn, &qp);
+	for (i = 0; !ret && i < cmd->elements.count; i++) {
+		ret = rdmareg_create_element(call, i, qp);
+		if (ret)
+			call->err.index = i;
+	}
+	rdmareg_ref_put(&conn);
+	return ret;
+}
+
+int rdmareg_ioctl_region_destroy_batch(struct rdmareg_call *call)
+{
+	const struct rdmareg_ioc_batch *cmd = call->cmd;
+	u32 count = cmd->elements.count, i, *ids;
+	int ret;
+
+	if (cmd->conn)
+		return rdmareg_fail(&call->err, RDMAREG_CAUSE_RESERVED);
+	ret = rdmareg_check_batch(call, sizeof(*ids));
+	if (ret)
+		return ret;
+	ids = kmalloc_array(count, sizeof(*ids), GFP_KERNEL);
+	if (!ids)
+		return rdmareg_fail(&call->err, RDMAREG_CAUSE_NO_MEMORY);
+
+	for (i = 0; !ret && i < count; i++)
+		ret = rdmareg_array_read(&cmd->elements, i, &ids[i],
+					 sizeof(*ids), &call->err);
+	if (!ret)
+		ret = rdmareg_handles_destroy_many(call->file, ids, count,
+						   RDMAREG_TYPE_REGION,
+						   &call->err);
+	kfree(ids);
+	return ret;
+}
+
+int rdmareg_ioctl_deadline(struct rdmareg_call *call)
+{
+	const struct rdmareg_ioc_deadline *cmd = call->cmd;
+
+	return rdmareg_region_set_deadline(call->target.object,
+					   cmd->deadline_ms, &call->err);
 }
 
 int rdmareg_ioctl_query_region(struct rdmareg_call *call)
@@ -87,5 +225,20 @@ int rdmareg_ioctl_query_region(struct rdmareg_call *call)
 	rdmareg_region_query(call->target.object, &info);
 	info.holders--; /* this call */
 	return rdmareg_query_reply(call, &info, sizeof(info),
-				   offsetofend(typeof(info), reserved));
+				   offsetofend(typeof(info), time_left_ms));
+}
+
+int rdmareg_ioctl_query_token(struct rdmareg_call *call)
+{
+	struct rdmareg_token token;
+	u8 bytes[RDMAREG_TOKEN_SIZE];
+	int ret;
+
+	ret = rdmareg_region_token(call->target.object, &token, &call->err);
+	if (!ret)
+		ret = rdmareg_token_encode(&token, bytes, sizeof(bytes),
+					   &call->err);
+	return ret   ?:
+		       rdmareg_query_reply(call, bytes, sizeof(bytes),
+					   sizeof(bytes));
 }

@@ -39,9 +39,15 @@ static void show_region(struct report *r, const struct rdmareg_entry *entry)
 		report_hex(r, "rkey", info->rkey);
 	}
 	report_number(r, "holders", info->holders);
+	if (info->state & RDMAREG_REGION_WINDOW)
+		report_number(r, "parent", info->parent);
+	if (info->state & RDMAREG_REGION_DEADLINE)
+		report_number(r, "time_left_ms", info->time_left_ms);
+	report_flag(r, "window", info->state & RDMAREG_REGION_WINDOW);
 	report_flag(r, "user", info->state & RDMAREG_REGION_USER);
 	report_flag(r, "fast", info->state & RDMAREG_REGION_FAST);
 	report_flag(r, "revoked", info->state & RDMAREG_REGION_REVOKED);
+	report_flag(r, "expired", info->state & RDMAREG_REGION_EXPIRED);
 }
 
 static void show_address(struct report *r, const struct rdmareg_entry *entry)

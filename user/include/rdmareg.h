@@ -222,6 +222,7 @@ int rdmareg_domain_fd(const struct rdmareg_domain *domain);
  *	child of fork()
  * @context: the argument of @release
  * @reserved_ptr: NULL
+ * @deadline_ms: 0, or as for rdmareg_region_set_deadline()
  */
 struct rdmareg_region_attr {
 	uint32_t size;
@@ -235,6 +236,7 @@ struct rdmareg_region_attr {
 	void (*release)(void *context);
 	void *context;
 	void *reserved_ptr;
+	uint64_t deadline_ms;
 };
 
 /**
@@ -267,6 +269,91 @@ rdmareg_region_create_attr(struct rdmareg_domain *domain,
 			   const struct rdmareg_region_attr *attr);
 
 /**
+ * rdmareg_region_create_batch() - register many buffers in one call, all or none
+ * @domain: the domain
+ * @attrs: the buffers, each with the same size and conn
+ * @count: how many, at most %RDMAREG_BATCH_MAX
+ * @regions: gets a region with one reference for each, or NULLs after a failure
+ *
+ * Return: 0, or the negated errno of rdmareg_region_create(); then the index in
+ * rdmareg_last_details() names the buffer at fault.
+ */
+int rdmareg_region_create_batch(struct rdmareg_domain *domain,
+				const struct rdmareg_region_attr *attrs,
+				unsigned int count,
+				struct rdmareg_region **regions);
+
+/**
+ * rdmareg_region_put_batch() - drop a reference to each of many regions
+ * @regions: regions or windows of one domain; any may be NULL
+ * @count: how many, at most %RDMAREG_BATCH_MAX
+ *
+ * It takes one system call, unless regions have release callbacks.
+ *
+ * Return: 0. -EINVAL for @count or -EXDEV, and then no reference was dropped.
+ * Any other error is as of rdmareg_region_put(), and all are gone.
+ */
+int rdmareg_region_put_batch(struct rdmareg_region *const *regions,
+			     unsigned int count);
+
+/**
+ * struct rdmareg_window_attr - how to make a window
+ * @size: the size of this struct
+ * @flags: %RDMAREG_REGION_CREATE_IOVA
+ * @offset: its first byte in the parent
+ * @length: in bytes
+ * @iova: with that flag, the first byte's address for keys; it must have that
+ *	byte's page offset. Default: the one that it has in the parent
+ * @deadline_ms: 0, or as for rdmareg_region_set_deadline()
+ * @access: &enum rdmareg_access
+ * @reserved: zero
+ * @conn: as in &struct rdmareg_region_attr
+ * @reserved_ptr: NULL
+ */
+struct rdmareg_window_attr {
+	uint32_t size;
+	uint32_t flags;
+	uint64_t offset;
+	uint64_t length;
+	uint64_t iova;
+	uint64_t deadline_ms;
+	uint32_t access;
+	uint32_t reserved;
+	struct rdmareg_conn *conn;
+	void *reserved_ptr;
+};
+
+/**
+ * rdmareg_window_create() - give part of a region keys of its own
+ * @parent: a region with %RDMAREG_ACCESS_MW_BIND, which the window keeps alive
+ * @offset: the window's first byte in @parent
+ * @length: in bytes
+ * @access: &enum rdmareg_access
+ *
+ * A window is a region: it is queried, revoked and put as one. Revoking @parent
+ * revokes it too. Its rights may exceed those of @parent, except that one which
+ * can be written needs %RDMAREG_ACCESS_LOCAL_WRITE there, and then has it too.
+ * It pins nothing more.
+ *
+ * Return: A region with one reference, or NULL: ERANGE; EINVAL or EOPNOTSUPP
+ * for its flags or those of @parent; EKEYREVOKED or EKEYEXPIRED.
+ */
+struct rdmareg_region *rdmareg_window_create(struct rdmareg_region *parent,
+					     size_t offset, size_t length,
+					     unsigned int access);
+
+/**
+ * rdmareg_window_create_attr() - make a window, with options
+ * @parent: a region with %RDMAREG_ACCESS_MW_BIND
+ * @attr: the part and options
+ *
+ * Return: As rdmareg_window_create().
+ */
+struct rdmareg_region *
+rdmareg_window_create_attr(struct rdmareg_region *parent,
+			   const struct rdmareg_window_attr *attr);
+
+/**
  * rdmareg_region_get() - take another reference
  * @region: the region
  *
@@ -287,13 +374,27 @@ int rdmareg_region_put(struct rdmareg_region *region);
 
 /**
  * rdmareg_region_revoke() - kill a region's keys and unpin it, whoever holds it
- * @region: the region, which must still be put
+ * @region: the region, which must still be put; its windows are revoked with it
  *
  * A connection that is using a key at that moment, or uses it later, ends.
  *
  * Return: 0, also the second time, or a negative errno.
  */
 int rdmareg_region_revoke(struct rdmareg_region *region);
+
+/**
+ * rdmareg_region_set_deadline() - set, move or clear a region's deadline
+ * @region: a region or window
+ * @deadline_ms: the time from now after which the kernel revokes it, even if
+ *	this process is stopped; or 0 for never. Time spent in suspend counts
+ *
+ * The key dies shortly after the deadline, never before. Rely on its death only
+ * once rdmareg_region_query() shows %RDMAREG_REGION_REVOKED, or after a revoke.
+ *
+ * Return: 0; -EKEYEXPIRED if the old deadline has passed; -EKEYREVOKED.
+ */
+int rdmareg_region_set_deadline(struct rdmareg_region *region,
+				uint64_t deadline_ms);
 
 /**
  * rdmareg_region_query() - get a region's keys, range, rights and state
@@ -350,9 +451,78 @@ size_t rdmareg_region_length(const struct rdmareg_region *region);
  * rdmareg_region_access() - get the rights
  * @region: the region
  *
- * Return: &enum rdmareg_access, as given.
+ * Return: &enum rdmareg_access, as given or, for a window, implied.
  */
 unsigned int rdmareg_region_access(const struct rdmareg_region *region);
+
+/**
+ * rdmareg_region_token() - get what a peer needs to reach a region or window
+ * @region: the region
+ * @token: filled in
+ *
+ * Return: 0; -EINVAL without a remote right; -EKEYREVOKED or -EKEYEXPIRED.
+ */
+int rdmareg_region_token(struct rdmareg_region *region,
+			 struct rdmareg_token *token);
+
+/**
+ * rdmareg_token_slice() - narrow a token to a part of its range
+ * @token: the token
+ * @offset: the part's first byte, counted from the token's
+ * @length: in bytes
+ * @slice: filled in; may be @token
+ *
+ * The key stays the same, so a slice keeps nobody from the rest. A window does.
+ *
+ * Return: 0; -ERANGE if the part is not all inside; -EINVAL if it is empty; or
+ * an error of rdmareg_token_encode() for @token.
+ */
+int rdmareg_token_slice(const struct rdmareg_token *token, uint64_t offset,
+			uint64_t length, struct rdmareg_token *slice);
+
+/**
+ * rdmareg_token_encode() - write a token's binary form
+ * @token: the token
+ * @buf: gets %RDMAREG_TOKEN_SIZE bytes, at any alignment
+ * @size: the size of @buf
+ *
+ * Return: 0 or -ENOBUFS. For a token that no region could have: -EINVAL,
+ * -EOVERFLOW or -EOPNOTSUPP.
+ */
+int rdmareg_token_encode(const struct rdmareg_token *token, void *buf,
+			 size_t size);
+
+/**
+ * rdmareg_token_decode() - read a token's binary form
+ * @buf: the bytes, which need not be trusted
+ * @size: how many; exactly %RDMAREG_TOKEN_SIZE
+ * @token: filled in on success
+ *
+ * Return: 0; -EBADMSG; -EPROTONOSUPPORT for another version; or an error of
+ * rdmareg_token_encode() for what they hold.
+ */
+int rdmareg_token_decode(const void *buf, size_t size,
+			 struct rdmareg_token *token);
+
+/**
+ * rdmareg_token_format() - write a token as one word of text
+ * @token: the token
+ * @buf: gets the text, with no newline
+ * @size: the size of @buf; %RDMAREG_TOKEN_TEXT_MAX is always enough
+ *
+ * Return: As rdmareg_token_encode().
+ */
+int rdmareg_token_format(const struct rdmareg_token *token, char *buf,
+			 size_t size);
+
+/**
+ * rdmareg_token_parse() - read a token from text
+ * @text: in either letter case; space and line ends around it do not matter
+ * @token: filled in on success
+ *
+ * Return: As rdmareg_token_decode().
+ */
+int rdmareg_token_parse(const char *text, struct rdmareg_token *token);
 
 /**
  * rdmareg_address_create() - get an address from attributes
@@ -607,8 +777,8 @@ int rdmareg_conn_query(struct rdmareg_conn *conn,
  *
  * After a success each has exactly one completion, also if the conn fails.
  *
- * Return: 0. -EAGAIN at the in-flight cap; -ENOTCONN; -EKEYREVOKED, -ERANGE or
- * -EXDEV for a region; -EMSGSIZE; -EOPNOTSUPP; or -EINVAL.
+ * Return: 0. -EAGAIN at the in-flight cap; -ENOTCONN; -EKEYREVOKED, -EKEYEXPIRED,
+ * -ERANGE or -EXDEV for a region; -EMSGSIZE; -EOPNOTSUPP; or -EINVAL.
  */
 int rdmareg_conn_submit(struct rdmareg_conn *conn, const struct rdmareg_op *ops,
 			unsigned int count);

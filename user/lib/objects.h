@@ -32,6 +32,7 @@ struct rdmareg_region {
 	uint32_t access;
 	void (*release)(void *context);
 	void *context;
+	struct rdmareg_region *parent; /* of a window, which holds it */
 };
 
 struct rdmareg_address {
@@ -83,6 +84,19 @@ static inline const char *rr_device(const struct rdmareg_domain *domain)
 	return domain ? domain->device.s : "a device";
 }
 
+/* Takes a new handle into @region, which gets one reference. */
+void rr_region_init(struct rdmareg_region *region,
+		    struct rdmareg_domain *domain,
+		    const struct rdmareg_region_attr *attr,
+		    const struct rdmareg_ioc_region *made);
+/* Copies and checks a caller's attributes. */
+int rr_region_attr(struct rdmareg_region_attr *copy,
+		   const struct rdmareg_region_attr *attr,
+		   const struct rdmareg_domain *domain);
+/* Ends a region with no reference left; @destroyed if its handle is gone. */
+int rr_region_end(struct rdmareg_region *region, bool destroyed, bool report);
+/* Writes "cannot @verb the region ...", also for NULL. */
+int rr_region_cannot(const char *verb, const struct rdmareg_region *region);
 /* A put for a call that succeeds whatever becomes of the region. */
 void rr_region_drop(struct rdmareg_region *region);
 

@@ -21,7 +21,7 @@ cannot_register(const struct rdmareg_domain *domain,
 		  attr->length, (uintptr_t)attr->addr, text, rr_device(domain));
 }
 
-static int cannot(const char *verb, const struct rdmareg_region *region)
+int rr_region_cannot(const char *verb, const struct rdmareg_region *region)
 {
 	if (!region) {
 		rr_missing("region");
@@ -41,6 +41,27 @@ static uint64_t iova_of(const struct rdmareg_region_attr *attr)
 	return (uintptr_t)attr->addr;
 }
 
+void rr_region_init(struct rdmareg_region *region,
+		    struct rdmareg_domain *domain,
+		    const struct rdmareg_region_attr *attr,
+		    const struct rdmareg_ioc_region *made)
+{
+	rr_ref(&domain->refs);
+	*region = (struct rdmareg_region){
+		.refs = 1,
+		.handle = made->out_handle,
+		.domain = domain,
+		.addr = attr->addr,
+		.length = attr->length,
+		.iova = iova_of(attr),
+		.lkey = made->out_lkey,
+		.rkey = made->out_rkey,
+		.access = attr->access,
+		.release = attr->release,
+		.context = attr->context,
+	};
+}
+
 static struct rdmareg_region *create(struct rdmareg_domain *domain,
 				     const struct rdmareg_region_attr *attr)
 {
@@ -51,6 +72,7 @@ static struct rdmareg_region *create(struct rdmareg_domain *domain,
 		.iova = attr->iova,
 		.access = attr->access,
 		.conn = attr->conn ? attr->conn->ep.handle : 0,
+		.deadline_ms = attr->deadline_ms,
 	};
 	struct rdmareg_region *region = NULL;
 
@@ -68,20 +90,12 @@ static struct rdmareg_region *create(struct rdmareg_domain *domain,
 		     sizeof(cmd)))
 		goto err;
 
-	rr_ref(&domain->refs);
-	*region = (struct rdmareg_region){
-		.refs = 1,
-		.handle = cmd.out_handle,
-		.domain = domain,
-		.addr = attr->addr,
-		.length = attr->length,
-		.iova = iova_of(attr),
-		.lkey = cmd.out_lkey,
-		.rkey = cmd.out_rkey,
-		.access = attr->access,
-		.release = attr->release,
-		.context = attr->context,
-	};
+	rr_region_init(region, domain, attr,
+		       &(struct rdmareg_ioc_region){
+			       .out_handle = cmd.out_handle,
+			       .out_lkey = cmd.out_lkey,
+			       .out_rkey = cmd.out_rkey,
+		       });
 	return region;
 
 err:
@@ -103,26 +117,34 @@ struct rdmareg_region *rdmareg_region_create(struct rdmareg_domain *domain,
 	return create(domain, &attr);
 }
 
+int rr_region_attr(struct rdmareg_region_attr *copy,
+		   const struct rdmareg_region_attr *attr,
+		   const struct rdmareg_domain *domain)
+{
+	int ret = rr_copy_attr(copy, sizeof(*copy), attr,
+			       RDMAREG_REGION_CREATE_IOVA);
+
+	if (ret)
+		return ret;
+	if (copy->reserved || copy->reserved_ptr)
+		return rr_fail(RDMAREG_CAUSE_RESERVED, 0, 0);
+	if (domain && copy->conn && copy->conn->ep.domain != domain)
+		return rr_fail(RDMAREG_CAUSE_OTHER_DOMAIN, 0, 0);
+	return 0;
+}
+
 struct rdmareg_region *
 rdmareg_region_create_attr(struct rdmareg_domain *domain,
 			   const struct rdmareg_region_attr *attr)
 {
 	struct rdmareg_region_attr copy;
 
-	if (attr ? rr_copy_attr(&copy, sizeof(copy), attr,
-				RDMAREG_REGION_CREATE_IOVA) :
-		   rr_missing("attr")) {
-		rr_cannot("register memory on %s", rr_device(domain));
-		return NULL;
-	}
-
-	if (copy.reserved || copy.reserved_ptr)
-		rr_fail(RDMAREG_CAUSE_RESERVED, 0, 0);
-	else if (domain && copy.conn && copy.conn->ep.domain != domain)
-		rr_fail(RDMAREG_CAUSE_OTHER_DOMAIN, 0, 0);
-	else
+	if (!(attr ? rr_region_attr(&copy, attr, domain) : rr_missing("attr")))
 		return create(domain, &copy);
-	cannot_register(domain, &copy);
+	if (attr && copy.size)
+		cannot_register(domain, &copy);
+	else
+		rr_cannot("register memory on %s", rr_device(domain));
 	return NULL;
 }
 
@@ -131,7 +153,7 @@ struct rdmareg_region *rdmareg_region_get(struct rdmareg_region *region)
 	if (region)
 		rr_ref(&region->refs);
 	else
-		cannot("hold", NULL);
+		rr_region_cannot("hold", NULL);
 	return region;
 }
 
@@ -163,22 +185,35 @@ static int destroy(struct rdmareg_region *region, struct rdmareg_error *details)
 	return ret;
 }
 
-static int put(struct rdmareg_region *region, bool report)
+static int end(struct rdmareg_region *region, bool destroyed, bool report)
 {
 	struct rdmareg_error details;
-	int ret;
+	int ret = destroyed ? 0 : destroy(region, &details);
 
-	if (!region || !rr_unref(&region->refs))
-		return 0;
-
-	ret = destroy(region, &details);
 	if (ret && report) {
 		rr_fail_details(&details, -ret);
-		cannot("release", region);
+		rr_region_cannot("release", region);
 	}
 	rdmareg_domain_close(region->domain);
 	free(region);
 	return ret;
+}
+
+int rr_region_end(struct rdmareg_region *region, bool destroyed, bool report)
+{
+	struct rdmareg_region *parent = region->parent;
+	int ret = end(region, destroyed, report);
+
+	if (parent && rr_unref(&parent->refs))
+		return end(parent, false, report) ?: ret;
+	return ret;
+}
+
+static int put(struct rdmareg_region *region, bool report)
+{
+	if (!region || !rr_unref(&region->refs))
+		return 0;
+	return rr_region_end(region, false, report);
 }
 
 int rdmareg_region_put(struct rdmareg_region *region)
@@ -195,7 +230,21 @@ int rdmareg_region_revoke(struct rdmareg_region *region)
 {
 	if (!region ||
 	    rr_command(region->domain->fd, RDMAREG_IOC_REVOKE, region->handle))
-		return cannot("revoke", region);
+		return rr_region_cannot("revoke", region);
+	return 0;
+}
+
+int rdmareg_region_set_deadline(struct rdmareg_region *region,
+				uint64_t deadline_ms)
+{
+	struct rdmareg_ioc_deadline cmd = {
+		.hdr.handle = region ? region->handle : 0,
+		.deadline_ms = deadline_ms,
+	};
+
+	if (!region || rr_ioctl(region->domain->fd, RDMAREG_IOC_DEADLINE,
+				&cmd.hdr, sizeof(cmd)))
+		return rr_region_cannot("set a deadline for", region);
 	return 0;
 }
 
@@ -204,7 +253,7 @@ int rdmareg_region_query(struct rdmareg_region *region,
 {
 	if (!region || rr_query(region->domain->fd, RDMAREG_IOC_QUERY_REGION,
 				region->handle, info, size))
-		return cannot("query", region);
+		return rr_region_cannot("query", region);
 	info->holders = atomic_load(&region->refs);
 	return 0;
 }
@@ -217,7 +266,7 @@ or_empty(const struct rdmareg_region *region)
 
 	if (region)
 		return region;
-	cannot("query", NULL);
+	rr_region_cannot("query", NULL);
 	return &empty;
 }
 

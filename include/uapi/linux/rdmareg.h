@@ -151,7 +151,7 @@
  * @RDMAREG_CAUSE_UNPUBLISHED: ENODEV, the driver withdrew the attach point
  * @RDMAREG_CAUSE_NEEDS_ADMIN: EPERM, attaching needs CAP_SYS_ADMIN
  * @RDMAREG_CAUSE_NOT_A_RIGHT: EOPNOTSUPP, access flags value do not apply to a
- *	pool or a span
+ *	pool, span or window
  * @RDMAREG_CAUSE_POOL_SIZE: EINVAL, a pool of value MRs cannot give limit to one
  *	I/O
  * @RDMAREG_CAUSE_FENCED: ESHUTDOWN, the pool was fenced
@@ -163,6 +163,18 @@
  *	only)
  * @RDMAREG_CAUSE_BAD_LEASE: EINVAL, no lease of this cache (library only)
  * @RDMAREG_CAUSE_LEASED: EBUSY, value keys are still leased (library only)
+ * @RDMAREG_CAUSE_EXPIRED: EKEYEXPIRED, the region's deadline has passed
+ * @RDMAREG_CAUSE_NEEDS_MW_BIND: EINVAL, a window's parent lacks MW_BIND
+ * @RDMAREG_CAUSE_BATCH_SIZE: EINVAL, a batch of value exceeds limit
+ * @RDMAREG_CAUSE_REPEATED: EINVAL, a batch names handle value twice
+ * @RDMAREG_CAUSE_NO_REMOTE_RIGHT: EINVAL, a token needs a remote right, and can
+ *	have no other flag
+ * @RDMAREG_CAUSE_NOT_A_TOKEN: EBADMSG, the bytes or text do not start as a token
+ * @RDMAREG_CAUSE_TOKEN_VERSION: EPROTONOSUPPORT, token version value is not limit
+ * @RDMAREG_CAUSE_TOKEN_SIZE: EBADMSG, a token has value bytes or digits, not limit
+ * @RDMAREG_CAUSE_TOKEN_CHARACTER: EBADMSG, the character at offset value is not a
+ *	hexadecimal digit
+ * @RDMAREG_CAUSE_TOKEN_CHECKSUM: EBADMSG, the token was altered
  *
  * Each cause has one errno, given first. "value" and "limit" are the fields of
  * &struct rdmareg_error. New causes are added at the end, so expect unknown
@@ -269,6 +281,16 @@ enum rdmareg_cause {
 	RDMAREG_CAUSE_CACHE_FULL,
 	RDMAREG_CAUSE_BAD_LEASE,
 	RDMAREG_CAUSE_LEASED,
+	RDMAREG_CAUSE_EXPIRED,
+	RDMAREG_CAUSE_NEEDS_MW_BIND,
+	RDMAREG_CAUSE_BATCH_SIZE,
+	RDMAREG_CAUSE_REPEATED,
+	RDMAREG_CAUSE_NO_REMOTE_RIGHT,
+	RDMAREG_CAUSE_NOT_A_TOKEN,
+	RDMAREG_CAUSE_TOKEN_VERSION,
+	RDMAREG_CAUSE_TOKEN_SIZE,
+	RDMAREG_CAUSE_TOKEN_CHARACTER,
+	RDMAREG_CAUSE_TOKEN_CHECKSUM,
 };
 
 /**
@@ -293,8 +315,7 @@ struct rdmareg_error {
  * @RDMAREG_ACCESS_REMOTE_WRITE: peers may write; needs LOCAL_WRITE
  * @RDMAREG_ACCESS_REMOTE_READ: peers may read
  * @RDMAREG_ACCESS_REMOTE_ATOMIC: peers may use atomics; needs LOCAL_WRITE
- * @RDMAREG_ACCESS_MW_BIND: keep the page list, so that parts can have keys of
- *	their own. Not with ON_DEMAND
+ * @RDMAREG_ACCESS_MW_BIND: windows may be made on it. Not with ON_DEMAND
  * @RDMAREG_ACCESS_ZERO_BASED: the iova is 0; page-aligned buffers only
  * @RDMAREG_ACCESS_ON_DEMAND: do not pin; the device must be able to fault
  * @RDMAREG_ACCESS_HUGETLB: the on-demand range is all huge pages
@@ -413,11 +434,17 @@ struct rdmareg_gid_info {
  * @RDMAREG_REGION_REVOKED: the keys are dead
  * @RDMAREG_REGION_USER: the memory is a process's
  * @RDMAREG_REGION_FAST: it was fast-registered
+ * @RDMAREG_REGION_WINDOW: it is a window on another region
+ * @RDMAREG_REGION_EXPIRED: what revoked it was its deadline, or its parent's
+ * @RDMAREG_REGION_DEADLINE: it has a deadline that is still to come
  */
 enum rdmareg_region_state {
 	RDMAREG_REGION_REVOKED = 1 << 0,
 	RDMAREG_REGION_USER = 1 << 1,
 	RDMAREG_REGION_FAST = 1 << 2,
+	RDMAREG_REGION_WINDOW = 1 << 3,
+	RDMAREG_REGION_EXPIRED = 1 << 4,
+	RDMAREG_REGION_DEADLINE = 1 << 5,
 };
 
 /**
@@ -429,8 +456,10 @@ enum rdmareg_region_state {
  * @rkey: the remote key; 0 without a remote right
  * @access: &enum rdmareg_access
  * @state: &enum rdmareg_region_state
- * @holders: references: one for a handle, one for whatever else is using it
- * @reserved: zero
+ * @holders: references: one for a handle, one for each window on it, and one for
+ *	whatever else is using it
+ * @parent: for a window, the number of its parent in the domain; else 0
+ * @time_left_ms: with %RDMAREG_REGION_DEADLINE, the time until then
  */
 struct rdmareg_region_info {
 	__aligned_u64 addr;
@@ -441,8 +470,35 @@ struct rdmareg_region_info {
 	__u32 access;
 	__u32 state;
 	__u32 holders;
-	__u32 reserved;
+	__u32 parent;
+	__aligned_u64 time_left_ms;
 };
+
+/* The bytes in a token's binary form. */
+#define RDMAREG_TOKEN_SIZE 32
+/* Room for a token's text, with its NUL. */
+#define RDMAREG_TOKEN_TEXT_MAX 80
+
+/**
+ * struct rdmareg_token - all that a peer needs to reach some memory; fixed size
+ * @iova: the address of its first byte
+ * @length: in bytes
+ * @rkey: the remote key
+ * @access: the remote rights among &enum rdmareg_access
+ * @reserved: zero
+ *
+ * This struct is in the host's byte order. Encode it for the wire.
+ */
+struct rdmareg_token {
+	__aligned_u64 iova;
+	__aligned_u64 length;
+	__u32 rkey;
+	__u32 access;
+	__aligned_u64 reserved;
+};
+
+/* The most regions in one batch. */
+#define RDMAREG_BATCH_MAX 1024
 
 /**
  * struct rdmareg_address_attr - where an address leads, and how; fixed size
@@ -852,10 +908,11 @@ struct rdmareg_ioc_array {
  * These take a bare &struct rdmareg_ioc.
  *
  * %RDMAREG_IOC_DESTROY gives up any handle. An object goes when nothing else
- * holds it: a domain after all that was made in it, a region or address after
- * the operations that use it. A conn, dgram or listener ends at once.
+ * holds it: a domain after all that was made in it, a region after its windows,
+ * a region or address after the operations that use it. A conn, dgram or
+ * listener ends at once.
  *
- * %RDMAREG_IOC_REVOKE kills a region's keys and any derived from them, or every
+ * %RDMAREG_IOC_REVOKE kills a region's keys and those of its windows, or every
  * key of a domain. Before it returns, each such region unpins what it pinned.
  * It can be repeated, and new objects can still be made in the domain.
  *
@@ -909,6 +966,9 @@ struct rdmareg_ioc_list {
  * &struct rdmareg_region_info, %RDMAREG_IOC_QUERY_ADDRESS a
  * &struct rdmareg_address_info, and %RDMAREG_IOC_QUERY_ENDPOINT a
  * &struct rdmareg_endpoint_info for a conn, dgram or listener.
+ *
+ * %RDMAREG_IOC_QUERY_TOKEN takes a region with a live remote key, and gives the
+ * %RDMAREG_TOKEN_SIZE bytes of its token's binary form.
  */
 struct rdmareg_ioc_query {
 	struct rdmareg_ioc hdr;
@@ -919,6 +979,7 @@ struct rdmareg_ioc_query {
 #define RDMAREG_IOC_QUERY_REGION RDMAREG_IOC(7)
 #define RDMAREG_IOC_QUERY_ADDRESS RDMAREG_IOC(8)
 #define RDMAREG_IOC_QUERY_ENDPOINT RDMAREG_IOC(9)
+#define RDMAREG_IOC_QUERY_TOKEN RDMAREG_IOC(31)
 
 /**
  * struct rdmareg_ioc_domain_create - make a protection domain
@@ -954,8 +1015,16 @@ struct rdmareg_ioc_domain_create {
  * @out_lkey: its local key
  * @out_rkey: its remote key; 0 without a remote right
  * @reserved: zero
+ * @deadline_ms: 0, or as in &struct rdmareg_ioc_deadline
  *
  * The pages are pinned and charged to the caller's RLIMIT_MEMLOCK.
+ *
+ * %RDMAREG_IOC_WINDOW_CREATE takes the same struct, with a region that has
+ * %RDMAREG_ACCESS_MW_BIND in the header and an offset into it in @addr. It makes
+ * a region over that part, with keys of its own, that holds its parent and pins
+ * nothing more. The rights may exceed the parent's, except that a window which
+ * can be written needs %RDMAREG_ACCESS_LOCAL_WRITE in its parent, and then has
+ * it too. By default its bytes have the iovas that they have in the parent.
  */
 struct rdmareg_ioc_region_create {
 	struct rdmareg_ioc hdr;
@@ -968,9 +1037,75 @@ struct rdmareg_ioc_region_create {
 	__u32 out_lkey;
 	__u32 out_rkey;
 	__u32 reserved;
+	__aligned_u64 deadline_ms;
 };
 
 #define RDMAREG_IOC_REGION_CREATE RDMAREG_IOC(11)
+#define RDMAREG_IOC_WINDOW_CREATE RDMAREG_IOC(27)
+
+/**
+ * struct rdmareg_ioc_deadline - set, move or clear a region's deadline
+ * @hdr: the header, with a region or window that is not revoked
+ * @deadline_ms: the time from now after which the kernel revokes it, or 0 for
+ *	never. Time spent in suspend counts
+ */
+struct rdmareg_ioc_deadline {
+	struct rdmareg_ioc hdr;
+	__aligned_u64 deadline_ms;
+};
+
+#define RDMAREG_IOC_DEADLINE RDMAREG_IOC(28)
+
+/**
+ * struct rdmareg_ioc_region - one region of a batch
+ * @addr: the first byte
+ * @length: in bytes
+ * @iova: must have the page offset of @addr; 0 without the flag
+ * @deadline_ms: 0, or as in &struct rdmareg_ioc_deadline
+ * @access: &enum rdmareg_access
+ * @flags: %RDMAREG_REGION_CREATE_IOVA
+ * @out_handle: the region
+ * @out_lkey: its local key
+ * @out_rkey: its remote key; 0 without a remote right
+ * @reserved: zero
+ */
+struct rdmareg_ioc_region {
+	__aligned_u64 addr;
+	__aligned_u64 length;
+	__aligned_u64 iova;
+	__aligned_u64 deadline_ms;
+	__u32 access;
+	__u32 flags;
+	__u32 out_handle;
+	__u32 out_lkey;
+	__u32 out_rkey;
+	__u32 reserved;
+};
+
+/**
+ * struct rdmareg_ioc_batch - register or release many regions, all or none
+ * @hdr: the header
+ * @elements: at most %RDMAREG_BATCH_MAX
+ * @conn: as in &struct rdmareg_ioc_region_create; 0 when releasing
+ * @reserved: zero
+ *
+ * %RDMAREG_IOC_REGION_CREATE_BATCH takes a domain, and makes a region for each
+ * &struct rdmareg_ioc_region.
+ *
+ * %RDMAREG_IOC_REGION_DESTROY_BATCH takes no handle, and does what
+ * %RDMAREG_IOC_DESTROY does to each element: the __u32 handle of a region.
+ *
+ * The error's index names the element at fault.
+ */
+struct rdmareg_ioc_batch {
+	struct rdmareg_ioc hdr;
+	struct rdmareg_ioc_array elements;
+	__u32 conn;
+	__u32 reserved;
+};
+
+#define RDMAREG_IOC_REGION_CREATE_BATCH RDMAREG_IOC(29)
+#define RDMAREG_IOC_REGION_DESTROY_BATCH RDMAREG_IOC(30)
 
 /**
  * struct rdmareg_ioc_address_create - make an address from attributes

@@ -35,7 +35,7 @@ KTEST(accessors_describe_kernel_memory)
 	ASSERT_EQ(info.rkey, rdmareg_region_rkey(region));
 	ASSERT_EQ(info.access, ACCESS_ALL);
 	ASSERT_EQ(info.state, RDMAREG_REGION_FAST);
-	ASSERT_EQ(info.reserved, 0);
+	ASSERT_EQ(info.parent, 0);
 }
 
 KTEST(accessors_describe_user_memory)

@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Windows. Kernel clients cannot bind the memory windows of verbs, so a window
+ * is a second fast registration, of pages that its parent keeps pinned.
+ *
+ * A window joins its parent's list before it has a key, and stays locked until
+ * it has one. Revoking the parent therefore waits for it, and then kills it.
+ */
+#include "access.h"
+#include "device.h"
+#include "register.h"
+
+#define RDMAREG_WINDOW_WRITES \
+	(RDMAREG_ACCESS_REMOTE_WRITE | RDMAREG_ACCESS_REMOTE_ATOMIC)
+#define RDMAREG_WINDOW_REFUSES                               \
+	(RDMAREG_ACCESS_MW_BIND | RDMAREG_ACCESS_ON_DEMAND | \
+	 RDMAREG_ACCESS_HUGETLB)
+
+static int rdmareg_window_check(const struct rdmareg_region *parent, u64 offset,
+				u64 length, unsigned int access,
+				struct rdmareg_error *err)
+{
+	if (access & RDMAREG_WINDOW_REFUSES)
+		return rdmareg_fail_value(err, RDMAREG_CAUSE_NOT_A_RIGHT,
+					  access & RDMAREG_WINDOW_REFUSES);
+	if (!(parent->access & RDMAREG_ACCESS_MW_BIND))
+		return rdmareg_fail(err, RDMAREG_CAUSE_NEEDS_MW_BIND);
+	if (access & ~parent->access & RDMAREG_ACCESS_LOCAL_WRITE)
+		return rdmareg_fail(err, RDMAREG_CAUSE_NEEDS_LOCAL_WRITE);
+	if (offset > parent->length || length > parent->length - offset)
+		return rdmareg_fail_limit(err, RDMAREG_CAUSE_OUT_OF_BOUNDS,
+					  offset +
+						  min(length, U64_MAX - offset),
+					  parent->length);
+	return 0;
+}
+
+static int rdmareg_window_bind(struct rdmareg_region *window,
+			       struct rdmareg_region *parent, u64 offset,
+			       const struct rdmareg_region_attr *attr,
+			       struct rdmareg_error *err)
+{
+	int ret;
+
+	rdmareg_region_lock(parent);
+	ret = rdmareg_region_check_live(parent, err);
+	if (!ret)
+		ret = rdmareg_pagelist_from_part(&window->list, &parent->list,
+						 offset, window->length, err);
+	if (ret) {
+		mutex_unlock(&parent->lock);
+		return ret;
+	}
+	window->parent = rdmareg_region_get(parent);
+	list_add_tail(&window->windows, &parent->windows);
+	rdmareg_region_lock(window);
+	mutex_unlock(&parent->lock);
+
+	ret = rdmareg_register_list(window, attr, err);
+	mutex_unlock(&window->lock);
+	return ret;
+}
+
+struct rdmareg_region *
+rdmareg_window_create(struct rdmareg_region *parent, u64 offset, u64 length,
+		      const struct rdmareg_region_attr *attr,
+		      struct rdmareg_error *err)
+{
+	struct rdmareg_domain *domain = parent->domain;
+	struct rdmareg_region_attr own;
+	struct rdmareg_region *window;
+	int ret;
+
+	if (!attr)
+		return ERR_PTR(rdmareg_fail(err,
+					    RDMAREG_CAUSE_MISSING_ARGUMENT));
+	/* A window of verbs does without this flag, but an MR needs it. */
+	own = *attr;
+	if (own.access & RDMAREG_WINDOW_WRITES)
+		own.access |= RDMAREG_ACCESS_LOCAL_WRITE;
+	ret = rdmareg_window_check(parent, offset, length, own.access, err);
+	if (ret)
+		return ERR_PTR(ret);
+
+	window = rdmareg_register_begin(domain, &own,
+					rdmareg_device_flags(domain->device),
+					err);
+	if (IS_ERR(window))
+		return window;
+	window->kind = parent->kind | RDMAREG_REGION_WINDOW;
+	window->buffer = parent->buffer ? parent->buffer + offset : NULL;
+	ret = rdmareg_set_range(window, &own, parent->iova + offset, length,
+				err);
+	if (parent->kind & RDMAREG_REGION_USER)
+		window->user_addr = parent->user_addr + offset;
+	else if (!ret)
+		ret = rdmareg_check_kernel_iova(window->iova, err);
+	if (!ret)
+		ret = rdmareg_window_bind(window, parent, offset, &own, err);
+	return rdmareg_region_publish(window, &own, ret, err);
+}
+EXPORT_SYMBOL_GPL(rdmareg_window_create);
