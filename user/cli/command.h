@@ -14,8 +14,10 @@ struct command {
 	int (*run)(int argc, char **argv); /* returns the exit status */
 };
 
+extern const struct command cp_command;
 extern const struct command doctor_command;
 extern const struct command ls_command;
+extern const struct command serve_command;
 
 /* Every command's table of options has this; its own take letters. */
 #define OPTION_HELP                            \

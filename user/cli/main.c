@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The table of commands, and what they share: options, errors and the exit. */
 #include <errno.h>
+#include <fcntl.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "command.h"
 #include "text.h"
@@ -14,6 +16,8 @@
 static const struct command *const commands[] = {
 	&doctor_command,
 	&ls_command,
+	&serve_command,
+	&cp_command,
 	NULL,
 };
 
@@ -93,6 +97,8 @@ static void print_help(void)
 	     "\nExamples:\n"
 	     "  rdmareg doctor     check that every RDMA device works\n"
 	     "  rdmareg ls         see what is registered, and by whom\n"
+	     "  rdmareg serve disk.img --listen 192.0.2.1:7471\n"
+	     "  rdmareg cp rdma://192.0.2.1:7471 copy.img\n"
 	     "\nThe exit status is 0 on success, 1 on failure and 2 for bad usage.");
 }
 
@@ -116,8 +122,21 @@ static _Noreturn void run_option(int argc, char **argv)
 	finish(EXIT_SUCCESS);
 }
 
+/*
+ * A served file that got the number of a closed stream would get its messages.
+ * The stand-in is open the wrong way, so that using the stream still fails.
+ */
+static void reserve_standard_streams(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 &&
+		    open("/dev/null", fd ? O_RDONLY : O_WRONLY) < 0)
+			exit(EXIT_FAILURE);
+}
+
 int main(int argc, char **argv)
 {
+	reserve_standard_streams();
 	if (argc < 2)
 		usage_error("no command was given", NULL);
 	if (argv[1][0] == '-')

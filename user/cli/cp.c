@@ -1,0 +1,318 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* rdmareg cp: between a local file and one that rdmareg serve offers. */
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "argument.h"
+#include "command.h"
+#include "destination.h"
+#include "progress.h"
+#include "transfer.h"
+
+#define SCHEME "rdma://"
+
+struct copy {
+	const char *from;
+	const char *to;
+	struct message request;
+	struct host server;
+	union ip source; /* AF_UNSPEC without --source */
+	int timeout_ms;
+
+	struct rdmareg_domain *domain;
+	struct rdmareg_conn *conn;
+	struct channel channel;
+	struct transfer transfer;
+};
+
+/* For the signal handler. */
+static struct destination destination;
+
+static void interrupted(int number)
+{
+	static const char line[] = "rdmareg: the copy was interrupted\n";
+
+	destination_discard(&destination);
+	progress_erase();
+	if (write(STDERR_FILENO, line, sizeof(line) - 1) < 0)
+		errno = 0;
+	/* Dying of it tells a shell to stop its script too. */
+	signal(number, SIG_DFL);
+	raise(number);
+}
+
+static void catch_signals(void)
+{
+	struct sigaction action = { .sa_handler = interrupted }, hangup;
+
+	sigfillset(&action.sa_mask);
+	sigaction(SIGINT, &action, NULL);
+	sigaction(SIGTERM, &action, NULL);
+	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN)
+		sigaction(SIGHUP, &action, NULL);
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+}
+
+static int fail(const struct copy *copy, const char *why)
+{
+	progress_erase();
+	fputs("rdmareg: cannot copy '", stderr);
+	put_escaped(stderr, copy->from);
+	fputs("' to '", stderr);
+	put_escaped(stderr, copy->to);
+	fprintf(stderr, "': %s\n", why);
+	return EXIT_FAILURE;
+}
+
+static bool is_remote(const char *name)
+{
+	return !strncasecmp(name, SCHEME, strlen(SCHEME));
+}
+
+static struct host parse_server(const char *url, int family)
+{
+	const char *start = url + strlen(SCHEME);
+	const char *slash = strchrnul(start, '/');
+	struct host server;
+
+	if (*slash && slash[1])
+		usage_error("a server has one file, so no path can follow the port in", url);
+	server = parse_host_port("the server", strndupa(start, slash - start),
+				 family, -1);
+	if (!ip_port(&server.ips[0]))
+		usage_error("the port cannot be 0 in", url);
+	return server;
+}
+
+static void parse(struct copy *copy, int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "offset", required_argument, NULL, 'o' },
+		{ "length", required_argument, NULL, 'l' },
+		{ "source", required_argument, NULL, 's' },
+		{ "timeout", required_argument, NULL, 't' },
+		OPTION_HELP,
+		{},
+	};
+	struct message *request = &copy->request;
+	int option;
+
+	request->type = MESSAGE_REPLACE;
+	request->length = LENGTH_UNKNOWN;
+	copy->timeout_ms = DEFAULT_TIMEOUT_MS;
+	while ((option = next_option(argc, argv, options)) != -1) {
+		if (option == 'o')
+			request->offset = parse_size("--offset", optarg, 0, POSITION_MAX);
+		else if (option == 'l')
+			request->length = parse_size("--length", optarg, 0, POSITION_MAX);
+		else if (option == 's')
+			copy->source = parse_host("--source", optarg, AF_UNSPEC);
+		else
+			copy->timeout_ms = parse_seconds("--timeout", optarg, MIN_TIMEOUT_MS, MAX_TIMEOUT_MS);
+		if (option == 'o' || option == 'l')
+			request->type = MESSAGE_PUT;
+	}
+	limit_arguments(argc, argv, 2);
+	if (argc - optind < 2)
+		usage_error("a source and a destination must be given", NULL);
+	copy->from = argv[optind];
+	copy->to = argv[optind + 1];
+	if (is_remote(copy->from) == is_remote(copy->to))
+		usage_error("exactly one side must be " SCHEME "HOST:PORT", NULL);
+	if (is_remote(copy->from))
+		request->type = MESSAGE_GET;
+	copy->server = parse_server(is_remote(copy->from) ? copy->from : copy->to,
+				    copy->source.sa.sa_family);
+}
+
+/* What is left to read, or LENGTH_UNKNOWN if only reading can tell. */
+static uint64_t bytes_left(int fd, const struct stat *status)
+{
+	off_t position, size;
+
+	/* Files in /proc and /sys have a size that means nothing, and no blocks. */
+	if (S_ISREG(status->st_mode) ?
+		    !status->st_blocks && status->st_size <= sysconf(_SC_PAGESIZE) :
+		    !S_ISBLK(status->st_mode))
+		return LENGTH_UNKNOWN;
+	position = lseek(fd, 0, SEEK_CUR);
+	size = lseek(fd, 0, SEEK_END);
+	if (position < 0 || size < 0 || lseek(fd, position, SEEK_SET) < 0)
+		return LENGTH_UNKNOWN;
+	return size > position ? size - position : 0;
+}
+
+/* These return NULL, or why they failed. */
+static const char *open_source(struct copy *copy)
+{
+	struct message *request = &copy->request;
+	struct transfer *transfer = &copy->transfer;
+	struct stat status;
+	uint64_t left;
+
+	transfer->fd = !strcmp(copy->from, "-") ?
+			       STDIN_FILENO :
+			       open(copy->from, O_RDONLY | O_NOCTTY | O_CLOEXEC);
+	if (transfer->fd < 0 || fstat(transfer->fd, &status))
+		return strerror(errno);
+	if (S_ISDIR(status.st_mode))
+		return "the source is a directory";
+
+	left = bytes_left(transfer->fd, &status);
+	transfer->sized = left != LENGTH_UNKNOWN;
+	if (request->length == LENGTH_UNKNOWN)
+		request->length = left;
+	if (request->length > left)
+		return "the source is shorter than --length";
+	posix_fadvise(transfer->fd, 0, 0, POSIX_FADV_SEQUENTIAL);
+	return NULL;
+}
+
+static const char *open_destination(struct copy *copy)
+{
+	const char *why = destination_open(&destination, copy->to);
+
+	copy->transfer.fd = destination.fd;
+	return why;
+}
+
+static bool connect_to(struct copy *copy, const union ip *server)
+{
+	struct rdmareg_endpoint_attr attr = channel_endpoint_attr();
+	struct rdmareg_domain_attr where = { .size = sizeof(where) };
+
+	if (copy->source.sa.sa_family != AF_UNSPEC)
+		attr.src = &copy->source.sa;
+	where.ip = attr.src ?: &server->sa;
+	copy->domain = rdmareg_domain_open_attr(&where);
+	if (!copy->domain)
+		return false;
+	copy->conn = rdmareg_conn_connect(copy->domain, &server->sa, &attr,
+					  copy->timeout_ms);
+	if (!copy->conn)
+		rdmareg_domain_close(copy->domain);
+	return copy->conn;
+}
+
+static const char *connect_to_server(struct copy *copy)
+{
+	static char why[1024];
+	bool refused = false;
+
+	/* A refusal shows that the host was reached, so it is the best news. */
+	for (unsigned int i = 0; i < copy->server.count; i++) {
+		if (connect_to(copy, &copy->server.ips[i]))
+			return NULL;
+		if (refused)
+			continue;
+		refused = rdmareg_last_cause() == RDMAREG_CAUSE_REFUSED;
+		snprintf(why, sizeof(why), "%s%s", rdmareg_last_error(),
+			 refused ? "; is 'rdmareg serve' running there?" : "");
+	}
+	return why;
+}
+
+static bool agree(struct copy *copy)
+{
+	const struct message *request = &copy->request;
+	struct message answer;
+
+	if (!channel_send(&copy->channel, request, NULL) ||
+	    !channel_expect(&copy->channel, MESSAGE_ACCEPT, &answer))
+		return false;
+	/* Only a GET leaves its length to the server, which must then give one. */
+	if (request->type == MESSAGE_GET && request->length == LENGTH_UNKNOWN ?
+		    answer.length == LENGTH_UNKNOWN :
+		    answer.length != request->length)
+		return channel_fail(&copy->channel, FAULT_MALFORMED, 0);
+	copy->transfer.length = answer.length;
+	return true;
+}
+
+static bool fetch(struct copy *copy)
+{
+	int err;
+
+	if (!transfer_receive(&copy->transfer))
+		return false;
+	channel_pause(&copy->channel);
+	err = destination_commit(&destination);
+	channel_resume(&copy->channel);
+	if (err)
+		return channel_fail_file(&copy->channel, FAULT_WRITE, err);
+	/* The copy is whole, whether or not the server stays to hear of it. */
+	transfer_confirm(&copy->transfer);
+	return true;
+}
+
+static void show_progress(const struct transfer *transfer)
+{
+	progress_show(transfer->done, transfer->length);
+}
+
+static int run(int argc, char **argv)
+{
+	struct copy copy = {};
+	struct transfer *transfer = &copy.transfer;
+	const char *why;
+	bool fetching, ok;
+
+	parse(&copy, argc, argv);
+	fetching = copy.request.type == MESSAGE_GET;
+	catch_signals();
+	why = fetching ? open_destination(&copy) : open_source(&copy);
+	if (!why && copy.request.length != LENGTH_UNKNOWN &&
+	    copy.request.length > POSITION_MAX - copy.request.offset)
+		why = "the range ends past the largest size of a file";
+	why = why ?: connect_to_server(&copy);
+	if (why) {
+		destination_discard(&destination);
+		return fail(&copy, why);
+	}
+
+	transfer->channel = &copy.channel;
+	transfer->memory = lockable_memory();
+	if (isatty(STDERR_FILENO) && !isatty(transfer->fd))
+		transfer->progress = show_progress;
+	progress_start();
+	ok = channel_open(&copy.channel, copy.domain, copy.conn, copy.timeout_ms) &&
+	     agree(&copy) && (fetching ? fetch(&copy) : transfer_send(transfer));
+	destination_discard(&destination);
+	channel_close(&copy.channel);
+	rdmareg_conn_close(copy.conn);
+	rdmareg_domain_close(copy.domain);
+
+	if (!ok)
+		return fail(&copy, copy.channel.why);
+	if (transfer->progress)
+		progress_finish(transfer->done);
+	return EXIT_SUCCESS;
+}
+
+const struct command cp_command = {
+	.name = "cp",
+	.arguments = "SRC DST [OPTION]...",
+	.summary = "copy from or to a served file",
+	.help = "Copy from or to the file that 'rdmareg serve' offers. One side is\n"
+		"rdma://HOST:PORT or rdma://[IPv6]:PORT. The other is a local file, or - for\n"
+		"standard input or output. A local file appears only when it is whole. The\n"
+		"served file is written in place and takes the source's size; with --offset or\n"
+		"--length, the rest of it is kept. Nothing is authenticated or encrypted.\n"
+		"\nOptions:\n"
+		"  --offset SIZE  where to start in the served file, such as 4K or 1MiB\n"
+		"  --length SIZE  how much to copy (default: up to the end of the source)\n"
+		"  --source IP    the local address to connect from\n"
+		"  --timeout S    give up on a server that is silent so long (default 30)\n"
+		"\nExamples:\n"
+		"  rdmareg cp rdma://192.0.2.1:7471 disk.img\n"
+		"  rdmareg cp patch.bin 'rdma://[2001:db8::1]:7471' --offset 1MiB\n"
+		"  rdmareg cp rdma://storage:7471 - --length 4K | xxd\n"
+		"  tar c src | rdmareg cp - rdma://storage:7471\n",
+	.run = run,
+};
