@@ -4,28 +4,11 @@
 # In the guest: the rdmareg command and the example.
 # shellcheck disable=SC2016
 
-. "$(dirname "$0")/../rig/tap.sh"
+. "$(dirname "$0")/lib/command.sh"
 
 dev=${RDMAREG_TEST_DEV:?run this test with make test}
 link=$RDMAREG_TEST_NETDEV
-ip=$RDMAREG_TEST_IP
-as_user=(setpriv --reuid 1000 --regid 1000 --clear-groups)
 as_other=(setpriv --reuid 1001 --regid 1001 --clear-groups)
-
-# run STATUS COMMAND...: expects that status, and sets $out and $err.
-run() {
-	local status=0
-
-	"${@:2}" >"$scratch/out" 2>"$scratch/err" || status=$?
-	out=$(<"$scratch/out") err=$(<"$scratch/err")
-	expect "the status of ${*:2} ($out$err)" "$status" "$1"
-}
-
-# afterwards COMMAND: runs when the test ends, the latest first.
-afterwards() {
-	undo="$1; ${undo-}"
-	trap 'set +e; trap - ERR; eval "$undo"' EXIT
-}
 
 # hold NAME [EXTRA]: starts a user's process; sets $pid, $addr, $rkey and $port.
 hold() {
@@ -57,20 +40,13 @@ test_help_has_examples_and_version_a_number() {
 	local command
 
 	run 0 rdmareg --help
-	expect help "$out" 'Usage: *doctor*ls*Examples:*'
-	for command in doctor ls; do
+	expect help "$out" 'Usage: *doctor*ls*serve*cp*Examples:*'
+	for command in doctor ls serve cp; do
 		run 0 rdmareg "$command" --help
 		expect help "$out" "Usage: rdmareg $command *Examples:*"
 	done
 	run 0 rdmareg --version
 	expect version "$out" 'rdmareg [0-9]*.[0-9]*.[0-9]*'
-}
-
-# misuse MESSAGE ARGUMENT...
-misuse() {
-	run 2 rdmareg "${@:2}"
-	expect output "$out" ''
-	expect error "$err" "rdmareg: $1; run 'rdmareg *--help'"
 }
 
 test_bad_usage_is_named_with_status_2() {
