@@ -41,7 +41,7 @@ test_help_has_examples_and_version_a_number() {
 
 	run 0 rdmareg --help
 	expect help "$out" 'Usage: *doctor*ls*serve*cp*Examples:*'
-	for command in doctor ls serve cp; do
+	for command in doctor ls serve cp ping; do
 		run 0 rdmareg "$command" --help
 		expect help "$out" "Usage: rdmareg $command *Examples:*"
 	done

@@ -17,7 +17,9 @@ static const struct message samples[] = {
 	{ MESSAGE_PUT, .offset = POSITION_MAX - 2, .length = 2 },
 	{ MESSAGE_REPLACE, .length = 0 },
 	{ MESSAGE_ACCEPT, .length = POSITION_MAX },
-	{ MESSAGE_RING, .token = { .iova = 0x7000, .length = RING_MIN_SIZE, .rkey = 0x1234,
+	{ MESSAGE_RING, .token = { .iova = 0x7000,
+				   .length = RING_MIN_SIZE,
+				   .rkey = 0x1234,
 				   .access = RDMAREG_ACCESS_REMOTE_WRITE } },
 	{ MESSAGE_DATA, .offset = 3, .length = 4 },
 	{ .type = MESSAGE_FREE },
@@ -29,11 +31,14 @@ static const struct message samples[] = {
 
 TEST(a_message_has_the_documented_bytes)
 {
-	struct message get = { MESSAGE_GET, .offset = 0x100000, .length = 0x1000 };
+	struct message get = { MESSAGE_GET, .offset = 0x100000,
+			       .length = 0x1000 };
 	uint8_t bytes[MESSAGE_MAX_SIZE];
 
 	ASSERT_EQ(24, message_encode(&get, bytes));
-	EXPECT_EQ(0, memcmp(bytes, "RRCP\1\1\0\0\0\0\0\0\0\x10\0\0\0\0\0\0\0\0\x10\0", 24));
+	EXPECT_EQ(0, memcmp(bytes,
+			    "RRCP\1\1\0\0\0\0\0\0\0\x10\0\0\0\0\0\0\0\0\x10\0",
+			    24));
 }
 
 TEST(every_type_survives_the_wire_at_its_own_size_only)
@@ -52,21 +57,29 @@ TEST(every_type_survives_the_wire_at_its_own_size_only)
 		EXPECT_EQ(samples[i].length, got.length);
 		EXPECT_EQ(samples[i].fault, got.fault);
 		EXPECT_EQ(samples[i].value, got.value);
-		EXPECT_EQ(0, memcmp(&samples[i].token, &got.token, sizeof(got.token)));
+		EXPECT_EQ(0, memcmp(&samples[i].token, &got.token,
+				    sizeof(got.token)));
 	}
 }
 
 TEST(values_that_make_no_sense_are_malformed)
 {
 	static const struct message bad[] = {
-		{ MESSAGE_GET, .offset = POSITION_MAX + 1, .length = LENGTH_UNKNOWN },
+		{ MESSAGE_GET, .offset = POSITION_MAX + 1,
+		  .length = LENGTH_UNKNOWN },
 		{ MESSAGE_PUT, .offset = POSITION_MAX, .length = 1 },
 		{ MESSAGE_PUT, .offset = 2, .length = UINT64_MAX - 1 },
 		{ MESSAGE_DATA, .length = 0 },
 		{ MESSAGE_END, .length = LENGTH_UNKNOWN },
 		{ MESSAGE_ERROR, .fault = FAULT_NONE },
-		{ MESSAGE_RING, .token = { .length = RING_MIN_SIZE - 1, .rkey = 1, .access = RDMAREG_ACCESS_REMOTE_WRITE } },
-		{ MESSAGE_RING, .token = { .length = RING_MIN_SIZE, .rkey = 1, .access = RDMAREG_ACCESS_REMOTE_READ } },
+		{ MESSAGE_RING,
+		  .token = { .length = RING_MIN_SIZE - 1,
+			     .rkey = 1,
+			     .access = RDMAREG_ACCESS_REMOTE_WRITE } },
+		{ MESSAGE_RING,
+		  .token = { .length = RING_MIN_SIZE,
+			     .rkey = 1,
+			     .access = RDMAREG_ACCESS_REMOTE_READ } },
 	};
 	uint8_t bytes[MESSAGE_MAX_SIZE];
 	struct message got;
@@ -91,7 +104,9 @@ TEST(a_damaged_message_is_refused_or_encodes_to_the_same_bytes)
 	ASSERT_EQ(0, mprotect(pages + page, page, PROT_NONE));
 	for (unsigned int round = 0; round < ROUNDS; round++) {
 		uint8_t bytes[MESSAGE_MAX_SIZE] = {}, *at;
-		size_t size = message_encode(&samples[round % ARRAY_SIZE(samples)], bytes);
+		size_t size =
+			message_encode(&samples[round % ARRAY_SIZE(samples)],
+				       bytes);
 		struct message got;
 
 		for (int n = rand_r(&seed) % 3; n >= 0; n--)

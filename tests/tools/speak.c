@@ -42,7 +42,8 @@ static void start_listening(void)
 	struct sockaddr_in local;
 
 	listener = rdmareg_listener_open((struct sockaddr *)&address, NULL);
-	need(listener && !rdmareg_listener_query(listener, &info, sizeof(info)));
+	need(listener &&
+	     !rdmareg_listener_query(listener, &info, sizeof(info)));
 	memcpy(&local, &info.local, sizeof(local));
 	printf("%u\n", ntohs(local.sin_port));
 }
@@ -65,7 +66,8 @@ static void send_hex(const char *hex)
 	size_t size = 0;
 
 	for (; hex[0] && hex[1] && size < sizeof(bytes); hex += 2)
-		bytes[size++] = strtoul((char[]){ hex[0], hex[1], 0 }, NULL, 16);
+		bytes[size++] = strtoul((char[]){ hex[0], hex[1], 0 }, NULL,
+					16);
 	rdmareg_conn_send(conn, bytes, size, TIMEOUT_MS);
 }
 
@@ -77,9 +79,10 @@ static void send_ring(void)
 	static char ring[4096];
 
 	region = rdmareg_region_create(domain, ring, sizeof(ring),
-				       RDMAREG_ACCESS_LOCAL_WRITE | RDMAREG_ACCESS_REMOTE_WRITE);
+				       RDMAREG_ACCESS_LOCAL_WRITE |
+					       RDMAREG_ACCESS_REMOTE_WRITE);
 	need(!!region);
-	rdmareg_region_token(region, &token);
+	need(!rdmareg_region_token(region, &token));
 	need(rdmareg_token_encode(&token, bytes + 8, RDMAREG_TOKEN_SIZE) >= 0);
 	need(!rdmareg_region_put(region));
 	rdmareg_conn_send(conn, bytes, sizeof(bytes), TIMEOUT_MS);
@@ -91,7 +94,8 @@ static void hear(void)
 	int size;
 
 	do {
-		size = rdmareg_conn_receive(conn, bytes, sizeof(bytes), TIMEOUT_MS);
+		size = rdmareg_conn_receive(conn, bytes, sizeof(bytes),
+					    TIMEOUT_MS);
 	} while (size > TYPE_AT && bytes[TYPE_AT] == TYPE_ALIVE);
 	need(size >= 0 || size == -ENOTCONN);
 	for (int i = 0; i < size; i++)

@@ -100,7 +100,8 @@ static int fetch(struct channel *channel, int timeout_ms)
 	} else if (message.type == MESSAGE_ERROR) {
 		char text[128];
 
-		fault_describe(message.fault, message.value, text, sizeof(text));
+		fault_describe(message.fault, message.value, text,
+			       sizeof(text));
 		channel_fail_text(channel, FAULT_NONE, "%s", text);
 	} else if (message.type != MESSAGE_ALIVE) {
 		if (channel->waiting < INBOX_SIZE)

@@ -82,7 +82,8 @@ static struct host parse_server(const char *url, int family)
 	struct host server;
 
 	if (*slash && slash[1])
-		usage_error("a server has one file, so no path can follow the port in", url);
+		usage_error("a server has one file, so no path can follow the port in",
+			    url);
 	server = parse_host_port("the server", strndupa(start, slash - start),
 				 family, -1);
 	if (!ip_port(&server.ips[0]))
@@ -108,13 +109,18 @@ static void parse(struct copy *copy, int argc, char **argv)
 	copy->timeout_ms = DEFAULT_TIMEOUT_MS;
 	while ((option = next_option(argc, argv, options)) != -1) {
 		if (option == 'o')
-			request->offset = parse_size("--offset", optarg, 0, POSITION_MAX);
+			request->offset = parse_size("--offset", optarg, 0,
+						     POSITION_MAX);
 		else if (option == 'l')
-			request->length = parse_size("--length", optarg, 0, POSITION_MAX);
+			request->length = parse_size("--length", optarg, 0,
+						     POSITION_MAX);
 		else if (option == 's')
-			copy->source = parse_host("--source", optarg, AF_UNSPEC);
+			copy->source = parse_host("--source", optarg,
+						  AF_UNSPEC);
 		else
-			copy->timeout_ms = parse_seconds("--timeout", optarg, MIN_TIMEOUT_MS, MAX_TIMEOUT_MS);
+			copy->timeout_ms = parse_seconds("--timeout", optarg,
+							 MIN_TIMEOUT_MS,
+							 MAX_TIMEOUT_MS);
 		if (option == 'o' || option == 'l')
 			request->type = MESSAGE_PUT;
 	}
@@ -124,10 +130,12 @@ static void parse(struct copy *copy, int argc, char **argv)
 	copy->from = argv[optind];
 	copy->to = argv[optind + 1];
 	if (is_remote(copy->from) == is_remote(copy->to))
-		usage_error("exactly one side must be " SCHEME "HOST:PORT", NULL);
+		usage_error("exactly one side must be " SCHEME "HOST:PORT",
+			    NULL);
 	if (is_remote(copy->from))
 		request->type = MESSAGE_GET;
-	copy->server = parse_server(is_remote(copy->from) ? copy->from : copy->to,
+	copy->server = parse_server(is_remote(copy->from) ? copy->from :
+							    copy->to,
 				    copy->source.sa.sa_family);
 }
 
@@ -138,7 +146,8 @@ static uint64_t bytes_left(int fd, const struct stat *status)
 
 	/* Files in /proc and /sys have a size that means nothing, and no blocks. */
 	if (S_ISREG(status->st_mode) ?
-		    !status->st_blocks && status->st_size <= sysconf(_SC_PAGESIZE) :
+		    !status->st_blocks &&
+			    status->st_size <= sysconf(_SC_PAGESIZE) :
 		    !S_ISBLK(status->st_mode))
 		return LENGTH_UNKNOWN;
 	position = lseek(fd, 0, SEEK_CUR);
@@ -158,7 +167,8 @@ static const char *open_source(struct copy *copy)
 
 	transfer->fd = !strcmp(copy->from, "-") ?
 			       STDIN_FILENO :
-			       open(copy->from, O_RDONLY | O_NOCTTY | O_CLOEXEC);
+			       open(copy->from,
+				    O_RDONLY | O_NOCTTY | O_CLOEXEC);
 	if (transfer->fd < 0 || fstat(transfer->fd, &status))
 		return strerror(errno);
 	if (S_ISDIR(status.st_mode))
@@ -281,8 +291,10 @@ static int run(int argc, char **argv)
 	if (isatty(STDERR_FILENO) && !isatty(transfer->fd))
 		transfer->progress = show_progress;
 	progress_start();
-	ok = channel_open(&copy.channel, copy.domain, copy.conn, copy.timeout_ms) &&
-	     agree(&copy) && (fetching ? fetch(&copy) : transfer_send(transfer));
+	ok = channel_open(&copy.channel, copy.domain, copy.conn,
+			  copy.timeout_ms) &&
+	     agree(&copy) &&
+	     (fetching ? fetch(&copy) : transfer_send(transfer));
 	destination_discard(&destination);
 	channel_close(&copy.channel);
 	rdmareg_conn_close(copy.conn);

@@ -151,7 +151,8 @@ static bool links_to_output(const char *path, const struct stat *target)
 	struct stat output;
 
 	return is_symlink(path) && !fstat(STDOUT_FILENO, &output) &&
-	       output.st_dev == target->st_dev && output.st_ino == target->st_ino;
+	       output.st_dev == target->st_dev &&
+	       output.st_ino == target->st_ino;
 }
 
 const char *destination_open(struct destination *dst, const char *path)

@@ -9,16 +9,14 @@
 #include <unistd.h>
 
 #include "command.h"
+#include "ping.h"
 #include "text.h"
 
 #define VERSION "0.1.0"
 
 static const struct command *const commands[] = {
-	&doctor_command,
-	&ls_command,
-	&serve_command,
-	&cp_command,
-	NULL,
+	&doctor_command, &ls_command,	&serve_command,
+	&cp_command,	 &ping_command, NULL,
 };
 
 static const struct command *current;

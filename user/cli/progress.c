@@ -32,7 +32,8 @@ static struct text size_text(double bytes)
 
 	for (; bytes >= 1024 && unit < 6; unit++)
 		bytes /= 1024;
-	snprintf(out.s, sizeof(out.s), "%.*f %s", unit ? 1 : 0, bytes, units[unit]);
+	snprintf(out.s, sizeof(out.s), "%.*f %s", unit ? 1 : 0, bytes,
+		 units[unit]);
 	return out;
 }
 

@@ -156,26 +156,36 @@ enum fault message_decode(struct message *message, const uint8_t *bytes,
 void fault_describe(uint64_t fault, uint64_t value, char *text, size_t size)
 {
 	static const char *const words[] = {
-		[FAULT_VERSION] = "the two ends speak different versions of the protocol",
-		[FAULT_MALFORMED] = "a message broke the protocol of 'rdmareg serve' and 'rdmareg cp'",
-		[FAULT_TIMEOUT] = "the peer gave up waiting; raise its --timeout",
-		[FAULT_RESOURCES] = "the peer is short of memory or memlock, or its device failed",
-		[FAULT_NOT_ALLOWED] = "the server's --source is another address",
-		[FAULT_TAKEN] = "the server runs with --once, and another peer came first",
-		[FAULT_READ_ONLY] = "the file is served read-only; serve it with --writable",
+		[FAULT_VERSION] =
+			"the two ends speak different versions of the protocol",
+		[FAULT_MALFORMED] =
+			"a message broke the protocol of 'rdmareg serve' and 'rdmareg cp'",
+		[FAULT_TIMEOUT] =
+			"the peer gave up waiting; raise its --timeout",
+		[FAULT_RESOURCES] =
+			"the peer is short of memory or memlock, or its device failed",
+		[FAULT_NOT_ALLOWED] =
+			"the server's --source is another address",
+		[FAULT_TAKEN] =
+			"the server runs with --once, and another peer came first",
+		[FAULT_READ_ONLY] =
+			"the file is served read-only; serve it with --writable",
 		[FAULT_REMOVED] = "the served file was removed or replaced",
 		[FAULT_SHRANK] = "the source shrank during the copy",
 		[FAULT_READ] = "the source cannot be read",
 		[FAULT_WRITE] = "the destination cannot be written",
-		[FAULT_NO_SPACE] = "the destination cannot be written: No space left on device",
+		[FAULT_NO_SPACE] =
+			"the destination cannot be written: No space left on device",
 	};
 
 	if (fault == FAULT_RANGE)
 		snprintf(text, size,
-			 "the range ends past the served file's %" PRIu64 " bytes",
+			 "the range ends past the served file's %" PRIu64
+			 " bytes",
 			 value);
 	else if (fault < ARRAY_SIZE(words) && words[fault])
 		snprintf(text, size, "%s", words[fault]);
 	else
-		snprintf(text, size, "the peer failed with code %" PRIu64, fault);
+		snprintf(text, size, "the peer failed with code %" PRIu64,
+			 fault);
 }

@@ -65,7 +65,8 @@ static bool is_allowed(const struct host *allowed,
 			continue;
 		if (ip->sa.sa_family == AF_INET ?
 			    ip->in.sin_addr.s_addr == peer.in.sin_addr.s_addr :
-			    IN6_ARE_ADDR_EQUAL(&ip->in6.sin6_addr, &peer.in6.sin6_addr))
+			    IN6_ARE_ADDR_EQUAL(&ip->in6.sin6_addr,
+					       &peer.in6.sin6_addr))
 			return true;
 	}
 	return !allowed->count;
@@ -99,7 +100,8 @@ static void *attend(void *context)
 	uint64_t done = 0;
 
 	rdmareg_conn_query(peer->conn, &info, sizeof(info));
-	asked = channel_open(&channel, peer->domain, peer->conn, server->timeout_ms) &&
+	asked = channel_open(&channel, peer->domain, peer->conn,
+			     server->timeout_ms) &&
 		take_request(server, &channel, &info.peer, &request);
 	if (asked)
 		ok = served_copy(&server->served, &channel, &request, &done);
@@ -107,13 +109,14 @@ static void *attend(void *context)
 		channel_close(&channel);
 
 	if (ok)
-		fprintf(stderr, "%s %s %" PRIu64 " bytes at offset %" PRIu64 "\n",
+		fprintf(stderr,
+			"%s %s %" PRIu64 " bytes at offset %" PRIu64 "\n",
 			sockaddr_text(&info.peer).s,
 			request.type == MESSAGE_GET ? "read" : "wrote", done,
 			request.offset);
 	else
-		fprintf(stderr, "rdmareg: %s: %s\n", sockaddr_text(&info.peer).s,
-			channel.why);
+		fprintf(stderr, "rdmareg: %s: %s\n",
+			sockaddr_text(&info.peer).s, channel.why);
 	if (asked && server->once) {
 		server->succeeded = ok;
 		server->over = true;
@@ -142,7 +145,8 @@ static bool accept_peer(struct server *server, const char *device)
 	peer->server = server;
 	peer->domain = rdmareg_domain_open(device);
 	if (peer->domain)
-		peer->conn = rdmareg_conn_accept(peer->domain, server->listener, &attr, 0);
+		peer->conn = rdmareg_conn_accept(peer->domain, server->listener,
+						 &attr, 0);
 	if (!peer->conn) {
 		bool gave_up = errno == ETIMEDOUT;
 
@@ -154,7 +158,8 @@ static bool accept_peer(struct server *server, const char *device)
 
 	err = pthread_create(&peer->thread, NULL, attend, peer);
 	if (err) {
-		fprintf(stderr, "rdmareg: cannot start a thread: %s\n", strerror(err));
+		fprintf(stderr, "rdmareg: cannot start a thread: %s\n",
+			strerror(err));
 		free_peer(peer);
 		return false;
 	}
@@ -178,7 +183,11 @@ static void join_peers(struct server *server, bool all)
 /* Returns false if the listener is lost. */
 static bool serve(struct server *server)
 {
-	enum { SIGNALS, DEPARTURES, REQUESTS };
+	enum {
+		SIGNALS,
+		DEPARTURES,
+		REQUESTS
+	};
 	struct pollfd fds[] = {
 		[SIGNALS] = { .fd = server->signals, .events = POLLIN },
 		[DEPARTURES] = { .fd = server->departures, .events = POLLIN },
@@ -190,8 +199,10 @@ static bool serve(struct server *server)
 
 	while (!server->over && !fds[SIGNALS].revents) {
 		/* Beyond the limit, requests wait in the listener's backlog. */
-		fds[REQUESTS].fd = resting || server->nr_peers == server->max_peers ?
-					   -1 : rdmareg_listener_fd(server->listener);
+		fds[REQUESTS].fd =
+			resting || server->nr_peers == server->max_peers ?
+				-1 :
+				rdmareg_listener_fd(server->listener);
 		resting = poll(fds, REQUESTS + 1, resting ? RETRY_MS : -1) < 0;
 		if (resting)
 			continue;
@@ -201,7 +212,8 @@ static bool serve(struct server *server)
 		}
 		if (!fds[REQUESTS].revents)
 			continue;
-		if (rdmareg_listener_query(server->listener, &info, sizeof(info)) ||
+		if (rdmareg_listener_query(server->listener, &info,
+					   sizeof(info)) ||
 		    info.ended) {
 			complain("cannot listen any longer: the RDMA device was removed");
 			return false;
@@ -242,18 +254,22 @@ static bool catch_signals(struct server *server)
 /* Returns NULL, or why it failed. */
 static const char *start_listening(struct server *server)
 {
-	struct rdmareg_listener_attr attr = { .size = sizeof(attr), .backlog = BACKLOG };
+	struct rdmareg_listener_attr attr = { .size = sizeof(attr),
+					      .backlog = BACKLOG };
 	struct rdmareg_endpoint_info info;
 
-	for (unsigned int i = 0; i < server->listen.count && !server->listener; i++)
-		server->listener = rdmareg_listener_open(&server->listen.ips[i].sa, &attr);
+	for (unsigned int i = 0; i < server->listen.count && !server->listener;
+	     i++)
+		server->listener =
+			rdmareg_listener_open(&server->listen.ips[i].sa, &attr);
 	if (!server->listener ||
 	    rdmareg_listener_query(server->listener, &info, sizeof(info)))
 		return rdmareg_last_error();
 
 	fputs("serving '", stdout);
 	put_escaped(stdout, server->path);
-	printf("' %s at rdma://%s\n", server->writable ? "writable" : "read-only",
+	printf("' %s at rdma://%s\n",
+	       server->writable ? "writable" : "read-only",
 	       sockaddr_text(&info.local).s);
 	fflush(stdout);
 	return NULL;
@@ -279,7 +295,8 @@ static void parse(struct server *server, int argc, char **argv)
 	while ((option = next_option(argc, argv, options)) != -1) {
 		if (option == 'l') {
 			if (listen)
-				usage_error("--listen can be given only once", NULL);
+				usage_error("--listen can be given only once",
+					    NULL);
 			listen = optarg;
 		} else if (option == 'w') {
 			server->writable = true;
@@ -287,13 +304,17 @@ static void parse(struct server *server, int argc, char **argv)
 			server->once = true;
 		} else if (option == 's') {
 			if (server->allowed.count == MAX_HOST_IPS)
-				usage_error("--source is given too often", NULL);
+				usage_error("--source is given too often",
+					    NULL);
 			server->allowed.ips[server->allowed.count++] =
 				parse_host("--source", optarg, AF_UNSPEC);
 		} else if (option == 'p') {
-			server->max_peers = parse_count("--peers", optarg, 1, MAX_PEERS);
+			server->max_peers = parse_count("--peers", optarg, 1,
+							MAX_PEERS);
 		} else {
-			server->timeout_ms = parse_seconds("--timeout", optarg, MIN_TIMEOUT_MS, MAX_TIMEOUT_MS);
+			server->timeout_ms = parse_seconds("--timeout", optarg,
+							   MIN_TIMEOUT_MS,
+							   MAX_TIMEOUT_MS);
 		}
 	}
 	limit_arguments(argc, argv, 1);
@@ -312,7 +333,8 @@ static int run(int argc, char **argv)
 	bool ok;
 
 	parse(&server, argc, argv);
-	why = served_open(&server.served, server.path, server.writable, server.max_peers);
+	why = served_open(&server.served, server.path, server.writable,
+			  server.max_peers);
 	if (!why && !catch_signals(&server))
 		why = strerror(errno);
 	why = why ?: start_listening(&server);
@@ -327,7 +349,8 @@ static int run(int argc, char **argv)
 	stop(&server);
 	if (ok && server.once && !server.taken)
 		return complain("stopped before any copy was made");
-	return ok && (!server.once || server.succeeded) ? EXIT_SUCCESS : EXIT_FAILURE;
+	return ok && (!server.once || server.succeeded) ? EXIT_SUCCESS :
+							  EXIT_FAILURE;
 }
 
 const struct command serve_command = {

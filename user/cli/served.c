@@ -25,7 +25,8 @@ static size_t borrow_memory(struct served *served, uint64_t length)
 	do {
 		loan = useful_memory(length, served->share + spare);
 		loan -= MIN(loan, served->share);
-	} while (!atomic_compare_exchange_weak(&served->spare, &spare, spare - loan));
+	} while (!atomic_compare_exchange_weak(&served->spare, &spare,
+					       spare - loan));
 	return loan;
 }
 
@@ -152,13 +153,15 @@ bool served_copy(struct served *served, struct channel *channel,
 		.sized = true,
 	};
 	bool ok = admit(served, request->type, &transfer);
-	struct message accept = { .type = MESSAGE_ACCEPT, .length = transfer.length };
+	struct message accept = { .type = MESSAGE_ACCEPT,
+				  .length = transfer.length };
 	size_t loan = ok ? borrow_memory(served, transfer.length) : 0;
 
 	transfer.memory = served->share + loan;
 	ok = ok && channel_send(channel, &accept, NULL) &&
-	     (request->type == MESSAGE_GET ? transfer_send(&transfer) :
-					     store(served, request->type, &transfer));
+	     (request->type == MESSAGE_GET ?
+		      transfer_send(&transfer) :
+		      store(served, request->type, &transfer));
 	channel_close(channel);
 	served->spare += loan;
 	*done = transfer.done;

@@ -140,7 +140,8 @@ static bool send_chunk(struct sender *sender)
 	unsigned int slot = sender->sent % RING_SLOTS;
 	size_t wanted = MIN(sender->chunk, transfer->length - transfer->done);
 	char *bytes = rdmareg_region_addr(channel->buffer);
-	struct message data = { .type = MESSAGE_DATA, .offset = transfer->done };
+	struct message data = { .type = MESSAGE_DATA,
+				.offset = transfer->done };
 	struct rdmareg_op write = {
 		.opcode = RDMAREG_OP_WRITE,
 		.region = channel->buffer,
@@ -179,11 +180,13 @@ static bool send_chunks(struct sender *sender)
 	struct channel *channel = transfer->channel;
 	struct message message;
 
-	if (!pin(transfer, 0) || !channel_expect(channel, MESSAGE_RING, &message))
+	if (!pin(transfer, 0) ||
+	    !channel_expect(channel, MESSAGE_RING, &message))
 		return false;
 	sender->ring = message.token;
 	sender->chunk = MIN(rdmareg_region_length(channel->buffer),
-			    sender->ring.length) / RING_SLOTS;
+			    sender->ring.length) /
+			RING_SLOTS;
 	while (transfer->done < transfer->length && !sender->at_end)
 		if (!send_chunk(sender))
 			return false;
@@ -211,9 +214,12 @@ static bool lend_ring(struct transfer *transfer)
 {
 	struct message message = { .type = MESSAGE_RING };
 
-	if (!pin(transfer, RDMAREG_ACCESS_LOCAL_WRITE | RDMAREG_ACCESS_REMOTE_WRITE))
+	if (!pin(transfer,
+		 RDMAREG_ACCESS_LOCAL_WRITE | RDMAREG_ACCESS_REMOTE_WRITE))
 		return false;
-	rdmareg_region_token(transfer->channel->buffer, &message.token);
+	if (rdmareg_region_token(transfer->channel->buffer, &message.token))
+		return channel_fail_text(transfer->channel, FAULT_RESOURCES,
+					 "%s", rdmareg_last_error());
 	return channel_send(transfer->channel, &message, NULL);
 }
 
@@ -227,14 +233,16 @@ static bool store_chunk(struct transfer *transfer, unsigned int slot,
 	char *ring;
 
 	/* A DATA is never empty, so past this test there is a ring. */
-	if (data->offset != transfer->done || data->length > limit - transfer->done)
+	if (data->offset != transfer->done ||
+	    data->length > limit - transfer->done)
 		return channel_fail(channel, FAULT_MALFORMED, 0);
 	ring = rdmareg_region_addr(channel->buffer);
 	slot_size = rdmareg_region_length(channel->buffer) / RING_SLOTS;
 	if (data->length > slot_size)
 		return channel_fail(channel, FAULT_MALFORMED, 0);
 
-	if (file_io(transfer, true, ring + slot * slot_size, data->length) < 0 ||
+	if (file_io(transfer, true, ring + slot * slot_size, data->length) <
+		    0 ||
 	    !channel_send(channel, &freed, NULL))
 		return false;
 	advance(transfer, data->length);
@@ -257,14 +265,16 @@ bool transfer_receive(struct transfer *transfer)
 			return false;
 	}
 	if (message.type != MESSAGE_END || message.length != transfer->done ||
-	    (transfer->length != LENGTH_UNKNOWN && transfer->length != transfer->done))
+	    (transfer->length != LENGTH_UNKNOWN &&
+	     transfer->length != transfer->done))
 		return channel_fail(channel, FAULT_MALFORMED, 0);
 	return true;
 }
 
 bool transfer_confirm(struct transfer *transfer)
 {
-	struct message done = { .type = MESSAGE_DONE, .length = transfer->done };
+	struct message done = { .type = MESSAGE_DONE,
+				.length = transfer->done };
 
 	return channel_send(transfer->channel, &done, NULL);
 }
