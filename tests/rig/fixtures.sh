@@ -40,6 +40,52 @@ test_an_ordinary_user_can_use_verbs_and_reach_the_checkout() {
 	as_nobody test -r "$PWD/Makefile"
 }
 
+# Sends 50 verified pings from $1 to $2.
+ping_across() {
+	timeout 60 rping -s -a "$2" -C 50 -V &
+	until [[ $(rdma resource show cm_id) == *LISTEN* ]]; do
+		kill -0 $!
+	done
+	timeout 60 rping -c -I "$1" -a "$2" -C 50 -V
+	wait $!
+}
+
+test_the_veth_pair_carries_rdma_and_loses_what_it_is_told_to() {
+	local ends link before dropped rules
+
+	rules=$(ip -6 rule show)
+	rig-veth start
+	for ends in '198.51.100.1 198.51.100.2' '2001:db8:1::2 2001:db8:1::1'; do
+		link=/sys/class/net/rv0/statistics
+		before=("$(<$link/tx_packets)" "$(<$link/rx_packets)")
+		ping_across "${ends% *}" "${ends#* }"
+		(($(<$link/tx_packets) >= before[0] + 100))
+		(($(<$link/rx_packets) >= before[1] + 100))
+	done
+	expect dropped "$(rig-veth dropped)" 0
+
+	# With the neighbours known, it is rdma_cm's request that is lost.
+	ip neighbour replace 198.51.100.2 dev rv0 lladdr 02:00:00:00:01:02
+	rig-veth loss 100
+	before=("$(<$link/tx_packets)")
+	timeout 60 rping -c -I 198.51.100.1 -a 198.51.100.2 -C 1 &
+	until (($(rig-veth dropped))); do
+		kill -0 $!
+	done
+	kill $!
+	expect sent "$(<$link/tx_packets)" "${before[0]}"
+	dropped=$(rig-veth dropped)
+	rig-veth loss 0
+	(($(rig-veth dropped) >= dropped))
+	[[ $(tc qdisc show) != *netem* ]]
+	expect error "$(rig-veth loss 101 2>&1 || true)" '*not a percentage*'
+
+	rig-veth stop
+	rig-veth stop
+	expect devices "$(ls /sys/class/infiniband)" "$RDMAREG_TEST_DEV"
+	expect rules "$(ip -6 rule show)" "$rules"
+}
+
 test_the_host_is_read_only() {
 	expect error "$(touch Makefile 2>&1 || true)" '*Read-only file system'
 }
