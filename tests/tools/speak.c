@@ -83,7 +83,7 @@ static void send_ring(void)
 					       RDMAREG_ACCESS_REMOTE_WRITE);
 	need(!!region);
 	need(!rdmareg_region_token(region, &token));
-	need(rdmareg_token_encode(&token, bytes + 8, RDMAREG_TOKEN_SIZE) >= 0);
+	need(!rdmareg_token_encode(&token, bytes + 8, RDMAREG_TOKEN_SIZE));
 	need(!rdmareg_region_put(region));
 	rdmareg_conn_send(conn, bytes, sizeof(bytes), TIMEOUT_MS);
 }

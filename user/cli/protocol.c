@@ -86,7 +86,7 @@ size_t message_encode(const struct message *message,
 		put(&at, message->value);
 	}
 	if ((fields & FIELD_TOKEN) &&
-	    rdmareg_token_encode(&message->token, at, RDMAREG_TOKEN_SIZE) < 0)
+	    rdmareg_token_encode(&message->token, at, RDMAREG_TOKEN_SIZE))
 		return 0;
 	return size_of(fields);
 }
@@ -148,7 +148,7 @@ enum fault message_decode(struct message *message, const uint8_t *bytes,
 		message->value = take(&at);
 	}
 	if ((fields & FIELD_TOKEN) &&
-	    rdmareg_token_decode(&message->token, at, RDMAREG_TOKEN_SIZE) < 0)
+	    rdmareg_token_decode(at, RDMAREG_TOKEN_SIZE, &message->token))
 		return FAULT_MALFORMED;
 	return is_sound(message) ? FAULT_NONE : FAULT_MALFORMED;
 }
