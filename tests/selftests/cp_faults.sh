@@ -109,6 +109,8 @@ test_a_write_that_fails_only_when_synced_is_not_done() {
 	cd "$scratch"
 	modprobe loop
 	truncate -s 1M far/backing
+	# Quite full: the loop driver can take a short write for a whole one.
+	random far/filler 64K
 	loop=$(losetup --find --show far/backing)
 	afterwards "losetup --detach $loop"
 	random original 128K
@@ -119,15 +121,15 @@ test_a_write_that_fails_only_when_synced_is_not_done() {
 
 test_a_write_to_a_file_that_was_replaced_is_not_done() {
 	serve_random 10 --writable
-	exec {input}> >(rdmareg cp - "$url" 2>failure; echo $? >status)
-	pid=$!
+	mkfifo input
+	start bash -c "exec rdmareg cp - $url <input"
+	exec {input}>input
 	head -c 1M /dev/zero >&"$input"
 	echo other >new
 	mv new served
 	exec {input}>&-
-	wait "$pid"
-	expect status "$(<status)" 1
-	says 'the served file was removed or replaced' "$(<failure)"
+	ends "$pid" 1
+	says 'the served file was removed or replaced' "$(<"$errors")"
 	run 1 rdmareg cp "$url" -
 	says 'the served file was removed or replaced'
 }
@@ -294,9 +296,9 @@ test_silent_peers_are_dropped_and_slow_ones_are_not() {
 
 	serve_random 10 --writable --timeout 4
 	mkfifo input
-	exec {input}<>input
-	start bash -c "exec rdmareg cp - $url <input $input>&-"
+	start bash -c "exec rdmareg cp - $url <input"
 	slow=$pid
+	exec {input}>input
 	head -c 1M /dev/zero >&"$input"
 	# This one begins to wait after the slow one, and is dropped.
 	start "$speak" "$ip" "${url##*:}" hear
