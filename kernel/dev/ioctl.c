@@ -83,7 +83,7 @@ static const struct rdmareg_command rdmareg_commands[] = {
 	COMMAND(QUERY_ENDPOINT, query_endpoint, query, info, .types = ENDPOINT),
 	COMMAND(DOMAIN_CREATE, domain_create, domain_create, reserved,
 		.outputs = true),
-	COMMAND(REGION_CREATE, region_create, region_create, deadline_ms,
+	COMMAND(REGION_CREATE, region_create, region_create, reserved,
 		.types = DOMAIN, .outputs = true,
 		.flags = RDMAREG_REGION_CREATE_IOVA),
 	COMMAND(ADDRESS_CREATE, address_create, address_create, out_handle,

@@ -225,7 +225,7 @@ int rdmareg_ioctl_query_region(struct rdmareg_call *call)
 	rdmareg_region_query(call->target.object, &info);
 	info.holders--; /* this call */
 	return rdmareg_query_reply(call, &info, sizeof(info),
-				   offsetofend(typeof(info), time_left_ms));
+				   offsetofend(typeof(info), parent));
 }
 
 int rdmareg_ioctl_query_token(struct rdmareg_call *call)

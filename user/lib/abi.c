@@ -62,11 +62,9 @@ int rr_check_size(size_t size, size_t min)
 	return 0;
 }
 
-/*
- * Copies a struct that starts with its size and flags; NULL gives the defaults.
- * No such struct has grown yet, so the least size is today's.
- */
-int rr_copy_attr(void *dst, size_t size, const void *attr, uint32_t known_flags)
+/* Copies a struct that starts with its size and flags; NULL gives defaults. */
+int rr_copy_grown_attr(void *dst, size_t size, size_t first_size,
+		       const void *attr, uint32_t known_flags)
 {
 	const unsigned char *bytes = attr;
 	uint32_t given, flags;
@@ -77,10 +75,10 @@ int rr_copy_attr(void *dst, size_t size, const void *attr, uint32_t known_flags)
 		return 0;
 
 	memcpy(&given, bytes, sizeof(given));
-	ret = rr_check_size(given, size);
+	ret = rr_check_size(given, first_size);
 	if (ret)
 		return ret;
-	memcpy(dst, attr, size);
+	memcpy(dst, attr, given < size ? given : size);
 	for (size_t i = size; i < given; i++)
 		if (bytes[i])
 			return rr_fail(RDMAREG_CAUSE_UNKNOWN_TAIL, given, size);
@@ -90,6 +88,11 @@ int rr_copy_attr(void *dst, size_t size, const void *attr, uint32_t known_flags)
 		return rr_fail(RDMAREG_CAUSE_UNKNOWN_FLAG, flags & ~known_flags,
 			       0);
 	return 0;
+}
+
+int rr_copy_attr(void *dst, size_t size, const void *attr, uint32_t known_flags)
+{
+	return rr_copy_grown_attr(dst, size, size, attr, known_flags);
 }
 
 /* NULL becomes AF_UNSPEC. Programs often leave sin_zero unset, so skip it. */

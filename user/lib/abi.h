@@ -68,6 +68,9 @@ int rr_query(int fd, unsigned long request, uint32_t handle, void *info,
 RR_SHARED int rr_check_size(size_t size, size_t min);
 RR_SHARED int rr_copy_attr(void *dst, size_t size, const void *attr,
 			   uint32_t known_flags);
+/* As above, for a struct that had only @first_size bytes at first. */
+int rr_copy_grown_attr(void *dst, size_t size, size_t first_size,
+		       const void *attr, uint32_t known_flags);
 int rr_copy_sockaddr(struct rdmareg_sockaddr *dst, const struct sockaddr *src);
 
 /* Destroys the object for which @fd was opened, and closes it. */

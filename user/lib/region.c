@@ -121,8 +121,9 @@ int rr_region_attr(struct rdmareg_region_attr *copy,
 		   const struct rdmareg_region_attr *attr,
 		   const struct rdmareg_domain *domain)
 {
-	int ret = rr_copy_attr(copy, sizeof(*copy), attr,
-			       RDMAREG_REGION_CREATE_IOVA);
+	int ret = rr_copy_grown_attr(copy, sizeof(*copy),
+				     offsetof(typeof(*copy), deadline_ms), attr,
+				     RDMAREG_REGION_CREATE_IOVA);
 
 	if (ret)
 		return ret;
