@@ -45,12 +45,12 @@ test_a_range_is_read_and_written_and_the_rest_is_kept() {
 	expect output "$out" ''
 	run 0 rdmareg cp - "$url" --offset 8 <<<abcd
 	holds served 01234567abcd
-	printf XYZ >patch
-	run 0 rdmareg cp patch "$url" --length 2
+	printf XYZ >piece
+	run 0 rdmareg cp piece "$url" --length 2
 	holds served XY234567abcd
 	run 1 rdmareg cp "$url" copy --offset 12 --length 2
 	expect error "$err" "*: the range ends past the served file's 13 bytes"
-	run 1 rdmareg cp patch "$url" --length 4
+	run 1 rdmareg cp piece "$url" --length 4
 	expect error "$err" '*: the source is shorter than --length'
 	run 1 rdmareg cp - "$url" --length 4 < <(printf 0)
 	expect error "$err" '*: the source ended after 1 of 4 bytes'
@@ -59,14 +59,14 @@ test_a_range_is_read_and_written_and_the_rest_is_kept() {
 }
 
 test_a_file_beyond_the_MR_limit_and_32_bits_works_at_its_far_end() {
-	cd "$scratch"
+	cd "$scratch" || return
 	truncate -s 5G served
-	random patch 5000
+	random piece 5000
 	serve served --writable
-	run 0 rdmareg cp patch "$url" --offset 4097MiB
-	cmp -n 5000 patch served 0 $((4097 << 20))
+	run 0 rdmareg cp piece "$url" --offset 4097MiB
+	cmp -n 5000 piece served 0 $((4097 << 20))
 	run 0 rdmareg cp "$url" copy --offset $((4097 << 10))k --length 5KB
-	cmp patch copy
+	cmp piece copy
 	expect size "$(stat -c %s served)" $((5 << 30))
 }
 
@@ -85,7 +85,7 @@ test_pipes_and_files_without_a_true_size_are_read_to_their_end() {
 test_a_block_device_has_the_bytes_when_cp_returns() {
 	local loop
 
-	cd "$scratch"
+	cd "$scratch" || return
 	modprobe loop
 	truncate -s 64K backing
 	loop=$(losetup --find --show backing)
@@ -183,7 +183,7 @@ test_a_server_listens_only_where_and_to_whom_it_is_told() {
 test_peers_share_the_memlock_and_each_has_its_own_domain() {
 	local i fifth pids=() outputs=()
 
-	cd "$scratch"
+	cd "$scratch" || return
 	random served 400001
 	chmod 755 .
 	as=(prlimit --memlock=$((512 << 10)) "${as_user[@]}")
@@ -222,7 +222,7 @@ test_once_gives_the_status_of_its_one_copy() {
 }
 
 test_progress_and_rate_show_on_a_terminal() {
-	cd "$scratch"
+	cd "$scratch" || return
 	random served 3M
 	serve served
 	run 0 script -qec "rdmareg cp $url copy" /dev/null
@@ -231,7 +231,7 @@ test_progress_and_rate_show_on_a_terminal() {
 }
 
 test_a_closed_stream_never_becomes_the_served_file() {
-	cd "$scratch"
+	cd "$scratch" || return
 	printf 0123456789 >served
 	as=(bash -c 'exec "$@" 2>&-' -)
 	serve served --writable --once

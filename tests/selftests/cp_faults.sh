@@ -92,7 +92,7 @@ test_a_full_local_disk_leaves_the_old_file() {
 
 test_a_full_disk_at_the_server_fails_the_write() {
 	small_disk far
-	cd "$scratch"
+	cd "$scratch" || return
 	touch far/served
 	random original 2M
 	serve far/served --writable
@@ -106,7 +106,7 @@ test_a_write_that_fails_only_when_synced_is_not_done() {
 	local loop
 
 	small_disk far
-	cd "$scratch"
+	cd "$scratch" || return
 	modprobe loop
 	truncate -s 1M far/backing
 	# Quite full: the loop driver can take a short write for a whole one.
