@@ -33,7 +33,7 @@ struct copy {
 /* For the signal handler. */
 static struct destination destination;
 
-static void interrupted(int number)
+static void on_signal(int number)
 {
 	static const char line[] = "rdmareg: the copy was interrupted\n";
 
@@ -48,7 +48,7 @@ static void interrupted(int number)
 
 static void catch_signals(void)
 {
-	struct sigaction action = { .sa_handler = interrupted }, hangup;
+	struct sigaction action = { .sa_handler = on_signal }, hangup;
 
 	sigfillset(&action.sa_mask);
 	sigaction(SIGINT, &action, NULL);

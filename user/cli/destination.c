@@ -83,7 +83,7 @@ static int inherit(int fd, const char *path, const struct stat *old)
 	/* The directory's default ACL may have given it one. */
 	fremovexattr(fd, ACL_NAME);
 	if (!same_group || (size > 0 && fsetxattr(fd, ACL_NAME, acl, size, 0)))
-		mode &= ~S_IRWXG;
+		mode &= ~0070;
 	/* Some filesystems have no modes, and say so. */
 	if (fchmod(fd, mode) && errno != EPERM && errno != EOPNOTSUPP)
 		return errno;
@@ -132,7 +132,7 @@ static int open_replacement(struct destination *dst, const char *path,
 			return errno;
 		path = target;
 	}
-	err = open_directory(dst, path) ?: create(dst, S_IRUSR | S_IWUSR);
+	err = open_directory(dst, path) ?: create(dst, 0600);
 	return err ?: inherit(dst->fd, path, old);
 }
 
