@@ -226,7 +226,7 @@ test_progress_and_rate_show_on_a_terminal() {
 	random served 3M
 	serve served
 	run 0 script -qec "rdmareg cp $url copy" /dev/null
-	expect terminal "$out" $'\r256.0 KiB of 3.0 MiB (8%), *B/s *\r3.0 MiB in * s, *B/s\r'
+	expect terminal "$out" $'\r512.0 KiB of 3.0 MiB (16%), *B/s *\r3.0 MiB in * s, *B/s\r'
 	cmp served copy
 }
 

@@ -8,7 +8,7 @@
 
 #include "channel.h"
 
-#define RING_MAX_SIZE ((size_t)1 << 20)
+#define RING_MAX_SIZE ((size_t)2 << 20)
 
 struct transfer {
 	struct channel *channel;
