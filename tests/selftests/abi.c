@@ -118,15 +118,37 @@ TEST_F(abi, a_short_struct_is_refused)
 {
 	for (int i = 0; i < IOCTL_COUNT; i++) {
 		const struct ioctl_spec *spec = stage(self, ioctl_specs[i].nr);
+		size_t first_size = spec->size - spec->growth;
 
-		self->call.hdr.size--;
+		self->call.hdr.size = first_size - 1;
 		EXPECT_REFUSED(EINVAL, SHORT_STRUCT);
-		EXPECT_EQ(spec->size - 1, self->call.err.value);
-		EXPECT_EQ(spec->size, self->call.err.limit);
+		EXPECT_EQ(first_size - 1, self->call.err.value);
+		EXPECT_EQ(first_size, self->call.err.limit);
 		/* This one is too short to have an error pointer. */
 		self->call.hdr.size = 0;
 		EXPECT_REFUSED(EINVAL, NONE);
 		EXPECT_TRUE(works(self));
+	}
+}
+
+TEST_F(abi, a_struct_of_its_first_size_still_works)
+{
+	for (int i = 0; i < IOCTL_COUNT; i++) {
+		const struct ioctl_spec *spec = &ioctl_specs[i];
+		size_t growth = spec->growth + spec->element_growth;
+		uint8_t *end = spec->growth ?
+				       self->call.bytes + spec->size :
+				       self->call.data.bytes + spec->element;
+
+		if (!growth)
+			continue;
+		stage(self, spec->nr);
+		self->call.hdr.size -= spec->growth;
+		if (spec->element)
+			self->call.query.info.size -= spec->element_growth;
+		memset(end - growth, FILLER, growth);
+		EXPECT_TRUE(works(self));
+		EXPECT_TRUE(is_all(end - growth, growth, FILLER));
 	}
 }
 
@@ -277,7 +299,7 @@ TEST_F(abi, an_inaccessible_array_is_refused)
 		self->call.query.info.ptr = (uintptr_t)self->beyond -
 					    ioctl_specs[i].element / 2;
 		EXPECT_REFUSED(EFAULT, BAD_POINTER);
-		if (self->call.nr != RDMAREG_IOC_SUBMIT) {
+		if (!ioctl_specs[i].reads_elements) {
 			self->call.query.info.ptr = (uintptr_t)self->page;
 			EXPECT_REFUSED(EFAULT, BAD_POINTER);
 		}
@@ -308,7 +330,7 @@ TEST_F(abi, array_elements_grow_like_structs)
 		if (!size)
 			continue;
 		stage(self, ioctl_specs[i].nr);
-		self->call.query.info.size = size - 1;
+		self->call.query.info.size = size - ioctl_specs[i].element_growth - 1;
 		EXPECT_REFUSED(EINVAL, SHORT_STRUCT);
 		self->call.query.info.size = 0;
 		EXPECT_REFUSED(EINVAL, SHORT_STRUCT);
@@ -317,7 +339,7 @@ TEST_F(abi, array_elements_grow_like_structs)
 
 		self->call.query.info.size = size + 16;
 		memset(tail, FILLER, 16);
-		if (self->call.nr == RDMAREG_IOC_SUBMIT) {
+		if (ioctl_specs[i].reads_elements) {
 			EXPECT_REFUSED(E2BIG, UNKNOWN_TAIL);
 			self->call.query.info.size = size + 16;
 		}
@@ -401,6 +423,12 @@ TEST_F(abi, handles_in_a_body_are_checked_too)
 	} fields[] = {
 		{ RDMAREG_IOC_REGION_CREATE, &self->call.region.conn,
 		  RDMAREG_TYPE_CONN },
+		{ RDMAREG_IOC_WINDOW_CREATE, &self->call.region.conn,
+		  RDMAREG_TYPE_CONN },
+		{ RDMAREG_IOC_REGION_CREATE_BATCH, &self->call.batch.conn,
+		  RDMAREG_TYPE_CONN },
+		{ RDMAREG_IOC_REGION_DESTROY_BATCH, &self->call.data.handle,
+		  RDMAREG_TYPE_REGION },
 		{ RDMAREG_IOC_ACCEPT, &self->call.accept.listener,
 		  RDMAREG_TYPE_LISTENER },
 		{ RDMAREG_IOC_SUBMIT, &self->call.data.op.region,

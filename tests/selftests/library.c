@@ -469,7 +469,13 @@ TEST_F(lib, an_attribute_struct_can_grow_only_by_zeroes)
 		union attr attr = { .bytes = {} };
 		uint32_t size = sizes[kind];
 
-		attr.size = size - 1;
+		/* The size at the first release, past which nothing is read. */
+		attr.size = kind == REGION ?
+				    offsetof(union attr, region.deadline_ms) :
+				    size;
+		attr.bytes[attr.size] = 1;
+		ASSERT_MADE(make(domain, kind, attr));
+		attr.bytes[attr.size--] = 0;
 		EXPECT_NOT_MADE(make(domain, kind, attr), EINVAL, SHORT_STRUCT);
 		attr.size = UINT32_MAX;
 		EXPECT_NOT_MADE(make(domain, kind, attr), E2BIG, UNKNOWN_TAIL);
@@ -528,7 +534,7 @@ TEST_F(lib, a_filled_struct_may_be_longer_and_its_tail_is_zeroed)
 	int count;
 
 	EXPECT_FAILS(rdmareg_region_query(self->local, &region.info,
-					  sizeof(region.info) - 1),
+					  offsetof(typeof(region.info), parent)),
 		     EINVAL, SHORT_STRUCT);
 	EXPECT_OK(rdmareg_region_query(self->local, &region.info,
 				       sizeof(region.info) + 8));

@@ -16,6 +16,8 @@ struct call {
 		struct rdmareg_ioc_query query;
 		struct rdmareg_ioc_domain_create domain;
 		struct rdmareg_ioc_region_create region;
+		struct rdmareg_ioc_deadline deadline;
+		struct rdmareg_ioc_batch batch;
 		struct rdmareg_ioc_address_create address;
 		struct rdmareg_ioc_address_resolve resolve;
 		struct rdmareg_ioc_address_reply reply;
@@ -40,7 +42,9 @@ struct call {
 		struct rdmareg_address_info address;
 		struct rdmareg_endpoint_info endpoint;
 		struct rdmareg_span_info span;
-		uint32_t slot;
+		uint32_t slot, handle;
+		struct rdmareg_ioc_region item;
+		uint8_t token[RDMAREG_TOKEN_SIZE];
 		struct rdmareg_ioc_op op;
 		struct rdmareg_completion completion;
 		uint8_t bytes[4096 + 8];
@@ -64,11 +68,14 @@ struct ioctl_spec {
 	size_t out_handle;
 	/* The size of an element of the array after the header, or 0. */
 	size_t element;
+	bool reads_elements;
+	/* How many bytes the struct and the element have gained since release. */
+	size_t growth, element_growth;
 	/* Besides the header's; the list ends with an empty field. */
 	struct field reserved[3];
 };
 
-#define IOCTL_COUNT 27
+#define IOCTL_COUNT 32
 
 extern const struct ioctl_spec ioctl_specs[IOCTL_COUNT];
 

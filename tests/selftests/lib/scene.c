@@ -14,6 +14,7 @@
 
 #define COOKIE 0xc00c1e
 #define WATCH_SLOT 7
+#define HOUR_MS 3600000
 #define MESSAGE "a message"
 
 static struct rdmareg_endpoint_info endpoint_info(int fd, uint32_t handle)
@@ -166,6 +167,19 @@ static void stage_constructor(struct scene *scene, struct call *call)
 		call->region.length = PAGE;
 		call->region.access = ACCESS_RW;
 		break;
+	case RDMAREG_IOC_REGION_CREATE_BATCH:
+		call->data.item.addr = (uintptr_t)scene->memory;
+		call->data.item.length = PAGE;
+		call->data.item.access = ACCESS_RW;
+		break;
+	case RDMAREG_IOC_WINDOW_CREATE:
+		scene_stage(scene, &other, RDMAREG_IOC_REGION_CREATE);
+		other.region.access |= RDMAREG_ACCESS_MW_BIND;
+		call->hdr.handle = call_must(scene->fd, &other);
+		call->region.addr = 1;
+		call->region.length = PAGE / 2;
+		call->region.access = ACCESS_RW;
+		break;
 	case RDMAREG_IOC_ADDRESS_CREATE:
 		call_init(&other, RDMAREG_IOC_QUERY_ADDRESS, scene->address);
 		call_must(scene->fd, &other);
@@ -244,7 +258,15 @@ void scene_stage(struct scene *scene, struct call *call, unsigned int nr)
 	case RDMAREG_IOC_SHUTDOWN:
 		call->hdr.handle = make(scene, RDMAREG_IOC_DGRAM_CREATE);
 		break;
+	case RDMAREG_IOC_DEADLINE:
+		call->hdr.handle = make(scene, RDMAREG_IOC_REGION_CREATE);
+		call->deadline.deadline_ms = HOUR_MS;
+		break;
+	case RDMAREG_IOC_REGION_DESTROY_BATCH:
+		call->data.handle = make(scene, RDMAREG_IOC_REGION_CREATE);
+		break;
 	case RDMAREG_IOC_QUERY_REGION:
+	case RDMAREG_IOC_QUERY_TOKEN:
 		call->hdr.handle = scene->region;
 		break;
 	case RDMAREG_IOC_QUERY_ADDRESS:
@@ -290,8 +312,17 @@ static bool handle_exists(int fd, uint32_t handle)
 	return call_make(fd, &call) != -ENOENT;
 }
 
+static bool region_is(int fd, uint32_t handle, uint32_t state)
+{
+	struct call call;
+
+	call_init(&call, RDMAREG_IOC_QUERY_REGION, handle);
+	return call_works(fd, &call) && (call.data.region.state & state);
+}
+
 static bool has_effect(struct scene *scene, struct call *call)
 {
+	struct rdmareg_token token;
 	struct call query;
 	uint32_t handle;
 
@@ -299,9 +330,23 @@ static bool has_effect(struct scene *scene, struct call *call)
 	case RDMAREG_IOC_DESTROY:
 		return !handle_exists(scene->fd, call->hdr.handle);
 	case RDMAREG_IOC_REVOKE:
-		call_init(&query, RDMAREG_IOC_QUERY_REGION, call->hdr.handle);
-		return call_works(scene->fd, &query) &&
-		       (query.data.region.state & RDMAREG_REGION_REVOKED);
+		return region_is(scene->fd, call->hdr.handle,
+				 RDMAREG_REGION_REVOKED);
+	case RDMAREG_IOC_WINDOW_CREATE:
+		return region_is(scene->fd, call->region.out_handle,
+				 RDMAREG_REGION_WINDOW);
+	case RDMAREG_IOC_DEADLINE:
+		return region_is(scene->fd, call->hdr.handle,
+				 RDMAREG_REGION_DEADLINE);
+	case RDMAREG_IOC_REGION_CREATE_BATCH:
+		return region_is(scene->fd, call->data.item.out_handle,
+				 RDMAREG_REGION_USER);
+	case RDMAREG_IOC_REGION_DESTROY_BATCH:
+		return !handle_exists(scene->fd, call->data.handle);
+	case RDMAREG_IOC_QUERY_TOKEN:
+		return !rdmareg_token_decode(call->data.token,
+					     RDMAREG_TOKEN_SIZE, &token) &&
+		       token.iova == (uintptr_t)scene->memory;
 	case RDMAREG_IOC_SHUTDOWN:
 		return endpoint_info(scene->fd, call->hdr.handle).ended;
 	case RDMAREG_IOC_LIST_DEVICES:
@@ -424,7 +469,10 @@ void scene_snapshot(const struct scene *scene, struct snapshot *snapshot)
 			continue;
 		if (next == snapshot->entries + SNAPSHOT_ENTRIES)
 			fatal("too many objects for a snapshot");
-		*next++ = listing.entries[i];
+		*next = listing.entries[i];
+		if (next->type == RDMAREG_TYPE_REGION)
+			next->info.region.time_left_ms = 0;
+		next++;
 	}
 	for (int handle = 1; handle < SNAPSHOT_ENTRIES; handle++)
 		snapshot->handles |= (uint64_t)handle_exists(scene->fd, handle)

@@ -7,7 +7,7 @@
 #include "raw.h"
 
 #define SCENE_QKEY 0x1234
-#define SNAPSHOT_ENTRIES 48
+#define SNAPSHOT_ENTRIES 64
 
 /* One of every object behind one descriptor, and a peer behind another. */
 struct scene {
