@@ -330,7 +330,8 @@ TEST_F(abi, array_elements_grow_like_structs)
 		if (!size)
 			continue;
 		stage(self, ioctl_specs[i].nr);
-		self->call.query.info.size = size - ioctl_specs[i].element_growth - 1;
+		self->call.query.info.size = size -
+					     ioctl_specs[i].element_growth - 1;
 		EXPECT_REFUSED(EINVAL, SHORT_STRUCT);
 		self->call.query.info.size = 0;
 		EXPECT_REFUSED(EINVAL, SHORT_STRUCT);

@@ -534,7 +534,8 @@ TEST_F(lib, a_filled_struct_may_be_longer_and_its_tail_is_zeroed)
 	int count;
 
 	EXPECT_FAILS(rdmareg_region_query(self->local, &region.info,
-					  offsetof(typeof(region.info), parent)),
+					  offsetof(typeof(region.info),
+						   parent)),
 		     EINVAL, SHORT_STRUCT);
 	EXPECT_OK(rdmareg_region_query(self->local, &region.info,
 				       sizeof(region.info) + 8));

@@ -4,20 +4,7 @@
 #include <linux/mm.h>
 
 #include "../peer.h"
-
-static struct rdmareg_region_info info_of(struct rdmareg_region *region)
-{
-	struct rdmareg_region_info info;
-
-	memset(&info, 0xff, sizeof(info));
-	rdmareg_region_query(region, &info);
-	return info;
-}
-
-static s64 pinned_pages(void)
-{
-	return atomic64_read(&current->mm->pinned_vm);
-}
+#include "../state.h"
 
 KTEST(accessors_describe_kernel_memory)
 {
