@@ -302,6 +302,7 @@ TEST_F(removal, a_registration_that_races_it_leaves_nothing_pinned)
 	/* A netdev takes its QPs and GIDs with it before the device goes. */
 	if (variant->netdev &&
 	    (churn.cause == RDMAREG_CAUSE_REGISTRATION_FAILED ||
+	     churn.cause == RDMAREG_CAUSE_DEVICE_FAILED ||
 	     churn.cause == RDMAREG_CAUSE_NO_GID))
 		register_until_failure(&churn);
 	EXPECT_STREQ("device-removed", rdmareg_cause_name(churn.cause));
