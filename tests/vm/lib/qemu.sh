@@ -69,9 +69,13 @@ add_port() {
 }
 
 start_qemu() {
+	local clock=''
+
+	# On a busy host the TSC can be calibrated so badly that timeouts fire at once.
+	[[ $accel == kvm || $icount ]] || clock=clocksource=hpet
 	local args=(-smp "$cpus" -m "$memory"
 		-kernel "$kernel_dir/vmlinux" -initrd initramfs
-		-append "${kernel_args[*]}"
+		-append "${kernel_args[*]} $clock"
 		-serial file:console -monitor pipe:monitor
 		-device virtio-serial-pci)
 
