@@ -2,6 +2,7 @@
 #include <linux/module.h>
 #include <linux/workqueue.h>
 
+#include "core/address.h"
 #include "core/domain.h"
 #include "dev/dev.h"
 
@@ -17,11 +18,16 @@ static int __init rdmareg_init(void)
 	if (!rdmareg_io_wq)
 		goto err_wq;
 
-	ret = rdmareg_dev_init();
+	ret = rdmareg_address_watch_init();
 	if (ret)
 		goto err_io_wq;
+	ret = rdmareg_dev_init();
+	if (ret)
+		goto err_watch;
 	return 0;
 
+err_watch:
+	rdmareg_address_watch_exit();
 err_io_wq:
 	destroy_workqueue(rdmareg_io_wq);
 err_wq:
@@ -33,6 +39,7 @@ module_init(rdmareg_init);
 static void __exit rdmareg_exit(void)
 {
 	rdmareg_dev_exit();
+	rdmareg_address_watch_exit();
 	destroy_workqueue(rdmareg_io_wq);
 	destroy_workqueue(rdmareg_wq);
 	rcu_barrier(); /* spans are freed by a callback of ours */

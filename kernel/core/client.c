@@ -10,6 +10,7 @@
  */
 #include <linux/slab.h>
 
+#include "address.h"
 #include "attach.h"
 #include "client.h"
 #include "listing.h"
@@ -30,6 +31,8 @@ static struct rdmareg_binding *rdmareg_bind(struct rdmareg_client *client,
 	refcount_set(&binding->refs, 1);
 	init_completion(&binding->unused);
 	init_waitqueue_head(&binding->removal);
+	INIT_IB_EVENT_HANDLER(&binding->events, device, rdmareg_address_event);
+	ib_register_event_handler(&binding->events);
 
 	mutex_lock(&client->lock);
 	list_for_each_entry(next, &client->bindings, node)
@@ -58,6 +61,7 @@ static void rdmareg_binding_free(struct rdmareg_binding *binding)
 	while (!wait_for_completion_timeout(&binding->unused,
 					    RDMAREG_REMOVAL_PATIENCE))
 		rdmareg_listing_log(binding);
+	ib_unregister_event_handler(&binding->events);
 	kfree(binding);
 }
 

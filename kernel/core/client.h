@@ -16,6 +16,8 @@ struct rdmareg_binding {
 	struct completion unused;
 	bool removed;
 	wait_queue_head_t removal; /* woken when removed is set */
+	struct ib_event_handler events;
+	atomic_t idle_addresses; /* in all its domains */
 };
 
 /* Both give a reference, or NULL; neither finds a device that is going. */

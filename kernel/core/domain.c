@@ -54,7 +54,7 @@ rdmareg_domain_alloc(struct rdmareg_binding *binding, struct net *net,
 	xa_init_flags(&domain->members, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
 	rdmareg_fastreg_init(&domain->fastreg);
 	rdmareg_span_index_init(&domain->spans);
-	spin_lock_init(&domain->address_lock);
+	rdmareg_address_cache_init(&domain->addresses);
 	if (net) {
 		domain->net = get_net(net);
 	} else {
@@ -115,17 +115,35 @@ struct rdmareg_domain *rdmareg_domain_get(struct rdmareg_domain *domain)
 }
 EXPORT_SYMBOL_GPL(rdmareg_domain_get);
 
-void rdmareg_domain_put(struct rdmareg_domain *domain)
+static void rdmareg_domain_release(struct rdmareg_domain *domain)
 {
-	might_sleep();
-	if (!domain || !refcount_dec_and_test(&domain->refs))
-		return;
-
+	rdmareg_address_cache_destroy(&domain->addresses);
 	WARN_ON(!xa_empty(&domain->members));
 	xa_erase(&rdmareg_domains, domain->id);
 	rdmareg_domain_free(domain);
 }
+
+void rdmareg_domain_put(struct rdmareg_domain *domain)
+{
+	might_sleep();
+	if (domain && refcount_dec_and_test(&domain->refs))
+		rdmareg_domain_release(domain);
+}
 EXPORT_SYMBOL_GPL(rdmareg_domain_put);
+
+static void rdmareg_domain_release_work(struct work_struct *work)
+{
+	rdmareg_domain_release(container_of(work, struct rdmareg_domain,
+					    release_work));
+}
+
+void rdmareg_domain_put_async(struct rdmareg_domain *domain)
+{
+	if (!refcount_dec_and_test(&domain->refs))
+		return;
+	INIT_WORK(&domain->release_work, rdmareg_domain_release_work);
+	queue_work(rdmareg_wq, &domain->release_work);
+}
 
 struct ib_pd *rdmareg_domain_pd(const struct rdmareg_domain *domain)
 {

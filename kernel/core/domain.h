@@ -3,10 +3,10 @@
 #define RDMAREG_CORE_DOMAIN_H
 
 #include <linux/nsproxy.h>
-#include <linux/rbtree.h>
 #include <linux/sched.h>
 #include <linux/xarray.h>
 
+#include "address-cache.h"
 #include "client.h"
 #include "fastreg.h"
 #include "span-index.h"
@@ -38,9 +38,8 @@ struct rdmareg_domain {
 	struct xarray members;
 	struct rdmareg_fastreg fastreg;
 	struct rdmareg_span_index spans;
-
-	spinlock_t address_lock; /* guards addresses; interrupt-safe */
-	struct rb_root addresses;
+	struct rdmareg_address_cache addresses;
+	struct work_struct release_work;
 
 	/* A driver's domain has a namespace; a process's has the rest. */
 	struct net *net;
@@ -62,6 +61,9 @@ struct rdmareg_domain *
 rdmareg_domain_create_user(struct rdmareg_binding *binding,
 			   struct rdmareg_error *err);
 
+/* As rdmareg_domain_put(), in any context. */
+void rdmareg_domain_put_async(struct rdmareg_domain *domain);
+
 static inline bool rdmareg_domain_is_user(const struct rdmareg_domain *domain)
 {
 	return domain->pid;
@@ -81,7 +83,8 @@ rdmareg_domain_net(const struct rdmareg_domain *domain)
 
 /*
  * Add a member once it can be described, and remove it before it cannot. Both
- * sleep. The member's owner holds the domain in between.
+ * sleep. The member's owner holds the domain in between; only an idle address
+ * does not.
  */
 int rdmareg_member_add(struct rdmareg_domain *domain,
 		       struct rdmareg_member *member,

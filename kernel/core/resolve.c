@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The constructors of addresses. Each picks a source GID, and then finds the
- * next hop's MAC address, which rdma_create_ah() leaves to its caller.
+ * The constructors of addresses. Each turns its arguments into a request. If the
+ * cache has no answer to that, we pick a source GID, and then find the next
+ * hop's MAC address, which rdma_create_ah() leaves to its caller.
  */
 #include <linux/string.h>
 #include <net/ipv6.h>
@@ -14,6 +15,8 @@
 
 #define RDMAREG_MAX_SERVICE_LEVEL 15
 #define RDMAREG_MAX_FLOW_LABEL 0xfffff
+/* How often a change in the network may overtake one request. */
+#define RDMAREG_RESOLVE_TRIES 4
 
 /* What a source GID must be; 0 for the port or interface allows any. */
 struct rdmareg_gid_query {
@@ -24,9 +27,14 @@ struct rdmareg_gid_query {
 	int vlan; /* or -1 */
 };
 
-static bool rdmareg_is_zero(const void *bytes, size_t size)
+/* For a few bytes, of a constant size, this is much cheaper than memchr_inv(). */
+static __always_inline bool rdmareg_is_zero(const void *bytes, size_t size)
 {
-	return !memchr_inv(bytes, 0, size);
+	u64 words[2] = {};
+
+	BUILD_BUG_ON(size > sizeof(words));
+	memcpy(words, bytes, size);
+	return !(words[0] | words[1]);
 }
 
 static const struct ib_gid_attr *
@@ -50,14 +58,16 @@ rdmareg_find_gid(struct rdmareg_domain *domain,
 	return gid;
 }
 
-/* Starts a key from @attr, which it checks. */
-static int rdmareg_key_init(struct rdmareg_address_key *key,
-			    struct ib_device *device,
-			    const struct rdmareg_address_attr *attr,
-			    struct rdmareg_error *err)
+/* Starts a request from @attr, which it checks. */
+static int rdmareg_request_init(struct rdmareg_address_request *request,
+				enum rdmareg_request_kind kind,
+				struct rdmareg_domain *domain,
+				const struct rdmareg_address_attr *attr,
+				struct rdmareg_error *err)
 {
 	bool global = !rdmareg_is_zero(attr->dgid, sizeof(attr->dgid));
 	bool has_lid = attr->dlid && attr->dlid <= U16_MAX;
+	struct ib_device *device = domain->device;
 	u32 port = attr->port;
 	int ret;
 
@@ -81,28 +91,87 @@ static int rdmareg_key_init(struct rdmareg_address_key *key,
 		    !has_lid || (!global && rdma_is_grh_required(device, port)))
 		return rdmareg_fail(err, RDMAREG_CAUSE_NO_DESTINATION);
 
-	memset(key, 0, sizeof(*key));
-	key->attr = *attr;
-	key->attr.port = port;
+	*request = (struct rdmareg_address_request){
+		.attr = *attr,
+		.net_cookie = rdmareg_domain_net(domain)->net_cookie,
+		.kind = kind,
+	};
+	request->attr.port = port;
 	return 0;
 }
 
-static bool rdmareg_key_is_global(const struct rdmareg_address_key *key)
+/* Finds the RoCE v2 GID of the source address that the route chooses. */
+static const struct ib_gid_attr *
+rdmareg_routed_gid(struct rdmareg_domain *domain,
+		   const struct rdmareg_address_request *request,
+		   struct rdmareg_error *err)
 {
-	return !rdmareg_is_zero(key->attr.dgid, sizeof(key->attr.dgid));
-}
-
-static int rdmareg_key_route(struct rdmareg_address_key *key,
-			     struct rdmareg_domain *domain, bool route_hops,
-			     int timeout_ms, struct rdmareg_error *err)
-{
-	const struct ib_gid_attr *sgid = key->sgid;
+	struct rdmareg_gid_query query = { .type = RDMAREG_GID_ROCE_V2,
+					   .vlan = -1 };
+	const struct ib_gid_attr *sgid;
 	struct rdmareg_route route;
+	union rdmareg_ip dst;
 	union ib_gid dgid;
 	int ret;
 
+	memcpy(&dgid, request->attr.dgid, sizeof(dgid));
+	rdma_gid2ip((struct sockaddr *)&dst, &dgid);
+	if (dst.sa.sa_family == AF_INET6)
+		dst.in6.sin6_scope_id = request->scope;
+	ret = rdmareg_route_find(&route, rdmareg_domain_net(domain), &dst.sa,
+				 err);
+	if (ret)
+		return ERR_PTR(ret);
+	rdma_ip2gid((struct sockaddr *)&route.src, &query.gid);
+	query.ifindex = route.link.bound_dev_if;
+	sgid = rdmareg_find_gid(domain, &query);
+	if (!sgid && !rdmareg_route_uses(&route, domain->device))
+		return ERR_PTR(rdmareg_fail(err, RDMAREG_CAUSE_OTHER_DEVICE));
+	return sgid;
+}
+
+/* Returns a GID to put, an error, or NULL if there is no such GID. */
+static const struct ib_gid_attr *
+rdmareg_source_gid(struct rdmareg_domain *domain,
+		   const struct rdmareg_address_request *request,
+		   struct rdmareg_error *err)
+{
+	struct rdmareg_gid_query query = { .gid = request->sgid };
+
+	switch (request->kind) {
+	case RDMAREG_REQUEST_ATTR:
+		return rdmareg_gid_get(domain->device,
+				       rdmareg_domain_net(domain),
+				       request->attr.port,
+				       request->attr.sgid_index);
+	case RDMAREG_REQUEST_IP:
+		return rdmareg_routed_gid(domain, request, err);
+	case RDMAREG_REQUEST_IP_FROM:
+		query.type = RDMAREG_GID_ROCE_V2;
+		query.ifindex = request->scope;
+		query.vlan = -1;
+		break;
+	case RDMAREG_REQUEST_REPLY:
+		query.type = request->gid_type;
+		query.port = request->attr.port;
+		query.vlan = request->vlan;
+		break;
+	}
+	return rdmareg_find_gid(domain, &query);
+}
+
+static int rdmareg_key_route(struct rdmareg_address_key *key,
+			     struct rdmareg_domain *domain, int timeout_ms,
+			     struct rdmareg_error *err)
+{
+	const struct ib_gid_attr *sgid = key->sgid;
+	union ib_gid dgid;
+	int ret;
+
+	key->attr.port = sgid->port_num;
+	key->attr.sgid_index = sgid->index;
 	if (!rdma_protocol_roce(domain->device, sgid->port_num)) {
-		if (route_hops)
+		if (key->route_hops)
 			key->attr.hop_limit = U8_MAX;
 		return 0;
 	}
@@ -111,36 +180,66 @@ static int rdmareg_key_route(struct rdmareg_address_key *key,
 	if (ipv6_addr_v4mapped((const struct in6_addr *)&sgid->gid) !=
 	    ipv6_addr_v4mapped((const struct in6_addr *)&dgid))
 		return rdmareg_fail(err, RDMAREG_CAUSE_MIXED_FAMILIES);
-	ret = rdmareg_route_next_hop(&route, domain, sgid, &dgid, timeout_ms,
+	ret = rdmareg_route_next_hop(&key->hop, domain, sgid, &dgid, timeout_ms,
 				     err);
-	if (ret)
-		return ret;
-	memcpy(key->dmac, route.link.dst_dev_addr, ETH_ALEN);
-	if (route_hops)
-		key->attr.hop_limit = route.link.hoplimit;
-	return 0;
+	if (!ret && key->route_hops)
+		key->attr.hop_limit = key->hop.hop_limit;
+	return ret;
 }
 
-/* Finishes a global route from @sgid, which may be NULL, and puts that. */
 static struct rdmareg_address *
-rdmareg_address_via(struct rdmareg_domain *domain,
-		    struct rdmareg_address_key *key,
-		    const struct ib_gid_attr *sgid, bool route_hops,
-		    int timeout_ms, struct rdmareg_error *err)
+rdmareg_request_resolve(struct rdmareg_domain *domain,
+			const struct rdmareg_address_request *request,
+			int timeout_ms, struct rdmareg_error *err)
 {
+	struct rdmareg_address_key key = {
+		.attr = request->attr,
+		.route_hops = request->kind != RDMAREG_REQUEST_ATTR &&
+			      !request->attr.hop_limit,
+	};
 	struct rdmareg_address *address;
 	int ret;
 
-	if (!sgid)
-		return ERR_PTR(rdmareg_fail(err, RDMAREG_CAUSE_NO_GID));
-	key->sgid = sgid;
-	key->attr.port = sgid->port_num;
-	key->attr.sgid_index = sgid->index;
+	if (rdmareg_is_zero(key.attr.dgid, sizeof(key.attr.dgid)))
+		return rdmareg_address_share(domain, request, &key, err);
 
-	ret = rdmareg_key_route(key, domain, route_hops, timeout_ms, err);
-	address = ret ? ERR_PTR(ret) : rdmareg_address_share(domain, key, err);
-	rdma_put_gid_attr(sgid);
+	key.sgid = rdmareg_source_gid(domain, request, err);
+	if (!key.sgid)
+		return ERR_PTR(rdmareg_fail(err, RDMAREG_CAUSE_NO_GID));
+	if (IS_ERR(key.sgid))
+		return ERR_CAST(key.sgid);
+	ret = rdmareg_key_route(&key, domain, timeout_ms, err);
+	address = ret ? ERR_PTR(ret) :
+			rdmareg_address_share(domain, request, &key, err);
+	rdma_put_gid_attr(key.sgid);
 	return address;
+}
+
+static struct rdmareg_address *
+rdmareg_request_answer(struct rdmareg_domain *domain,
+		       const struct rdmareg_address_request *request,
+		       int timeout_ms, struct rdmareg_error *err)
+{
+	struct rdmareg_address *address;
+	unsigned long began;
+	int tries;
+
+	address = rdmareg_address_lookup(domain, request);
+	if (address)
+		return address;
+
+	for (tries = 0; tries < RDMAREG_RESOLVE_TRIES; tries++) {
+		began = jiffies;
+		address = rdmareg_request_resolve(domain, request, timeout_ms,
+						  err);
+		if (IS_ERR(address) || !rdmareg_address_stale(address))
+			return address;
+		rdmareg_address_put_sync(address);
+		if (timeout_ms > 0)
+			timeout_ms -= min_t(u32, timeout_ms,
+					    jiffies_to_msecs(jiffies - began));
+	}
+	return ERR_PTR(rdmareg_fail(err, RDMAREG_CAUSE_STALE_ADDRESS));
 }
 
 struct rdmareg_address *
@@ -148,19 +247,14 @@ rdmareg_address_create(struct rdmareg_domain *domain,
 		       const struct rdmareg_address_attr *attr, int timeout_ms,
 		       struct rdmareg_error *err)
 {
-	struct rdmareg_address_key key;
-	const struct ib_gid_attr *sgid;
+	struct rdmareg_address_request request;
 	int ret;
 
-	ret = rdmareg_key_init(&key, domain->device, attr, err);
+	ret = rdmareg_request_init(&request, RDMAREG_REQUEST_ATTR, domain, attr,
+				   err);
 	if (ret)
 		return ERR_PTR(ret);
-	if (!rdmareg_key_is_global(&key))
-		return rdmareg_address_share(domain, &key, err);
-
-	sgid = rdmareg_gid_get(domain->device, rdmareg_domain_net(domain),
-			       key.attr.port, attr->sgid_index);
-	return rdmareg_address_via(domain, &key, sgid, false, timeout_ms, err);
+	return rdmareg_request_answer(domain, &request, timeout_ms, err);
 }
 EXPORT_SYMBOL_GPL(rdmareg_address_create);
 
@@ -169,42 +263,23 @@ static void rdmareg_ip_to_gid(const struct sockaddr *addr, union ib_gid *gid)
 	rdma_ip2gid((struct sockaddr *)addr, gid);
 }
 
-/* Finds the RoCE v2 GID of @src, or else of the route's source address. */
-static const struct ib_gid_attr *
-rdmareg_source_gid(struct rdmareg_domain *domain, const struct sockaddr *src,
-		   const struct sockaddr *dst, struct rdmareg_error *err)
+/* The interface that @addr names, if it is link-local; else 0. */
+static u32 rdmareg_ip_scope(const struct sockaddr *addr)
 {
-	struct rdmareg_gid_query query = { .type = RDMAREG_GID_ROCE_V2,
-					   .vlan = -1 };
-	const struct ib_gid_attr *sgid;
-	struct rdmareg_route route;
-	int ret;
+	const struct sockaddr_in6 *in6 = (const struct sockaddr_in6 *)addr;
 
-	if (src) {
-		rdmareg_ip_to_gid(src, &query.gid);
-		if (src->sa_family == AF_INET6 &&
-		    rdma_link_local_addr((struct in6_addr *)&query.gid))
-			query.ifindex = ((const struct sockaddr_in6 *)src)
-						->sin6_scope_id;
-		return rdmareg_find_gid(domain, &query);
-	}
-
-	ret = rdmareg_route_find(&route, rdmareg_domain_net(domain), dst, err);
-	if (ret)
-		return ERR_PTR(ret);
-	rdmareg_ip_to_gid(&route.src.sa, &query.gid);
-	query.ifindex = route.link.bound_dev_if;
-	sgid = rdmareg_find_gid(domain, &query);
-	if (!sgid && !rdmareg_route_uses(&route, domain->device))
-		return ERR_PTR(rdmareg_fail(err, RDMAREG_CAUSE_OTHER_DEVICE));
-	return sgid;
+	if (addr->sa_family != AF_INET6 ||
+	    !(ipv6_addr_type(&in6->sin6_addr) & IPV6_ADDR_LINKLOCAL))
+		return 0;
+	return in6->sin6_scope_id;
 }
 
-static int rdmareg_key_init_ip(struct rdmareg_address_key *key,
-			       struct ib_device *device,
-			       const struct sockaddr *dst,
-			       const struct rdmareg_resolve_attr *options,
-			       struct rdmareg_error *err)
+static int rdmareg_request_init_ip(struct rdmareg_address_request *request,
+				   struct rdmareg_domain *domain,
+				   const struct sockaddr *dst,
+				   const struct sockaddr *src,
+				   const struct rdmareg_resolve_attr *options,
+				   struct rdmareg_error *err)
 {
 	struct rdmareg_address_attr attr = {
 		.flow_label = options->flow_label,
@@ -212,7 +287,9 @@ static int rdmareg_key_init_ip(struct rdmareg_address_key *key,
 		.hop_limit = options->hop_limit,
 		.traffic_class = options->traffic_class,
 	};
+	struct ib_device *device = domain->device;
 	union ib_gid dgid;
+	int ret;
 
 	if (!rdmareg_is_zero(options->reserved, sizeof(options->reserved)))
 		return rdmareg_fail(err, RDMAREG_CAUSE_RESERVED);
@@ -224,7 +301,16 @@ static int rdmareg_key_init_ip(struct rdmareg_address_key *key,
 
 	rdmareg_ip_to_gid(dst, &dgid);
 	memcpy(attr.dgid, &dgid, sizeof(attr.dgid));
-	return rdmareg_key_init(key, device, &attr, err);
+	ret = rdmareg_request_init(request,
+				   src ? RDMAREG_REQUEST_IP_FROM :
+					 RDMAREG_REQUEST_IP,
+				   domain, &attr, err);
+	if (ret)
+		return ret;
+	if (src)
+		rdmareg_ip_to_gid(src, &request->sgid);
+	request->scope = rdmareg_ip_scope(src ?: dst);
+	return 0;
 }
 
 struct rdmareg_address *
@@ -234,9 +320,8 @@ rdmareg_address_resolve(struct rdmareg_domain *domain,
 			struct rdmareg_error *err)
 {
 	static const struct rdmareg_resolve_attr defaults;
+	struct rdmareg_address_request request;
 	const struct sockaddr *src = NULL;
-	struct rdmareg_address_key key;
-	const struct ib_gid_attr *sgid;
 	int ret;
 
 	attr = attr ?: &defaults;
@@ -244,15 +329,11 @@ rdmareg_address_resolve(struct rdmareg_domain *domain,
 		src = (const struct sockaddr *)&attr->src;
 	ret = rdmareg_ip_check(dst, src, err);
 	if (!ret)
-		ret = rdmareg_key_init_ip(&key, domain->device, dst, attr, err);
+		ret = rdmareg_request_init_ip(&request, domain, dst, src, attr,
+					      err);
 	if (ret)
 		return ERR_PTR(ret);
-
-	sgid = rdmareg_source_gid(domain, src, dst, err);
-	if (IS_ERR(sgid))
-		return ERR_CAST(sgid);
-	return rdmareg_address_via(domain, &key, sgid, !attr->hop_limit,
-				   timeout_ms, err);
+	return rdmareg_request_answer(domain, &request, timeout_ms, err);
 }
 EXPORT_SYMBOL_GPL(rdmareg_address_resolve);
 
@@ -269,27 +350,20 @@ rdmareg_address_reply(struct rdmareg_domain *domain,
 		.traffic_class = sender->traffic_class,
 		.path_bits = sender->path_bits,
 	};
-	struct rdmareg_gid_query query = {
-		.type = sender->gid_type,
-		.vlan = sender->vlan,
-	};
-	struct rdmareg_address_key key;
+	struct rdmareg_address_request request;
 	int ret;
 
 	if (!rdmareg_is_zero(sender->reserved, sizeof(sender->reserved)))
 		return ERR_PTR(rdmareg_fail(err, RDMAREG_CAUSE_RESERVED));
 	memcpy(attr.dgid, sender->sgid, sizeof(attr.dgid));
-	ret = rdmareg_key_init(&key, domain->device, &attr, err);
+	ret = rdmareg_request_init(&request, RDMAREG_REQUEST_REPLY, domain,
+				   &attr, err);
 	if (ret)
 		return ERR_PTR(ret);
-	if (!rdmareg_key_is_global(&key))
-		return rdmareg_address_share(domain, &key, err);
-
-	memcpy(&query.gid, sender->dgid, sizeof(query.gid));
-	query.port = key.attr.port;
-	return rdmareg_address_via(domain, &key,
-				   rdmareg_find_gid(domain, &query), true,
-				   timeout_ms, err);
+	memcpy(&request.sgid, sender->dgid, sizeof(request.sgid));
+	request.gid_type = sender->gid_type;
+	request.vlan = sender->vlan;
+	return rdmareg_request_answer(domain, &request, timeout_ms, err);
 }
 EXPORT_SYMBOL_GPL(rdmareg_address_reply);
 

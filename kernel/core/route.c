@@ -132,20 +132,20 @@ bool rdmareg_route_uses(struct rdmareg_route *route, struct ib_device *device)
 	return found;
 }
 
-int rdmareg_route_next_hop(struct rdmareg_route *route,
+int rdmareg_route_next_hop(struct rdmareg_hop *hop,
 			   struct rdmareg_domain *domain,
 			   const struct ib_gid_attr *sgid,
 			   const union ib_gid *dgid, int timeout_ms,
 			   struct rdmareg_error *err)
 {
 	struct in6_addr ip6 = *(const struct in6_addr *)dgid;
-	u8 *mac = route->link.dst_dev_addr;
+	struct net *net = rdmareg_domain_net(domain);
+	struct rdmareg_route route = {};
 	union rdmareg_ip src, dst;
+	u8 *mac = hop->mac;
+	int ret;
 
-	memset(route, 0, sizeof(*route));
-	route->link.net = rdmareg_domain_net(domain);
-	route->link.sgid_attr = sgid;
-	route->link.hoplimit = 1;
+	*hop = (struct rdmareg_hop){ .has_mac = true, .hop_limit = 1 };
 
 	/* These have no neighbour: the MAC address follows from the GID. */
 	if (ipv6_addr_v4mapped(&ip6) && ipv4_is_multicast(ip6.s6_addr32[3])) {
@@ -162,7 +162,22 @@ int rdmareg_route_next_hop(struct rdmareg_route *route,
 		return 0;
 	}
 
-	rdma_gid2ip(&src.sa, &sgid->gid);
-	rdma_gid2ip(&dst.sa, dgid);
-	return rdmareg_lookup(route, domain, &src.sa, &dst.sa, timeout_ms, err);
+	ret = rdmareg_route_probe(hop, net, sgid, dgid, NULL);
+	if (ret)
+		return rdmareg_fail(err, ret == -ENOBUFS ?
+						 RDMAREG_CAUSE_NO_MEMORY :
+						 RDMAREG_CAUSE_NO_ROUTE);
+	if (hop->has_mac)
+		return 0;
+
+	route.link.net = net;
+	route.link.sgid_attr = sgid;
+	rdma_gid2ip((struct sockaddr *)&src, &sgid->gid);
+	rdma_gid2ip((struct sockaddr *)&dst, dgid);
+	ret = rdmareg_lookup(&route, domain, &src.sa, &dst.sa, timeout_ms, err);
+	if (ret)
+		return ret;
+	memcpy(mac, route.link.dst_dev_addr, ETH_ALEN);
+	hop->has_mac = true;
+	return 0;
 }

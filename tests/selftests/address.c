@@ -4,10 +4,8 @@
 #include <netinet/ip6.h>
 #include <sched.h>
 
-#include "lib/fixtures.h"
+#include "lib/addresses.h"
 
-#define QKEY 0x1234
-#define ROUTE_HOP_LIMIT 64
 #define OWN_MAC "\x02\x00\x00\x00\x00\x01"
 
 FIXTURE(address) {
@@ -32,85 +30,6 @@ FIXTURE_VARIANT_ADD(address, ipv4) {
 FIXTURE_VARIANT_ADD(address, ipv6) {
 	AF_INET6, "2001:db8::7", "/64 nodad", "2001:db8:1::1"
 };
-
-static void gid_of(const union ip_address *ip, uint8_t gid[16])
-{
-	if (ip->sa.sa_family == AF_INET6) {
-		memcpy(gid, &ip->in6.sin6_addr, 16);
-	} else {
-		memcpy(gid, "\0\0\0\0\0\0\0\0\0\0\xff\xff", 12);
-		memcpy(gid + 12, &ip->in.sin_addr, 4);
-	}
-}
-
-static bool is_gid_of(const uint8_t gid[16], const union ip_address *ip)
-{
-	uint8_t expected[16];
-
-	gid_of(ip, expected);
-	return !memcmp(gid, expected, sizeof(expected));
-}
-
-/* -1 if the address has no GID. */
-static int gid_index(struct rdmareg_domain *domain, const union ip_address *ip)
-{
-	struct rdmareg_gid_info *gids;
-	int count = rdmareg_list_gids(domain, &gids, sizeof(*gids)), index = -1;
-
-	if (count < 0)
-		fatal("%s", rdmareg_last_error());
-	for (int i = 0; i < count; i++)
-		if (is_gid_of(gids[i].gid, ip))
-			index = gids[i].index;
-	free(gids);
-	return index;
-}
-
-static struct rdmareg_dgram *open_dgram(struct rdmareg_domain *domain)
-{
-	struct rdmareg_endpoint_attr attr = { .size = sizeof(attr),
-					      .qkey = QKEY };
-	struct rdmareg_dgram *dgram = rdmareg_dgram_open(domain, &attr);
-
-	if (!dgram)
-		fatal("%s", rdmareg_last_error());
-	return dgram;
-}
-
-static uint32_t qpn_of(struct rdmareg_dgram *dgram)
-{
-	struct rdmareg_endpoint_info info;
-
-	if (rdmareg_dgram_query(dgram, &info, sizeof(info)))
-		fatal("%s", rdmareg_last_error());
-	return info.qpn;
-}
-
-/* Also takes the result of a constructor that must not have failed. */
-static struct rdmareg_address_info info_of(struct rdmareg_address *address)
-{
-	struct rdmareg_address_info info;
-
-	if (!address || rdmareg_address_query(address, &info, sizeof(info)))
-		fatal("%s", rdmareg_last_error());
-	return info;
-}
-
-static bool arrives(struct rdmareg_dgram *from, struct rdmareg_address *address,
-		    struct rdmareg_dgram *to, struct rdmareg_sender *sender)
-{
-	static unsigned int seed;
-	uint8_t sent[100], received[sizeof(sent)];
-
-	pattern_fill(sent, sizeof(sent), ++seed);
-	return call_succeeded(address ? 0 : -errno) &&
-	       call_succeeded(rdmareg_dgram_send(from, address, qpn_of(to),
-						 QKEY, sent, sizeof(sent),
-						 TIMEOUT_MS)) &&
-	       rdmareg_dgram_receive(to, received, sizeof(received), sender,
-				     TIMEOUT_MS) == sizeof(sent) &&
-	       bytes_match(received, sent, sizeof(sent));
-}
 
 /* Checks the IP header as it was received, and the fields parsed from it. */
 static bool header_has(const struct rdmareg_sender *sender, int family,
@@ -421,6 +340,7 @@ TEST_F(address, a_send_from_a_deleted_ip_is_stale_and_the_dgram_survives)
 					    TIMEOUT_MS));
 	EXPECT_FAILS(ret, ESTALE, STALE_ADDRESS);
 	EXPECT_EQ(RDMAREG_ADDRESS_STALE, info_of(old).state);
+	ASSERT_TRUE(eventually(gid_index(self->domain, &self->spare) < 0));
 	EXPECT_NOT_MADE(from_spare(self), EADDRNOTAVAIL, NO_GID);
 	EXPECT_TRUE(ARRIVES(CREATE(&self->attr)));
 

@@ -266,6 +266,36 @@ KTEST(the_last_put_works_with_interrupts_off_and_frees_the_domain)
 	ktest_undo(t, client);
 }
 
+KTEST(an_address_put_with_interrupts_off_is_kept_and_holds_nothing_up)
+{
+	struct test_client *client = client_register(t, client_new(t));
+	struct rdmareg_domain *domain = domain_of(t, client);
+	struct rdmareg_address_attr attr = to_self(t, domain, AF_INET6);
+	struct ib_pd *pd = rdmareg_domain_pd(domain);
+	int before = atomic_read(&pd->usecnt), idle, again;
+	struct rdmareg_address *first, *second;
+	unsigned long flags;
+	bool stale;
+
+	first = ASSERT_PTR(rdmareg_address_create(domain, &attr, WAIT, NULL));
+	local_irq_save(flags);
+	stale = rdmareg_address_stale(first);
+	rdmareg_address_put(first);
+	local_irq_restore(flags);
+	idle = atomic_read(&pd->usecnt);
+
+	second = ASSERT_PTR(rdmareg_address_create(domain, &attr, WAIT, NULL));
+	again = atomic_read(&pd->usecnt);
+	rdmareg_address_put(second);
+	ASSERT(!stale);
+	ASSERT(first == second);
+	ASSERT_EQ(idle, before + 1);
+	ASSERT_EQ(again, before + 1);
+	ktest_undo(t, domain);
+	/* This returns only when the domain has gone. */
+	ktest_undo(t, client);
+}
+
 KTEST(bad_attributes_are_refused)
 {
 	struct rdmareg_domain *domain = domain_new(t);
