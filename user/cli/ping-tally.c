@@ -4,7 +4,7 @@
 
 #include "ping-tally.h"
 
-_Static_assert(TALLY_WINDOW > PING_MAX_TIMEOUT_MS / PING_MIN_INTERVAL_MS,
+_Static_assert(PING_MAX_TIMEOUT_MS / PING_MIN_INTERVAL_MS < TALLY_WINDOW,
 	       "a request is settled before its slot is used again");
 
 static struct probe *probe_of(struct tally *tally, uint64_t sequence)
