@@ -113,8 +113,9 @@ void rdmareg_endpoint_linger(struct rdmareg_endpoint *ep, unsigned int ms)
 }
 
 /*
- * Every request is signalled, so counting them is enough. ib_drain_qp() would
- * post an RDMA WRITE, which a UD QP refuses, and has no time limit.
+ * Every batch ends in a signalled request, so counting those is enough.
+ * ib_drain_qp() would post an RDMA WRITE, which a UD QP refuses, and has no time
+ * limit.
  */
 static void drain(struct rdmareg_endpoint *ep)
 {

@@ -1,9 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* An endpoint's operations, from submission until they are reaped. */
+/*
+ * An endpoint's operations, from submission until they are reaped.
+ *
+ * Of a run of reads and writes in one batch, only the last is signalled. The
+ * others are "silent": the device reports one only if it fails, and otherwise a
+ * later completion implies its success. Where nothing does, it counts as flushed.
+ */
 #include <linux/slab.h>
 
 #include "../core/error.h"
 #include "endpoint.h"
+
+/* The bytes in one run, and so what a completion may have to wait for. */
+#define MAX_RUN SZ_1M
 
 struct rdmareg_send_slot {
 	struct ib_cqe cqe;
@@ -11,7 +20,13 @@ struct rdmareg_send_slot {
 	struct rdmareg_work work;
 	struct rdmareg_completion completion;
 	bool finished; /* but not yet counted as completed */
+	bool implied; /* finished with no completion of its own */
 };
+
+static bool is_signalled(const struct ib_send_wr *wr)
+{
+	return wr->send_flags & IB_SEND_SIGNALED;
+}
 
 static void finish(struct rdmareg_endpoint *ep, struct rdmareg_send_slot *slot,
 		   enum ib_wc_status status)
@@ -40,19 +55,50 @@ static void finish(struct rdmareg_endpoint *ep, struct rdmareg_send_slot *slot,
 	}
 }
 
+/* What comes from the wire comes in order. A local failure may not. */
+static bool implies_earlier(enum ib_wc_status status)
+{
+	switch (status) {
+	case IB_WC_SUCCESS:
+	case IB_WC_REM_ACCESS_ERR:
+	case IB_WC_REM_INV_REQ_ERR:
+	case IB_WC_REM_OP_ERR:
+	case IB_WC_RETRY_EXC_ERR:
+		return true;
+	default:
+		return false;
+	}
+}
+
+static void finish_silent(struct rdmareg_endpoint *ep,
+			  const struct rdmareg_send_slot *until)
+{
+	struct rdmareg_send_slot *slot = ep->send.to_complete;
+
+	/* One that is signalled, or has failed, leaves the rest in doubt. */
+	while (slot != until && !is_signalled(&slot->work.wr) &&
+	       slot == ep->send.to_complete) {
+		slot->implied = true;
+		finish(ep, slot, IB_WC_SUCCESS);
+		slot = slot->next;
+	}
+}
+
 /* Of a failed completion, only the status and wr_cqe mean anything. */
 static void send_done(struct ib_cq *cq, struct ib_wc *wc)
 {
+	struct rdmareg_send_slot *slot =
+		container_of(wc->wr_cqe, struct rdmareg_send_slot, cqe);
 	struct rdmareg_endpoint *ep = cq->cq_context;
 	struct rdmareg_send_queue *sq = &ep->send;
 	unsigned long flags;
 
 	spin_lock_irqsave(&ep->lock, flags);
-	if (likely(!ep->stopped)) {
-		sq->posted--;
-		finish(ep,
-		       container_of(wc->wr_cqe, struct rdmareg_send_slot, cqe),
-		       wc->status);
+	if (likely(!ep->stopped && !slot->implied)) {
+		sq->posted -= is_signalled(&slot->work.wr);
+		if (implies_earlier(wc->status))
+			finish_silent(ep, slot);
+		finish(ep, slot, wc->status);
 		if (sq->completed >= sq->wake_at) {
 			sq->wake_at = UINT_MAX;
 			wake_up_all(&sq->wait);
@@ -87,19 +133,21 @@ static void post_held(struct rdmareg_endpoint *ep)
 		slot = slot->next;
 	}
 	sq->held = 0;
+	sq->held_signals = 0;
 	sq->to_post = slot;
 	if (likely(!ib_post_send(ep->qp, first, &bad)))
 		return;
 
 	spin_lock_irq(&ep->lock);
 	for (; bad; bad = bad->next)
-		sq->posted--;
+		sq->posted -= is_signalled(bad);
 	rdmareg_endpoint_end_locked(ep, RDMAREG_CAUSE_TRANSFER_FAILED);
 	spin_unlock_irq(&ep->lock);
 }
 
 /* Takes in @count filled slots, and posts all that may go. */
-static bool commit(struct rdmareg_endpoint *ep, unsigned int count)
+static bool commit(struct rdmareg_endpoint *ep, unsigned int count,
+		   unsigned int signals)
 {
 	struct rdmareg_send_queue *sq = &ep->send;
 	bool alive;
@@ -111,8 +159,9 @@ static bool commit(struct rdmareg_endpoint *ep, unsigned int count)
 	if (alive) {
 		WRITE_ONCE(sq->pending, sq->pending + count);
 		sq->held += count;
+		sq->held_signals += signals;
 		if (sq->open)
-			sq->posted += sq->held;
+			sq->posted += sq->held_signals;
 	}
 	spin_unlock_irq(&ep->lock);
 
@@ -125,7 +174,7 @@ void rdmareg_send_open(struct rdmareg_endpoint *ep)
 {
 	mutex_lock(&ep->send.post_lock);
 	ep->send.open = true;
-	commit(ep, 0);
+	commit(ep, 0, 0);
 	mutex_unlock(&ep->send.post_lock);
 }
 
@@ -173,11 +222,37 @@ static int fill(struct rdmareg_endpoint *ep, struct rdmareg_send_slot *slot,
 		return ret;
 	}
 	slot->work.wr.wr_cqe = &slot->cqe;
+	slot->implied = false;
 	slot->completion = (struct rdmareg_completion){
 		.cookie = op.cookie,
 		.opcode = op.opcode,
 	};
 	return 0;
+}
+
+/*
+ * Only reads and writes have a region. They wait for no program at the peer, so
+ * none holds another's completion back for long. Returns the signals left.
+ */
+static unsigned int silence_runs(struct rdmareg_send_slot *slot,
+				 unsigned int count)
+{
+	unsigned int signals = count;
+	u64 run = 0;
+
+	for (; count > 1; count--, slot = slot->next) {
+		const struct rdmareg_work *next = &slot->next->work;
+
+		run += slot->work.sge.length;
+		if (slot->work.region && next->region &&
+		    run + next->sge.length <= MAX_RUN) {
+			slot->work.wr.send_flags &= ~IB_SEND_SIGNALED;
+			signals--;
+		} else {
+			run = 0;
+		}
+	}
+	return signals;
 }
 
 int rdmareg_submit(struct rdmareg_endpoint *ep,
@@ -199,7 +274,7 @@ int rdmareg_submit(struct rdmareg_endpoint *ep,
 
 	if (!ret) {
 		mutex_lock(&sq->post_lock);
-		if (!commit(ep, count))
+		if (!commit(ep, count, silence_runs(sq->to_fill, count)))
 			ret = rdmareg_endpoint_fail(ep, err);
 		mutex_unlock(&sq->post_lock);
 	}

@@ -24,9 +24,10 @@ struct rdmareg_send_queue {
 	struct mutex submit_lock; /* guards to_fill and the free slots */
 	struct rdmareg_send_slot *to_fill;
 
-	struct mutex post_lock; /* guards these three */
+	struct mutex post_lock; /* guards these four */
 	struct rdmareg_send_slot *to_post;
 	unsigned int held;
+	unsigned int held_signals; /* those of them that are signalled */
 	bool open;
 
 	struct mutex reap_lock; /* guards to_reap and the completed slots */
@@ -36,7 +37,7 @@ struct rdmareg_send_queue {
 	struct rdmareg_send_slot *to_complete;
 	unsigned int pending; /* submitted and not reaped */
 	unsigned int completed; /* of those */
-	unsigned int posted; /* completions that the device owes */
+	unsigned int posted; /* signalled ones that the device owes */
 	unsigned int wake_at; /* the fewest that a waiter wants */
 };
 
