@@ -191,7 +191,7 @@ static void send_request(struct ping *ping)
 		rdmareg_last_error());
 }
 
-/* Takes one datagram, if there is one. */
+/* Returns 1 if it took a datagram, 0 if there was none, or a negative errno. */
 static int take_reply(struct ping *ping)
 {
 	size_t wanted = ping->options->size;
@@ -209,7 +209,7 @@ static int take_reply(struct ping *ping)
 		return size == -ETIMEDOUT ? 0 : size;
 	if (size < (int)PING_MIN_SIZE || sender.qpn != ping->qpn ||
 	    !ping_header_is(&reply.header, PING_REPLY))
-		return 0;
+		return 1;
 
 	compose(&expected, PING_REPLY, be64toh(reply.sequence), wanted);
 	snprintf(from, sizeof(from), "%d bytes from %s", size,
@@ -218,7 +218,17 @@ static int take_reply(struct ping *ping)
 		    (size_t)size == wanted &&
 			    !memcmp(&reply, &expected, wanted),
 		    from);
-	return 0;
+	return 1;
+}
+
+/* A reply that waits here would look slow; a flood must not stop all else. */
+static int take_replies(struct ping *ping)
+{
+	int ret = 1;
+
+	for (int i = 0; i < RECEIVE_DEPTH && ret > 0; i++)
+		ret = take_reply(ping);
+	return MIN(ret, 0);
 }
 
 static int wait_until(struct pollfd fds[2], int64_t when)
@@ -251,7 +261,7 @@ static int exchange(struct ping *ping, int signals)
 			perror("rdmareg: cannot wait");
 			return PING_EXIT_ERROR;
 		}
-		if (fds[1].revents && take_reply(ping))
+		if (fds[1].revents && take_replies(ping))
 			return ping_fail();
 		if (fds[0].revents)
 			break;
