@@ -228,6 +228,11 @@ bool channel_expect(struct channel *channel, enum message_type type,
 		channel_fail(channel, FAULT_MALFORMED, 0));
 }
 
+void channel_await_close(struct channel *channel)
+{
+	fetch(channel, MIN_TIMEOUT_MS);
+}
+
 static void keep_alive(struct channel *channel)
 {
 	static const struct message alive = { .type = MESSAGE_ALIVE };

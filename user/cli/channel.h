@@ -69,6 +69,12 @@ bool channel_receive(struct channel *channel, struct message *message);
 bool channel_expect(struct channel *channel, enum message_type type,
 		    struct message *message);
 
+/*
+ * Gives the peer a moment to disconnect first. An end that hangs up on the last
+ * message may never acknowledge it, which keeps the other end waiting.
+ */
+void channel_await_close(struct channel *channel);
+
 /* Between these two, the owner may only read channel->failed. */
 void channel_pause(struct channel *channel);
 void channel_resume(struct channel *channel);

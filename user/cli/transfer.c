@@ -206,8 +206,10 @@ bool transfer_send(struct transfer *transfer)
 	    !wait_for_slots(&sender, RING_SLOTS) ||
 	    !channel_expect(channel, MESSAGE_DONE, &message))
 		return false;
-	return message.length == transfer->done ||
-	       channel_fail(channel, FAULT_MALFORMED, 0);
+	if (message.length != transfer->done)
+		return channel_fail(channel, FAULT_MALFORMED, 0);
+	channel_await_close(channel);
+	return true;
 }
 
 static bool lend_ring(struct transfer *transfer)
