@@ -991,12 +991,14 @@ void rdmareg_unpublish(struct rdmareg_attach_point *point);
  * @timeout_ms: for finding the next hop's MAC address
  * @err: gets the cause of a failure
  *
- * Equal requests share one address.
+ * Equal requests share one address, which stays cached after its last put. A hit
+ * neither waits nor allocates.
  *
  * Context: Process context.
  * Return: An address with a reference for the caller. -EINVAL or -EDESTADDRREQ
  * for a bad attribute; -EADDRNOTAVAIL for an empty GID index; -ENETUNREACH;
- * -EHOSTUNREACH; -EOPNOTSUPP on iWARP; -ENOMEM; or the driver's error.
+ * -EHOSTUNREACH; -ENOSPC if all the device's handles are held; -ESTALE if the
+ * network keeps changing; -EOPNOTSUPP on iWARP; -ENOMEM; or the driver's error.
  */
 struct rdmareg_address *
 rdmareg_address_create(struct rdmareg_domain *domain,
@@ -1070,6 +1072,8 @@ struct rdmareg_address *rdmareg_address_get(struct rdmareg_address *address);
  * rdmareg_address_put() - drop a reference
  * @address: the address, or NULL. Hold it until each send through it completes
  *
+ * After the last one it is idle: cached, but no longer keeping its domain alive.
+ *
  * Context: Any.
  */
 void rdmareg_address_put(struct rdmareg_address *address);
@@ -1088,10 +1092,12 @@ struct ib_ah *rdmareg_address_ah(const struct rdmareg_address *address);
  * rdmareg_address_stale() - tell whether the network changed under an address
  * @address: the address
  *
- * A send through a stale address can put the QP in error, so check before each,
- * and ask for the address again if it is.
+ * It turns stale, for good, when its source GID goes, its next hop or that hop's
+ * MAC address changes, or its port goes down. A send through a stale address can
+ * put the QP in error, so check before each, and ask for it again if it is.
  *
- * Context: Any.
+ * Context: Any. With interrupts off, a changed route shows only after a worker
+ * has run.
  * Return: True if it is stale.
  */
 bool rdmareg_address_stale(const struct rdmareg_address *address);
@@ -1270,10 +1276,12 @@ rdmareg_conn_connect(struct rdmareg_domain *domain, const struct sockaddr *dst,
  * @err: gets the cause of a failure, and the index of the operation
  *
  * After a success each has exactly one completion, also if the conn fails.
+ * Consecutive reads and writes, up to 1 MiB in all, complete together. One that
+ * is flushed (ECANCELED) may still have taken effect.
  *
  * Context: Process context. It does not wait for the peer.
- * Return: 0. -EAGAIN at the in-flight cap; -ENOTCONN; -EKEYREVOKED, -ERANGE or
- * -EXDEV for a region; -EMSGSIZE; -EOPNOTSUPP; or -EINVAL.
+ * Return: 0. -EAGAIN at the in-flight cap; -ENOTCONN; -EKEYREVOKED, -EKEYEXPIRED,
+ * -ERANGE or -EXDEV for a region; -EMSGSIZE; -EOPNOTSUPP; or -EINVAL.
  */
 int rdmareg_conn_submit(struct rdmareg_conn *conn, const struct rdmareg_op *ops,
 			unsigned int count, struct rdmareg_error *err);

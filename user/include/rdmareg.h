@@ -530,11 +530,12 @@ int rdmareg_token_parse(const char *text, struct rdmareg_token *token);
  * @attr: the attributes
  * @timeout_ms: for finding the next hop's MAC address
  *
- * Equal requests share one address handle in the device.
+ * Equal requests share one address handle in the device, which stays cached after
+ * its last put.
  *
  * Return: An address with a reference for the caller, or NULL: EINVAL or
  * EDESTADDRREQ for an attribute, EADDRNOTAVAIL for an empty GID index,
- * ENETUNREACH, or EHOSTUNREACH.
+ * ENETUNREACH, EHOSTUNREACH, or ENOSPC if all the device's handles are held.
  */
 struct rdmareg_address *
 rdmareg_address_create(struct rdmareg_domain *domain,
@@ -776,6 +777,8 @@ int rdmareg_conn_query(struct rdmareg_conn *conn,
  * @count: how many
  *
  * After a success each has exactly one completion, also if the conn fails.
+ * Consecutive reads and writes, up to 1 MiB in all, complete together. One that
+ * is flushed (ECANCELED) may still have taken effect.
  *
  * Return: 0. -EAGAIN at the in-flight cap; -ENOTCONN; -EKEYREVOKED, -EKEYEXPIRED,
  * -ERANGE or -EXDEV for a region; -EMSGSIZE; -EOPNOTSUPP; or -EINVAL.

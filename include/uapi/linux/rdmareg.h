@@ -548,8 +548,9 @@ struct rdmareg_resolve_attr {
 
 /**
  * enum rdmareg_address_state - an address's state, as flags
- * @RDMAREG_ADDRESS_STALE: the network changed under it. Nothing is sent through
- *	it any more; ask for the address again
+ * @RDMAREG_ADDRESS_STALE: its source GID went, its next hop or that hop's MAC
+ *	address changed, or its port went down. Nothing is sent through it any
+ *	more; ask for the address again
  */
 enum rdmareg_address_state {
 	RDMAREG_ADDRESS_STALE = 1 << 0,
@@ -562,7 +563,8 @@ enum rdmareg_address_state {
  * @dmac: the next hop's MAC address (RoCE)
  * @vlan: the VLAN, or 0xffff
  * @gid_type: an &enum rdmareg_gid_type
- * @holders: references: one for each handle and each send in flight
+ * @holders: references: one for each handle and each send in flight; 0 in a
+ *	listing if it is idle
  * @id: its number in the domain; handles that share an address show the same
  * @state: &enum rdmareg_address_state
  */
