@@ -71,7 +71,7 @@ static int check_transfer(const struct rdmareg_endpoint *ep,
 	if (region->domain != ep->domain)
 		return rdmareg_fail(err, RDMAREG_CAUSE_OTHER_DOMAIN);
 	if (rdmareg_region_revoking(region))
-		return rdmareg_fail(err, RDMAREG_CAUSE_REVOKED);
+		return rdmareg_region_check_live(region, err);
 	if (op->opcode == RDMAREG_OP_READ &&
 	    !(region->access & RDMAREG_ACCESS_LOCAL_WRITE))
 		return rdmareg_fail(err, RDMAREG_CAUSE_NEEDS_LOCAL_WRITE);
