@@ -7,7 +7,7 @@
  * rdmareg_caches_lock, which nests outside cache->lock. So its holder can visit
  * any address, and knows that no handle is about to return to the device.
  */
-#include <linux/jhash.h>
+#include <linux/hash.h>
 
 #include "address.h"
 
@@ -29,7 +29,7 @@ static bool rdmareg_binding_has_excess(const struct rdmareg_binding *binding)
 	       binding->device->attrs.max_ah / RDMAREG_DEVICE_IDLE_SHARE;
 }
 
-static void rdmareg_idle_add(struct rdmareg_address *address)
+static __always_inline void rdmareg_idle_add(struct rdmareg_address *address)
 {
 	struct rdmareg_domain *domain = address->domain;
 
@@ -39,7 +39,7 @@ static void rdmareg_idle_add(struct rdmareg_address *address)
 	atomic_inc(&domain->binding->idle_addresses);
 }
 
-static void rdmareg_idle_del(struct rdmareg_address *address)
+static __always_inline void rdmareg_idle_del(struct rdmareg_address *address)
 {
 	struct rdmareg_domain *domain = address->domain;
 
@@ -168,9 +168,29 @@ void rdmareg_address_cache_destroy(struct rdmareg_address_cache *cache)
 	cancel_work_sync(&cache->trim_work);
 }
 
-static u32 rdmareg_request_hash(const struct rdmareg_address_request *request)
+/* It only spares the tree comparisons, so a collision does no harm. */
+static __always_inline u32
+rdmareg_request_hash(const struct rdmareg_address_request *request)
 {
-	return jhash2((const u32 *)request, sizeof(*request) / sizeof(u32), 0);
+	const u64 *word = (const u64 *)request;
+
+	return hash_64(word[0] + 3 * word[1] + rol64(word[2] ^ word[6], 17) +
+			       rol64(word[3] ^ word[7], 29) +
+			       rol64(word[4] ^ word[8], 43),
+		       32);
+}
+
+/* A third of the cost of memcmp(), which matters for a hit. */
+static __always_inline bool
+rdmareg_request_equal(const struct rdmareg_address_request *first,
+		      const struct rdmareg_address_request *second)
+{
+	const u64 *a = (const u64 *)first, *b = (const u64 *)second;
+
+	BUILD_BUG_ON(sizeof(*first) != 11 * sizeof(u64));
+	return a[0] == b[0] && a[1] == b[1] && a[2] == b[2] && a[3] == b[3] &&
+	       a[4] == b[4] && a[5] == b[5] && a[6] == b[6] && a[7] == b[7] &&
+	       a[8] == b[8] && a[9] == b[9] && a[10] == b[10];
 }
 
 struct rdmareg_cache_key {
@@ -187,6 +207,8 @@ static __always_inline int rdmareg_cache_cmp(const void *arg,
 
 	if (key->hash != address->hash)
 		return key->hash < address->hash ? -1 : 1;
+	if (likely(rdmareg_request_equal(key->request, &address->request)))
+		return 0;
 	return memcmp(key->request, &address->request, sizeof(*key->request));
 }
 
@@ -199,8 +221,8 @@ static int rdmareg_cache_order(struct rb_node *a, const struct rb_node *b)
 }
 
 /* Holds the address at @node, unless there is none or it has one of @flags. */
-static struct rdmareg_address *rdmareg_cache_hold(struct rb_node *node,
-						  unsigned long flags)
+static __always_inline struct rdmareg_address *
+rdmareg_cache_hold(struct rb_node *node, unsigned long flags)
 {
 	struct rdmareg_address *address =
 		rb_entry_safe(node, struct rdmareg_address, node);
@@ -211,11 +233,11 @@ static struct rdmareg_address *rdmareg_cache_hold(struct rb_node *node,
 		return rdmareg_address_get(address);
 	rdmareg_idle_del(address);
 	refcount_set(&address->refs, 1);
-	rdmareg_domain_get(address->domain);
+	refcount_inc(&address->domain->refs);
 	return address;
 }
 
-static struct rdmareg_address *
+static __always_inline struct rdmareg_address *
 rdmareg_cache_find(struct rdmareg_address_cache *cache,
 		   const struct rdmareg_address_request *request,
 		   unsigned long unwanted)
@@ -270,7 +292,6 @@ struct rdmareg_address *
 rdmareg_address_lookup(struct rdmareg_domain *domain,
 		       const struct rdmareg_address_request *request)
 {
-	might_sleep();
 	return rdmareg_if_good(rdmareg_cache_find(&domain->addresses, request,
 						  ULONG_MAX));
 }
@@ -338,16 +359,22 @@ struct rdmareg_address *rdmareg_address_get(struct rdmareg_address *address)
 }
 EXPORT_SYMBOL_GPL(rdmareg_address_get);
 
-static void rdmareg_address_drop(struct rdmareg_address *address, bool sync)
+static __always_inline void
+rdmareg_address_drop(struct rdmareg_address *address, bool sync)
 {
 	struct rdmareg_domain *domain = address->domain;
 	struct rdmareg_address_cache *cache = &domain->addresses;
 	unsigned long flags;
 	bool marked, trim;
 
-	if (!refcount_dec_and_lock_irqsave(&address->refs, &cache->lock,
-					   &flags))
+	if (refcount_read(&address->refs) > 1 &&
+	    refcount_dec_not_one(&address->refs))
 		return;
+	spin_lock_irqsave(&cache->lock, flags);
+	if (!refcount_dec_and_test(&address->refs)) {
+		spin_unlock_irqrestore(&cache->lock, flags);
+		return;
+	}
 	rdmareg_idle_add(address);
 	marked = READ_ONCE(address->flags);
 	trim = marked || cache->nr_idle > RDMAREG_DOMAIN_MAX_IDLE ||

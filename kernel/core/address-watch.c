@@ -101,12 +101,18 @@ void rdmareg_address_verify(struct rdmareg_address *address)
 		put_net(net);
 }
 
-static bool rdmareg_routes_current(const struct rdmareg_address *address)
+static __always_inline bool
+rdmareg_routes_current(const struct rdmareg_address *address)
 {
-	return (!address->key.hop.routed ||
-		rdmareg_dst_current(&address->to_hop)) &&
-	       (!rdmareg_source_is_routed(address) ||
-		rdmareg_dst_current(&address->to_source));
+	bool valid;
+
+	rcu_read_lock();
+	valid = (!address->key.hop.routed ||
+		 rdmareg_dst_current(&address->to_hop)) &&
+		(!rdmareg_source_is_routed(address) ||
+		 rdmareg_dst_current(&address->to_source));
+	rcu_read_unlock();
+	return valid;
 }
 
 static void rdmareg_recheck(struct rdmareg_address *address, void *unused)

@@ -59,11 +59,12 @@ rdmareg_find_gid(struct rdmareg_domain *domain,
 }
 
 /* Starts a request from @attr, which it checks. */
-static int rdmareg_request_init(struct rdmareg_address_request *request,
-				enum rdmareg_request_kind kind,
-				struct rdmareg_domain *domain,
-				const struct rdmareg_address_attr *attr,
-				struct rdmareg_error *err)
+static __always_inline int
+rdmareg_request_init(struct rdmareg_address_request *request,
+		     enum rdmareg_request_kind kind,
+		     struct rdmareg_domain *domain,
+		     const struct rdmareg_address_attr *attr,
+		     struct rdmareg_error *err)
 {
 	bool global = !rdmareg_is_zero(attr->dgid, sizeof(attr->dgid));
 	bool has_lid = attr->dlid && attr->dlid <= U16_MAX;
@@ -215,18 +216,14 @@ rdmareg_request_resolve(struct rdmareg_domain *domain,
 	return address;
 }
 
-static struct rdmareg_address *
-rdmareg_request_answer(struct rdmareg_domain *domain,
-		       const struct rdmareg_address_request *request,
-		       int timeout_ms, struct rdmareg_error *err)
+static noinline struct rdmareg_address *
+rdmareg_request_miss(struct rdmareg_domain *domain,
+		     const struct rdmareg_address_request *request,
+		     int timeout_ms, struct rdmareg_error *err)
 {
 	struct rdmareg_address *address;
 	unsigned long began;
 	int tries;
-
-	address = rdmareg_address_lookup(domain, request);
-	if (address)
-		return address;
 
 	for (tries = 0; tries < RDMAREG_RESOLVE_TRIES; tries++) {
 		began = jiffies;
@@ -240,6 +237,15 @@ rdmareg_request_answer(struct rdmareg_domain *domain,
 					    jiffies_to_msecs(jiffies - began));
 	}
 	return ERR_PTR(rdmareg_fail(err, RDMAREG_CAUSE_STALE_ADDRESS));
+}
+
+static __always_inline struct rdmareg_address *
+rdmareg_request_answer(struct rdmareg_domain *domain,
+		       const struct rdmareg_address_request *request,
+		       int timeout_ms, struct rdmareg_error *err)
+{
+	return rdmareg_address_lookup(domain, request) ?:
+		       rdmareg_request_miss(domain, request, timeout_ms, err);
 }
 
 struct rdmareg_address *
@@ -268,7 +274,7 @@ static u32 rdmareg_ip_scope(const struct sockaddr *addr)
 {
 	const struct sockaddr_in6 *in6 = (const struct sockaddr_in6 *)addr;
 
-	if (addr->sa_family != AF_INET6 ||
+	if (addr->sa_family != AF_INET6 || !in6->sin6_scope_id ||
 	    !(ipv6_addr_type(&in6->sin6_addr) & IPV6_ADDR_LINKLOCAL))
 		return 0;
 	return in6->sin6_scope_id;

@@ -39,17 +39,12 @@ struct rdmareg_dst {
 	u32 cookie;
 };
 
-/* Any context. */
-static inline bool rdmareg_dst_current(const struct rdmareg_dst *kept)
+/* In an RCU read section, in any context. */
+static __always_inline bool rdmareg_dst_current(const struct rdmareg_dst *kept)
 {
-	struct dst_entry *dst;
-	bool valid;
+	struct dst_entry *dst = rcu_dereference(kept->entry);
 
-	rcu_read_lock();
-	dst = rcu_dereference(kept->entry);
-	valid = dst && dst_check(dst, READ_ONCE(kept->cookie));
-	rcu_read_unlock();
-	return valid;
+	return dst && dst_check(dst, READ_ONCE(kept->cookie));
 }
 
 void rdmareg_dst_reset(struct rdmareg_dst *kept);
