@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* What tests/bench/pool.c asks of rdmareg_bench.ko. */
+/* What tests/bench/pool.c and address.c ask of rdmareg_bench.ko. */
 #ifndef BENCH_ABI_H
 #define BENCH_ABI_H
 
@@ -36,7 +36,25 @@ struct bench_find {
 	__aligned_u64 calls; /* out */
 };
 
+enum bench_address_way {
+	BENCH_ADDRESS_BY_ATTR,
+	BENCH_ADDRESS_BY_IP,
+	BENCH_ADDRESS_REPLY,
+	BENCH_ADDRESS_UNCACHED, /* ib_core resolves, creates and destroys */
+	BENCH_ADDRESS_UNRESOLVED, /* it only creates and destroys */
+};
+
+/* Getting and putting the address from a GID to itself, BENCH_MAX_DEPTH times. */
+struct bench_address {
+	__u32 way;
+	__u32 gid_index;
+	__u32 others; /* idle addresses that are in the cache with it */
+	__u32 reserved;
+	__aligned_u64 calls; /* out */
+};
+
 #define BENCH_ROUND _IOWR('b', 1, struct bench_round)
 #define BENCH_FIND _IOWR('b', 2, struct bench_find)
+#define BENCH_ADDRESS _IOWR('b', 3, struct bench_address)
 
 #endif

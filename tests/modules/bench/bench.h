@@ -74,6 +74,8 @@ int bench_round(struct bench *bench, struct bench_round *round);
 int bench_set_spans(struct bench *bench, bool whole, unsigned int crowd);
 int bench_find(struct bench *bench, struct bench_find *find);
 
+int bench_address(struct bench *bench, struct bench_address *job);
+
 /*
  * Call these with softirqs disabled, so that the device's work waits. The
  * second returns the time since the first, less what reading the clock costs.

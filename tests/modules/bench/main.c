@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The kernel half of tests/bench/pool.c: set-up, and /dev/rdmareg_bench. */
+/* The kernel half of the benchmarks: set-up, and /dev/rdmareg_bench. */
 #include <linux/miscdevice.h>
 #include <linux/module.h>
 #include <linux/uaccess.h>
@@ -108,24 +108,39 @@ static void bench_remove(struct rdmareg_client *client,
 	mutex_unlock(&bench_lock);
 }
 
+union bench_job {
+	struct bench_round round;
+	struct bench_find find;
+	struct bench_address address;
+};
+
+static int bench_run(struct bench *bench, unsigned int cmd,
+		     union bench_job *job)
+{
+	switch (cmd) {
+	case BENCH_ROUND:
+		return bench_round(bench, &job->round);
+	case BENCH_FIND:
+		return bench_find(bench, &job->find);
+	default:
+		return bench_address(bench, &job->address);
+	}
+}
+
 static long bench_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 {
 	void __user *user = (void __user *)arg;
-	union {
-		struct bench_round round;
-		struct bench_find find;
-	} job;
+	union bench_job job;
 	int ret = -ENODEV;
 
-	if (cmd != BENCH_ROUND && cmd != BENCH_FIND)
+	if (cmd != BENCH_ROUND && cmd != BENCH_FIND && cmd != BENCH_ADDRESS)
 		return -ENOTTY;
 	if (copy_from_user(&job, user, _IOC_SIZE(cmd)))
 		return -EFAULT;
 
 	mutex_lock(&bench_lock);
 	if (the_bench)
-		ret = cmd == BENCH_ROUND ? bench_round(the_bench, &job.round) :
-					   bench_find(the_bench, &job.find);
+		ret = bench_run(the_bench, cmd, &job);
 	/* A failed round leaves requests in flight, so none may follow it. */
 	if (ret)
 		bench_stop();
@@ -173,5 +188,5 @@ static void __exit bench_module_exit(void)
 }
 module_exit(bench_module_exit);
 
-MODULE_DESCRIPTION("Benchmarks of rdmareg's pools and spans");
+MODULE_DESCRIPTION("Benchmarks of rdmareg's pools, spans and addresses");
 MODULE_LICENSE("Dual BSD/GPL");
