@@ -324,8 +324,7 @@ TEST_F(network, each_namespace_has_its_own_answer_and_is_not_kept_alive)
 	int home = open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC);
 	struct rdmareg_address *ours = TO_FAR(NEAR), *theirs;
 	const int vlan = 100 + variant->vlan % 100 + self->remote.sa.sa_family;
-	FIXTURE_VARIANT(network)
-		inner = *variant;
+	struct _fixture_variant_network inner = *variant;
 
 	/* A link of the same device, with the same IP address. */
 	inner.link = "inner";
