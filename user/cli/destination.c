@@ -146,13 +146,13 @@ static int open_in_place(struct destination *dst, const char *path,
 }
 
 /* As /dev/stdout is. Whoever opened that file expects the bytes in it. */
-static bool links_to_output(const char *path, const struct stat *target)
+static bool links_to_output(const char *path)
 {
-	struct stat output;
+	struct stat target, output;
 
-	return is_symlink(path) && !fstat(STDOUT_FILENO, &output) &&
-	       output.st_dev == target->st_dev &&
-	       output.st_ino == target->st_ino;
+	return is_symlink(path) && !stat(path, &target) &&
+	       !fstat(STDOUT_FILENO, &output) &&
+	       output.st_dev == target.st_dev && output.st_ino == target.st_ino;
 }
 
 const char *destination_open(struct destination *dst, const char *path)
@@ -162,7 +162,7 @@ const char *destination_open(struct destination *dst, const char *path)
 
 	dst->fd = -1;
 	dst->directory = -1;
-	if (!strcmp(path, "-")) {
+	if (!strcmp(path, "-") || links_to_output(path)) {
 		dst->fd = STDOUT_FILENO;
 	} else if (stat(path, &status)) {
 		if (errno != ENOENT)
@@ -172,8 +172,6 @@ const char *destination_open(struct destination *dst, const char *path)
 		err = open_new(dst, path);
 	} else if (S_ISDIR(status.st_mode)) {
 		return "it is a directory; give the name of a file";
-	} else if (links_to_output(path, &status)) {
-		dst->fd = STDOUT_FILENO;
 	} else if (S_ISREG(status.st_mode)) {
 		err = open_replacement(dst, path, &status);
 	} else {
