@@ -3,6 +3,7 @@
 #include <linux/workqueue.h>
 
 #include "core/address.h"
+#include "core/deadline.h"
 #include "core/domain.h"
 #include "dev/dev.h"
 
@@ -18,9 +19,12 @@ static int __init rdmareg_init(void)
 	if (!rdmareg_io_wq)
 		goto err_wq;
 
-	ret = rdmareg_address_watch_init();
+	ret = rdmareg_deadlines_init();
 	if (ret)
 		goto err_io_wq;
+	ret = rdmareg_address_watch_init();
+	if (ret)
+		goto err_deadlines;
 	ret = rdmareg_dev_init();
 	if (ret)
 		goto err_watch;
@@ -28,6 +32,8 @@ static int __init rdmareg_init(void)
 
 err_watch:
 	rdmareg_address_watch_exit();
+err_deadlines:
+	rdmareg_deadlines_exit();
 err_io_wq:
 	destroy_workqueue(rdmareg_io_wq);
 err_wq:
@@ -42,6 +48,7 @@ static void __exit rdmareg_exit(void)
 	rdmareg_address_watch_exit();
 	destroy_workqueue(rdmareg_io_wq);
 	destroy_workqueue(rdmareg_wq);
+	rdmareg_deadlines_exit();
 	rcu_barrier(); /* spans are freed by a callback of ours */
 	WARN_ON(!xa_empty(&rdmareg_domains));
 }

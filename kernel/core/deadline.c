@@ -17,6 +17,21 @@ struct rdmareg_deadline {
 	struct work_struct work;
 };
 
+/* Of its own, so that no work which waits for a peer can hold a deadline up. */
+static struct workqueue_struct *rdmareg_deadline_wq;
+
+int rdmareg_deadlines_init(void)
+{
+	rdmareg_deadline_wq = alloc_workqueue("rdmareg-deadline",
+					      WQ_UNBOUND | WQ_HIGHPRI, 0);
+	return rdmareg_deadline_wq ? 0 : -ENOMEM;
+}
+
+void rdmareg_deadlines_exit(void)
+{
+	destroy_workqueue(rdmareg_deadline_wq);
+}
+
 static void rdmareg_deadline_enforce(struct rdmareg_deadline *deadline)
 {
 	struct rdmareg_region *region = deadline->region;
@@ -47,7 +62,7 @@ static enum hrtimer_restart rdmareg_deadline_timer(struct hrtimer *timer)
 	struct rdmareg_deadline *deadline =
 		container_of(timer, struct rdmareg_deadline, timer);
 
-	queue_work(rdmareg_wq, &deadline->work);
+	queue_work(rdmareg_deadline_wq, &deadline->work);
 	return HRTIMER_NORESTART;
 }
 

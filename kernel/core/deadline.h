@@ -4,6 +4,9 @@
 
 #include "region.h"
 
+int rdmareg_deadlines_init(void);
+void rdmareg_deadlines_exit(void);
+
 /* Tells whether a region has a deadline, and how far off; in any context. */
 bool rdmareg_deadline_left(const struct rdmareg_region *region, u64 *ms);
 /* Waits for its worker, so the region must not be locked. */

@@ -74,7 +74,8 @@ int rdmareg_region_kill_locked(struct rdmareg_region *region,
 		ret = rdmareg_region_kill_windows(region) ?: ret;
 	if (ret)
 		return rdmareg_fail_device(err, ret);
-	rdmareg_region_give_back(region);
+	if (!region->binders)
+		rdmareg_region_give_back(region);
 	return 0;
 }
 
@@ -86,6 +87,13 @@ static int rdmareg_region_kill(struct rdmareg_region *region,
 
 	rdmareg_region_lock(region);
 	ret = rdmareg_region_kill_locked(region, RDMAREG_CAUSE_REVOKED, err);
+	if (unlikely(region->binders)) {
+		mutex_unlock(&region->lock);
+		wait_var_event(&region->binders, !READ_ONCE(region->binders));
+		rdmareg_region_lock(region);
+		ret = rdmareg_region_kill_locked(region, RDMAREG_CAUSE_REVOKED,
+						 err);
+	}
 	mutex_unlock(&region->lock);
 	return ret;
 }

@@ -37,6 +37,7 @@ struct rdmareg_region {
 	struct mutex lock;
 	struct rdmareg_deadline *deadline; /* set once, if at all */
 	struct list_head windows; /* a window's is its place in that list */
+	unsigned int binders; /* windows on their way into that list */
 	bool lost_window; /* a window went whose key could not be killed */
 	bool dead; /* so are its windows, and the memory is given back */
 	struct ib_mr *mr; /* NULL once its own keys are dead */
@@ -67,7 +68,10 @@ static inline void rdmareg_region_lock(struct rdmareg_region *region)
 			  region->parent ? SINGLE_DEPTH_NESTING : 0);
 }
 
-/* Revokes a locked region. Holders are told @why, unless it had begun. */
+/*
+ * Revokes a locked region. Holders are told @why, unless it had begun. While
+ * windows are being made, the memory is left for the last of those to give back.
+ */
 int rdmareg_region_kill_locked(struct rdmareg_region *region,
 			       enum rdmareg_cause why,
 			       struct rdmareg_error *err);

@@ -3,9 +3,12 @@
  * Windows. Kernel clients cannot bind the memory windows of verbs, so a window
  * is a second fast registration, of pages that its parent keeps pinned.
  *
- * A window joins its parent's list before it has a key, and stays locked until
- * it has one. Revoking the parent therefore waits for it, and then kills it.
+ * Registering can wait for a peer, so no lock is held meanwhile: that would let
+ * the peer hold up a deadline. A parent that is revoked then keeps its pages
+ * until the window joins it, and is killed too.
  */
+#include <linux/wait_bit.h>
+
 #include "access.h"
 #include "device.h"
 #include "register.h"
@@ -35,10 +38,9 @@ static int rdmareg_window_check(const struct rdmareg_region *parent, u64 offset,
 	return 0;
 }
 
-static int rdmareg_window_bind(struct rdmareg_region *window,
-			       struct rdmareg_region *parent, u64 offset,
-			       const struct rdmareg_region_attr *attr,
-			       struct rdmareg_error *err)
+static int rdmareg_window_begin(struct rdmareg_region *window,
+				struct rdmareg_region *parent, u64 offset,
+				struct rdmareg_error *err)
 {
 	int ret;
 
@@ -47,18 +49,40 @@ static int rdmareg_window_bind(struct rdmareg_region *window,
 	if (!ret)
 		ret = rdmareg_pagelist_from_part(&window->list, &parent->list,
 						 offset, window->length, err);
-	if (ret) {
-		mutex_unlock(&parent->lock);
-		return ret;
-	}
+	if (!ret)
+		WRITE_ONCE(parent->binders, parent->binders + 1);
+	mutex_unlock(&parent->lock);
+	return ret;
+}
+
+/* Also after a failure, which may have left an MR. */
+static void rdmareg_window_join(struct rdmareg_region *window,
+				struct rdmareg_region *parent)
+{
 	window->parent = rdmareg_region_get(parent);
+	rdmareg_region_lock(parent);
 	list_add_tail(&window->windows, &parent->windows);
-	rdmareg_region_lock(window);
+	WRITE_ONCE(parent->binders, parent->binders - 1);
+	if (parent->ended)
+		rdmareg_region_kill_locked(parent, parent->ended, NULL);
 	mutex_unlock(&parent->lock);
 
+	smp_mb(); /* wake_up_var() looks for waiters without a lock */
+	wake_up_var(&parent->binders);
+}
+
+static int rdmareg_window_bind(struct rdmareg_region *window,
+			       struct rdmareg_region *parent, u64 offset,
+			       const struct rdmareg_region_attr *attr,
+			       struct rdmareg_error *err)
+{
+	int ret = rdmareg_window_begin(window, parent, offset, err);
+
+	if (ret)
+		return ret;
 	ret = rdmareg_register_list(window, attr, err);
-	mutex_unlock(&window->lock);
-	return ret;
+	rdmareg_window_join(window, parent);
+	return ret ?: rdmareg_region_check_live(window, err);
 }
 
 struct rdmareg_region *
