@@ -381,6 +381,10 @@ void rdmareg_handles_unplug(struct rdmareg_file *file)
 	/* Orders the binding's mark against commits that the walk would miss. */
 	xa_lock(&file->handles);
 	xa_unlock(&file->handles);
+	/* Ending a conn flushes registrations that a revocation would wait for. */
+	xa_for_each_marked(&file->handles, id, handle, RDMAREG_ENDPOINT_MARK)
+		if (rdmareg_handle_take(file, id, &taken))
+			rdmareg_handle_empty(&taken);
 	xa_for_each(&file->handles, id, handle) {
 		if (rdmareg_handle_take(file, id, &taken)) {
 			rdmareg_handle_revoke(&taken);
