@@ -118,13 +118,31 @@ void rdmareg_send_flush(struct rdmareg_endpoint *ep)
 		finish(ep, sq->to_complete, IB_WC_WR_FLUSH_ERR);
 }
 
+/*
+ * If a run was cut before @bad, only its last request's flush can tell a drain
+ * that the device is done with it. So that one counts as signalled.
+ */
+static void await_cut_run(struct rdmareg_send_queue *sq,
+			  struct rdmareg_send_slot *slot,
+			  const struct ib_send_wr *bad)
+{
+	if (&slot->work.wr == bad)
+		return;
+	while (slot->work.wr.next != bad)
+		slot = slot->next;
+	/* Finishing an operation lets go of its region. */
+	if (!is_signalled(&slot->work.wr) && slot->work.region) {
+		slot->work.wr.send_flags |= IB_SEND_SIGNALED;
+		sq->posted++;
+	}
+}
+
 /* What the driver refuses is left for rdmareg_send_flush(). */
 static void post_held(struct rdmareg_endpoint *ep)
 {
 	struct rdmareg_send_queue *sq = &ep->send;
-	struct rdmareg_send_slot *slot = sq->to_post;
-	const struct ib_send_wr *first = &slot->work.wr;
-	const struct ib_send_wr *bad = first;
+	struct rdmareg_send_slot *first = sq->to_post, *slot = first;
+	const struct ib_send_wr *bad = &first->work.wr;
 
 	lockdep_assert_held(&sq->post_lock);
 
@@ -135,10 +153,11 @@ static void post_held(struct rdmareg_endpoint *ep)
 	sq->held = 0;
 	sq->held_signals = 0;
 	sq->to_post = slot;
-	if (likely(!ib_post_send(ep->qp, first, &bad)))
+	if (likely(!ib_post_send(ep->qp, &first->work.wr, &bad)))
 		return;
 
 	spin_lock_irq(&ep->lock);
+	await_cut_run(sq, first, bad);
 	for (; bad; bad = bad->next)
 		sq->posted -= is_signalled(bad);
 	rdmareg_endpoint_end_locked(ep, RDMAREG_CAUSE_TRANSFER_FAILED);
