@@ -113,10 +113,11 @@ $(DEMO): build/%: build/obj/%.o $(call objects,tests/demo/lib) $(LIB)
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
 
+# The rig's kernels and compiler are known, so there a warning is an error.
 modules:
 ifdef KERNEL
 	@kernel=$$(tests/vm/fetch kernel '$(KERNEL)') && \
-		scripts/build-modules "$$kernel/build"
+		scripts/build-modules "$$kernel/build" W=1e $(KBUILD_ARGS)
 else
 	@scripts/build-modules '$(KDIR)'
 endif
