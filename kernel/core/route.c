@@ -11,6 +11,7 @@
 
 /* By then, ARP and neighbour discovery have given up. */
 #define RDMAREG_NEIGHBOUR_MS 5000
+#define RDMAREG_FIRST_TRY_MS 10
 
 struct rdmareg_lookup {
 	struct rdmareg_route *route;
@@ -66,8 +67,6 @@ static int rdmareg_lookup(struct rdmareg_route *route,
 	struct rdmareg_lookup lookup = { .route = route };
 	int ret;
 
-	if (timeout_ms < 0)
-		timeout_ms = RDMAREG_NEIGHBOUR_MS;
 	init_waitqueue_head(&lookup.wait);
 	ret = rdma_resolve_ip(src, dst, &route->link, timeout_ms,
 			      rdmareg_lookup_done, route->link.sgid_attr,
@@ -93,6 +92,46 @@ static int rdmareg_lookup(struct rdmareg_route *route,
 	default:
 		return rdmareg_fail(err, RDMAREG_CAUSE_NO_ROUTE);
 	}
+}
+
+/*
+ * ib_core misses an answer that comes before it has queued the request, and then
+ * sits out the timeout. So ask again and again, each time for twice as long.
+ */
+static int rdmareg_lookup_patiently(struct rdmareg_route *route,
+				    struct rdmareg_domain *domain,
+				    struct sockaddr *src,
+				    const struct sockaddr *dst, int timeout_ms,
+				    struct rdmareg_error *err)
+{
+	int limit = timeout_ms < 0 ? RDMAREG_NEIGHBOUR_MS : timeout_ms;
+	int spent = 0, ret;
+
+	do {
+		int slice = min(max(spent, RDMAREG_FIRST_TRY_MS),
+				limit - spent);
+
+		ret = rdmareg_lookup(route, domain, src, dst, slice, err);
+		spent += slice;
+	} while (ret == -EHOSTUNREACH && spent < limit);
+
+	if (ret == -EHOSTUNREACH && err)
+		err->limit = limit;
+	return ret;
+}
+
+void rdmareg_route_solicit(const struct rdma_addr *from,
+			   const struct sockaddr *dst)
+{
+	struct rdmareg_route route = {
+		.link.net = from->dev_addr.net,
+		.link.bound_dev_if = from->dev_addr.bound_dev_if,
+	};
+	struct sockaddr_storage src = from->src_addr;
+
+	rdmareg_lookup(&route, NULL,
+		       src.ss_family ? (struct sockaddr *)&src : NULL, dst, 0,
+		       NULL);
 }
 
 int rdmareg_route_find(struct rdmareg_route *route, struct net *net,
@@ -174,7 +213,8 @@ int rdmareg_route_next_hop(struct rdmareg_hop *hop,
 	route.link.sgid_attr = sgid;
 	rdma_gid2ip((struct sockaddr *)&src, &sgid->gid);
 	rdma_gid2ip((struct sockaddr *)&dst, dgid);
-	ret = rdmareg_lookup(&route, domain, &src.sa, &dst.sa, timeout_ms, err);
+	ret = rdmareg_lookup_patiently(&route, domain, &src.sa, &dst.sa,
+				       timeout_ms, err);
 	if (ret)
 		return ret;
 	memcpy(mac, route.link.dst_dev_addr, ETH_ALEN);

@@ -6,7 +6,7 @@
 #include <linux/in6.h>
 #include <linux/rdmareg.h>
 #include <net/dst.h>
-#include <rdma/ib_addr.h>
+#include <rdma/rdma_cm.h>
 
 union rdmareg_ip {
 	struct sockaddr sa;
@@ -79,5 +79,12 @@ int rdmareg_route_next_hop(struct rdmareg_hop *hop,
 			   const struct ib_gid_attr *sgid,
 			   const union ib_gid *dgid, int timeout_ms,
 			   struct rdmareg_error *err);
+
+/*
+ * Has the next hop's MAC address asked for, and does not wait. Do so before
+ * rdma_resolve_addr(), which sits out its timeout if the answer is too quick.
+ */
+void rdmareg_route_solicit(const struct rdma_addr *from,
+			   const struct sockaddr *dst);
 
 #endif

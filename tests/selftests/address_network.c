@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Addresses on the veth pair, while the network changes under them. */
 #include <fcntl.h>
+#include <limits.h>
 #include <sched.h>
 
 #include "lib/addresses.h"
@@ -166,6 +167,18 @@ TEST_F(network, a_datagram_crosses_the_wire_and_is_answered)
 	EXPECT_EQ(1, idle_addresses(NULL));
 	EXPECT_TRUE(arrives(self->to, REPLY(), self->from, NULL));
 	EXPECT_EQ(0, idle_addresses(NULL));
+}
+
+/* The veth pair answers at once, and this timeout outlasts the test's own. */
+TEST_F(network, a_neighbour_that_answers_at_once_is_not_waited_for)
+{
+	struct rdmareg_resolve_attr attr = {};
+
+	memcpy(&attr.src, &self->host[NEAR], sizeof(self->host[NEAR]));
+	ASSERT_TRUE(IP("neighbour flush dev $link"));
+	EXPECT_TRUE(ARRIVES(rdmareg_address_resolve(self->here,
+						    &self->host[FAR].sa, &attr,
+						    INT_MAX)));
 }
 
 TEST_F(network, a_new_mac_address_makes_held_ones_stale_and_drops_idle_ones)
