@@ -9,6 +9,9 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 KERNELS ?= 6.1 6.12
 TESTS ?=
 
+# Where programs and libraries go, so that other builds can stand beside this.
+B := build
+
 CFLAGS ?= -O2 -g
 INCLUDES := -Iuser/include -Iinclude/uapi
 BASE_CFLAGS := -std=gnu11 -D_GNU_SOURCE= -Wall -Wextra -pthread
@@ -19,47 +22,50 @@ else
 quiet = @printf '  %-4s %s\n' $(1) $@;
 endif
 
-objects = $(patsubst %.c,build/obj/%.o,$(wildcard $(1)/*.c))
+objects = $(patsubst %.c,$(B)/obj/%.o,$(wildcard $(1)/*.c))
 programs = $(patsubst $(1)/%.c,$(2)/%,$(wildcard $(1)/*.c))
 
-LIB := build/lib/librdmareg.so
-CACHE := build/lib/librdmareg-cache.so
-EXAMPLES := $(call programs,user/examples,build/examples)
-SELFTESTS := $(call programs,tests/selftests,build/tests/selftests)
-SELFTESTS += $(call programs,tests/tools,build/tests/tools)
-INTEROP := $(call programs,tests/interop,build/tests/interop)
-BENCH := $(call programs,tests/bench,build/tests/bench)
-BENCH_CACHES := $(call programs,tests/bench/caches,build/tests/bench/caches)
-DEMO := $(call programs,tests/demo,build/tests/demo)
+LIB := $(B)/lib/librdmareg.so
+CACHE := $(B)/lib/librdmareg-cache.so
+EXAMPLES := $(call programs,user/examples,$(B)/examples)
+SELFTESTS := $(call programs,tests/selftests,$(B)/tests/selftests)
+SELFTESTS += $(call programs,tests/tools,$(B)/tests/tools)
+STRESS := $(call programs,tests/stress,$(B)/tests/stress)
+INTEROP := $(call programs,tests/interop,$(B)/tests/interop)
+BENCH := $(call programs,tests/bench,$(B)/tests/bench)
+BENCH_CACHES := $(call programs,tests/bench/caches,$(B)/tests/bench/caches)
+DEMO := $(call programs,tests/demo,$(B)/tests/demo)
 HARNESS := build/kselftest/kselftest_harness.h
 
 .PHONY: all modules test-programs demo-programs bench-programs
 .PHONY: test demo bench lint format clean help
 
-all: $(LIB) $(CACHE) $(EXAMPLES) build/bin/rdmareg
+all: $(LIB) $(CACHE) $(EXAMPLES) $(B)/bin/rdmareg
 test-programs: all $(SELFTESTS) $(INTEROP) $(DEMO)
 demo-programs: all $(DEMO) $(INTEROP)
 bench-programs: all $(BENCH) $(BENCH_CACHES)
 
 # Compiling
 
-build/obj/user/lib/%.o build/obj/user/cache/%.o: BASE_CFLAGS += -fPIC
-build/obj/tests/selftests/%.o: INCLUDES += -isystem $(dir $(HARNESS))
+$(B)/obj/user/lib/%.o $(B)/obj/user/cache/%.o: BASE_CFLAGS += -fPIC
+$(B)/obj/tests/selftests/%.o $(B)/obj/tests/stress/%.o: \
+	INCLUDES += -isystem $(dir $(HARNESS))
 # An interop program shares no code with us, not even a header.
-build/obj/tests/interop/%.o: INCLUDES :=
+$(B)/obj/tests/interop/%.o: INCLUDES :=
 
-build/obj/%.o: %.c Makefile
+$(B)/obj/%.o: %.c
 	@mkdir -p $(@D)
 	$(call quiet,CC) $(CC) $(INCLUDES) $(BASE_CFLAGS) $(CPPFLAGS) $(CFLAGS) \
 		-MMD -MP -c -o $@ $<
 
 $(call objects,tests/selftests) $(call objects,tests/selftests/lib): $(HARNESS)
+$(call objects,tests/stress) $(call objects,tests/stress/lib): $(HARNESS)
 
 $(HARNESS):
 	@mkdir -p $(@D)
 	@tools=$$(tests/vm/fetch tools) && cp "$$tools"/kselftest*.h $(@D)
 
--include $(shell find build/obj -name '*.d' 2>/dev/null)
+-include $(shell find $(B)/obj -name '*.d' 2>/dev/null)
 
 # Linking
 
@@ -85,28 +91,32 @@ $(CACHE).1: $(call objects,user/cache) user/cache/librdmareg-cache.map $(LIB)
 $(LIB) $(CACHE): %: %.1
 	@ln -sf $(<F) $@
 
-build/bin/rdmareg: $(call objects,user/cli) $(LIB)
+$(B)/bin/rdmareg: $(call objects,user/cli) $(LIB)
 	$(call link,$(call use_lib,..))
 
-$(EXAMPLES): build/examples/%: build/obj/user/examples/%.o $(CACHE)
+$(EXAMPLES): $(B)/examples/%: $(B)/obj/user/examples/%.o $(CACHE)
 	$(call link,$(call use_libs,..))
 
-$(SELFTESTS): build/%: build/obj/%.o $(call objects,tests/selftests/lib) $(CACHE)
+$(SELFTESTS): $(B)/%: $(B)/obj/%.o $(call objects,tests/selftests/lib) $(CACHE)
 	$(call link,$(call use_libs,../..))
 
-$(INTEROP): build/%: build/obj/%.o $(call objects,tests/interop/lib)
+$(STRESS): $(B)/%: $(B)/obj/%.o $(call objects,tests/stress/lib) \
+		$(call objects,tests/selftests/lib) $(CACHE)
+	$(call link,$(call use_libs,../..))
+
+$(INTEROP): $(B)/%: $(B)/obj/%.o $(call objects,tests/interop/lib)
 	$(call link,$(VERBS))
 
-$(BENCH): build/%: build/obj/%.o $(call objects,tests/bench/lib) $(CACHE)
+$(BENCH): $(B)/%: $(B)/obj/%.o $(call objects,tests/bench/lib) $(CACHE)
 	$(call link,$(call use_libs,../..))
 
-build/tests/bench/caches/ucx: PEER_LIBS := -lucs -lucm
-build/tests/bench/caches/libfabric: PEER_LIBS := -lfabric
-$(BENCH_CACHES): build/%: build/obj/%.o $(call objects,tests/bench/caches/lib) \
+$(B)/tests/bench/caches/ucx: PEER_LIBS := -lucs -lucm
+$(B)/tests/bench/caches/libfabric: PEER_LIBS := -lfabric
+$(BENCH_CACHES): $(B)/%: $(B)/obj/%.o $(call objects,tests/bench/caches/lib) \
 		$(call objects,tests/bench/lib) $(CACHE)
 	$(call link,$(PEER_LIBS) $(call use_libs,../../..))
 
-$(DEMO): build/%: build/obj/%.o $(call objects,tests/demo/lib) $(LIB)
+$(DEMO): $(B)/%: $(B)/obj/%.o $(call objects,tests/demo/lib) $(LIB)
 	$(call link,$(call use_lib,../..))
 
 # Modules
@@ -154,6 +164,8 @@ bench:
 		RDMAREG_TEST_CLOCK=time $(call guest,$$kernel) \
 			--timeout 1800 --cpus 1 -- tests/bench/run || status=1; \
 	done; exit $$status
+
+include $(wildcard tests/*/rules.mk)
 
 # Housekeeping
 
