@@ -14,7 +14,10 @@ expect() {
 
 run_tests() {
 	local tests test name number=0 status failed=0
+	local count_held=$PWD/build/tests/tools/held held=''
 
+	# In the guest, each test must give back all that it took.
+	[[ -z ${RDMAREG_MODULE_DIR-} ]] || held=$("$count_held") || return
 	mapfile -t tests < <(compgen -A function test_)
 	echo "1..${#tests[@]}"
 	for test in "${tests[@]}"; do
@@ -25,6 +28,7 @@ run_tests() {
 			"$test"
 		) >"$scratch.log" 2>&1
 		status=$?
+		[[ -z $held ]] || "$count_held" "$held" >>"$scratch.log" 2>&1 || status=1
 		name=${test#test_}
 		if ((status)); then
 			sed 's/^/# /' "$scratch.log"

@@ -14,6 +14,7 @@
 
 #include "buffer.h"
 #include "check.h"
+#include "guard.h"
 #include "pair.h"
 #include "process.h"
 #include "rig.h"
