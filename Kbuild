@@ -5,6 +5,9 @@ subdir-ccflags-y += -I$(src)/include
 rdmareg-sources := $(wildcard $(src)/kernel/*.c \
 	$(foreach dir,core transport dev,$(src)/kernel/$(dir)/*.c))
 
+# Takes effect only with CONFIG_GCOV_KERNEL.
+GCOV_PROFILE := y
+
 obj-m += rdmareg.o
 rdmareg-y := $(patsubst $(src)/%.c,%.o,$(sort $(rdmareg-sources)))
 

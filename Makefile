@@ -37,11 +37,12 @@ BENCH_CACHES := $(call programs,tests/bench/caches,$(B)/tests/bench/caches)
 DEMO := $(call programs,tests/demo,$(B)/tests/demo)
 HARNESS := build/kselftest/kselftest_harness.h
 
-.PHONY: all modules test-programs demo-programs bench-programs
-.PHONY: test demo bench lint format clean help
+.PHONY: all modules test-programs stress-programs demo-programs bench-programs
+.PHONY: test test-debug coverage demo bench lint format clean help
 
 all: $(LIB) $(CACHE) $(EXAMPLES) $(B)/bin/rdmareg
 test-programs: all $(SELFTESTS) $(INTEROP) $(DEMO)
+stress-programs: test-programs $(STRESS)
 demo-programs: all $(DEMO) $(INTEROP)
 bench-programs: all $(BENCH) $(BENCH_CACHES)
 
@@ -75,8 +76,17 @@ define link
 $(call quiet,LD) $(CC) -pthread $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(1)
 endef
 
-shared = -shared -Wl,-soname,$(@F) -Wl,-z,defs \
-	 -Wl,--version-script=$(filter %.map,$^)
+shared = -shared -Wl,-soname,$(@F) -Wl,-z,defs
+ifdef COVERAGE
+# Without version scripts the libraries share gcov's state with the program, whose
+# tests end in _exit(): see tests/selftests/lib/coverage.c.
+$(B)/obj/user/%.o: CFLAGS := -O0 --coverage
+$(B)/obj/tests/%.o: BASE_CFLAGS += -DCOVERAGE
+$(SELFTESTS) $(STRESS): LDFLAGS += -Wl,--wrap=_exit
+LDFLAGS += --coverage
+else
+shared += -Wl,--version-script=$(filter %.map,$^)
+endif
 VERBS := -libverbs -lrdmacm
 use_lib = -Lbuild/lib -lrdmareg -Wl,-rpath,'$$ORIGIN/$(1)/lib'
 # A program gets only those that it calls.
@@ -151,6 +161,19 @@ test:
 	$(call prepare,test-programs,$(KERNELS))
 	@KERNELS='$(KERNELS)' tests/run $(TESTS)
 
+test-debug:
+	@scripts/install-deps debug
+	$(call prepare,stress-programs,debug)
+	@KERNELS=debug tests/run $(TESTS)
+
+# The same run, with instrumented programs; the debug kernel's modules always are.
+coverage:
+	@scripts/install-deps debug
+	$(call prepare,stress-programs,debug)
+	+@$(MAKE) $(JOBS) B=build/coverage COVERAGE=1 stress-programs
+	@KERNELS=debug RDMAREG_TEST_BUILD=build/coverage tests/run $(TESTS); \
+		status=$$?; scripts/coverage && exit $$status
+
 demo:
 	$(call prepare,demo-programs,$(or $(KERNEL),6.12))
 	@$(call guest,$(or $(KERNEL),6.12)) -- tests/demo/run
@@ -185,6 +208,8 @@ help:
 	@echo 'make modules    the modules; KDIR=DIR or KERNEL=6.1|6.12'
 	@echo 'make demo       show the main job in a guest; KERNEL=6.1|6.12'
 	@echo 'make test       run the tests in guests; KERNELS=... TESTS=...'
+	@echo 'make test-debug run them and the stress tests on the debug kernel'
+	@echo 'make coverage   the same, and report line coverage'
 	@echo 'make bench      run the benchmarks in guests; KERNELS=...'
 	@echo 'make lint       run the linters; LINTERS=...'
 	@echo 'make format     format the C sources'

@@ -17,7 +17,7 @@ fault='echo "$0" >/sys/module/rig_faulty/parameters/fault'
 ends_with() {
 	local status=0
 
-	"$rig" --kernel "$kernel" --memory 512M --cpus 1 "${@:3}" \
+	"$rig" --kernel "$kernel" --memory 768M --cpus 1 "${@:3}" \
 		>"$scratch/out" 2>"$scratch/err" || status=$?
 	out=$(<"$scratch/out") err=$(<"$scratch/err")
 	echo "$err"
@@ -67,6 +67,23 @@ test_what_is_left_after_unload_is_a_leak() {
 test_objects_left_in_a_slab_cache_are_a_leak() {
 	ends_with 123 'leak: *bjects*' --module "$faulty" -- sh -c "$fault" slab
 }
+
+if [[ $kernel == debug ]]; then
+	test_lost_memory_is_a_leak() {
+		ends_with 123 'leak: kmemleak finds *' --module "$faulty" -- \
+			sh -c "$fault" memory
+	}
+
+	test_a_use_after_free_is_a_splat() {
+		ends_with 122 'splat: BUG: KASAN: slab-use-after-free*' \
+			--module "$faulty" -- sh -c "$fault" freed
+	}
+
+	test_a_lock_inversion_is_a_splat() {
+		ends_with 122 'splat: WARNING: possible circular locking*' \
+			--module "$faulty" -- sh -c "$fault" locks
+	}
+fi
 
 test_bad_usage_is_a_rig_error() {
 	ends_with 125 'rig error: no command*'

@@ -42,6 +42,51 @@ static int leak_slab_object(void)
 	return object ? 0 : -ENOMEM;
 }
 
+static int leak_memory(void)
+{
+	int i;
+
+	/* A stale pointer on some stack may hide one, but not all. */
+	for (i = 0; i < 8; i++) {
+		void *lost = kmalloc(64, GFP_KERNEL);
+
+		if (!lost)
+			return -ENOMEM;
+		OPTIMIZER_HIDE_VAR(lost);
+	}
+	return 0;
+}
+
+static int use_after_free(void)
+{
+	int *number = kzalloc(sizeof(*number), GFP_KERNEL), *alias = number;
+
+	if (!number)
+		return -ENOMEM;
+	OPTIMIZER_HIDE_VAR(alias);
+	kfree(number);
+	READ_ONCE(*alias);
+	return 0;
+}
+
+static void lock_both(struct mutex *outer, struct mutex *inner)
+{
+	mutex_lock(outer);
+	mutex_lock(inner);
+	mutex_unlock(inner);
+	mutex_unlock(outer);
+}
+
+static int invert_locks(void)
+{
+	static DEFINE_MUTEX(one);
+	static DEFINE_MUTEX(other);
+
+	lock_both(&one, &other);
+	lock_both(&other, &one);
+	return 0;
+}
+
 static int commit_fault(const char *name, const struct kernel_param *param)
 {
 	if (!device)
@@ -54,6 +99,12 @@ static int commit_fault(const char *name, const struct kernel_param *param)
 		return leak_charge();
 	if (sysfs_streq(name, "slab"))
 		return leak_slab_object();
+	if (sysfs_streq(name, "memory"))
+		return leak_memory();
+	if (sysfs_streq(name, "freed"))
+		return use_after_free();
+	if (sysfs_streq(name, "locks"))
+		return invert_locks();
 	if (sysfs_streq(name, "hold"))
 		return try_module_get(THIS_MODULE) ? 0 : -ENODEV;
 	if (WARN_ON(sysfs_streq(name, "warn")))

@@ -67,15 +67,35 @@ excess_resources() {
 	done
 }
 
+# On a kernel that has kmemleak. It reports what two scans in a row found
+# unchanged and unreferenced, and nothing younger than five seconds.
+unreferenced_memory() {
+	local control=/sys/kernel/debug/kmemleak report
+
+	[[ -e $control ]] || return 0
+	sleep 5
+	if ! { echo scan >"$control" && echo scan >"$control"; }; then
+		echo 'kmemleak has turned itself off'
+		return
+	fi
+	report=$(<"$control")
+	[[ $report ]] || return 0
+	echo "$report" >/dev/console
+	echo "kmemleak finds $(grep -c '^unreferenced' <<<"$report") objects, the first from" \
+		"$(grep -oE '\] [^ ]+\+0x' <<<"$report" | head -n 5 | sed 's/^] //; s/+0x$//' | xargs)"
+}
+
 # Prints the leaks and fails if there are any. Deferred work gets time to end.
 find_leaks() {
 	local pause found
 
 	for pause in 0.1 0.4 1.5 ''; do
 		found=$(unload_modules && excess_resources)
-		[[ $found ]] || return 0
+		[[ $found ]] || break
 		[[ -z $pause ]] || sleep "$pause"
 	done
+	[[ $found ]] || found=$(unreferenced_memory)
+	[[ $found ]] || return 0
 	sort <<<"$found"
 	return 1
 }

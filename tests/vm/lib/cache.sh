@@ -95,9 +95,13 @@ fetch_kernel() {
 	local flavour
 
 	case $1 in
+	debug)
+		fetch_debug_kernel
+		return
+		;;
 	6.1) flavour=amd64 ;;
 	6.12) flavour=6.12-amd64 ;;
-	*) die "unknown kernel '$1'; choose 6.1 or 6.12" ;;
+	*) die "unknown kernel '$1'; choose 6.1, 6.12 or debug" ;;
 	esac
 	cache_entry "linux-$1" fill_kernel "$flavour"
 	# shellcheck disable=SC2034

@@ -127,7 +127,7 @@ make_initramfs() {
 	local key entry
 
 	key=$(cksum <<<"${boot_modules[*]}")
-	entry=boot-$release-${key%% *}
+	entry=boot-${kernel_dir##*/}-$release-${key%% *}
 	fetch_busybox
 	cache_entry "$entry" fill_boot_archive
 

@@ -14,7 +14,7 @@ Usage: rdmareg-vm [OPTION]... -- COMMAND [ARG]...
 Run COMMAND as root in a QEMU guest that has soft-RoCE (rxe0) up and sees the
 host's files read-only.
 
-  --kernel VERSION  6.1 or 6.12 (default $kernel)
+  --kernel VERSION  6.1, 6.12 or debug (default $kernel)
   --module FILE.ko  load this module and what it depends on; may be repeated
   --cpus N          virtual CPUs (default 2)
   --memory SIZE     such as 512M (default $memory, taken from the host on use)

@@ -6,7 +6,7 @@
 # or "error TEXT" at any point.
 # shellcheck disable=SC2034,SC2154
 
-readonly BOOT_TIMEOUT=90 KVM_PROBE_TIMEOUT=5
+readonly BOOT_TIMEOUT=180 KVM_PROBE_TIMEOUT=5
 # With ERMS the kernel copies bytewise, which TCG takes literally.
 readonly TCG_CPU=max,la57=off,erms=off
 
@@ -25,11 +25,19 @@ kernel_args=(
 	i8042.noaux 8250.nr_uarts=1 dummy.numdummies=0
 )
 
+kernel_image() {
+	if [[ -e $kernel_dir/bzImage ]]; then
+		echo "$kernel_dir/bzImage"
+	else
+		echo "$kernel_dir/vmlinux"
+	fi
+}
+
 # /dev/kvm can open and still not run a guest, as under some hypervisors. A
 # kernel with no root file system that gets as far as its panic shows it does.
 probe_kvm() {
 	timeout -s KILL --foreground "$KVM_PROBE_TIMEOUT" "${qemu[@]}" \
-		-accel kvm -cpu host -m 256M -kernel "$kernel_dir/vmlinux" \
+		-accel kvm -cpu host -m 256M -kernel "$(kernel_image)" \
 		-append 'console=ttyS0 quiet panic=-1' -serial file:console \
 		2>/dev/null || true
 	if grep -qs 'Unable to mount root' console; then
@@ -74,7 +82,7 @@ start_qemu() {
 	# On a busy host the TSC can be calibrated so badly that timeouts fire at once.
 	[[ $accel == kvm || $icount ]] || clock=clocksource=hpet
 	local args=(-smp "$cpus" -m "$memory"
-		-kernel "$kernel_dir/vmlinux" -initrd initramfs
+		-kernel "$(kernel_image)" -initrd initramfs
 		-append "${kernel_args[*]} $clock"
 		-serial file:console -monitor pipe:monitor
 		-device virtio-serial-pci)

@@ -6,7 +6,7 @@
 
 readonly STALL='soft lockup|rcu.* (self-)?detected (expedited )?stall|INFO: task .* blocked for'
 readonly SPLAT="WARNING:|BUG[: ]|Oops|general protection fault|Kernel panic|UBSAN:|\
-refcount_t:|list_(add|del) corruption|unregister_netdevice: waiting|Call Trace:|$STALL"
+refcount_t:|ODEBUG:|turning off the locking|list_(add|del) corruption|unregister_netdevice: waiting|Call Trace:|$STALL"
 readonly SLAB_LEAK='[Oo]bjects remaining|still has objects'
 
 finish() {
