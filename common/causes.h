@@ -227,6 +227,10 @@ static const struct rdmareg_cause_desc rdmareg_causes[] = {
 	      "the character at offset %v is not a hexadecimal digit"),
 	CAUSE(TOKEN_CHECKSUM, EBADMSG, "token-checksum",
 	      "the token's checksum is wrong; it was mistyped or damaged"),
+	CAUSE(NEEDS_REMOTE_WRITE, EINVAL, "needs-remote-write",
+	      "iWARP reads only into a region that has remote-write"),
+	CAUSE(LATE_ACCESS, EPERM, "late-access",
+	      "this driver may touch fast-registered memory after its key is dead, so that needs CAP_SYS_ADMIN"),
 };
 
 #undef CAUSE

@@ -154,18 +154,22 @@ bool rdmareg_route_uses(struct rdmareg_route *route, struct ib_device *device)
 {
 	const struct ib_gid_attr *gid;
 	bool found = false;
-	union ib_gid ipoib;
+	union ib_gid own;
 	u64 cursor = 0;
 
-	/* An IPoIB interface's hardware address contains its port's GID. */
-	rdma_addr_get_sgid(&route->link, &ipoib);
+	/*
+	 * An IPoIB interface's hardware address contains its port's GID. An iWARP
+	 * GID is the MAC address, and in Linux 6.1 names no interface.
+	 */
+	rdma_addr_get_sgid(&route->link, &own);
 	while (!found &&
 	       (gid = rdmareg_gid_next(device, route->link.net, &cursor))) {
-		if (route->link.dev_type == ARPHRD_INFINIBAND)
-			found = !memcmp(&gid->gid, &ipoib, sizeof(ipoib));
+		int ifindex = rdmareg_gid_ifindex(gid);
+
+		if (route->link.dev_type == ARPHRD_INFINIBAND || !ifindex)
+			found = !memcmp(&gid->gid, &own, sizeof(own));
 		else
-			found = rdmareg_gid_ifindex(gid) ==
-				route->link.bound_dev_if;
+			found = ifindex == route->link.bound_dev_if;
 		rdma_put_gid_attr(gid);
 	}
 	return found;

@@ -119,10 +119,10 @@ static bool belongs_to_device(const struct exam *exam,
 	for (int i = 0; i < exam->nr_gids; i++)
 		if (index && exam->gids[i].ifindex == index)
 			return true;
-	if (exam->device.transport != RDMAREG_TRANSPORT_IB)
+	if (exam->device.transport == RDMAREG_TRANSPORT_ROCE)
 		return false;
 
-	/* An InfiniBand GID names no interface; the module knows the IPoIB one. */
+	/* Other GIDs may name no interface; the module knows which it is. */
 	domain = rdmareg_domain_open_attr(&attr);
 	if (!domain)
 		return false;

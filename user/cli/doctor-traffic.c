@@ -110,10 +110,13 @@ static bool register_side(struct exam *exam, struct side *side,
 
 bool check_register(struct exam *exam)
 {
+	bool iwarp = exam->device.transport == RDMAREG_TRANSPORT_IWARP;
+
 	return register_side(exam, &exam->owner,
 			     RDMAREG_ACCESS_REMOTE_READ |
 				     RDMAREG_ACCESS_REMOTE_WRITE) &&
-	       register_side(exam, &exam->peer, 0) &&
+	       register_side(exam, &exam->peer,
+			     iwarp ? RDMAREG_ACCESS_REMOTE_WRITE : 0) &&
 	       say(exam, PASSED, "%d bytes, key 0x%x", BUFFER_SIZE,
 		   rdmareg_region_rkey(exam->owner.region));
 }

@@ -175,6 +175,10 @@
  * @RDMAREG_CAUSE_TOKEN_CHARACTER: EBADMSG, the character at offset value is not a
  *	hexadecimal digit
  * @RDMAREG_CAUSE_TOKEN_CHECKSUM: EBADMSG, the token was altered
+ * @RDMAREG_CAUSE_NEEDS_REMOTE_WRITE: EINVAL, an iWARP read into a region without
+ *	that right
+ * @RDMAREG_CAUSE_LATE_ACCESS: EPERM, the driver may touch fast-registered pages
+ *	after they are unpinned, so that path needs CAP_SYS_ADMIN
  *
  * Each cause has one errno, given first. "value" and "limit" are the fields of
  * &struct rdmareg_error. New causes are added at the end, so expect unknown
@@ -291,6 +295,8 @@ enum rdmareg_cause {
 	RDMAREG_CAUSE_TOKEN_SIZE,
 	RDMAREG_CAUSE_TOKEN_CHARACTER,
 	RDMAREG_CAUSE_TOKEN_CHECKSUM,
+	RDMAREG_CAUSE_NEEDS_REMOTE_WRITE,
+	RDMAREG_CAUSE_LATE_ACCESS,
 };
 
 /**
@@ -362,7 +368,8 @@ enum rdmareg_transport {
 
 /**
  * enum rdmareg_device_flags - what a device can do
- * @RDMAREG_DEVICE_ATOMICS: fetch-add and compare-swap
+ * @RDMAREG_DEVICE_ATOMICS: peers can use fetch-add and compare-swap on its
+ *	regions. So can its conns on a peer's, except with mlx5
  * @RDMAREG_DEVICE_ON_DEMAND: %RDMAREG_ACCESS_ON_DEMAND is honoured
  * @RDMAREG_DEVICE_USER_MR: its driver registers user memory itself. Without
  *	this, user memory is pinned here and fast-registered
