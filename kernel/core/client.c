@@ -23,7 +23,8 @@ static struct rdmareg_binding *rdmareg_bind(struct rdmareg_client *client,
 {
 	struct rdmareg_binding *binding, *next;
 
-	binding = kzalloc(sizeof(*binding), GFP_KERNEL);
+	binding = kzalloc(struct_size(binding, ports, device->phys_port_cnt),
+			  GFP_KERNEL);
 	if (!binding)
 		return NULL;
 	binding->client = client;
@@ -31,6 +32,7 @@ static struct rdmareg_binding *rdmareg_bind(struct rdmareg_client *client,
 	refcount_set(&binding->refs, 1);
 	init_completion(&binding->unused);
 	init_waitqueue_head(&binding->removal);
+	mutex_init(&binding->ports_lock);
 	INIT_IB_EVENT_HANDLER(&binding->events, device, rdmareg_address_event);
 	ib_register_event_handler(&binding->events);
 

@@ -7,6 +7,8 @@
 #include <linux/refcount.h>
 #include <linux/wait.h>
 
+#include "port.h"
+
 /* A client's hold on one device. Removal waits for its last reference. */
 struct rdmareg_binding {
 	struct rdmareg_client *client;
@@ -18,6 +20,8 @@ struct rdmareg_binding {
 	wait_queue_head_t removal; /* woken when removed is set */
 	struct ib_event_handler events;
 	atomic_t idle_addresses; /* in all its domains */
+	struct mutex ports_lock;
+	struct rdmareg_port_memo ports[];
 };
 
 /* Both give a reference, or NULL; neither finds a device that is going. */

@@ -175,9 +175,8 @@ rdmareg_conn_alloc(struct rdmareg_domain *domain,
 int rdmareg_conn_create_qp(struct rdmareg_conn *conn, struct rdmareg_error *err)
 {
 	struct rdmareg_endpoint *ep = &conn->ep;
-	struct ib_device *device = ep->domain->device;
+	struct rdmareg_port_sizes port;
 	struct ib_qp_init_attr attr;
-	struct ib_port_attr port;
 	int ret;
 
 	lockdep_assert_held(&ep->stop_lock);
@@ -185,9 +184,9 @@ int rdmareg_conn_create_qp(struct rdmareg_conn *conn, struct rdmareg_error *err)
 	if (READ_ONCE(ep->ended))
 		return rdmareg_endpoint_fail(ep, err);
 	ep->port = conn->id->port_num;
-	ret = ib_query_port(device, ep->port, &port);
+	ret = rdmareg_port_sizes(ep->domain->binding, ep->port, &port, err);
 	if (ret)
-		return rdmareg_fail_device(err, ret);
+		return ret;
 	ep->max_transfer = port.max_msg_sz;
 
 	/* By default, a sender that finds the queue full waits 655 ms. */

@@ -72,10 +72,11 @@ static int start(struct rdmareg_endpoint *ep, struct rdmareg_error *err)
 }
 
 /* Returns the MTU of @port, which it turns from 0 into the first. */
-static int port_mtu(struct ib_device *device, u32 *port,
+static int port_mtu(struct rdmareg_domain *domain, u32 *port,
 		    struct rdmareg_error *err)
 {
-	struct ib_port_attr attr;
+	struct ib_device *device = domain->device;
+	struct rdmareg_port_sizes attr;
 	int ret;
 
 	ret = rdmareg_device_port(device, port, err);
@@ -83,9 +84,9 @@ static int port_mtu(struct ib_device *device, u32 *port,
 		return ret;
 	if (!rdma_ib_or_roce(device, *port))
 		return rdmareg_fail(err, RDMAREG_CAUSE_DEVICE_UNABLE);
-	ret = ib_query_port(device, *port, &attr);
+	ret = rdmareg_port_sizes(domain->binding, *port, &attr, err);
 	if (ret)
-		return rdmareg_fail_device(err, ret);
+		return ret;
 	return ib_mtu_enum_to_int(clamp(attr.active_mtu, IB_MTU_256,
 					IB_MTU_4096));
 }
@@ -104,7 +105,7 @@ rdmareg_dgram_create(struct rdmareg_domain *domain,
 	if (attr->src)
 		return ERR_PTR(rdmareg_fail(err, RDMAREG_CAUSE_RESERVED));
 	port = attr->port;
-	mtu = port_mtu(domain->device, &port, err);
+	mtu = port_mtu(domain, &port, err);
 	if (mtu < 0)
 		return ERR_PTR(mtu);
 	dgram = rdmareg_endpoint_create(sizeof(*dgram), &dgram_ops, domain,

@@ -217,7 +217,8 @@ int rdmareg_receive_alloc(struct rdmareg_endpoint *ep, unsigned int depth,
 	unsigned int i;
 	int ret = 0;
 
-	rq->slots = kvcalloc(depth, sizeof(*rq->slots), GFP_KERNEL_ACCOUNT);
+	rq->slots = kvcalloc(depth, sizeof(*rq->slots),
+			     GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
 	if (!rq->slots)
 		return rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY);
 	rq->depth = depth;

@@ -398,7 +398,8 @@ int rdmareg_send_alloc(struct rdmareg_endpoint *ep, unsigned int depth,
 	unsigned int i;
 	int ret = 0;
 
-	sq->slots = kvcalloc(depth, sizeof(*sq->slots), GFP_KERNEL_ACCOUNT);
+	sq->slots = kvcalloc(depth, sizeof(*sq->slots),
+			     GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
 	if (!sq->slots)
 		return rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY);
 	sq->depth = depth;
