@@ -231,6 +231,8 @@ static const struct rdmareg_cause_desc rdmareg_causes[] = {
 	      "iWARP reads only into a region that has remote-write"),
 	CAUSE(LATE_ACCESS, EPERM, "late-access",
 	      "this driver may touch fast-registered memory after its key is dead, so that needs CAP_SYS_ADMIN"),
+	CAUSE(USER_LIMIT, ENOMEM, "user-limit",
+	      "this user's objects would take %v bytes of kernel memory, and the module's max_user_kmem allows %l"),
 };
 
 #undef CAUSE

@@ -22,15 +22,30 @@ DEFINE_XARRAY_ALLOC1(rdmareg_domains);
 static void rdmareg_domain_free(struct rdmareg_domain *domain)
 {
 	rdmareg_span_index_destroy(&domain->spans);
-	rdmareg_fastreg_destroy(&domain->fastreg);
+	rdmareg_fastreg_destroy(domain);
 	/* ib_core would free it under an MR that could not be destroyed. */
 	if (domain->pd && !WARN_ON_ONCE(atomic_read(&domain->pd->usecnt)))
 		ib_dealloc_pd(domain->pd);
 	if (domain->net)
 		put_net(domain->net);
 	put_pid(domain->pid);
+	rdmareg_uncharge(&domain->charge, domain);
+	rdmareg_account_put(domain->account);
 	rdmareg_binding_put(domain->binding);
 	kfree(domain);
+}
+
+static int rdmareg_domain_set_owner(struct rdmareg_domain *domain,
+				    struct rdmareg_error *err)
+{
+	domain->pid = get_pid(task_tgid(current));
+	domain->uid = current_euid();
+	get_task_comm(domain->comm, current->group_leader);
+	domain->account = rdmareg_account_get();
+	if (!domain->account)
+		return rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY);
+	return rdmareg_charge_object(&domain->charge, domain,
+				     RDMAREG_COST_DOMAIN, err);
 }
 
 /* A NULL @net makes it the current process's. */
@@ -58,9 +73,9 @@ rdmareg_domain_alloc(struct rdmareg_binding *binding, struct net *net,
 	if (net) {
 		domain->net = get_net(net);
 	} else {
-		domain->pid = get_pid(task_tgid(current));
-		domain->uid = current_euid();
-		get_task_comm(domain->comm, current->group_leader);
+		ret = rdmareg_domain_set_owner(domain, err);
+		if (ret)
+			goto err_free;
 	}
 
 	pd = __ib_alloc_pd(device, 0, binding->client->name);

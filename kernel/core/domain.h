@@ -7,6 +7,7 @@
 #include <linux/xarray.h>
 
 #include "address-cache.h"
+#include "charge.h"
 #include "client.h"
 #include "fastreg.h"
 #include "span-index.h"
@@ -46,6 +47,8 @@ struct rdmareg_domain {
 	struct pid *pid;
 	kuid_t uid;
 	char comm[TASK_COMM_LEN];
+	struct rdmareg_account *account;
+	struct rdmareg_charge charge;
 
 	atomic64_t registrations;
 	atomic64_t revocations;

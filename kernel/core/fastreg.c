@@ -28,14 +28,17 @@ void rdmareg_fastreg_init(struct rdmareg_fastreg *fastreg)
 }
 
 /* Each request was waited for, so there is nothing to drain. */
-void rdmareg_fastreg_destroy(struct rdmareg_fastreg *fastreg)
+void rdmareg_fastreg_destroy(struct rdmareg_domain *domain)
 {
+	struct rdmareg_fastreg *fastreg = &domain->fastreg;
+
 	if (fastreg->qp)
 		ib_destroy_qp(fastreg->qp);
 	if (fastreg->cq)
 		ib_free_cq(fastreg->cq);
 	fastreg->qp = NULL;
 	fastreg->cq = NULL;
+	rdmareg_uncharge(&fastreg->charge, domain);
 }
 
 static int rdmareg_path_to_self(const struct ib_gid_attr *gid,
@@ -137,16 +140,22 @@ static int rdmareg_fastreg_prepare(struct rdmareg_domain *domain,
 		return 0;
 	if (rdmareg_device_flags(domain->device) & RDMAREG_DEVICE_NEEDS_QP)
 		return rdmareg_fail(err, RDMAREG_CAUSE_NEEDS_QP);
+	ret = rdmareg_charge_object(&domain->fastreg.charge, domain,
+				    RDMAREG_COST_QP, err);
+	if (ret)
+		return ret;
 
 	/* No packet ever carries it, so a GID of any namespace will do. */
 	gid = rdmareg_gid_next(domain->device, NULL, &cursor);
-	if (!gid)
+	if (!gid) {
+		rdmareg_fastreg_destroy(domain);
 		return rdmareg_fail(err, RDMAREG_CAUSE_NO_GID);
+	}
 	ret = rdmareg_fastreg_build(domain, gid);
 	rdma_put_gid_attr(gid);
 	if (!ret)
 		return 0;
-	rdmareg_fastreg_destroy(&domain->fastreg);
+	rdmareg_fastreg_destroy(domain);
 	return rdmareg_fail_device(err, ret);
 }
 
@@ -241,7 +250,7 @@ static int rdmareg_fastreg_post(struct rdmareg_domain *domain, struct ib_qp *qp,
 	if (!ret)
 		ret = rdmareg_post_reg(qp ?: fastreg->qp, mr, access, err);
 	if (ret && !qp) {
-		rdmareg_fastreg_destroy(fastreg);
+		rdmareg_fastreg_destroy(domain);
 		*retry = was_built;
 	}
 	mutex_unlock(&fastreg->lock);

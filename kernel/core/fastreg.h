@@ -5,6 +5,7 @@
 #include <linux/mutex.h>
 #include <linux/rdmareg.h>
 
+#include "charge.h"
 #include "pagelist.h"
 
 /* A domain's means to make fast registrations. */
@@ -13,10 +14,11 @@ struct rdmareg_fastreg {
 	struct mutex lock;
 	struct ib_qp *qp;
 	struct ib_cq *cq;
+	struct rdmareg_charge charge;
 };
 
 void rdmareg_fastreg_init(struct rdmareg_fastreg *fastreg);
-void rdmareg_fastreg_destroy(struct rdmareg_fastreg *fastreg);
+void rdmareg_fastreg_destroy(struct rdmareg_domain *domain);
 
 /*
  * Gives a valid MR over a mapped list, through @qp or else the domain's own.

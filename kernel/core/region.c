@@ -128,6 +128,7 @@ static bool rdmareg_region_free(struct rdmareg_region *region)
 	else if (region->release)
 		region->release(region->context);
 
+	rdmareg_uncharge(&region->charge, domain);
 	mutex_destroy(&region->lock);
 	kfree(region);
 	if (parent)
@@ -177,10 +178,17 @@ rdmareg_region_alloc(struct rdmareg_domain *domain,
 		     struct rdmareg_error *err)
 {
 	struct rdmareg_region *region;
+	int ret;
 
 	region = kzalloc(sizeof(*region), GFP_KERNEL_ACCOUNT);
 	if (!region)
 		return ERR_PTR(rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY));
+	ret = rdmareg_charge_object(&region->charge, domain,
+				    RDMAREG_COST_REGION, err);
+	if (ret) {
+		kfree(region);
+		return ERR_PTR(ret);
+	}
 	region->domain = rdmareg_domain_get(domain);
 	refcount_set(&region->refs, 1);
 	region->access = attr->access;

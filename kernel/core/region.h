@@ -28,6 +28,7 @@ struct rdmareg_region {
 	unsigned long user_addr;
 	void (*release)(void *context);
 	void *context;
+	struct rdmareg_charge charge;
 
 	/* Borrowers of mr, plus one until revocation begins. */
 	atomic_t mr_users;

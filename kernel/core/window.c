@@ -76,8 +76,14 @@ static int rdmareg_window_bind(struct rdmareg_region *window,
 			       const struct rdmareg_region_attr *attr,
 			       struct rdmareg_error *err)
 {
-	int ret = rdmareg_window_begin(window, parent, offset, err);
+	u64 npages = rdmareg_page_count(window->iova, window->length);
+	int ret;
 
+	/* A region's page tables are bounded by its pin, but these are not. */
+	ret = rdmareg_charge_memory(&window->charge, window->domain->account,
+				    npages * RDMAREG_COST_WINDOW_PAGE, err);
+	if (!ret)
+		ret = rdmareg_window_begin(window, parent, offset, err);
 	if (ret)
 		return ret;
 	ret = rdmareg_register_list(window, attr, err);

@@ -19,10 +19,13 @@ static const struct rdmareg_kind rdmareg_address_kind = {
 	.put = rdmareg_address_kind_put,
 };
 
+/* The handle pays, so that idle addresses cannot keep a cgroup full. */
 static int rdmareg_reserve_address(struct rdmareg_call *call, u32 *id)
 {
-	return rdmareg_handle_reserve(call, &rdmareg_address_kind,
-				      call->target.object, id);
+	int ret = rdmareg_handle_reserve(call, &rdmareg_address_kind,
+					 call->target.object, id);
+
+	return ret ?: rdmareg_handle_charge(call, RDMAREG_COST_ADDRESS);
 }
 
 int rdmareg_ioctl_address_create(struct rdmareg_call *call)

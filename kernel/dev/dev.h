@@ -15,6 +15,7 @@
 #include <linux/wait.h>
 #include <linux/xarray.h>
 
+#include "../core/charge.h"
 #include "../core/error.h"
 
 struct rdmareg_handle;
@@ -23,6 +24,7 @@ struct rdmareg_watches;
 /* One open of the device. */
 struct rdmareg_file {
 	struct mm_struct *mm; /* the only one that may use it */
+	struct rdmareg_account *account; /* pays for what has no domain */
 	struct xarray handles; /* its lock also guards their fields */
 	unsigned int endpoints; /* under that lock */
 	struct mutex unplug_lock; /* held while a removal empties handles */
@@ -88,6 +90,11 @@ void rdmareg_ref_put(struct rdmareg_ref *ref);
 int rdmareg_handle_reserve(struct rdmareg_call *call,
 			   const struct rdmareg_kind *kind,
 			   struct rdmareg_domain *domain, u32 *id);
+/*
+ * Makes the newest handle pay for an object that has no charge of its own: as
+ * one of its domain, if it has that, and else only with memory.
+ */
+int rdmareg_handle_charge(struct rdmareg_call *call, size_t bytes);
 /* Returns 0, or the error if @object is an ERR_PTR(). */
 int rdmareg_handle_fill(struct rdmareg_call *call, void *object);
 int rdmareg_handle_commit(struct rdmareg_call *call, int ret);

@@ -23,6 +23,11 @@ static int rdmareg_open(struct inode *inode, struct file *filp)
 	file = kzalloc(sizeof(*file), GFP_KERNEL_ACCOUNT);
 	if (!file)
 		return -ENOMEM;
+	file->account = rdmareg_account_get();
+	if (!file->account) {
+		kfree(file);
+		return -ENOMEM;
+	}
 	file->mm = current->mm;
 	mmgrab(file->mm);
 	xa_init_flags(&file->handles, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
@@ -47,6 +52,7 @@ static int rdmareg_release(struct inode *inode, struct file *filp)
 
 	rdmareg_watches_destroy(file);
 	rdmareg_handles_destroy(file);
+	rdmareg_account_put(file->account);
 	mmdrop(file->mm);
 	mutex_destroy(&file->unplug_lock);
 	kfree(file);

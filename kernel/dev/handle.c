@@ -5,7 +5,6 @@
  * A removal marks the device's binding before it walks the tables. A handle is
  * therefore either live when the walk passes, or sees the mark and is undone.
  */
-#include <linux/cgroup_rdma.h>
 #include <linux/slab.h>
 
 #include "../core/domain.h"
@@ -21,12 +20,12 @@ enum rdmareg_handle_state {
 	RDMAREG_HANDLE_RESERVED, /* only its constructor knows of it */
 	RDMAREG_HANDLE_LIVE,
 	RDMAREG_HANDLE_UNPLUGGED, /* its object went with the device */
-};
+} __packed;
 
 struct rdmareg_handle {
 	struct rdmareg_ref ref;
 	struct rdmareg_domain *domain; /* held through the object */
-	struct rdma_cgroup *cgroup;
+	struct rdmareg_charge charge;
 	enum rdmareg_handle_state state;
 	bool gathered; /* only ever set while the lock is held */
 	u32 id;
@@ -42,35 +41,6 @@ static bool rdmareg_handle_removed(const struct rdmareg_handle *handle)
 {
 	return handle->state == RDMAREG_HANDLE_UNPLUGGED ||
 	       (handle->domain && rdmareg_domain_removed(handle->domain));
-}
-
-static int rdmareg_handle_charge(struct rdmareg_handle *handle,
-				 struct rdmareg_error *err)
-{
-#ifdef CONFIG_CGROUP_RDMA
-	int ret;
-
-	if (!handle->domain)
-		return 0;
-	ret = rdmacg_try_charge(&handle->cgroup,
-				&handle->domain->device->cg_device,
-				RDMACG_RESOURCE_HCA_OBJECT);
-	if (ret)
-		return rdmareg_fail(err, ret == -EAGAIN ?
-						 RDMAREG_CAUSE_CGROUP_LIMIT :
-						 RDMAREG_CAUSE_NO_MEMORY);
-#endif
-	return 0;
-}
-
-static void rdmareg_handle_uncharge(struct rdmareg_handle *handle)
-{
-#ifdef CONFIG_CGROUP_RDMA
-	if (handle->cgroup)
-		rdmacg_uncharge(handle->cgroup,
-				&handle->domain->device->cg_device,
-				RDMACG_RESOURCE_HCA_OBJECT);
-#endif
 }
 
 void rdmareg_ref_put(struct rdmareg_ref *ref)
@@ -92,7 +62,7 @@ static void rdmareg_handle_empty(struct rdmareg_handle *handle)
 	struct rdmareg_ref *ref = &handle->ref;
 
 	/* Before the put, after which the device may be gone. */
-	rdmareg_handle_uncharge(handle);
+	rdmareg_uncharge(&handle->charge, handle->domain);
 	if (ref->object && ref->kind->close)
 		ref->kind->close(ref->object);
 	rdmareg_ref_put(ref);
@@ -180,11 +150,8 @@ int rdmareg_handle_reserve(struct rdmareg_call *call,
 	handle->ref.kind = kind;
 	handle->domain = domain;
 
-	ret = rdmareg_handle_charge(handle, &call->err);
-	if (!ret)
-		ret = rdmareg_handle_link(call->file, handle, &call->err);
+	ret = rdmareg_handle_link(call->file, handle, &call->err);
 	if (ret) {
-		rdmareg_handle_empty(handle);
 		kfree(handle);
 		return ret;
 	}
@@ -192,6 +159,17 @@ int rdmareg_handle_reserve(struct rdmareg_call *call,
 	call->created = handle;
 	*id = handle->id;
 	return 0;
+}
+
+int rdmareg_handle_charge(struct rdmareg_call *call, size_t bytes)
+{
+	struct rdmareg_handle *handle = call->created;
+
+	if (handle->domain)
+		return rdmareg_charge_object(&handle->charge, handle->domain,
+					     bytes, &call->err);
+	return rdmareg_charge_memory(&handle->charge, call->file->account,
+				     bytes, &call->err);
 }
 
 int rdmareg_handle_fill(struct rdmareg_call *call, void *object)
@@ -366,7 +344,7 @@ static bool rdmareg_handle_take(struct rdmareg_file *file, unsigned long id,
 		handle->state = RDMAREG_HANDLE_UNPLUGGED;
 		handle->ref.object = NULL;
 		handle->domain = NULL;
-		handle->cgroup = NULL;
+		handle->charge = (struct rdmareg_charge){};
 	}
 	xa_unlock(&file->handles);
 	return found;

@@ -42,6 +42,7 @@ int rdmareg_ioctl_listen(struct rdmareg_call *call)
 		.backlog = cmd->backlog,
 		.notify = rdmareg_call_notify(call),
 	};
+	struct rdmareg_endpoint_info info;
 	struct rdmareg_listener *listener;
 	int ret;
 
@@ -50,5 +51,12 @@ int rdmareg_ioctl_listen(struct rdmareg_call *call)
 	if (ret)
 		return ret;
 	listener = rdmareg_listener_create(local, &attr, &call->err);
-	return rdmareg_handle_fill(call, listener);
+	ret = rdmareg_handle_fill(call, listener);
+	if (ret)
+		return ret;
+
+	/* Requests arrive in no process's context, so they are paid for now. */
+	rdmareg_listener_query(listener, &info);
+	return rdmareg_handle_charge(call,
+				     (1 + info.depth) * RDMAREG_COST_CM_ID);
 }

@@ -26,6 +26,7 @@ struct rdmareg_watches {
 	struct rdmareg_watch_table *table;
 	unsigned long *fired; /* slots that the process has not been told of */
 	atomic_t unread; /* at least the number of those */
+	struct rdmareg_charge charge;
 	struct mutex lock;
 	struct rdmareg_watch **by_slot; /* each made at first use, and kept */
 };
@@ -41,6 +42,15 @@ struct rdmareg_watch {
 static size_t rdmareg_table_size(const struct rdmareg_watches *watches)
 {
 	return PAGE_ALIGN(struct_size(watches->table, words, watches->slots));
+}
+
+/* For every slot in advance, so that setting one never meets the limit. */
+static size_t rdmareg_watches_cost(const struct rdmareg_watches *watches)
+{
+	size_t slot = sizeof(*watches->by_slot) + sizeof(long) +
+		      roundup_pow_of_two(sizeof(struct rdmareg_watch));
+
+	return PAGE_SIZE + rdmareg_table_size(watches) + watches->slots * slot;
 }
 
 static atomic64_t *rdmareg_word(struct rdmareg_watches *watches, u32 slot)
@@ -222,6 +232,7 @@ static void rdmareg_watches_free(struct rdmareg_watches *watches)
 	mutex_destroy(&watches->lock);
 	kvfree(watches->fired);
 	vfree(watches->table);
+	rdmareg_uncharge(&watches->charge, NULL);
 	kfree(watches);
 }
 
@@ -231,6 +242,7 @@ int rdmareg_ioctl_watch_table(struct rdmareg_call *call)
 	const struct rdmareg_ioc_watch_table *cmd = call->cmd;
 	enum rdmareg_cause cause = RDMAREG_CAUSE_NO_MEMORY;
 	struct rdmareg_watches *watches;
+	int ret;
 
 	if (cmd->reserved)
 		return rdmareg_fail(&call->err, RDMAREG_CAUSE_RESERVED);
@@ -246,6 +258,12 @@ int rdmareg_ioctl_watch_table(struct rdmareg_call *call)
 	watches->file = call->file;
 	watches->slots = cmd->slots;
 	mutex_init(&watches->lock);
+	ret = rdmareg_charge_memory(&watches->charge, call->file->account,
+				    rdmareg_watches_cost(watches), &call->err);
+	if (ret) {
+		rdmareg_watches_free(watches);
+		return ret;
+	}
 	watches->by_slot = kvcalloc(cmd->slots, sizeof(*watches->by_slot), gfp);
 	watches->table = __vmalloc(rdmareg_table_size(watches), gfp);
 	watches->fired = kvcalloc(BITS_TO_LONGS(cmd->slots), sizeof(long), gfp);

@@ -182,6 +182,7 @@ void rdmareg_endpoint_put(struct rdmareg_endpoint *ep)
 	rdmareg_receive_free(ep);
 	rdmareg_send_free(ep);
 	mutex_destroy(&ep->stop_lock);
+	rdmareg_uncharge(&ep->charge, ep->domain);
 	rdmareg_domain_put(ep->domain);
 	kfree(ep);
 }
@@ -331,6 +332,17 @@ static int choose_sizes(struct rdmareg_queue_attr *sizes,
 	return 0;
 }
 
+static size_t cost(const struct rdmareg_endpoint *ep,
+		   const struct rdmareg_queue_attr *sizes)
+{
+	size_t send = roundup_pow_of_two(sizes->max_message);
+	size_t receive = rdmareg_endpoint_is_dgram(ep) ? SZ_4K : send;
+
+	return RDMAREG_COST_QP +
+	       sizes->depth * (RDMAREG_COST_QUEUE_ENTRY + send) +
+	       sizes->receive_depth * (RDMAREG_COST_QUEUE_ENTRY + receive);
+}
+
 static int alloc_queues(struct rdmareg_endpoint *ep,
 			const struct rdmareg_queue_attr *sizes,
 			struct rdmareg_error *err)
@@ -340,6 +352,10 @@ static int alloc_queues(struct rdmareg_endpoint *ep,
 	struct ib_cq *cq;
 	int ret;
 
+	ret = rdmareg_charge_object(&ep->charge, ep->domain, cost(ep, sizes),
+				    err);
+	if (ret)
+		return ret;
 	ret = rdmareg_send_alloc(ep, sizes->depth, err);
 	if (ret)
 		return ret;

@@ -38,6 +38,7 @@ struct rdmareg_endpoint {
 	struct rdmareg_domain *domain;
 	refcount_t refs;
 	struct rdmareg_member member;
+	struct rdmareg_charge charge;
 	struct ib_cq *cq;
 
 	/* Fixed once the endpoint is published. */

@@ -179,6 +179,8 @@
  *	that right
  * @RDMAREG_CAUSE_LATE_ACCESS: EPERM, the driver may touch fast-registered pages
  *	after they are unpinned, so that path needs CAP_SYS_ADMIN
+ * @RDMAREG_CAUSE_USER_LIMIT: ENOMEM, the user's objects would take value bytes of
+ *	kernel memory, and may take limit
  *
  * Each cause has one errno, given first. "value" and "limit" are the fields of
  * &struct rdmareg_error. New causes are added at the end, so expect unknown
@@ -297,6 +299,7 @@ enum rdmareg_cause {
 	RDMAREG_CAUSE_TOKEN_CHECKSUM,
 	RDMAREG_CAUSE_NEEDS_REMOTE_WRITE,
 	RDMAREG_CAUSE_LATE_ACCESS,
+	RDMAREG_CAUSE_USER_LIMIT,
 };
 
 /**

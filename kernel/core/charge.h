@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+#ifndef RDMAREG_CORE_CHARGE_H
+#define RDMAREG_CORE_CHARGE_H
+
+#include <linux/rdmareg.h>
+#include <linux/sizes.h>
+
+/*
+ * What things cost in kernel memory, with what ib_core and the driver allocate
+ * for them. No driver tells, so these are rxe's sizes, rounded up.
+ */
+#define RDMAREG_COST_DOMAIN SZ_4K
+#define RDMAREG_COST_REGION (6 * SZ_1K)
+#define RDMAREG_COST_WINDOW_PAGE 64
+#define RDMAREG_COST_ADDRESS SZ_1K
+#define RDMAREG_COST_QP (48 * SZ_1K)
+#define RDMAREG_COST_QUEUE_ENTRY 1280 /* without its buffer */
+#define RDMAREG_COST_CM_ID SZ_4K
+
+struct rdmareg_account;
+
+/* What one object has been charged. It starts zeroed. */
+struct rdmareg_charge {
+	struct rdmareg_account *account; /* not held */
+	struct rdma_cgroup *cgroup;
+	size_t bytes;
+};
+
+/* Holds the current user's account; NULL without memory. Both sleep. */
+struct rdmareg_account *rdmareg_account_get(void);
+void rdmareg_account_put(struct rdmareg_account *account);
+
+/* Adds @bytes to @charge. A NULL @account, which is a driver's, pays nothing. */
+int rdmareg_charge_memory(struct rdmareg_charge *charge,
+			  struct rdmareg_account *account, size_t bytes,
+			  struct rdmareg_error *err);
+/*
+ * Starts a charge to @domain's account, and for one object to the caller's rdma
+ * cgroup. It sleeps, and leaves nothing charged if it fails.
+ */
+int rdmareg_charge_object(struct rdmareg_charge *charge,
+			  struct rdmareg_domain *domain, size_t bytes,
+			  struct rdmareg_error *err);
+/* Gives all of it back, and sleeps. @domain may be NULL if only memory was. */
+void rdmareg_uncharge(struct rdmareg_charge *charge,
+		      struct rdmareg_domain *domain);
+
+#endif
