@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The counts that must be back at their start after a race. */
+#include "../../selftests/lib/check.h"
+#include "../../selftests/lib/listing.h"
+#include "../../selftests/lib/process.h"
+#include "census.h"
+#include "nldev.h"
+#include "race.h"
+
+static const char *const names[CENSUS_KINDS] = {
+	[CENSUS_PD] = "pd",
+	[CENSUS_CQ] = "cq",
+	[CENSUS_QP] = "qp",
+	[CENSUS_CM_ID] = "cm_id",
+	[CENSUS_MR] = "mr",
+	[CENSUS_PINS] = "pinned pages",
+	[CENSUS_LISTED] = "listed objects",
+};
+
+static long count(enum census_kind kind)
+{
+	if (kind == CENSUS_PINS)
+		return pinned_pages();
+	if (kind == CENSUS_LISTED)
+		return listing_take().count;
+	return nldev_count(names[kind]);
+}
+
+struct census census_take(void)
+{
+	struct census census;
+
+	for (int kind = 0; kind < CENSUS_KINDS; kind++)
+		census.count[kind] = count(kind);
+	return census;
+}
+
+bool census_returns_to(const struct census *before)
+{
+	for (int kind = 0; kind < CENSUS_KINDS; kind++)
+		if (!race_await(count(kind) <= before->count[kind]))
+			return complain("%s: %ld, was %ld", names[kind],
+					count(kind), before->count[kind]);
+	return true;
+}
