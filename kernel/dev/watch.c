@@ -47,7 +47,8 @@ static size_t rdmareg_table_size(const struct rdmareg_watches *watches)
 /* For every slot in advance, so that setting one never meets the limit. */
 static size_t rdmareg_watches_cost(const struct rdmareg_watches *watches)
 {
-	size_t slot = sizeof(*watches->by_slot) + sizeof(long) +
+	/* Two words cover its bit and what the slab allocator keeps for it. */
+	size_t slot = sizeof(*watches->by_slot) + 2 * sizeof(long) +
 		      roundup_pow_of_two(sizeof(struct rdmareg_watch));
 
 	return PAGE_SIZE + rdmareg_table_size(watches) + watches->slots * slot;
