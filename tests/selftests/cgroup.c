@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Objects are charged to the rdma cgroup of the process that makes them. */
+/* Objects are charged to the cgroups of the process that makes them. */
 #include <sys/stat.h>
 
 #include "lib/paths.h"
+#include "lib/scene.h"
 
 #define ROOT "/sys/fs/cgroup"
 #define GROUP ROOT "/rdmareg-selftest"
+#define MEMORY_GROUP ROOT "/rdmareg-selftest-memory"
 
 static void limit_objects(long count)
 {
@@ -101,6 +103,147 @@ TEST_F(path, a_charge_returns_to_the_cgroup_that_paid_it)
 	EXPECT_OK(rdmareg_region_put(region));
 	pair_close(&self->pair);
 	EXPECT_TRUE(group_ends_uncharged());
+}
+
+static void destroy(int fd, uint32_t handle)
+{
+	struct call call;
+
+	call_init(&call, RDMAREG_IOC_DESTROY, handle);
+	call_must(fd, &call);
+}
+
+static void init_parent(struct call *call, uint32_t domain, size_t length)
+{
+	call_init(call, RDMAREG_IOC_REGION_CREATE, domain);
+	call->region.addr = (uintptr_t)buffer_new(length, 1);
+	call->region.length = length;
+	call->region.access = RDMAREG_ACCESS_MW_BIND;
+}
+
+static uint32_t make_window(int fd, uint32_t parent, size_t length)
+{
+	struct call call;
+
+	call_init(&call, RDMAREG_IOC_WINDOW_CREATE, parent);
+	call.region.length = length;
+	call.region.access = ACCESS_READ;
+	return call_must(fd, &call);
+}
+
+TEST(a_window_keeps_its_parent_its_domain_and_the_private_qp_charged)
+{
+	uint32_t domain, parent, window;
+	int fd = raw_open();
+	struct call call;
+
+	enter_group();
+	ASSERT_TRUE(group_ends_uncharged());
+	domain = raw_domain(fd);
+	init_parent(&call, domain, PAGE);
+	limit_objects(2);
+	EXPECT_TRUE(call_gave(&call, call_make(fd, &call), EAGAIN,
+			      RDMAREG_CAUSE_CGROUP_LIMIT));
+	EXPECT_EQ(1, charged_objects());
+
+	limit_objects(4);
+	parent = call_must(fd, &call);
+	window = make_window(fd, parent, PAGE);
+	destroy(fd, parent);
+	destroy(fd, domain);
+	EXPECT_EQ(4, charged_objects());
+	destroy(fd, window);
+	EXPECT_EQ(0, charged_objects());
+}
+
+TEST(an_operation_keeps_its_region_charged)
+{
+	static struct scene scene;
+	struct call call;
+	long before;
+
+	enter_group();
+	ASSERT_TRUE(group_ends_uncharged());
+	scene_open(&scene);
+
+	/* The peer receives nothing, so the write waits behind these sends. */
+	call_init(&call, RDMAREG_IOC_SUBMIT, scene.conn);
+	call.data.op = scene_op(&scene, RDMAREG_OP_SEND, false);
+	for (int i = 0; i < 32; i++)
+		call_must(scene.fd, &call);
+	call.data.op = scene_op(&scene, RDMAREG_OP_WRITE, false);
+	call_must(scene.fd, &call);
+
+	/* The peer's next accept may be charged at any time until it waits. */
+	destroy(scene.peer.fd, scene.peer.listener);
+	pthread_join(scene.peer.acceptor, NULL);
+	before = charged_objects();
+	destroy(scene.fd, scene.region);
+	EXPECT_EQ(before, charged_objects());
+	destroy(scene.fd, scene.conn);
+	EXPECT_TRUE(eventually(charged_objects() == before - 2));
+}
+
+FIXTURE(memory) {
+};
+
+FIXTURE_SETUP(memory)
+{
+	if (!rig_run("grep -qw memory " ROOT "/cgroup.controllers"))
+		SKIP(return, "the kernel has no memory cgroup");
+	rig_write(ROOT "/cgroup.subtree_control", "+memory");
+	ASSERT_EQ(0, mkdir(MEMORY_GROUP, 0755));
+	rig_write(MEMORY_GROUP "/cgroup.procs", "0");
+}
+
+FIXTURE_TEARDOWN_PARENT(memory)
+{
+	if (access(MEMORY_GROUP, F_OK))
+		return;
+	EXPECT_TRUE(eventually(!rmdir(MEMORY_GROUP)));
+	rig_write(ROOT "/cgroup.subtree_control", "-memory");
+}
+
+/* How much more the group is charged than at the last call. */
+static long memory_added(void)
+{
+	FILE *file = fopen(MEMORY_GROUP "/memory.current", "re");
+	static long last;
+	long before = last;
+	char text[32];
+
+	if (!file || !fgets(text, sizeof(text), file))
+		fatal("cannot read memory.current");
+	fclose(file);
+	last = strtol(text, NULL, 10);
+	return last - before;
+}
+
+/* Each of these takes 4 MiB, and charges are batched. */
+TEST_F(memory, queues_watch_tables_and_windows_are_charged)
+{
+	int fd = raw_open();
+	uint32_t domain = raw_domain(fd), parent;
+	const long most = 3 * MIB;
+	struct call call;
+
+	init_parent(&call, domain, 2 * MIB);
+	parent = call_must(fd, &call);
+	memory_added();
+
+	call_init(&call, RDMAREG_IOC_DGRAM_CREATE, domain);
+	call.dgram.queue.receive_depth = 1024;
+	call_must(fd, &call);
+	EXPECT_LT(most, memory_added());
+
+	call_init(&call, RDMAREG_IOC_WATCH_TABLE, 0);
+	call.watch_table.slots = 1 << 18;
+	call_must(fd, &call);
+	EXPECT_LT(most, memory_added());
+
+	for (int i = 0; i < 256; i++)
+		make_window(fd, parent, 2 * MIB);
+	EXPECT_LT(most, memory_added());
 }
 
 TEST_HARNESS_MAIN
