@@ -38,7 +38,7 @@ static int rdmareg_port_refresh(struct rdmareg_port_memo *memo,
 	int ret;
 
 	if (!rdma_protocol_ib(device, port) && link_mtu == memo->link_mtu &&
-	    get_jiffies_64() < memo->expires)
+	    time_is_after_jiffies64(memo->expires))
 		return 0;
 	ret = ib_query_port(device, port, &attr);
 	if (ret)

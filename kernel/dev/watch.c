@@ -27,7 +27,7 @@ struct rdmareg_watches {
 	unsigned long *fired; /* slots that the process has not been told of */
 	atomic_t unread; /* at least the number of those */
 	struct rdmareg_charge charge;
-	struct mutex lock;
+	struct mutex lock; /* guards by_slot */
 	struct rdmareg_watch **by_slot; /* each made at first use, and kept */
 };
 

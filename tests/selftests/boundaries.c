@@ -446,7 +446,8 @@ TEST(every_byte_in_the_name_of_a_process_stays_text)
 		open_domain();
 	}
 	EXPECT_TRUE(rig_run(
-		"rdmareg ls --json | iconv -f UTF-8 -t UTF-8 | jq -e '[.domains[].owner | length] == [range(17) | 15]' >/dev/null"));
+		"rdmareg ls --json | iconv -f UTF-8 -t UTF-8 | jq -e '%s' >/dev/null",
+		"[.domains[].owner | length] == [range(17) | 15]"));
 }
 
 FIXTURE(netns) {

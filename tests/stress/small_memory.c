@@ -29,7 +29,7 @@ FIXTURE(fill) {
 
 static struct call call;
 
-static long meminfo(const char *name)
+static long bytes_of(const char *name)
 {
 	FILE *file = fopen("/proc/meminfo", "re");
 	char line[256];
@@ -64,8 +64,8 @@ static long cpu_lists(void)
 /* Bytes that are neither free, nor a process's, nor a file's. */
 static long kernel_memory(void)
 {
-	return meminfo("MemTotal:") - meminfo("MemFree:") - cpu_lists() -
-	       meminfo("AnonPages:") - meminfo("Cached:");
+	return bytes_of("MemTotal:") - bytes_of("MemFree:") - cpu_lists() -
+	       bytes_of("AnonPages:") - bytes_of("Cached:");
 }
 
 /* Waits until what the last test left to RCU and to workers has been freed. */
