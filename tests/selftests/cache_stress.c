@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Random calls against a model, and threads against each other. */
+#include <inttypes.h>
 #include <stdatomic.h>
 #include <sys/stat.h>
 
@@ -393,7 +394,8 @@ static bool race_is_clean(struct cached *c, void *(*nuisance)(void *arg))
 	stats = cached_stats(c);
 	if (!stats.hits || !stats.stale || stats.entries > stats.max_entries ||
 	    stats.pinned_bytes != cache_pin())
-		return complain("%lu hits, %lu stale, %lu entries, %lu bytes of %zu",
+		return complain("%" PRIu64 " hits, %" PRIu64 " stale, %" PRIu64
+				" entries, %" PRIu64 " bytes of %zu",
 				stats.hits, stats.stale, stats.entries,
 				stats.pinned_bytes, cache_pin());
 	return !race.failures &&

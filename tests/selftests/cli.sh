@@ -80,8 +80,7 @@ test_doctor_passes_every_check_as_a_user_with_64_KiB_of_memlock() {
 }
 
 test_doctor_passes_with_fast_registration() {
-	echo Y >/sys/module/rdmareg/parameters/force_fast_reg
-	afterwards 'echo N >/sys/module/rdmareg/parameters/force_fast_reg'
+	force_fast_reg
 	run 0 rdmareg doctor
 }
 

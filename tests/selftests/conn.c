@@ -563,6 +563,8 @@ TEST_F(conn, a_transfer_is_whole_or_refused_for_its_size)
 	uint8_t *from = buffer_new(size, 3), *to = buffer_reserve(size);
 	struct rdmareg_region *local, *remote;
 
+	if (rig_fast_reg_run())
+		SKIP(return, "no fast-registered region is that large");
 	local = rdmareg_region_create(self->pair.peer, from, size, 0);
 	remote = rdmareg_region_create(self->pair.owner, to, size,
 				       ACCESS_WRITE);

@@ -32,8 +32,7 @@ test_one_page_of_memlock_is_enough() {
 }
 
 test_fast_registration_works() {
-	echo Y >/sys/module/rdmareg/parameters/force_fast_reg
-	afterwards 'echo N >/sys/module/rdmareg/parameters/force_fast_reg'
+	force_fast_reg
 	both_ways 70001
 }
 

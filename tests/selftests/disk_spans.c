@@ -37,13 +37,13 @@ FIXTURE_TEARDOWN_PARENT(span)
 static bool took(span_t *self, uint64_t hits, uint64_t registrations)
 {
 	struct rdmareg_pool_info seen = disk_counters_since(self->mark);
-	uint64_t killed = seen.remote_invalidations + seen.local_invalidations;
+	__u64 killed = seen.remote_invalidations + seen.local_invalidations;
 
 	self->mark = disk_counters();
 	if (seen.span_hits == hits && seen.registrations == registrations &&
 	    killed == registrations)
 		return true;
-	return complain("%llu hits, %llu registrations, %lu invalidations",
+	return complain("%llu hits, %llu registrations, %llu invalidations",
 			seen.span_hits, seen.registrations, killed);
 }
 

@@ -273,7 +273,7 @@ FIXTURE_TEARDOWN(conn)
 	EXPECT_TRUE(peer_stop(&self->peer));
 	EXPECT_OK(rdmareg_region_put(self->region));
 	rdmareg_domain_close(self->domain);
-	rig_force_fast_reg(false);
+	rig_restore_fast_reg();
 }
 
 /* Tells the peer to use our key. */

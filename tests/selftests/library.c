@@ -401,6 +401,8 @@ TEST_F(lib, a_size_past_32_bits_is_not_cut_short)
 	struct rdmareg_region_info info;
 	char byte;
 
+	if (SIZE_MAX == UINT32_MAX)
+		SKIP(return, "size_t has 32 bits");
 	EXPECT_FAILS(rdmareg_conn_write(conn, self->local, 0, 4 * GIB + 1,
 					self->key.iova, self->key.rkey,
 					TIMEOUT_MS),

@@ -178,9 +178,16 @@ TEST_F_TIMEOUT(path, a_region_of_exactly_the_cap_reaches_its_last_byte, 120)
 
 TEST_F(path, a_range_past_the_cap_is_refused_not_cut_short)
 {
-	size_t lengths[] = { self->cap + PAGE, GIB + PAGE, 2 * GIB + PAGE,
-			     4 * GIB + PAGE };
-	uint8_t *buf = buffer_reserve(4 * GIB + PAGE);
+	/* A 32-bit process has no room for the last two. */
+	size_t lengths[] = {
+		self->cap + PAGE,
+		GIB + PAGE,
+#if SIZE_MAX > UINT32_MAX
+		2 * GIB + PAGE,
+		4 * GIB + PAGE
+#endif
+	};
+	uint8_t *buf = buffer_reserve(lengths[ARRAY_SIZE(lengths) - 1]);
 
 	for (size_t i = 0; i < ARRAY_SIZE(lengths); i++) {
 		EXPECT_NOT_MADE(TRY_REGISTER(buf, lengths[i], ACCESS_RW),

@@ -44,7 +44,7 @@ FIXTURE_SETUP(removal)
 FIXTURE_TEARDOWN_PARENT(removal)
 {
 	EXPECT_TRUE(rig_run("tests/run-reset"));
-	rig_force_fast_reg(false);
+	rig_restore_fast_reg();
 }
 
 static bool remove_device(bool netdev)

@@ -258,7 +258,8 @@ TEST(a_slice_is_made_exactly_when_it_lies_inside)
 		ret = rdmareg_token_slice(&slice, offset, length, &slice);
 		if (!length) {
 			EXPECT_FAILS(ret, EINVAL, ZERO_LENGTH);
-		} else if ((__uint128_t)offset + length > token.length) {
+		} else if (offset > token.length ||
+			   length > token.length - offset) {
 			EXPECT_FAILS(ret, ERANGE, OUT_OF_BOUNDS);
 		} else {
 			ASSERT_OK(ret);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* A cache over either back end, and transfers through its keys. */
+#include <inttypes.h>
 #include <errno.h>
 #include <string.h>
 
@@ -91,7 +92,8 @@ static bool get_counts(struct cached *c, void *addr, size_t length,
 	if (hits == hit && misses == !hit)
 		return true;
 	rdmareg_cache_put(c->cache, lease);
-	return complain("expected a %s; counted %lu hits and %lu misses",
+	return complain("expected a %s; counted %" PRIu64 " hits and %" PRIu64
+			" misses",
 			hit ? "hit" : "miss", hits, misses);
 }
 

@@ -341,7 +341,7 @@ static void write_proc(struct site *s, const char *name, const char *text,
 
 static void write_proc_mem(struct site *s)
 {
-	write_proc(s, "mem", "new bytes", (off_t)s->page);
+	write_proc(s, "mem", "new bytes", (off_t)(uintptr_t)s->page);
 }
 
 static void clear_soft_dirty(struct site *s)

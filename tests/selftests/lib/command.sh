@@ -24,6 +24,14 @@ afterwards() {
 	trap 'set +e; trap - ERR; eval "$undo"' EXIT
 }
 
+# Until the test ends, user memory is pinned and fast-registered.
+force_fast_reg() {
+	local parameter=/sys/module/rdmareg/parameters/force_fast_reg
+
+	afterwards "echo $(<"$parameter") >$parameter"
+	echo Y >"$parameter"
+}
+
 # misuse MESSAGE ARGUMENT...
 misuse() {
 	run 2 rdmareg "${@:2}"

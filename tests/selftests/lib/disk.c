@@ -203,7 +203,8 @@ int direct_open(const char *path)
 static bool moved(const char *verb, ssize_t done, size_t length, off_t offset)
 {
 	return done == (ssize_t)length ||
-	       complain("%s %zu bytes at %ld gave %s", verb, length, offset,
+	       complain("%s %zu bytes at %lld gave %s", verb, length,
+			(long long)offset,
 			done < 0 ? strerrorname_np(errno) : "a short count");
 }
 

@@ -28,8 +28,13 @@ static void *accept_one(void *arg)
 
 bool pair_reconnect(struct pair *pair)
 {
+	struct rdmareg_endpoint_attr attr = { .size = sizeof(attr) };
 	pthread_t thread;
 
+	if (pair->attr)
+		attr = *pair->attr;
+	if (pair->peer_at.sa.sa_family)
+		attr.src = &pair->peer_at.sa;
 	rdmareg_conn_close(pair->peer_conn);
 	rdmareg_conn_close(pair->owner_conn);
 
@@ -37,26 +42,28 @@ bool pair_reconnect(struct pair *pair)
 	if (errno)
 		fatal("cannot start a thread");
 	pair->peer_conn = rdmareg_conn_connect(pair->peer,
-					       &pair->listening_at.sa,
-					       pair->attr, TIMEOUT_MS);
+					       &pair->listening_at.sa, &attr,
+					       TIMEOUT_MS);
 	made(pair->peer_conn);
 	pthread_join(thread, NULL);
 	return pair->peer_conn && pair->owner_conn;
 }
 
-bool pair_open_with(struct pair *pair, int family,
-		    const struct rdmareg_endpoint_attr *attr)
+static bool open_on(struct pair *pair, const char *owner_device,
+		    union ip_address any_port, const char *peer_device)
 {
-	union ip_address any_port = rig_ip(family, 0);
 	struct rdmareg_endpoint_info info;
+	struct rdmareg_device_info device;
 
-	*pair = (struct pair){ .attr = attr };
-	pair->owner = rdmareg_domain_open(rig_device());
+	pair->owner = rdmareg_domain_open(owner_device);
 	if (!made(pair->owner))
 		return false;
-	pair->peer = rdmareg_domain_open(rig_device());
-	if (!made(pair->peer))
+	pair->peer = rdmareg_domain_open(peer_device);
+	if (!made(pair->peer) ||
+	    !call_succeeded(rdmareg_domain_query_device(pair->peer, &device,
+							sizeof(device))))
 		return false;
+	pair->iwarp = device.transport == RDMAREG_TRANSPORT_IWARP;
 	pair->listener = rdmareg_listener_open(&any_port.sa, NULL);
 	if (!made(pair->listener) ||
 	    !call_succeeded(rdmareg_listener_query(pair->listener, &info,
@@ -64,6 +71,21 @@ bool pair_open_with(struct pair *pair, int family,
 		return false;
 	memcpy(&pair->listening_at, &info.local, sizeof(pair->listening_at));
 	return pair_reconnect(pair);
+}
+
+bool pair_open_with(struct pair *pair, int family,
+		    const struct rdmareg_endpoint_attr *attr)
+{
+	*pair = (struct pair){ .attr = attr };
+	return open_on(pair, rig_device(), rig_ip(family, 0), rig_device());
+}
+
+bool pair_open_between(struct pair *pair, const char *owner_device,
+		       const char *owner_ip, const char *peer_device,
+		       const char *peer_ip)
+{
+	*pair = (struct pair){ .peer_at = ip_parse(peer_ip, 0) };
+	return open_on(pair, owner_device, ip_parse(owner_ip, 0), peer_device);
 }
 
 bool pair_open(struct pair *pair)
@@ -107,10 +129,17 @@ static int transfer(struct pair *pair, struct key key, uint8_t *buf, bool write)
 	for (size_t done = 0; done < key.length && !ret; done += CHUNK) {
 		size_t left = key.length - done,
 		       length = left < CHUNK ? left : CHUNK;
+		struct rdmareg_region_attr attr = {
+			.size = sizeof(attr),
+			.addr = buf + done,
+			.length = length,
+			.access = pair->iwarp ? ACCESS_WRITE :
+						RDMAREG_ACCESS_LOCAL_WRITE,
+			.conn = pair->iwarp ? pair->peer_conn : NULL,
+		};
 		struct rdmareg_region *local;
 
-		local = rdmareg_region_create(pair->peer, buf + done, length,
-					      RDMAREG_ACCESS_LOCAL_WRITE);
+		local = rdmareg_region_create_attr(pair->peer, &attr);
 		if (!local)
 			return -errno;
 		ret = (write ? rdmareg_conn_write :
@@ -142,15 +171,18 @@ static bool bytes_move(struct pair *pair, struct key key, bool write)
 	return ok;
 }
 
-static bool refused(int ret)
+static bool refused(const struct pair *pair, int ret)
 {
+	/* siw only ends the connection. */
+	if (pair->iwarp && (ret == -ECANCELED || ret == -ENOTCONN))
+		return true;
 	return call_failed_with(ret, EACCES, RDMAREG_CAUSE_REMOTE_ACCESS);
 }
 
 static bool no_byte_moves(struct pair *pair, struct key key, bool write)
 {
 	uint8_t *buf = inverse_of(key);
-	bool ok = refused(transfer(pair, key, buf, write));
+	bool ok = refused(pair, transfer(pair, key, buf, write));
 
 	for (size_t i = 0; i < key.length && ok; i++)
 		if ((buf[i] ^ key.memory[i]) != 0xff)
@@ -203,7 +235,8 @@ bool peer_cannot_add(struct pair *pair, struct key key)
 	bool ok;
 
 	memcpy(&before, key.memory, sizeof(before));
-	ok = refused(rdmareg_conn_fetch_add(pair->peer_conn, key.iova, key.rkey,
+	ok = refused(pair,
+		     rdmareg_conn_fetch_add(pair->peer_conn, key.iova, key.rkey,
 					    ADDEND, NULL, TIMEOUT_MS)) &&
 	     bytes_match(key.memory, &before, sizeof(before));
 	return pair_reconnect(pair) && ok;

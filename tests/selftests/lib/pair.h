@@ -27,11 +27,18 @@ struct pair {
 	struct rdmareg_conn *peer_conn;
 	/* For both ends of later connections; NULL gives the defaults. */
 	const struct rdmareg_endpoint_attr *attr;
+	/* Where the peer connects from; AF_UNSPEC leaves that to the route. */
+	union ip_address peer_at;
+	bool iwarp;
 };
 
 bool pair_open(struct pair *pair);
 bool pair_open_with(struct pair *pair, int family,
 		    const struct rdmareg_endpoint_attr *attr);
+/* Across two devices, each with its IP address. */
+bool pair_open_between(struct pair *pair, const char *owner_device,
+		       const char *owner_ip, const char *peer_device,
+		       const char *peer_ip);
 /* Replaces both conns; a refused access ends them. */
 bool pair_reconnect(struct pair *pair);
 void pair_close(struct pair *pair);

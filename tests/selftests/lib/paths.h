@@ -42,7 +42,7 @@ FIXTURE_SETUP(path)
 
 FIXTURE_TEARDOWN_PARENT(path)
 {
-	rig_force_fast_reg(false);
+	rig_restore_fast_reg();
 	EXPECT_TRUE(pins_return_to(self->pinned));
 }
 

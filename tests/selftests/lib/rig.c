@@ -93,6 +93,18 @@ void rig_force_fast_reg(bool force)
 		  force ? "Y" : "N");
 }
 
+bool rig_fast_reg_run(void)
+{
+	const char *value = getenv("RDMAREG_TEST_FORCE_FAST_REG");
+
+	return value && !strcmp(value, "1");
+}
+
+void rig_restore_fast_reg(void)
+{
+	rig_force_fast_reg(rig_fast_reg_run());
+}
+
 void rig_publish(bool loaded)
 {
 	if (loaded == !access("/sys/module/rdmareg_publisher", F_OK))

@@ -29,6 +29,10 @@ bool rig_run(const char *fmt, ...) __attribute__((format(printf, 1, 2)));
 void rig_write(const char *path, const char *text);
 /* Makes user memory take the pin-and-fast-register path, or not. Needs root. */
 void rig_force_fast_reg(bool force);
+/* Whether the whole run takes that path, as under "make test-fast-reg". */
+bool rig_fast_reg_run(void);
+/* Undoes rig_force_fast_reg(). */
+void rig_restore_fast_reg(void);
 /* Loads or unloads a driver that publishes TEST_ATTACH_POINT. */
 void rig_publish(bool loaded);
 #define TEST_ATTACH_POINT "test"

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Verified I/O, whose record of acknowledged writes outlives its process. */
+#include <inttypes.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -69,7 +70,7 @@ static bool has_tag(struct worker *worker, uint64_t tag, const char *where)
 {
 	fill(worker->expected, tag);
 	return bytes_match(worker->buf, worker->expected, length_of(tag)) ||
-	       complain("%s does not have write %#lx", where, tag);
+	       complain("%s does not have write %#" PRIx64, where, tag);
 }
 
 static bool target_has(struct worker *worker, unsigned int slot)
