@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* What a device can do, including what its driver does not advertise. */
+#include <linux/log2.h>
 #include <linux/moduleparam.h>
 #include <linux/slab.h>
 
@@ -13,6 +14,15 @@ MODULE_PARM_DESC(force_fast_reg,
 
 /* rxe may describe an MR in one kmalloc() of this many bytes a page. */
 #define RXE_BYTES_PER_PAGE 16
+
+/* irdma may give a larger MR a page table of two levels; REG_MR assumes one. */
+#define IRDMA_FLAT_PAGES 512
+
+static bool rdmareg_driver_is(const struct ib_device *device,
+			      enum rdma_driver_id id)
+{
+	return device->ops.driver_id == id;
+}
 
 /*
  * ib_reg_user_mr() passes no udata. irdma and mthca dereference it, and hns
@@ -72,16 +82,54 @@ u32 rdmareg_device_flags(struct ib_device *device)
 	return flags;
 }
 
+/* siw takes the buffer's address for a user MR's iova, whatever it is told. */
+bool rdmareg_device_user_mr_has_iova(const struct ib_device *device)
+{
+	return !rdmareg_driver_is(device, RDMA_DRIVER_SIW);
+}
+
+/* siw checks a key when a transfer starts, and ib_dereg_mr() does not wait. */
+bool rdmareg_device_outlasts_keys(const struct ib_device *device)
+{
+	return rdmareg_driver_is(device, RDMA_DRIVER_SIW);
+}
+
+/* mlx5 answers a peer's atomics, but refuses to post one on a kernel QP. */
+bool rdmareg_device_posts_atomics(const struct ib_device *device)
+{
+	return device->attrs.atomic_cap != IB_ATOMIC_NONE &&
+	       !rdmareg_driver_is(device, RDMA_DRIVER_MLX5);
+}
+
+/* hns has no LOCAL_INV, and its ib_map_mr_sg() sleeps. */
+bool rdmareg_device_reuses_mrs(const struct ib_device *device)
+{
+	return !rdmareg_driver_is(device, RDMA_DRIVER_HNS);
+}
+
+/* bnxt_re fills an MR up to a power of two, past the array that it made. */
+u32 rdmareg_device_mr_pages(const struct ib_device *device, u32 pages)
+{
+	return rdmareg_driver_is(device, RDMA_DRIVER_BNXT_RE) ?
+		       roundup_pow_of_two(pages) :
+		       pages;
+}
+
 u64 rdmareg_device_max_fast(struct ib_device *device)
 {
 	const struct ib_device_attr *attrs = &device->attrs;
+	u64 pages = attrs->max_fast_reg_page_list_len;
 
 	if (!(attrs->device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS) ||
 	    !device->ops.alloc_mr)
 		return 0;
+	/* irdma would take pages of another size for 4 KiB ones. */
+	if (attrs->page_size_cap && !(attrs->page_size_cap & PAGE_SIZE))
+		return 0;
+	if (rdmareg_driver_is(device, RDMA_DRIVER_IRDMA))
+		pages = min_t(u64, pages, IRDMA_FLAT_PAGES);
 	/* Scatterlists count bytes in 32 bits. */
-	return min3((u64)attrs->max_fast_reg_page_list_len << PAGE_SHIFT,
-		    attrs->max_mr_size, (u64)SZ_2G);
+	return min3(pages << PAGE_SHIFT, attrs->max_mr_size, (u64)SZ_2G);
 }
 
 u64 rdmareg_device_max_user_mr(struct ib_device *device)
@@ -89,7 +137,7 @@ u64 rdmareg_device_max_user_mr(struct ib_device *device)
 	u64 pages = UINT_MAX; /* ib_umem_get()'s limit */
 
 	/* Beyond this the page allocator warns. */
-	if (device->ops.driver_id == RDMA_DRIVER_RXE)
+	if (rdmareg_driver_is(device, RDMA_DRIVER_RXE))
 		pages = KMALLOC_MAX_SIZE / RXE_BYTES_PER_PAGE;
 	return min(pages << PAGE_SHIFT, device->attrs.max_mr_size);
 }
@@ -128,7 +176,7 @@ int rdmareg_fail_create(struct rdmareg_error *err, struct ib_device *device,
 {
 	/* rxe says EINVAL when a pool is full; our arguments were checked. */
 	if (ret == -ENOSPC ||
-	    (ret == -EINVAL && device->ops.driver_id == RDMA_DRIVER_RXE))
+	    (ret == -EINVAL && rdmareg_driver_is(device, RDMA_DRIVER_RXE)))
 		return rdmareg_fail_limit(err, RDMAREG_CAUSE_DEVICE_FULL, 0,
 					  limit);
 	return rdmareg_fail_device(err, ret);

@@ -14,6 +14,16 @@ u32 rdmareg_device_flags(struct ib_device *device);
 u64 rdmareg_device_max_fast(struct ib_device *device);
 u64 rdmareg_device_max_user_mr(struct ib_device *device);
 
+/* Whether ib_reg_user_mr() honours an iova other than the buffer's address. */
+bool rdmareg_device_user_mr_has_iova(const struct ib_device *device);
+/* Whether a transfer under way can use an MR's pages after ib_dereg_mr(). */
+bool rdmareg_device_outlasts_keys(const struct ib_device *device);
+bool rdmareg_device_posts_atomics(const struct ib_device *device);
+/* Whether an MR can be invalidated and mapped again without sleeping. */
+bool rdmareg_device_reuses_mrs(const struct ib_device *device);
+/* The size to give an MR of @pages that may be offered a longer list. */
+u32 rdmareg_device_mr_pages(const struct ib_device *device, u32 pages);
+
 /* Turns port 0 into the first port, and refuses one that does not exist. */
 int rdmareg_device_port(struct ib_device *device, u32 *port,
 			struct rdmareg_error *err);

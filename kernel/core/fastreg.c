@@ -68,6 +68,8 @@ static int rdmareg_connect_to_self(struct ib_qp *qp,
 		.port_num = gid->port_num,
 		.path_mtu = IB_MTU_256,
 		.dest_qp_num = qp->qp_num,
+		/* bnxt_re gives every QP remote rights, so let none guess it. */
+		.rq_psn = get_random_u32() & GENMASK(23, 0),
 	};
 	int ret;
 

@@ -4,6 +4,7 @@
  * arguments, and drivers answer bad ones with wrong bytes, so all is checked
  * here: first the flags, then the range, and only then the memory.
  */
+#include <linux/capability.h>
 #include <linux/mm.h>
 #include <linux/overflow.h>
 
@@ -249,6 +250,10 @@ static int rdmareg_register_pinned(struct rdmareg_region *region,
 	ret = rdmareg_check_fast_size(region, err);
 	if (ret)
 		return ret;
+	/* The pages could be another's by then. A user MR has its own pin. */
+	if (rdmareg_device_outlasts_keys(region->domain->device) &&
+	    !capable(CAP_SYS_ADMIN))
+		return rdmareg_fail(err, RDMAREG_CAUSE_LATE_ACCESS);
 	ret = rdmareg_pin(&region->pin, region->user_addr, region->length,
 			  region->access & RDMAREG_ACCESS_LOCAL_WRITE, err);
 	if (ret)
@@ -336,6 +341,8 @@ static int rdmareg_register_user(struct rdmareg_region *region,
 		return ret;
 	if (attr->access & RDMAREG_ACCESS_ON_DEMAND)
 		return rdmareg_register_umem(region, err);
+	if (region->iova != addr && !rdmareg_device_user_mr_has_iova(device))
+		own_pin = true;
 
 	ret = rdmareg_check_size(region,
 				 own_pin ? rdmareg_device_max_fast(device) :
