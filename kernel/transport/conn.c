@@ -184,6 +184,7 @@ int rdmareg_conn_create_qp(struct rdmareg_conn *conn, struct rdmareg_error *err)
 	if (READ_ONCE(ep->ended))
 		return rdmareg_endpoint_fail(ep, err);
 	ep->port = conn->id->port_num;
+	ep->iwarp = rdma_protocol_iwarp(ep->domain->device, ep->port);
 	ret = rdmareg_port_sizes(ep->domain->binding, ep->port, &port, err);
 	if (ret)
 		return ret;
@@ -206,12 +207,13 @@ int rdmareg_conn_create_qp(struct rdmareg_conn *conn, struct rdmareg_error *err)
 struct rdma_conn_param rdmareg_conn_param(const struct rdmareg_conn *conn)
 {
 	const struct ib_device_attr *limits = &conn->ep.domain->device->attrs;
+	u8 depth = min_t(int, limits->max_qp_init_rd_atom, U8_MAX);
 
 	return (struct rdma_conn_param){
+		/* bnxt_re checks this against the initiator's limit. */
 		.responder_resources = min_t(int, limits->max_qp_rd_atom,
-					     U8_MAX),
-		.initiator_depth = min_t(int, limits->max_qp_init_rd_atom,
-					 U8_MAX),
+					     depth),
+		.initiator_depth = depth,
 		.flow_control = 1,
 		.retry_count = MAX_RETRIES,
 		.rnr_retry_count = RNR_RETRY_FOR_EVER,
@@ -228,8 +230,7 @@ int rdmareg_conn_publish(struct rdmareg_conn *conn, u8 initiator_depth,
 	 * revision does not tell how much room there is.
 	 */
 	ep->opcodes = RDMAREG_OP_BIT(WRITE) | RDMAREG_OP_BIT(SEND);
-	if (initiator_depth ||
-	    rdma_protocol_iwarp(ep->domain->device, ep->port))
+	if (initiator_depth || ep->iwarp)
 		ep->opcodes |= RDMAREG_OP_BIT(READ) | RDMAREG_OPS_ATOMIC;
 	rdmareg_cm_local(conn->id, &ep->local);
 	rdmareg_cm_peer(conn->id, &ep->peer);

@@ -31,6 +31,13 @@ enum rdmareg_cause rdmareg_status_cause(enum ib_wc_status status)
 	}
 }
 
+enum rdmareg_cause rdmareg_post_cause(int ret)
+{
+	/* siw says so while its connection closes. */
+	return ret == -ENOTCONN ? RDMAREG_CAUSE_ENDED :
+				  RDMAREG_CAUSE_TRANSFER_FAILED;
+}
+
 void rdmareg_endpoint_notify(struct rdmareg_endpoint *ep)
 {
 	lockdep_assert_held(&ep->lock);

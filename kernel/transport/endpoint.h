@@ -51,6 +51,7 @@ struct rdmareg_endpoint {
 	u32 max_message;
 	u32 max_transfer;
 	unsigned long opcodes; /* RDMAREG_OP_BIT() */
+	bool iwarp;
 
 	spinlock_t lock; /* guards these three; interrupt-safe */
 	enum rdmareg_cause ended;
@@ -106,6 +107,8 @@ void rdmareg_endpoint_end_locked(struct rdmareg_endpoint *ep,
 void rdmareg_endpoint_notify(struct rdmareg_endpoint *ep);
 /* The cause that goes with a failed completion. */
 enum rdmareg_cause rdmareg_status_cause(enum ib_wc_status status);
+/* The cause that goes with a post that gave @ret. */
+enum rdmareg_cause rdmareg_post_cause(int ret);
 /* The failure of a call on an endpoint that has ended. */
 int rdmareg_endpoint_fail(const struct rdmareg_endpoint *ep,
 			  struct rdmareg_error *err);

@@ -3,6 +3,7 @@
 #include <linux/overflow.h>
 
 #include "../core/address.h"
+#include "../core/device.h"
 #include "../core/error.h"
 #include "../core/region.h"
 #include "endpoint.h"
@@ -61,20 +62,37 @@ int rdmareg_op_check(const struct rdmareg_endpoint *ep,
 	return 0;
 }
 
+static int check_sink(const struct rdmareg_endpoint *ep,
+		      const struct rdmareg_op *op, struct rdmareg_error *err)
+{
+	unsigned int access = op->region->access;
+
+	/* An empty read is how to learn that earlier iWARP writes have landed. */
+	if (ep->iwarp && !op->length)
+		return 0;
+	if (!(access & RDMAREG_ACCESS_LOCAL_WRITE))
+		return rdmareg_fail(err, RDMAREG_CAUSE_NEEDS_LOCAL_WRITE);
+	/* There the answer to a read is placed as a peer's write would be. */
+	if (ep->iwarp && !(access & RDMAREG_ACCESS_REMOTE_WRITE))
+		return rdmareg_fail(err, RDMAREG_CAUSE_NEEDS_REMOTE_WRITE);
+	return 0;
+}
+
 static int check_transfer(const struct rdmareg_endpoint *ep,
 			  const struct rdmareg_op *op,
 			  struct rdmareg_error *err)
 {
 	const struct rdmareg_region *region = op->region;
 	u64 end;
+	int ret;
 
 	if (region->domain != ep->domain)
 		return rdmareg_fail(err, RDMAREG_CAUSE_OTHER_DOMAIN);
 	if (rdmareg_region_revoking(region))
 		return rdmareg_region_check_live(region, err);
-	if (op->opcode == RDMAREG_OP_READ &&
-	    !(region->access & RDMAREG_ACCESS_LOCAL_WRITE))
-		return rdmareg_fail(err, RDMAREG_CAUSE_NEEDS_LOCAL_WRITE);
+	ret = op->opcode == RDMAREG_OP_READ ? check_sink(ep, op, err) : 0;
+	if (ret)
+		return ret;
 	if (check_add_overflow(op->offset, (u64)op->length, &end))
 		end = U64_MAX;
 	if (end > region->length)
@@ -125,7 +143,7 @@ static int prepare_atomic(struct rdmareg_work *work,
 			  const struct rdmareg_op *op,
 			  struct rdmareg_error *err)
 {
-	if (ep->domain->device->attrs.atomic_cap == IB_ATOMIC_NONE)
+	if (!rdmareg_device_posts_atomics(ep->domain->device))
 		return rdmareg_fail(err, RDMAREG_CAUSE_NO_ATOMICS);
 	if (!IS_ALIGNED(op->remote_addr, sizeof(u64)))
 		return rdmareg_fail_value(err, RDMAREG_CAUSE_MISALIGNED,
@@ -207,8 +225,12 @@ int rdmareg_work_prepare(struct rdmareg_work *work,
 	if (ret)
 		return ret;
 	work->wr.sg_list = &work->sge;
-	/* Some devices take an element of length 0 for one of 2 GiB. */
-	work->wr.num_sge = work->sge.length ? 1 : 0;
+	/*
+	 * Some devices take an element of length 0 for one of 2 GiB, but an iWARP
+	 * read always names its sink.
+	 */
+	work->wr.num_sge = work->sge.length ||
+			   (ep->iwarp && op->opcode == RDMAREG_OP_READ);
 	work->wr.send_flags = IB_SEND_SIGNALED;
 	return 0;
 }

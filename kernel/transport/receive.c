@@ -46,7 +46,7 @@ static int post(struct rdmareg_endpoint *ep, struct rdmareg_receive_slot *slot)
 	if (unlikely(ret)) {
 		spin_lock_irqsave(&ep->lock, flags);
 		ep->receive.posted--;
-		rdmareg_endpoint_end_locked(ep, RDMAREG_CAUSE_TRANSFER_FAILED);
+		rdmareg_endpoint_end_locked(ep, rdmareg_post_cause(ret));
 		spin_unlock_irqrestore(&ep->lock, flags);
 	}
 	return ret;

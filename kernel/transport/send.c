@@ -5,6 +5,9 @@
  * Of a run of reads and writes in one batch, only the last is signalled. The
  * others are "silent": the device reports one only if it fails, and otherwise a
  * later completion implies its success. Where nothing does, it counts as flushed.
+ *
+ * On iWARP all are signalled. siw completes a write ahead of an earlier read, and
+ * lends the pages of a silent write to TCP, which may send them much later.
  */
 #include <linux/slab.h>
 
@@ -143,6 +146,7 @@ static void post_held(struct rdmareg_endpoint *ep)
 	struct rdmareg_send_queue *sq = &ep->send;
 	struct rdmareg_send_slot *first = sq->to_post, *slot = first;
 	const struct ib_send_wr *bad = &first->work.wr;
+	int ret;
 
 	lockdep_assert_held(&sq->post_lock);
 
@@ -153,14 +157,15 @@ static void post_held(struct rdmareg_endpoint *ep)
 	sq->held = 0;
 	sq->held_signals = 0;
 	sq->to_post = slot;
-	if (likely(!ib_post_send(ep->qp, &first->work.wr, &bad)))
+	ret = ib_post_send(ep->qp, &first->work.wr, &bad);
+	if (likely(!ret))
 		return;
 
 	spin_lock_irq(&ep->lock);
 	await_cut_run(sq, first, bad);
 	for (; bad; bad = bad->next)
 		sq->posted -= is_signalled(bad);
-	rdmareg_endpoint_end_locked(ep, RDMAREG_CAUSE_TRANSFER_FAILED);
+	rdmareg_endpoint_end_locked(ep, rdmareg_post_cause(ret));
 	spin_unlock_irq(&ep->lock);
 }
 
@@ -293,7 +298,9 @@ int rdmareg_submit(struct rdmareg_endpoint *ep,
 
 	if (!ret) {
 		mutex_lock(&sq->post_lock);
-		if (!commit(ep, count, silence_runs(sq->to_fill, count)))
+		if (!commit(ep, count,
+			    ep->iwarp ? count :
+					silence_runs(sq->to_fill, count)))
 			ret = rdmareg_endpoint_fail(ep, err);
 		mutex_unlock(&sq->post_lock);
 	}
