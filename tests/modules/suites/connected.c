@@ -1,0 +1,255 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Keys that are made through a connected QP and used by its peer. These cases
+ * need nothing that iWARP lacks, and tests/stress/iwarp.c runs them on siw.
+ */
+#include "../queue.h"
+
+#define WAIT KTEST_PATIENCE_MS
+#define PAGES 7
+
+struct side {
+	struct rdmareg_domain *domain;
+	struct rdmareg_conn *conn;
+	struct ib_qp *qp;
+	struct arena *arena;
+};
+
+struct scene {
+	struct side owner, peer;
+	struct rdmareg_listener *listener;
+	struct rdmareg_region *peer_region;
+	struct rdmareg_pool *pool;
+	struct rdmareg_io io;
+	struct raw_request command;
+	struct completion invalidated;
+	int error;
+};
+
+static long connect_job(void *arg)
+{
+	struct rdmareg_endpoint_info info;
+	struct scene *scene = arg;
+
+	rdmareg_listener_query(scene->listener, &info);
+	return (long)rdmareg_conn_connect(scene->owner.domain,
+					  (struct sockaddr *)&info.local, NULL,
+					  WAIT, NULL);
+}
+
+static struct rdmareg_region *region_of(struct ktest *t, struct side *side,
+					size_t offset, size_t length)
+{
+	struct rdmareg_region_attr attr = { .access = ACCESS_RW,
+					    .qp = side->qp };
+
+	return KEEP(region,
+		    rdmareg_region_create_pages(side->domain,
+						side->arena->pages, PAGES,
+						offset, length, &attr, NULL));
+}
+
+static struct scene *scene_new(struct ktest *t)
+{
+	struct scene *scene = ktest_alloc(t, sizeof(*scene));
+	struct side *owner = &scene->owner, *peer = &scene->peer;
+	struct ktest_job *connect;
+
+	owner->arena = arena_pages(t, PAGES, 0);
+	peer->arena = arena_pages(t, PAGES, 0);
+	owner->domain = domain_new(t);
+	peer->domain = domain_new(t);
+	scene->listener = listener_new(t, NULL);
+	connect = ktest_job_start(t, connect_job, scene);
+	peer->conn = KEEP(conn,
+			  rdmareg_conn_accept(peer->domain, scene->listener,
+					      NULL, WAIT, NULL));
+	owner->conn = KEEP(conn, (void *)ktest_job_result(t, connect));
+	owner->qp = rdmareg_conn_qp(owner->conn);
+	peer->qp = rdmareg_conn_qp(peer->conn);
+	scene->peer_region = region_of(t, peer, 0, peer->arena->size);
+	return scene;
+}
+
+/* Returns the first error. The empty read waits until a write has landed. */
+static int transfer(struct ktest *t, struct scene *scene,
+		    enum rdmareg_opcode opcode, const struct rdmareg_key *key)
+{
+	struct rdmareg_op ops[2] = { {
+		.opcode = opcode,
+		.region = scene->peer_region,
+		.length = key->length,
+		.remote_addr = key->iova,
+		.rkey = key->rkey,
+	} };
+	struct rdmareg_completion done[2];
+
+	ops[1] = ops[0];
+	ops[1].opcode = RDMAREG_OP_READ;
+	ops[1].length = 0;
+	ASSERT_EQ(rdmareg_conn_submit(scene->peer.conn, ops, 2, NULL), 0);
+	ASSERT_EQ(rdmareg_conn_reap(scene->peer.conn, done, 2, 2, WAIT, NULL),
+		  2);
+	return done[0].error ?: done[1].error;
+}
+
+static void assert_reaches(struct ktest *t, struct scene *scene,
+			   const struct rdmareg_key *key, size_t offset)
+{
+	struct arena *ours = scene->owner.arena, *theirs = scene->peer.arena;
+	u8 *want = copy_of(t, ours->bytes, ours->size);
+
+	ASSERT_EQ(transfer(t, scene, RDMAREG_OP_READ, key), 0);
+	ASSERT_BYTES(theirs->bytes, want + offset, key->length);
+
+	fill_pattern(theirs->bytes, key->length);
+	memcpy(want + offset, theirs->bytes, key->length);
+	ASSERT_EQ(transfer(t, scene, RDMAREG_OP_WRITE, key), 0);
+	ASSERT_BYTES(ours->bytes, want, ours->size);
+}
+
+/* This ends the connection. */
+static void assert_dead(struct ktest *t, struct scene *scene,
+			const struct rdmareg_key *key)
+{
+	struct arena *ours = scene->owner.arena;
+	u8 *want = copy_of(t, ours->bytes, ours->size);
+	int error;
+
+	fill_pattern(scene->peer.arena->bytes, key->length);
+	error = transfer(t, scene, RDMAREG_OP_WRITE, key);
+	ASSERT(error == -EACCES || error == -ECANCELED);
+	ASSERT_BYTES(ours->bytes, want, ours->size);
+}
+
+static void command_done(struct ib_cq *cq, struct ib_wc *wc)
+{
+	struct raw_request *request = container_of(wc->wr_cqe, typeof(*request),
+						   cqe);
+
+	request->wc = *wc;
+	complete(&request->done);
+}
+
+static void io_done(struct rdmareg_io *io, int error)
+{
+	struct scene *scene = container_of(io, struct scene, io);
+
+	scene->error = error;
+	complete(&scene->invalidated);
+}
+
+static void pool_end(void *io)
+{
+	struct scene *scene = container_of(io, struct scene, io);
+
+	ib_drain_sq(scene->owner.qp);
+	WARN_ON(rdmareg_pool_fence(scene->pool));
+	WARN_ON(rdmareg_io_release(&scene->io));
+	rdmareg_pool_destroy(scene->pool);
+}
+
+/* Each MR holds three pages. */
+static void pool_new(struct ktest *t, struct scene *scene)
+{
+	struct rdmareg_pool_attr attr = { .mrs = 3,
+					  .mr_length = 2 * PAGE_SIZE,
+					  .max_keys = 3 };
+
+	scene->io.done = io_done;
+	scene->command.cqe.done = command_done;
+	init_completion(&scene->command.done);
+	init_completion(&scene->invalidated);
+	scene->pool = ASSERT_PTR(rdmareg_pool_create(scene->owner.domain, &attr,
+						     NULL));
+	ktest_defer(t, pool_end, &scene->io);
+}
+
+/* One I/O from its map to its release. Leaves its last key in @last. */
+static void cycle(struct ktest *t, struct scene *scene, struct buffer *buffer,
+		  int nkeys, struct rdmareg_key *last)
+{
+	struct ib_rdma_wr command = command_for(&scene->command);
+	size_t offset = buffer->extents->offset;
+	struct rdmareg_io *io = &scene->io;
+	struct rdmareg_key keys[3];
+	int i;
+
+	ASSERT_EQ(rdmareg_io_map(scene->pool, io, buffer->sgl,
+				 buffer->dma_nents, ACCESS_RW, 1, keys, 3),
+		  nkeys);
+	ASSERT_EQ(rdmareg_io_post(io, scene->owner.qp, &command.wr), 0);
+	ASSERT(ktest_wait(&scene->command.done, WAIT));
+	ASSERT_EQ(scene->command.wc.status, IB_WC_SUCCESS);
+	for (i = 0; i < nkeys; offset += keys[i++].length)
+		assert_reaches(t, scene, &keys[i], offset);
+	ASSERT_EQ(offset, buffer->extents->offset + buffer->length);
+
+	ASSERT_EQ(rdmareg_io_finish(io, scene->owner.qp, NULL), -EINPROGRESS);
+	ASSERT(ktest_wait(&scene->invalidated, WAIT));
+	ASSERT_EQ(scene->error, 0);
+	ASSERT_EQ(rdmareg_io_release(io), 0);
+	*last = keys[nkeys - 1];
+}
+
+KTEST(a_region_works_until_it_is_revoked)
+{
+	struct scene *scene = scene_new(t);
+	struct rdmareg_region *region = region_of(t, &scene->owner, 100, 9000);
+	struct rdmareg_key key = {
+		.iova = rdmareg_region_iova(region),
+		.rkey = rdmareg_region_rkey(region),
+		.length = 9000,
+	};
+
+	assert_reaches(t, scene, &key, 100);
+	ASSERT_EQ(rdmareg_region_revoke(region, NULL), 0);
+	assert_dead(t, scene, &key);
+}
+
+KTEST(a_pool_serves_short_and_long_lists)
+{
+	struct scene *scene = scene_new(t);
+	struct side *owner = &scene->owner;
+	struct buffer *few = BUFFER(owner->arena, { 512, 2 * PAGE_SIZE });
+	struct buffer *many = BUFFER(owner->arena, { 512, 6 * PAGE_SIZE });
+	struct rdmareg_key key;
+
+	buffer_map(t, few, owner->domain);
+	buffer_map(t, many, owner->domain);
+	pool_new(t, scene);
+	cycle(t, scene, few, 1, &key);
+	cycle(t, scene, many, 3, &key);
+	assert_dead(t, scene, &key);
+}
+
+static void span_end(void *span)
+{
+	rdmareg_span_remove(span);
+}
+
+KTEST(a_span_is_found_until_it_is_removed)
+{
+	struct scene *scene = scene_new(t);
+	struct side *owner = &scene->owner;
+	struct rdmareg_span_attr attr = { .access = ACCESS_RW,
+					  .qp = owner->qp };
+	struct buffer *buffer = BUFFER(owner->arena, { 5000, 3 * PAGE_SIZE });
+	struct rdmareg_span *span;
+	struct rdmareg_key key;
+
+	span = ASSERT_PTR(rdmareg_span_create(owner->domain,
+					      owner->arena->pages, PAGES, &attr,
+					      NULL));
+	ktest_defer(t, span_end, span);
+	pool_new(t, scene);
+	ASSERT_EQ(rdmareg_io_find(scene->pool, &scene->io, buffer->sgl,
+				  buffer->nents, ACCESS_RW, &key),
+		  0);
+	ASSERT_EQ(key.length, buffer->length);
+	assert_reaches(t, scene, &key, 5000);
+	ASSERT_EQ(rdmareg_io_release(&scene->io), 0);
+
+	ktest_undo(t, span);
+	assert_dead(t, scene, &key);
+}
