@@ -6,6 +6,7 @@
  * RLIMIT_MEMLOCK covers both. The mm is held with mmgrab() to take it back.
  */
 #include <linux/backing-dev.h>
+#include <linux/compat.h>
 #include <linux/mm.h>
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
@@ -88,6 +89,9 @@ int rdmareg_user_range_check(u64 addr, u64 length, struct rdmareg_error *err)
 		return rdmareg_fail(err, RDMAREG_CAUSE_ZERO_LENGTH);
 	if (check_add_overflow(addr, length, &end) ||
 	    end > (ULONG_MAX & PAGE_MASK))
+		return rdmareg_fail_value(err, RDMAREG_CAUSE_WRAPS, addr);
+	/* A 32-bit process's addresses wrap sooner than the kernel's. */
+	if (in_compat_syscall() && addr <= U32_MAX && end > U32_MAX)
 		return rdmareg_fail_value(err, RDMAREG_CAUSE_WRAPS, addr);
 	if (!current->mm)
 		return rdmareg_fail_value(err, RDMAREG_CAUSE_NOT_MAPPED, addr);
