@@ -77,13 +77,15 @@ add_port() {
 }
 
 start_qemu() {
-	local clock=''
+	local extra=''
 
 	# On a busy host the TSC can be calibrated so badly that timeouts fire at once.
-	[[ $accel == kvm || $icount ]] || clock=clocksource=hpet
+	[[ $accel == kvm || $icount ]] || extra=clocksource=hpet
+	# With every allocation traced, interpreting ACPI's methods takes minutes.
+	[[ $kernel != debug ]] || extra+=' pci=noacpi initcall_blacklist=acpi_init'
 	local args=(-smp "$cpus" -m "$memory"
 		-kernel "$(kernel_image)" -initrd initramfs
-		-append "${kernel_args[*]} $clock"
+		-append "${kernel_args[*]} $extra"
 		-serial file:console -monitor pipe:monitor
 		-device virtio-serial-pci)
 
