@@ -274,10 +274,11 @@ static atomic64_t rdmareg_wary_until;
 static int rdmareg_trial_pin(const struct rdmareg_region *region,
 			     struct rdmareg_error *err)
 {
+	u64 until = atomic64_read(&rdmareg_wary_until);
 	struct rdmareg_pin pin = {};
 	int ret;
 
-	if (likely(get_jiffies_64() >= atomic64_read(&rdmareg_wary_until)))
+	if (likely(time_is_before_eq_jiffies64(until)))
 		return 0;
 	ret = rdmareg_pin(&pin, region->user_addr, region->length,
 			  region->access & RDMAREG_ACCESS_LOCAL_WRITE, err);
