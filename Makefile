@@ -14,7 +14,7 @@ B := build
 
 CFLAGS ?= -O2 -g
 INCLUDES := -Iuser/include -Iinclude/uapi
-BASE_CFLAGS := -std=gnu11 -D_GNU_SOURCE= -Wall -Wextra -pthread
+BASE_CFLAGS := -std=gnu11 -D_GNU_SOURCE= -D_FILE_OFFSET_BITS=64 -Wall -Wextra -pthread
 
 ifeq ($(V),1)
 quiet :=
@@ -88,7 +88,7 @@ else
 shared += -Wl,--version-script=$(filter %.map,$^)
 endif
 VERBS := -libverbs -lrdmacm
-use_lib = -Lbuild/lib -lrdmareg -Wl,-rpath,'$$ORIGIN/$(1)/lib'
+use_lib = -L$(B)/lib -lrdmareg -Wl,-rpath,'$$ORIGIN/$(1)/lib'
 # A program gets only those that it calls.
 use_libs = -Wl,--as-needed $(call use_lib,$(1)) -lrdmareg-cache $(VERBS)
 

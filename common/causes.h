@@ -242,7 +242,8 @@ static inline const struct rdmareg_cause_desc *rdmareg_cause_desc(__u32 cause)
 {
 	const struct rdmareg_cause_desc *end = *(&rdmareg_causes + 1);
 
-	return cause < end - rdmareg_causes ? &rdmareg_causes[cause] : NULL;
+	return cause < (__u32)(end - rdmareg_causes) ? &rdmareg_causes[cause] :
+						       NULL;
 }
 
 /* The positive errno of a failure. */

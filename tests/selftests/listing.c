@@ -51,11 +51,12 @@ TEST_F(listing, the_device_is_listed_with_its_limits)
 	ASSERT_EQ(1, rdmareg_list_devices(&devices, sizeof(*devices)));
 	EXPECT_STREQ(rig_device(), devices->name);
 	EXPECT_EQ(RDMAREG_TRANSPORT_ROCE, devices->transport);
-	EXPECT_EQ(RDMAREG_DEVICE_ATOMICS | RDMAREG_DEVICE_USER_MR,
+	EXPECT_EQ(RDMAREG_DEVICE_ATOMICS |
+			  (rig_fast_reg_run() ? 0 : RDMAREG_DEVICE_USER_MR),
 		  devices->flags);
 	EXPECT_EQ(1, devices->ports);
 	EXPECT_EQ(32767, devices->max_addresses);
-	EXPECT_EQ(GIB, devices->max_user_length);
+	EXPECT_EQ(rig_fast_reg_run() ? 2 * MIB : GIB, devices->max_user_length);
 	EXPECT_EQ(2 * MIB, devices->max_fast_length);
 }
 
