@@ -125,6 +125,19 @@ static __always_inline void rdmareg_slot_arm(struct rdmareg_slot *slot,
 	key->length = mr->length;
 }
 
+/* siw refuses a list that is longer than the MR, where others stop short. */
+static int rdmareg_slot_map_part(struct rdmareg_slot *slot,
+				 struct scatterlist *sg, int nents)
+{
+	struct ib_mr *mr = slot->reg.mr;
+	int room = slot->pool->mr_pages;
+	int ret = ib_map_mr_sg(mr, sg, nents, &slot->sg_offset, PAGE_SIZE);
+
+	if (ret != -ENOMEM || nents <= room)
+		return ret;
+	return ib_map_mr_sg(mr, sg, room, &slot->sg_offset, PAGE_SIZE);
+}
+
 /* Goes on from io->slots, which took only @mapped entries of the list. */
 static noinline int rdmareg_io_map_more(struct rdmareg_io *io,
 					struct scatterlist *sg, int nents,
@@ -135,6 +148,10 @@ static noinline int rdmareg_io_map_more(struct rdmareg_io *io,
 	unsigned int access = slot->reg.access, count = 1;
 	u32 iova_tag = upper_32_bits(keys->iova);
 
+	if (mapped == -ENOMEM) {
+		mapped = rdmareg_slot_map_part(slot, sg, nents);
+		rdmareg_slot_arm(slot, access, iova_tag, keys);
+	}
 	max_keys = min(max_keys, io->pool->max_keys);
 	while (mapped >= 0 && slot->reg.mr->length) {
 		if (mapped >= nents)
@@ -150,8 +167,7 @@ static noinline int rdmareg_io_map_more(struct rdmareg_io *io,
 		next->sg_offset = slot->sg_offset;
 		slot->node.next = &next->node;
 		slot = next;
-		mapped = ib_map_mr_sg(slot->reg.mr, sg, nents, &slot->sg_offset,
-				      PAGE_SIZE);
+		mapped = rdmareg_slot_map_part(slot, sg, nents);
 		rdmareg_slot_arm(slot, access, iova_tag, &keys[count++]);
 	}
 	return mapped < 0 ? mapped : -EINVAL;

@@ -25,7 +25,8 @@ static int rdmareg_slot_fill(struct rdmareg_slot *slot,
 	struct ib_device *device = pool->domain->device;
 	struct ib_mr *mr;
 
-	mr = ib_alloc_mr(pool->pd, IB_MR_TYPE_MEM_REG, pool->mr_pages);
+	mr = ib_alloc_mr(pool->pd, IB_MR_TYPE_MEM_REG,
+			 rdmareg_device_mr_pages(device, pool->mr_pages));
 	if (IS_ERR(mr))
 		return rdmareg_fail_create(err, device, PTR_ERR(mr),
 					   device->attrs.max_mr);
@@ -327,7 +328,7 @@ static int rdmareg_pool_size(struct rdmareg_pool *pool,
 	if (attr->mrs < pool->max_keys)
 		return rdmareg_fail_limit(err, RDMAREG_CAUSE_POOL_SIZE,
 					  attr->mrs, pool->max_keys);
-	if (cap < 2 * PAGE_SIZE)
+	if (cap < 2 * PAGE_SIZE || !rdmareg_device_reuses_mrs(device))
 		return rdmareg_fail(err, RDMAREG_CAUSE_DEVICE_UNABLE);
 
 	/* The spare page is for a buffer that starts in the middle of one. */

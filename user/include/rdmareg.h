@@ -823,7 +823,9 @@ int rdmareg_conn_reap(struct rdmareg_conn *conn,
  * @timeout_ms: how long to wait
  *
  * Return: 0; an error of rdmareg_conn_submit(); -EACCES if the peer refuses,
- * which ends the conn; -EHOSTUNREACH; -ECANCELED; -ETIMEDOUT; or -EIO.
+ * which ends the conn; -EHOSTUNREACH; -ECANCELED; -ETIMEDOUT; or -EIO. On iWARP,
+ * @region needs %RDMAREG_ACCESS_REMOTE_WRITE for a read, and a refusal may show
+ * only as -ECANCELED or -ENOTCONN.
  */
 int rdmareg_conn_read(struct rdmareg_conn *conn, struct rdmareg_region *region,
 		      size_t offset, size_t length, uint64_t remote_addr,
@@ -837,7 +839,8 @@ int rdmareg_conn_read(struct rdmareg_conn *conn, struct rdmareg_region *region,
  * @length: in bytes
  * @remote_addr: the iova at the peer
  * @rkey: the peer's key
- * @timeout_ms: how long to wait
+ * @timeout_ms: how long to wait; on iWARP, once for the bytes to leave and once
+ *	for them to land
  *
  * Return: As rdmareg_conn_read().
  */
