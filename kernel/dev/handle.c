@@ -218,6 +218,17 @@ int rdmareg_handle_commit(struct rdmareg_call *call, int ret)
 	return ret;
 }
 
+/* If no handle was still @live, a walk has begun and need not be repeated. */
+static void rdmareg_handles_await_unplug(struct rdmareg_file *file, bool live)
+{
+	if (live) {
+		rdmareg_handles_unplug(file);
+	} else {
+		mutex_lock(&file->unplug_lock);
+		mutex_unlock(&file->unplug_lock);
+	}
+}
+
 /*
  * Whoever learns of a removal may free memory next, and the removal's own walk
  * may not have come here yet.
@@ -233,12 +244,8 @@ void rdmareg_handle_settle(struct rdmareg_file *file, u32 id)
 	live = removed && handle->state == RDMAREG_HANDLE_LIVE;
 	xa_unlock(&file->handles);
 
-	if (live) {
-		rdmareg_handles_unplug(file);
-	} else if (removed) {
-		mutex_lock(&file->unplug_lock);
-		mutex_unlock(&file->unplug_lock);
-	}
+	if (removed)
+		rdmareg_handles_await_unplug(file, live);
 }
 
 int rdmareg_handle_destroy(struct rdmareg_file *file, u32 id,
@@ -305,12 +312,15 @@ int rdmareg_handles_destroy_many(struct rdmareg_file *file, const u32 *ids,
 				 struct rdmareg_error *err)
 {
 	struct rdmareg_handle *chain, *handle;
-	bool removed = false;
+	bool removed = false, live = false;
 
 	xa_lock(&file->handles);
 	chain = rdmareg_handles_gather(file, ids, count, type, err);
 	for (handle = chain; !IS_ERR_OR_NULL(handle); handle = handle->next) {
-		removed |= rdmareg_handle_removed(handle);
+		if (rdmareg_handle_removed(handle)) {
+			removed = true;
+			live |= handle->state == RDMAREG_HANDLE_LIVE;
+		}
 		rdmareg_handle_unlink(file, handle);
 	}
 	xa_unlock(&file->handles);
@@ -322,7 +332,7 @@ int rdmareg_handles_destroy_many(struct rdmareg_file *file, const u32 *ids,
 		for (handle = chain; handle; handle = handle->next)
 			if (rdmareg_handle_removed(handle))
 				rdmareg_handle_revoke(handle);
-		rdmareg_handles_unplug(file);
+		rdmareg_handles_await_unplug(file, live);
 	}
 	rdmareg_handle_free_chain(chain);
 	return 0;
