@@ -282,5 +282,9 @@ int rdmareg_fastreg_mr(struct rdmareg_domain *domain, struct ib_qp *qp,
 		if (!retry)
 			break;
 	}
+
+	/* A removal flushes the request, which is no fault of the device. */
+	if (ret && rdmareg_domain_removed(domain))
+		return rdmareg_fail(err, RDMAREG_CAUSE_DEVICE_REMOVED);
 	return ret;
 }
