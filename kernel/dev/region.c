@@ -184,10 +184,41 @@ int rdmareg_ioctl_region_create_batch(struct rdmareg_call *call)
 	return ret;
 }
 
+/* @ids has room for the batch. */
+static int rdmareg_destroy_elements(struct rdmareg_call *call, u32 *ids)
+{
+	const struct rdmareg_ioc_batch *cmd = call->cmd;
+	u32 count = cmd->elements.count, i;
+	int ret;
+
+	for (i = 0; i < count; i++) {
+		ret = rdmareg_array_read(&cmd->elements, i, &ids[i],
+					 sizeof(*ids), &call->err);
+		if (ret)
+			return ret;
+	}
+	return rdmareg_handles_destroy_many(call->file, ids, count,
+					    RDMAREG_TYPE_REGION, &call->err);
+}
+
+/* Giving memory back must work when there is none, if one caller at a time. */
+static int rdmareg_destroy_without_memory(struct rdmareg_call *call)
+{
+	static u32 spare[RDMAREG_BATCH_MAX];
+	static DEFINE_MUTEX(spare_lock);
+	int ret;
+
+	if (mutex_lock_killable(&spare_lock))
+		return rdmareg_fail(&call->err, RDMAREG_CAUSE_INTERRUPTED);
+	ret = rdmareg_destroy_elements(call, spare);
+	mutex_unlock(&spare_lock);
+	return ret;
+}
+
 int rdmareg_ioctl_region_destroy_batch(struct rdmareg_call *call)
 {
 	const struct rdmareg_ioc_batch *cmd = call->cmd;
-	u32 count = cmd->elements.count, i, *ids;
+	u32 *ids;
 	int ret;
 
 	if (cmd->conn)
@@ -195,17 +226,11 @@ int rdmareg_ioctl_region_destroy_batch(struct rdmareg_call *call)
 	ret = rdmareg_check_batch(call, sizeof(*ids));
 	if (ret)
 		return ret;
-	ids = kmalloc_array(count, sizeof(*ids), GFP_KERNEL);
+	ids = kmalloc_array(cmd->elements.count, sizeof(*ids),
+			    GFP_KERNEL | __GFP_NORETRY | __GFP_NOWARN);
 	if (!ids)
-		return rdmareg_fail(&call->err, RDMAREG_CAUSE_NO_MEMORY);
-
-	for (i = 0; !ret && i < count; i++)
-		ret = rdmareg_array_read(&cmd->elements, i, &ids[i],
-					 sizeof(*ids), &call->err);
-	if (!ret)
-		ret = rdmareg_handles_destroy_many(call->file, ids, count,
-						   RDMAREG_TYPE_REGION,
-						   &call->err);
+		return rdmareg_destroy_without_memory(call);
+	ret = rdmareg_destroy_elements(call, ids);
 	kfree(ids);
 	return ret;
 }
