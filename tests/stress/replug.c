@@ -26,24 +26,35 @@ static void *use_disk(void *unused)
 	return unused;
 }
 
+static void open_port(void)
+{
+	if (symlink(NVMET "/subsystems/" TARGET_NQN, PORT_LINK) &&
+	    errno != EEXIST)
+		fatal("cannot open the target's port");
+}
+
 static bool disk_works(void)
 {
 	/* The write that is under way may be from before. */
 	unsigned int goal = verified + 2;
 
+	open_port();
 	return race_await(verified >= goal) || complain("the disk is stuck");
 }
 
+/*
+ * It leaves the target's port closed. nvmet-rdma frees a queue twice if its
+ * device goes while a host gives up connecting, so a removal may meet the disk
+ * live or being refused, but not half accepted.
+ */
 static void replug(struct churn **programs)
 {
 	for (int i = 0; i < PROGRAMS; i++)
 		churn_disturb(programs[i], true);
 	nldev_link_delete();
-	if (unlink(PORT_LINK))
+	if (unlink(PORT_LINK) && errno != ENOENT)
 		fatal("cannot close the target's port");
 	nldev_link_add();
-	if (symlink(NVMET "/subsystems/" TARGET_NQN, PORT_LINK))
-		fatal("cannot open the target's port");
 	for (int i = 0; i < PROGRAMS; i++)
 		churn_disturb(programs[i], false);
 }
