@@ -30,7 +30,7 @@ static struct dst_entry *rdmareg_output4(struct net *net,
 	struct rtable *rt = ip_route_output_key(net, &fl4);
 
 	if (IS_ERR(rt))
-		return NULL;
+		return ERR_CAST(rt);
 	ipv6_addr_set_v4mapped(fl4.saddr, &flow->src);
 	flow->hop_limit = ip4_dst_hoplimit(&rt->dst);
 	return &rt->dst;
@@ -50,7 +50,7 @@ static struct dst_entry *rdmareg_output6(struct net *net,
 
 	dst = ipv6_stub->ipv6_dst_lookup_flow(net, NULL, &fl6, NULL);
 	if (IS_ERR(dst))
-		return NULL;
+		return dst;
 	flow->src = fl6.saddr;
 	flow->hop_limit = ip6_dst_hoplimit(dst);
 	flow->cookie = rt6_get_cookie(container_of(dst, struct rt6_info, dst));
@@ -59,7 +59,7 @@ static struct dst_entry *rdmareg_output6(struct net *net,
 		flow->cookie = 0;
 	return dst;
 #else
-	return NULL;
+	return ERR_PTR(-EAFNOSUPPORT);
 #endif
 }
 
@@ -95,7 +95,7 @@ bool rdmareg_route_picks(struct net *net, const struct ib_gid_attr *sgid,
 	memcpy(&flow.dst, dgid, sizeof(flow.dst));
 	rcu_read_lock();
 	dst = rdmareg_output(net, &flow);
-	if (dst) {
+	if (!IS_ERR(dst)) {
 		dev = READ_ONCE(dst->dev);
 		same = !memcmp(&flow.src, &sgid->gid, sizeof(flow.src)) &&
 		       (dev->flags & IFF_LOOPBACK ||
@@ -105,7 +105,7 @@ bool rdmareg_route_picks(struct net *net, const struct ib_gid_attr *sgid,
 
 	if (same)
 		rdmareg_dst_keep(kept, dst, flow.cookie);
-	else
+	else if (!IS_ERR(dst))
 		dst_release(dst);
 	return same;
 }
@@ -156,7 +156,7 @@ int rdmareg_route_probe(struct rdmareg_hop *hop, struct net *net,
 			const union ib_gid *dgid, struct rdmareg_dst *kept)
 {
 	struct rdmareg_flow flow = { .oif = rdmareg_gid_ifindex(sgid) };
-	struct dst_entry *dst = NULL;
+	struct dst_entry *dst = ERR_PTR(-ENETUNREACH);
 	int ret;
 
 	memcpy(&flow.src, &sgid->gid, sizeof(flow.src));
@@ -166,8 +166,8 @@ int rdmareg_route_probe(struct rdmareg_hop *hop, struct net *net,
 	rcu_read_lock();
 	if (flow.oif)
 		dst = rdmareg_output(net, &flow);
-	if (!dst)
-		ret = -ENETUNREACH;
+	if (IS_ERR(dst))
+		ret = PTR_ERR(dst);
 	else if (READ_ONCE(dst->dev)->flags & IFF_LOOPBACK)
 		ret = rdma_read_gid_l2_fields(sgid, NULL, hop->mac);
 	else
@@ -177,7 +177,7 @@ int rdmareg_route_probe(struct rdmareg_hop *hop, struct net *net,
 	hop->hop_limit = flow.hop_limit;
 	if (kept && !ret)
 		rdmareg_dst_keep(kept, dst, flow.cookie);
-	else
+	else if (!IS_ERR(dst))
 		dst_release(dst);
 	return ret;
 }

@@ -84,6 +84,7 @@ static int rdmareg_lookup(struct rdmareg_route *route,
 	switch (ret) {
 	case 0:
 		return 0;
+	case -ENOBUFS:
 	case -ENOMEM:
 		return rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY);
 	case -ETIMEDOUT:
@@ -207,7 +208,7 @@ int rdmareg_route_next_hop(struct rdmareg_hop *hop,
 
 	ret = rdmareg_route_probe(hop, net, sgid, dgid, NULL);
 	if (ret)
-		return rdmareg_fail(err, ret == -ENOBUFS ?
+		return rdmareg_fail(err, ret == -ENOBUFS || ret == -ENOMEM ?
 						 RDMAREG_CAUSE_NO_MEMORY :
 						 RDMAREG_CAUSE_NO_ROUTE);
 	if (hop->has_mac)

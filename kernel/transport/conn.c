@@ -25,6 +25,7 @@ int rdmareg_fail_resolve(struct rdmareg_error *err, int ret)
 		return rdmareg_fail(err, RDMAREG_CAUSE_OTHER_DEVICE);
 	case -EADDRNOTAVAIL:
 		return rdmareg_fail(err, RDMAREG_CAUSE_NO_GID);
+	case -ENOBUFS:
 	case -ENOMEM:
 		return rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY);
 	default:
