@@ -22,6 +22,7 @@
 #define QKEY 0x11
 #define HOUR_MS 3600000
 #define REST_US 20000
+#define RETRY_US 300000
 
 struct lap {
 	struct churn *churn;
@@ -231,6 +232,8 @@ static void run_lap(struct lap lap)
 		churn->laps++;
 	else if (lap.domain)
 		churn->cut++;
+	else /* Leave the CPUs to whoever brings the device back. */
+		usleep(RETRY_US);
 }
 
 struct churn *churn_start(unsigned int stream)

@@ -4,8 +4,8 @@
 
 #include <stdbool.h>
 
-/* A small queue, and no pause before it reconnects. */
-#define SCRIBE_DISK "queues=1 depth=4 reconnect_delay=20"
+/* A small queue, and a short pause before it reconnects. */
+#define SCRIBE_DISK "queues=1 depth=4 reconnect_delay=300"
 
 /*
  * Writes a pattern to the sample's disk, and compares it on the target's own
