@@ -91,7 +91,7 @@ int rdmareg_user_range_check(u64 addr, u64 length, struct rdmareg_error *err)
 	    end > (ULONG_MAX & PAGE_MASK))
 		return rdmareg_fail_value(err, RDMAREG_CAUSE_WRAPS, addr);
 	/* A 32-bit process's addresses wrap sooner than the kernel's. */
-	if (in_compat_syscall() && addr <= U32_MAX && end > U32_MAX)
+	if (in_compat_syscall() && addr <= U32_MAX && end > (u32)PAGE_MASK)
 		return rdmareg_fail_value(err, RDMAREG_CAUSE_WRAPS, addr);
 	if (!current->mm)
 		return rdmareg_fail_value(err, RDMAREG_CAUSE_NOT_MAPPED, addr);
