@@ -82,7 +82,8 @@ TEST_F(path, a_range_that_wraps_is_refused)
 	/* This one wraps only when it is rounded up to a page. */
 	EXPECT_NOT_MADE(TRY_REGISTER((void *)-PAGE, 100, ACCESS_RW), EOVERFLOW,
 			WRAPS);
-	EXPECT_NOT_MADE(register_at(&self->pair, buf, 2 * PAGE, -PAGE),
+	EXPECT_NOT_MADE(register_at(&self->pair, buf, 2 * PAGE,
+				    -(uint64_t)PAGE),
 			EOVERFLOW, WRAPS);
 }
 

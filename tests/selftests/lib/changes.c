@@ -40,6 +40,12 @@ struct uffdio_move {
 #define UFFD_FEATURE_MOVE (1 << 16)
 #endif
 
+/* On i386 the call of that name takes its arguments in a struct. */
+#ifdef SYS_mmap2
+#undef SYS_mmap
+#define SYS_mmap SYS_mmap2
+#endif
+
 /* Through libc or not, as the site "s" says. */
 #define TRY(name, ...) \
 	(s->raw ? syscall(SYS_##name, __VA_ARGS__) : (long)name(__VA_ARGS__))
@@ -279,7 +285,7 @@ static void truncate_file(struct site *s)
 
 static void allocate(struct site *s)
 {
-	DO(fallocate, s->fd, s->arg, offset(s), s->size);
+	DO(fallocate, s->fd, s->arg, (off_t)offset(s), (off_t)s->size);
 }
 
 static void write_file(struct site *s)
@@ -287,7 +293,7 @@ static void write_file(struct site *s)
 	uint8_t *buf = buffer_new(PAGE, 2);
 
 	DO(fcntl, s->fd, F_SETFL, s->arg);
-	DO(pwrite64, s->fd, buf, PAGE, offset(s));
+	DO(pwrite64, s->fd, buf, PAGE, (off_t)offset(s));
 	buffer_free(buf, PAGE);
 }
 
@@ -361,7 +367,8 @@ static void poke(struct site *s)
 	DO(ptrace, PTRACE_SEIZE, s->owner, NULL, NULL);
 	DO(ptrace, PTRACE_INTERRUPT, s->owner, NULL, NULL);
 	must(waitpid(s->owner, NULL, __WALL), "waitpid");
-	DO(ptrace, PTRACE_POKEDATA, s->owner, s->page, 0x0123456789abcdefL);
+	DO(ptrace, PTRACE_POKEDATA, s->owner, s->page,
+	   (long)0x0123456789abcdef);
 	DO(ptrace, PTRACE_DETACH, s->owner, NULL, NULL);
 }
 
