@@ -142,6 +142,12 @@ static void hang_up(struct rdmareg_endpoint *ep)
 	 */
 	if (READ_ONCE(conn->failure.cause))
 		rdmareg_endpoint_linger(ep, LINGER_MS);
+	/*
+	 * After an orderly close siw never flushes the reads that await an answer.
+	 * The drain's error state does, and ends an iWARP connection too.
+	 */
+	if (ep->iwarp && READ_ONCE(ep->send.posted))
+		return;
 	if (conn->offered)
 		rdma_disconnect(conn->id);
 }

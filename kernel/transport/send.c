@@ -23,7 +23,7 @@ struct rdmareg_send_slot {
 	struct rdmareg_work work;
 	struct rdmareg_completion completion;
 	bool finished; /* but not yet counted as completed */
-	bool implied; /* finished with no completion of its own */
+	bool settled; /* finished at some time since it was filled */
 };
 
 static bool is_signalled(const struct ib_send_wr *wr)
@@ -43,6 +43,9 @@ static void finish(struct rdmareg_endpoint *ep, struct rdmareg_send_slot *slot,
 	if (unlikely(status != IB_WC_SUCCESS)) {
 		completion->status = status;
 		completion->cause = rdmareg_status_cause(status);
+		/* That is what siw says when the peer hangs up during a write. */
+		if (ep->iwarp && status == IB_WC_LOC_QP_OP_ERR)
+			completion->cause = RDMAREG_CAUSE_FLUSHED;
 		completion->error = rdmareg_fail(NULL, completion->cause);
 		rdmareg_endpoint_end_locked(ep, completion->cause);
 	} else if (BIT(completion->opcode) & RDMAREG_OPS_ATOMIC) {
@@ -51,6 +54,7 @@ static void finish(struct rdmareg_endpoint *ep, struct rdmareg_send_slot *slot,
 
 	/* A driver that flushes in software may do so out of order. */
 	slot->finished = true;
+	slot->settled = true;
 	while (sq->to_complete->finished) {
 		sq->to_complete->finished = false;
 		sq->to_complete = sq->to_complete->next;
@@ -81,7 +85,6 @@ static void finish_silent(struct rdmareg_endpoint *ep,
 	/* One that is signalled, or has failed, leaves the rest in doubt. */
 	while (slot != until && !is_signalled(&slot->work.wr) &&
 	       slot == ep->send.to_complete) {
-		slot->implied = true;
 		finish(ep, slot, IB_WC_SUCCESS);
 		slot = slot->next;
 	}
@@ -97,7 +100,8 @@ static void send_done(struct ib_cq *cq, struct ib_wc *wc)
 	unsigned long flags;
 
 	spin_lock_irqsave(&ep->lock, flags);
-	if (likely(!ep->stopped && !slot->implied)) {
+	/* A success that was implied may be flushed, and siw flushes reads twice. */
+	if (likely(!ep->stopped && !slot->settled)) {
 		sq->posted -= is_signalled(&slot->work.wr);
 		if (implies_earlier(wc->status))
 			finish_silent(ep, slot);
@@ -246,7 +250,7 @@ static int fill(struct rdmareg_endpoint *ep, struct rdmareg_send_slot *slot,
 		return ret;
 	}
 	slot->work.wr.wr_cqe = &slot->cqe;
-	slot->implied = false;
+	slot->settled = false;
 	slot->completion = (struct rdmareg_completion){
 		.cookie = op.cookie,
 		.opcode = op.opcode,
