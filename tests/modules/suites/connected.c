@@ -82,14 +82,16 @@ static int transfer(struct ktest *t, struct scene *scene,
 		.remote_addr = key->iova,
 		.rkey = key->rkey,
 	} };
-	struct rdmareg_completion done[2];
+	int count = opcode == RDMAREG_OP_WRITE ? 2 : 1;
+	struct rdmareg_completion done[2] = {};
 
 	ops[1] = ops[0];
 	ops[1].opcode = RDMAREG_OP_READ;
 	ops[1].length = 0;
-	ASSERT_EQ(rdmareg_conn_submit(scene->peer.conn, ops, 2, NULL), 0);
-	ASSERT_EQ(rdmareg_conn_reap(scene->peer.conn, done, 2, 2, WAIT, NULL),
-		  2);
+	ASSERT_EQ(rdmareg_conn_submit(scene->peer.conn, ops, count, NULL), 0);
+	ASSERT_EQ(rdmareg_conn_reap(scene->peer.conn, done, count, count, WAIT,
+				    NULL),
+		  count);
 	return done[0].error ?: done[1].error;
 }
 

@@ -146,6 +146,10 @@ static int transfer(struct pair *pair, struct key key, uint8_t *buf, bool write)
 			       rdmareg_conn_read)(pair->peer_conn, local, 0,
 						  length, key.iova + done,
 						  key.rkey, TIMEOUT_MS);
+		/* An iWARP write completes before it lands; a read waits. */
+		if (!ret && write && pair->iwarp)
+			ret = rdmareg_conn_read(pair->peer_conn, local, 0, 0,
+						key.iova, key.rkey, TIMEOUT_MS);
 		rdmareg_region_put(local);
 	}
 	return ret;
