@@ -174,7 +174,8 @@ static struct ib_mr *count_mr(struct ib_pd *pd, struct ib_mr *mr)
 
 /*
  * rxe makes its queues with vmalloc(), which logs a stack trace when it fails.
- * So those verbs fail only as a whole.
+ * And a QP that it could not make ready for want of memory is never flushed,
+ * which costs a drain 30 seconds. So those verbs fail only as a whole.
  */
 #define with_memory(call)                                                \
 	({                                                               \
@@ -371,7 +372,7 @@ static int flaky_modify_qp(struct ib_qp *qp, struct ib_qp_attr *attr, int mask,
 	int ret = refusal(flush ? FLAKY_FLUSH_QP : FLAKY_MODIFY_QP, qp->pd);
 
 	if (!ret)
-		ret = real.modify_qp(qp, attr, mask, udata);
+		ret = with_memory(real.modify_qp(qp, attr, mask, udata));
 	if (!ret && flush && qp == READ_ONCE(stalled.qp))
 		schedule_delayed_work(&stall_work, msecs_to_jiffies(STALL_MS));
 	return ret;
