@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The mock target's connections, in plain verbs. One thread uses them. */
+#ifndef FUZZ_LINK_H
+#define FUZZ_LINK_H
+
+#include <rdma/rdma_cma.h>
+
+#include "../../lib/fuzz.h"
+
+#define CAPSULE_SIZE 64
+#define LINK_RECEIVES 16
+#define LINK_DATA_SIZE 65536
+
+/* Some of the host's memory. */
+struct remote {
+	uint64_t addr;
+	uint32_t length;
+	uint32_t rkey;
+};
+
+struct link {
+	struct rdma_cm_id *id; /* NULL while this place is free */
+	struct ibv_cq *send_cq, *recv_cq;
+	bool admin;
+	bool dead;
+	uint8_t capsules[LINK_RECEIVES][CAPSULE_SIZE];
+
+	/* For the target: the last command's key, and its step. */
+	struct remote last;
+	unsigned long last_step;
+};
+
+/* What link_post() sends from, and reads into. */
+extern uint8_t *link_data;
+
+/*
+ * Listens at the rig's address, and returns the port. A request is rejected with
+ * random private data if @refuses says so.
+ */
+unsigned int links_open(bool (*refuses)(void));
+void links_close(void);
+/* Waits for a command. Returns NULL once links_stop() was called. */
+struct link *links_next(uint8_t capsule[CAPSULE_SIZE]);
+/* From any thread. */
+void links_stop(void);
+
+/* Waits for the completion. A failure ends the link. */
+bool link_post(struct link *link, enum ibv_wr_opcode opcode,
+	       struct remote remote);
+void link_end(struct link *link);
+
+#endif
