@@ -487,10 +487,11 @@ TEST_F(disk, the_nvme_sample_kills_every_key_and_survives_removal)
 {
 	struct rdmareg_pool_info seen;
 
+	/* A much shallower queue leaves the target no room for a 1 MiB read. */
 	for (int remote = 0; remote < 2; remote++) {
 		ASSERT_EQ(0,
-			  disk_load(remote ? "queues=1 depth=8 remote_inv=1" :
-					     "queues=1 depth=8 remote_inv=0"));
+			  disk_load(remote ? "queues=1 depth=32 remote_inv=1" :
+					     "queues=1 depth=32 remote_inv=0"));
 		EXPECT_TRUE(round_trips(10 + 10 * remote));
 		seen = disk_counters();
 		EXPECT_GT(seen.registrations, 8);
