@@ -2,6 +2,7 @@
 /* Things that can happen to memory, after the mm's notifier call sites. */
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/io_uring.h>
 #include <linux/userfaultfd.h>
 #include <signal.h>
@@ -367,8 +368,7 @@ static void poke(struct site *s)
 	DO(ptrace, PTRACE_SEIZE, s->owner, NULL, NULL);
 	DO(ptrace, PTRACE_INTERRUPT, s->owner, NULL, NULL);
 	must(waitpid(s->owner, NULL, __WALL), "waitpid");
-	DO(ptrace, PTRACE_POKEDATA, s->owner, s->page,
-	   (long)0x0123456789abcdef);
+	DO(ptrace, PTRACE_POKEDATA, s->owner, s->page, LONG_MAX / 7);
 	DO(ptrace, PTRACE_DETACH, s->owner, NULL, NULL);
 }
 
