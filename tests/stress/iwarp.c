@@ -12,6 +12,7 @@
 
 #define DEVICE "siw0"
 #define PLUG "rdma link add " DEVICE " type siw netdev $RDMAREG_TEST_NETDEV"
+#define SHOW_AND_FAIL "echo \"$said\" | sed 's/^/# /'; false"
 #define SIZE (40 * PAGE)
 #define ACCESS_BIND (RDMAREG_ACCESS_MW_BIND | RDMAREG_ACCESS_LOCAL_WRITE)
 
@@ -425,8 +426,8 @@ TEST_F(siw, doctor_passes_and_cp_copies_by_either_path)
 {
 	for (int fast = 0; fast < 2; fast++) {
 		rig_force_fast_reg(fast);
-		EXPECT_TRUE(rig_run("said=$(rdmareg doctor) || "
-				    "{ echo \"$said\" | sed 's/^/# /'; false; }"));
+		EXPECT_TRUE(rig_run(
+			"said=$(rdmareg doctor) && exit\n" SHOW_AND_FAIL));
 		EXPECT_TRUE(rig_run(
 			"set -e; cd $(mktemp -d); mkfifo url\n"
 			"head -c 3000001 /dev/urandom >original; touch served\n"
@@ -440,12 +441,12 @@ TEST_F(siw, doctor_passes_and_cp_copies_by_either_path)
 /* The cases of tests/modules/suites/connected.c. */
 TEST_F(siw, a_driver_has_regions_pools_and_spans)
 {
-	EXPECT_TRUE(rig_run("said=$(build/tests/selftests/kernel"
-			    " -t connected.a_region_works_until_it_is_revoked"
-			    " -t connected.a_pool_serves_short_and_long_lists"
-			    " -t connected.a_span_is_found_until_it_is_removed)\n"
-			    "[ $(echo \"$said\" | grep -c '^ok') = 3 ] || "
-			    "{ echo \"$said\" | sed 's/^/# /'; false; }"));
+	EXPECT_TRUE(rig_run(
+		"set -- -t connected.a_region_works_until_it_is_revoked\n"
+		"set -- \"$@\" -t connected.a_pool_serves_short_and_long_lists\n"
+		"set -- \"$@\" -t connected.a_span_is_found_until_it_is_removed\n"
+		"said=$(build/tests/selftests/kernel \"$@\")\n"
+		"[ $(echo \"$said\" | grep -c '^ok') = 3 ] && exit\n" SHOW_AND_FAIL));
 }
 
 FIXTURE(disk) {
