@@ -22,7 +22,8 @@
  * An ioctl returns 0, or fails with an errno and an &enum rdmareg_cause. A
  * failed ioctl changes nothing, and takes no completion or message, with two
  * exceptions: revoking a domain goes on past an error, and a peer may have seen
- * a connect or accept that then failed.
+ * a connect or accept that then failed. Nor can a call put back what it took, if
+ * another thread makes its struct unwritable meanwhile.
  *
  * Objects are named by handles: small positive integers, private to one open
  * of the device, and reused after %RDMAREG_IOC_DESTROY. An open belongs to the
