@@ -144,10 +144,9 @@ static bool holds(const struct exam *exam, const uint8_t *buffer,
 	return true;
 }
 
-static int peer_reads(const struct exam *exam)
+static int peer_reads(const struct exam *exam, size_t length)
 {
-	return rdmareg_conn_read(exam->peer.conn, exam->peer.region, 0,
-				 BUFFER_SIZE,
+	return rdmareg_conn_read(exam->peer.conn, exam->peer.region, 0, length,
 				 rdmareg_region_iova(exam->owner.region),
 				 rdmareg_region_rkey(exam->owner.region),
 				 TIMEOUT_MS);
@@ -155,11 +154,16 @@ static int peer_reads(const struct exam *exam)
 
 static int peer_writes(const struct exam *exam)
 {
-	return rdmareg_conn_write(exam->peer.conn, exam->peer.region, 0,
-				  BUFFER_SIZE,
-				  rdmareg_region_iova(exam->owner.region),
-				  rdmareg_region_rkey(exam->owner.region),
-				  TIMEOUT_MS);
+	int ret = rdmareg_conn_write(exam->peer.conn, exam->peer.region, 0,
+				     BUFFER_SIZE,
+				     rdmareg_region_iova(exam->owner.region),
+				     rdmareg_region_rkey(exam->owner.region),
+				     TIMEOUT_MS);
+
+	/* An iWARP write completes before it lands; a read waits behind it. */
+	if (!ret && exam->device.transport == RDMAREG_TRANSPORT_IWARP)
+		return peer_reads(exam, 1);
+	return ret;
 }
 
 enum {
@@ -186,7 +190,7 @@ bool check_write(struct exam *exam)
 bool check_read(struct exam *exam)
 {
 	fill_both(exam);
-	if (peer_reads(exam))
+	if (peer_reads(exam, BUFFER_SIZE))
 		return call_failed(exam);
 	return holds(exam, exam->peer.buffer, OWNER_SEED) &&
 	       say(exam, PASSED, "%d bytes through the key, all equal",

@@ -839,8 +839,10 @@ int rdmareg_conn_read(struct rdmareg_conn *conn, struct rdmareg_region *region,
  * @length: in bytes
  * @remote_addr: the iova at the peer
  * @rkey: the peer's key
- * @timeout_ms: how long to wait; on iWARP, once for the bytes to leave and once
- *	for them to land
+ * @timeout_ms: how long to wait
+ *
+ * On iWARP it returns when the bytes have left. Only a later read shows that they
+ * have landed and were not refused.
  *
  * Return: As rdmareg_conn_read().
  */

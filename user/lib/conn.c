@@ -108,28 +108,13 @@ int rdmareg_conn_reap(struct rdmareg_conn *conn,
 	return ret;
 }
 
-/* An iWARP write completes when it has left. An empty read waits behind it. */
-static int await_landing(struct rdmareg_conn *conn, const struct rdmareg_op *op,
-			 int timeout_ms)
-{
-	struct rdmareg_op read;
-
-	if (op->opcode != RDMAREG_OP_WRITE || !conn->ep.domain->iwarp)
-		return 0;
-	read = *op;
-	read.opcode = RDMAREG_OP_READ;
-	read.length = 0;
-	return rr_queue_run(&conn->ep, &read, NULL, timeout_ms);
-}
-
 /* Runs an operation on the peer's memory. */
 static int one_sided(struct rdmareg_conn *conn, const char *verb,
 		     struct rdmareg_op *op, size_t length, uint64_t *old,
 		     int timeout_ms)
 {
 	if ((!op->region || !rr_op_set_length(op, length)) &&
-	    !rr_queue_run(ep_of(conn), op, old, timeout_ms) &&
-	    !await_landing(conn, op, timeout_ms))
+	    !rr_queue_run(ep_of(conn), op, old, timeout_ms))
 		return 0;
 	return rr_cannot("%s %zu bytes at the peer's 0x%" PRIx64
 			 " with key 0x%x on %s",

@@ -39,7 +39,6 @@ static int create(struct rdmareg_domain *domain,
 
 	atomic_init(&domain->refs, 1);
 	domain->handle = cmd.out_handle;
-	domain->iwarp = info.transport == RDMAREG_TRANSPORT_IWARP;
 	domain->device = rr_escape(info.name);
 	return 0;
 }

@@ -17,7 +17,6 @@ struct rdmareg_domain {
 	atomic_uint refs;
 	int fd;
 	uint32_t handle;
-	bool iwarp;
 	struct rr_text device; /* escaped */
 };
 
