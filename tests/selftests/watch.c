@@ -121,8 +121,10 @@ TEST_F(watch, each_bad_argument_has_its_cause)
 		     BAD_SLOT);
 	EXPECT_GIVES(set(self->fd, call, 0, self->buf, UINT64_MAX), EOVERFLOW,
 		     WRAPS);
-	EXPECT_GIVES(set(self->fd, call, 0, self->buf + (1ULL << 60), 1),
-		     EFAULT, NOT_MAPPED);
+	if (UINTPTR_MAX > UINT32_MAX)
+		EXPECT_GIVES(set(self->fd, call, 0, self->buf + (1ULL << 60),
+				 1),
+			     EFAULT, NOT_MAPPED);
 	EXPECT_GIVES(make_table(self->fd, call, 1), EEXIST, HAS_WATCH_TABLE);
 	EXPECT_GIVES(set(bare, call, 0, self->buf, 1), ENXIO, NO_WATCH_TABLE);
 	EXPECT_GIVES(make_table(bare, call, 0), EINVAL, ZERO_LENGTH);

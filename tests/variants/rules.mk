@@ -5,10 +5,13 @@
 .PHONY: programs-32 test-32 test-fast-reg
 
 # DT_RPATH, unlike DT_RUNPATH, also serves what libibverbs needs and loads.
+# The libraries are copied, since other users may be unable to enter the cache.
 programs-32:
-	+@libs=$$(tests/variants/fetch-i386) && \
-		$(MAKE) B=build/32 CC='$(CC) -m32' test-programs LDFLAGS="$(LDFLAGS) \
-			-L$$libs -Wl,--disable-new-dtags,-rpath,$$libs"
+	@mkdir -p build/32/rdma-core
+	@libs=$$(tests/variants/fetch-i386) && cp -u "$$libs"/* build/32/rdma-core
+	+@$(MAKE) B=build/32 CC='$(CC) -m32' test-programs LDFLAGS="$(LDFLAGS) \
+		-Lbuild/32/rdma-core -Wl,--disable-new-dtags \
+		-Wl,-rpath,$(CURDIR)/build/32/rdma-core"
 
 # In the guest, build/32 is mounted over these directories.
 test-32:
