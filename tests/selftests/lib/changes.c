@@ -120,8 +120,8 @@ static void move_and_return(struct site *s)
 
 static void shrink(struct site *s)
 {
-	DO(mremap, s->addr, s->mapped, offset(s), 0);
-	DO(mremap, s->addr, offset(s), s->mapped, 0);
+	DO(mremap, s->addr, s->mapped, (size_t)offset(s), 0);
+	DO(mremap, s->addr, (size_t)offset(s), s->mapped, 0);
 }
 
 static void grow(struct site *s)
