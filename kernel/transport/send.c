@@ -127,7 +127,8 @@ void rdmareg_send_flush(struct rdmareg_endpoint *ep)
 
 /*
  * If a run was cut before @bad, only its last request's flush can tell a drain
- * that the device is done with it. So that one counts as signalled.
+ * that the device is done with it. So that one counts as signalled. Should it
+ * succeed first, in silence, the drain takes its whole timeout.
  */
 static void await_cut_run(struct rdmareg_send_queue *sq,
 			  struct rdmareg_send_slot *slot,
@@ -135,7 +136,7 @@ static void await_cut_run(struct rdmareg_send_queue *sq,
 {
 	if (&slot->work.wr == bad)
 		return;
-	while (slot->work.wr.next != bad)
+	while (&slot->next->work.wr != bad)
 		slot = slot->next;
 	/* Finishing an operation lets go of its region. */
 	if (!is_signalled(&slot->work.wr) && slot->work.region) {
