@@ -171,7 +171,8 @@ coverage:
 	@scripts/install-deps debug
 	$(call prepare,stress-programs,debug)
 	+@$(MAKE) $(JOBS) B=build/coverage COVERAGE=1 stress-programs
-	@KERNELS=debug RDMAREG_TEST_BUILD=build/coverage tests/run $(TESTS); \
+	@KERNELS=debug RDMAREG_TEST_BUILD=build/coverage RDMAREG_TEST_GCOV=1 \
+		tests/run $(TESTS); \
 		status=$$?; scripts/coverage && exit $$status
 
 demo:
