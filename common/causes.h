@@ -230,9 +230,9 @@ static const struct rdmareg_cause_desc rdmareg_causes[] = {
 	CAUSE(NEEDS_REMOTE_WRITE, EINVAL, "needs-remote-write",
 	      "iWARP reads only into a region that has remote-write"),
 	CAUSE(LATE_ACCESS, EPERM, "late-access",
-	      "this driver may touch fast-registered memory after its key is dead, so that needs CAP_SYS_ADMIN"),
+	      "this driver may touch memory after its key is dead, so this needs CAP_SYS_ADMIN"),
 	CAUSE(USER_LIMIT, ENOMEM, "user-limit",
-	      "this user's objects would take %v bytes of kernel memory, and the module's max_user_kmem allows %l"),
+	      "this user would take %v bytes of kernel memory, and max_user_kmem allows %l"),
 };
 
 #undef CAUSE

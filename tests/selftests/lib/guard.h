@@ -18,12 +18,14 @@
 #undef TEST_TIMEOUT_DEFAULT
 #define TEST_TIMEOUT_DEFAULT 240
 
-static struct guarded {
+struct guarded {
 	struct __test_metadata *test;
 	void (*fn)(struct __test_metadata *test,
 		   struct __fixture_variant_metadata *variant);
 	struct guarded *next;
-} * guarded_tests;
+};
+
+static struct guarded *guarded_tests;
 
 /* The test gets a process of its own, since many rely on their exit to clean up. */
 static inline void run_guarded(struct __test_metadata *test,

@@ -39,6 +39,6 @@ static inline void remap(void *addr, size_t length, unsigned int seed)
 
 /* Far from where the kernel puts mappings, so a hole here stays a hole. */
 #define QUIET_AREA \
-	((uint8_t *)(UINTPTR_MAX > UINT32_MAX ? 0x200000000000 : 0x20000000))
+	((uint8_t *)(sizeof(void *) > 4 ? 0x200000000000 : 0x20000000))
 
 #endif
