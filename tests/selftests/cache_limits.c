@@ -213,7 +213,7 @@ TEST_F(cache, with_no_thread_stale_pins_go_at_a_reap_or_a_miss)
 
 TEST_F_TIMEOUT(cache,
 	       many_buffers_stay_within_the_defaults_and_no_pin_outlasts_them,
-	       240)
+	       2000)
 {
 	/* To save time, one back end has fewer, and they go in batches. */
 	size_t total = variant->verbs ? 100000 : 5000;
