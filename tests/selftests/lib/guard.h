@@ -6,8 +6,6 @@
 #ifndef SELFTESTS_GUARD_H
 #define SELFTESTS_GUARD_H
 
-#include <sys/prctl.h>
-
 #include <kselftest_harness.h>
 
 #include "check.h"
@@ -40,14 +38,15 @@ static inline void run_guarded(struct __test_metadata *test,
 		guarded = guarded->next;
 	pid = fork();
 	if (!pid) {
-		setpgrp();
-		prctl(PR_SET_PDEATHSIG, SIGKILL);
 		guarded->fn(test, variant);
 		_exit(test->exit_code);
 	}
 	if (pid < 0 || waitpid(pid, &status, 0) < 0)
 		fatal("cannot run the test");
-	kill(-pid, SIGKILL);
+	/* Until now we shared a group, so that a timeout kills all of the test. */
+	if (setpgid(0, getpgid(getppid())))
+		fatal("cannot leave the test's process group");
+	kill(-getpid(), SIGKILL);
 	rig_publish(false); /* a fixture that holds a domain */
 	if (WIFSIGNALED(status))
 		raise(WTERMSIG(status));
