@@ -81,8 +81,7 @@ unreferenced_memory() {
 	report=$(<"$control")
 	[[ $report ]] || return 0
 	echo "$report" >/dev/console
-	echo "kmemleak finds $(grep -c '^unreferenced' <<<"$report") objects, the first from" \
-		"$(grep -oE '\] [^ ]+\+0x' <<<"$report" | head -n 5 | sed 's/^] //; s/+0x$//' | xargs)"
+	echo "kmemleak finds $(grep -c '^unreferenced' <<<"$report") objects; see the kernel log"
 }
 
 # Prints the leaks and fails if there are any. Deferred work gets time to end.
