@@ -1,16 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Against tests/interop/peer.c, which knows only libibverbs and librdmacm. */
-#include <fcntl.h>
 #include <inttypes.h>
 #include <netinet/ip.h>
 #include <netinet/ip6.h>
-#include <stdarg.h>
 
 #include "lib/fixtures.h"
-
-#define PEER "build/tests/interop/peer"
-/* IBV_WC_REM_ACCESS_ERR */
-#define REFUSED "failed 10 "
+#include "lib/peer.h"
 
 /* Transfers cross pages and packets, and start and end in the middle of both. */
 #define SIZE (4 * PAGE)
@@ -24,87 +19,6 @@
 #define OUR_QKEY 0x1234
 #define ITS_QKEY 0x5678
 #define HEADER 40
-
-struct peer {
-	pid_t pid;
-	FILE *commands;
-	FILE *answers;
-	char *line;
-	size_t line_size;
-	char *unread; /* the rest of the last answer */
-};
-
-static void peer_start(struct peer *peer, int family)
-{
-	const char *ip = rig_env(family == AF_INET ? "RDMAREG_TEST_IP" :
-						     "RDMAREG_TEST_IP6");
-	int in[2], out[2];
-
-	if (pipe2(in, O_CLOEXEC) || pipe2(out, O_CLOEXEC))
-		fatal("pipe2");
-	*peer = (struct peer){ .pid = fork_or_die() };
-	if (!peer->pid) {
-		if (dup2(in[0], STDIN_FILENO) >= 0 &&
-		    dup2(out[1], STDOUT_FILENO) >= 0)
-			execl(PEER, PEER, ip, NULL);
-		perror(PEER);
-		_exit(EXIT_FAILURE);
-	}
-	close(in[0]);
-	close(out[1]);
-	peer->commands = fdopen(in[1], "w");
-	peer->answers = fdopen(out[0], "r");
-	if (!peer->commands || !peer->answers)
-		fatal("fdopen");
-}
-
-static bool peer_stop(struct peer *peer)
-{
-	fclose(peer->commands);
-	fclose(peer->answers);
-	free(peer->line);
-	return child_succeeded(peer->pid);
-}
-
-static void peer_vtell(struct peer *peer, const char *format, va_list args)
-{
-	vfprintf(peer->commands, format, args);
-	if (fputc('\n', peer->commands) == EOF || fflush(peer->commands))
-		fatal("cannot write to the peer");
-}
-
-static void __attribute__((format(printf, 2, 3)))
-peer_tell(struct peer *peer, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	peer_vtell(peer, format, args);
-	va_end(args);
-}
-
-static bool peer_answers(struct peer *peer, const char *start)
-{
-	if (getline(&peer->line, &peer->line_size, peer->answers) < 0)
-		return complain("the peer has gone");
-	peer->line[strcspn(peer->line, "\n")] = '\0';
-	if (strncmp(peer->line, start, strlen(start)))
-		return complain("the peer answered '%.200s', not '%s'",
-				peer->line, start);
-	peer->unread = peer->line + strlen(start);
-	return true;
-}
-
-static bool __attribute__((format(printf, 2, 3)))
-peer_does(struct peer *peer, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	peer_vtell(peer, format, args);
-	va_end(args);
-	return peer_answers(peer, "ok");
-}
 
 static uint64_t answered_number(struct peer *peer)
 {

@@ -1,79 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* What a peer that uses only libibverbs can do with a key. */
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "buffer.h"
 #include "check.h"
-#include "process.h"
 #include "stock.h"
 
-#define PEER "build/tests/interop/peer"
-/* IBV_WC_REM_ACCESS_ERR */
-#define REFUSED "failed 10 "
-
-static void end_command(struct stock *stock)
+static void must(bool done)
 {
-	if (fputc('\n', stock->commands) == EOF || fflush(stock->commands))
-		fatal("cannot write to the peer");
-}
-
-static bool answers(struct stock *stock, const char *start)
-{
-	if (getline(&stock->line, &stock->line_size, stock->answers) < 0)
-		fatal("the peer has gone");
-	return !strncmp(stock->line, start, strlen(start)) ||
-	       complain("the peer answered '%.*s', not '%s'",
-			(int)strcspn(stock->line, "\n"), stock->line, start);
-}
-
-static void must_do(struct stock *stock)
-{
-	end_command(stock);
-	if (!answers(stock, "ok"))
+	if (!done)
 		fatal("cannot go on");
-}
-
-static void spawn(struct stock *stock)
-{
-	const char *ip = rig_env("RDMAREG_TEST_IP");
-	int in[2], out[2];
-
-	if (pipe2(in, O_CLOEXEC) || pipe2(out, O_CLOEXEC))
-		fatal("cannot make a pipe");
-	stock->pid = fork_or_die();
-	if (!stock->pid) {
-		if (dup2(in[0], STDIN_FILENO) >= 0 &&
-		    dup2(out[1], STDOUT_FILENO) >= 0)
-			execl(PEER, PEER, ip, NULL);
-		perror(PEER);
-		_exit(EXIT_FAILURE);
-	}
-	close(in[0]);
-	close(out[1]);
-	stock->commands = fdopen(in[1], "w");
-	stock->answers = fdopen(out[0], "r");
-	if (!stock->commands || !stock->answers)
-		fatal("cannot open the pipes");
 }
 
 static void start(struct stock *stock)
 {
 	union ip_address ip;
 
-	spawn(stock);
-	fputs("listen", stock->commands);
-	must_do(stock);
-	ip = rig_ip(AF_INET, strtoul(stock->line + strlen("ok"), NULL, 10));
-	fputs("accept", stock->commands);
-	end_command(stock);
+	peer_start(&stock->peer, AF_INET);
+	must(peer_does(&stock->peer, "listen"));
+	ip = rig_ip(AF_INET, strtoul(stock->peer.unread, NULL, 10));
+	peer_tell(&stock->peer, "accept");
 	stock->conn = rdmareg_conn_connect(stock->domain, &ip.sa, NULL,
 					   TIMEOUT_MS);
-	if (!stock->conn || !answers(stock, "ok"))
+	if (!stock->conn || !peer_answers(&stock->peer, "ok"))
 		fatal("cannot connect: %s", rdmareg_last_error());
 }
 
@@ -82,10 +33,7 @@ void stock_stop(struct stock *stock)
 	if (!stock->conn)
 		return;
 	rdmareg_conn_close(stock->conn);
-	fclose(stock->commands);
-	fclose(stock->answers);
-	free(stock->line);
-	if (!child_succeeded(stock->pid))
+	if (!peer_stop(&stock->peer))
 		fatal("the peer failed");
 	*stock = (struct stock){ .domain = stock->domain,
 				 .arena = stock->arena };
@@ -94,18 +42,17 @@ void stock_stop(struct stock *stock)
 /* Gives the peer bytes that all differ from the key's. */
 static void store_inverse(struct stock *stock, struct key key)
 {
-	fputs("store 0 ", stock->commands);
+	fputs("store 0 ", stock->peer.commands);
 	for (size_t i = 0; i < key.length; i++)
-		fprintf(stock->commands, "%02x", key.memory[i] ^ 0xff);
-	must_do(stock);
+		fprintf(stock->peer.commands, "%02x", key.memory[i] ^ 0xff);
+	must(peer_does(&stock->peer, "%s", ""));
 }
 
 static bool holds(struct stock *stock, struct key key, uint8_t flipped)
 {
-	fprintf(stock->commands, "show 0 %zu", key.length);
-	must_do(stock);
+	must(peer_does(&stock->peer, "show 0 %zu", key.length));
 	for (size_t i = 0; i < key.length; i++) {
-		const char *at = stock->line + strlen("ok ") + 2 * i;
+		const char *at = stock->peer.line + strlen("ok ") + 2 * i;
 		const char digits[] = { at[0], at[1], '\0' };
 
 		if (strtoul(digits, NULL, 16) != (key.memory[i] ^ flipped))
@@ -127,10 +74,9 @@ static bool tries(struct stock *stock, struct key key, bool write, bool allowed)
 	if (!stock->conn)
 		start(stock);
 	store_inverse(stock, key);
-	fprintf(stock->commands, "%s %" PRIu64 " %u 0 %zu",
-		write ? "write" : "read", key.iova, key.rkey, key.length);
-	end_command(stock);
-	ok = answers(stock, allowed ? "ok" : REFUSED) &&
+	peer_tell(&stock->peer, "%s %" PRIu64 " %u 0 %zu",
+		  write ? "write" : "read", key.iova, key.rkey, key.length);
+	ok = peer_answers(&stock->peer, allowed ? "ok" : REFUSED) &&
 	     bytes_match(arena.memory, expected, arena.length) &&
 	     holds(stock, key, allowed ? 0 : 0xff);
 	buffer_free(expected, arena.length);

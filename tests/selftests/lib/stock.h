@@ -2,9 +2,8 @@
 #ifndef SELFTESTS_STOCK_H
 #define SELFTESTS_STOCK_H
 
-#include <stdio.h>
-
 #include "pair.h"
+#include "peer.h"
 
 /* A key's user that knows only libibverbs: tests/interop/peer.c. */
 struct stock {
@@ -14,10 +13,7 @@ struct stock {
 	struct key arena;
 
 	struct rdmareg_conn *conn;
-	pid_t pid;
-	FILE *commands, *answers;
-	char *line;
-	size_t line_size;
+	struct peer peer;
 };
 
 /* The peer reads the whole key, of up to 64 KiB, and changes each byte of it. */
