@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Many regions in one ioctl. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "objects.h"
 
 static int check_count(const void *array, unsigned int count)
 {
-	if (count > RDMAREG_BATCH_MAX)
-		return rr_fail(RDMAREG_CAUSE_BATCH_SIZE, count,
-			       RDMAREG_BATCH_MAX);
+	if (count > RDMAREG_BATCH_MAX) {
+		rr_fail(RDMAREG_CAUSE_BATCH_SIZE, count, RDMAREG_BATCH_MAX);
+		return -EINVAL;
+	}
 	return count && !array ? rr_missing("an array") : 0;
 }
 
@@ -92,7 +92,7 @@ int rdmareg_region_create_batch(struct rdmareg_domain *domain,
 {
 	int ret = check_count(regions, count);
 
-	for (unsigned int i = 0; regions && i < count && !ret; i++)
+	for (unsigned int i = 0; !ret && i < count; i++)
 		regions[i] = NULL;
 	if (!ret)
 		ret = domain ? check_count(attrs, count) : rr_missing("domain");
@@ -158,7 +158,7 @@ int rdmareg_region_put_batch(struct rdmareg_region *const *regions,
 	if (!nr_last)
 		return 0;
 
-	/* Should the kernel lack the memory for that, one by one needs none. */
+	/* If it is refused, as in a child of fork(), each is put by itself. */
 	destroyed = !rr_try(last[0]->domain->fd,
 			    RDMAREG_IOC_REGION_DESTROY_BATCH, &cmd.hdr,
 			    sizeof(cmd), &ignored);
