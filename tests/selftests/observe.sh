@@ -88,6 +88,28 @@ test_perf_shows_each_life_and_failure() {
 	shows_the_tour "$scratch/out"
 }
 
+# mishaps CASE: sets $out to the pools' bad news during that case of tests/modules.
+mishaps() {
+	run 0 trace-cmd record -o "$scratch/data" -e rdmareg_pool_fail \
+		-e rdmareg_pool_quarantine build/tests/selftests/kernel -t "$1"
+	expect "$1" "$out" '*pass:1 fail:0 *'
+	run 0 trace-cmd report -N -i "$scratch/data"
+	out=$(sed -nE 's/.* rdmareg_pool_(\w+): +domain=[0-9]+ id=[0-9]+/\1/p' <<<"$out" | uniq)
+}
+
+test_a_trace_names_the_step_of_a_pool_that_failed() {
+	mishaps io.an_io_with_a_live_key_is_neither_released_nor_reused
+	expect events "$out" 'fail step=map error=-16'
+	mishaps recovery.a_post_that_fails_at_once_can_be_repeated_or_given_up
+	expect events "$out" 'fail step=post error=-22'
+	mishaps recovery.a_finish_on_a_full_send_queue_keeps_its_pages_until_the_fence
+	expect events "$out" 'fail step=invalidate error=-12'
+	mishaps io.a_peer_that_kills_another_ios_key_frees_neither
+	expect events "$out" 'fail step=finish error=-71'
+	mishaps recovery.an_abort_on_a_broken_qp_replaces_the_mrs
+	expect events "$out" 'quarantine size=2 quarantined=2'
+}
+
 # names TYPE: the distinct names of rdmareg's resources.
 names() {
 	rdma -j resource show "$1" | grep -oP '"comm":"\Krdma[^"]*' | sort -u | xargs
