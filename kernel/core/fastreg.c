@@ -184,16 +184,18 @@ static int rdmareg_post_reg(struct ib_qp *qp, struct ib_mr *mr,
 		/* Relaxed ordering was given to the DMA mapping. */
 		.access = rdmareg_access_to_ib(access & RDMAREG_ACCESS_RIGHTS),
 	};
+	const struct ib_send_wr *bad = NULL;
 	int ret;
 
 	init_completion(&request.done);
-	ret = ib_post_send(qp, &wr.wr, NULL);
-	if (ret)
+	ret = ib_post_send(qp, &wr.wr, &bad);
+	/* siw can queue this request, and then fail for an earlier one. */
+	if (ret && bad)
 		return rdmareg_fail_device(err, ret);
 
 	/* The QP refers to the MR and to this stack until it is flushed. */
-	if (!wait_for_completion_timeout(&request.done,
-					 RDMAREG_FASTREG_TIMEOUT)) {
+	if (ret || !wait_for_completion_timeout(&request.done,
+						RDMAREG_FASTREG_TIMEOUT)) {
 		struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
 
 		ib_modify_qp(qp, &attr, IB_QP_STATE);

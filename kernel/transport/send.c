@@ -26,7 +26,7 @@ static void await_cut_run(struct rdmareg_send_queue *sq,
 			  struct rdmareg_send_slot *slot,
 			  const struct ib_send_wr *bad)
 {
-	if (&slot->work.wr == bad)
+	if (!bad || &slot->work.wr == bad)
 		return;
 	while (&slot->next->work.wr != bad)
 		slot = slot->next;
@@ -37,12 +37,15 @@ static void await_cut_run(struct rdmareg_send_queue *sq,
 	}
 }
 
-/* What the driver refuses is left for rdmareg_send_flush(). */
+/*
+ * What the driver refuses is left for rdmareg_send_flush(). If it names no
+ * request it has taken all: siw fails so when it cannot start a read.
+ */
 static void post_held(struct rdmareg_endpoint *ep)
 {
 	struct rdmareg_send_queue *sq = &ep->send;
 	struct rdmareg_send_slot *first = sq->to_post, *slot = first;
-	const struct ib_send_wr *bad = &first->work.wr;
+	const struct ib_send_wr *bad = NULL;
 	int ret;
 
 	lockdep_assert_held(&sq->post_lock);

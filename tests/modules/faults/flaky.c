@@ -350,6 +350,8 @@ static int flaky_post_send(struct ib_qp *qp, const struct ib_send_wr *wr,
 	}
 	if (end != wr && !stall(qp, wr, end))
 		ret = post_part(qp, wr, end, bad);
+	else if (!end && plan.blames_none)
+		ret = plan.error;
 	if (!ret && error)
 		*bad = end;
 	return ret ?: error;

@@ -63,6 +63,8 @@ struct flaky_plan {
 	struct ib_pd *pd; /* other tasks' calls in this PD count too */
 	/* What a post takes stays with the device until well after a flush. */
 	bool stall;
+	/* That post takes all, and yet fails, naming no request. */
+	bool blames_none;
 };
 
 /* There is one plan at a time, for the task that arms it. */

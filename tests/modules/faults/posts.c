@@ -143,6 +143,21 @@ KTEST(a_registration_that_never_completes_is_flushed)
 	assert_region_works(s, region, 0);
 }
 
+KTEST(a_registration_that_is_queued_by_a_failed_post_is_flushed)
+{
+	struct stage *s = stage_new(t);
+	struct rdmareg_region *region;
+
+	s->attr.qp = loop_new(t, s->domain).initiator->qp;
+	REFUSE(.verbs = FLAKY_POST_SEND, .stall = true, .blames_none = true);
+	region = rdmareg_region_create(s->domain, s->arena->bytes, PAGE_SIZE,
+				       &s->attr, &s->err);
+	ASSERT(flaky_disarm());
+	ASSERT(!flaky_is_stalled());
+	assert_failure(t, KTEST_HERE, (long)region, drop_region, &s->err, EIO,
+		       RDMAREG_CAUSE_REGISTRATION_FAILED);
+}
+
 struct transfer {
 	struct stage *stage;
 	struct far_end *far;
@@ -210,7 +225,8 @@ static void cut_batch(struct transfer *x, const char *kinds, int taken,
 	fill_batch(x, kinds, ops);
 	conn = transfer_connect(x);
 
-	REFUSE(.nth = taken + 1, .stall = stall);
+	REFUSE(.nth = taken + 1, .stall = stall,
+	       .blames_none = taken == STAGE_DEPTH);
 	ret = rdmareg_conn_submit(conn, ops, STAGE_DEPTH, NULL);
 	ASSERT(flaky_disarm());
 	ASSERT_EQ(ret, 0);
@@ -254,7 +270,7 @@ KTEST(the_part_that_was_posted_is_waited_for)
 	struct transfer x = transfer_new(t);
 	int taken;
 
-	for (taken = 1; taken < STAGE_DEPTH; taken++) {
+	for (taken = 1; taken <= STAGE_DEPTH; taken++) {
 		cut_batch(&x, "wwww", taken, true);
 		cut_batch(&x, "wsww", taken, true);
 	}
