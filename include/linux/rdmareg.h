@@ -839,6 +839,10 @@ int rdmareg_io_post(struct rdmareg_io *io, struct ib_qp *qp,
  * @qp: the QP that it was posted on
  * @inv_rkey: the key that the peer invalidated with its answer, or NULL
  *
+ * A peer can answer what was not yet sent, and some devices accept an
+ * invalidation that overtakes its registration. So hold an answer back until the
+ * post has returned or the I/O's own request has completed.
+ *
  * Context: Any. It does not sleep or allocate.
  * Return: 0 if no key is live. -EINPROGRESS if invalidations were posted, and
  * &rdmareg_io.done follows. -EPROTO if the peer invalidated a key that is not

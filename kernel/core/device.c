@@ -105,6 +105,12 @@ bool rdmareg_device_outlasts_keys(const struct ib_device *device)
 	return rdmareg_driver_is(device, RDMA_DRIVER_SIW);
 }
 
+/* siw lets a peer invalidate an MR that is not valid yet, under any of its keys. */
+bool rdmareg_device_invalidates_blindly(const struct ib_device *device)
+{
+	return rdmareg_driver_is(device, RDMA_DRIVER_SIW);
+}
+
 /*
  * Later rxe raises IB_EVENT_QP_ACCESS_ERR before it answers the peer, and sends
  * no answer if the QP is put in error meanwhile.

@@ -23,6 +23,8 @@ bool rdmareg_device_tells_before_refusing(const struct ib_device *device);
 bool rdmareg_device_strands_mads(const struct ib_device *device);
 /* Whether a packet that is arriving can touch its QP after ib_destroy_qp(). */
 bool rdmareg_device_delivers_late(const struct ib_device *device);
+/* Whether a peer's invalidation can succeed ahead of the key's registration. */
+bool rdmareg_device_invalidates_blindly(const struct ib_device *device);
 bool rdmareg_device_posts_atomics(const struct ib_device *device);
 /* Whether an MR can be invalidated and mapped again without sleeping. */
 bool rdmareg_device_reuses_mrs(const struct ib_device *device);

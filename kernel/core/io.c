@@ -462,7 +462,8 @@ static noinline int rdmareg_io_finish_posted(struct rdmareg_io *io,
 			trace_rdmareg_pool_fail(io->pool, "finish", ret);
 			goto out;
 		}
-		rdmareg_slot_killed(slot);
+		if (slot->peer_can_kill)
+			rdmareg_slot_killed(slot);
 	}
 	ret = rdmareg_io_invalidate(io, qp);
 out:
@@ -513,7 +514,8 @@ int rdmareg_io_finish(struct rdmareg_io *io, struct ib_qp *qp,
 	if (!inv_rkey)
 		return rdmareg_io_finish_one(io, qp, slot);
 	/* The usual case touches no MR, so the fence need not wait for it. */
-	if (likely(*inv_rkey == slot->reg.key && qp == slot->qp)) {
+	if (likely(*inv_rkey == slot->reg.key && qp == slot->qp &&
+		   slot->peer_can_kill)) {
 		rdmareg_slot_killed(slot);
 		io->state = RDMAREG_IO_DEAD;
 		return 0;

@@ -33,6 +33,7 @@ static int rdmareg_slot_fill(struct rdmareg_slot *slot,
 					   device->attrs.max_mr);
 	ib_update_fast_reg_key(mr, get_random_u8());
 	slot->reg.mr = mr;
+	slot->peer_can_kill = !rdmareg_device_invalidates_blindly(device);
 	/* Neither 1 nor -1, which anyone would try first. */
 	slot->stride = 3 + 2 * (get_random_u32() % 126);
 	return 0;

@@ -38,6 +38,7 @@ struct rdmareg_slot {
 	struct ib_reg_wr reg; /* reg.mr is NULL while the slot has no MR */
 	struct ib_qp *qp; /* where its key was posted, until that is dead */
 	u8 stride; /* odd, so that a key returns only after all 255 others */
+	bool peer_can_kill; /* else even a key that it invalidated may be live */
 
 	/* The verbs' outputs. On the stack, they would cost each call a canary. */
 	unsigned int sg_offset;

@@ -435,8 +435,9 @@ TEST_F(siw, a_driver_has_regions_pools_and_spans)
 		"set -- -t connected.a_region_works_until_it_is_revoked\n"
 		"set -- \"$@\" -t connected.a_pool_serves_short_and_long_lists\n"
 		"set -- \"$@\" -t connected.a_span_is_found_until_it_is_removed\n"
+		"set -- \"$@\" -t connected.a_key_that_the_peer_invalidated_too_early_is_killed\n"
 		"said=$(build/tests/selftests/kernel \"$@\")\n"
-		"[ $(echo \"$said\" | grep -c '^ok') = 3 ] && exit\n" SHOW_AND_FAIL));
+		"[ $(echo \"$said\" | grep -c '^ok') = 4 ] && exit\n" SHOW_AND_FAIL));
 }
 
 FIXTURE(disk) {
@@ -486,9 +487,8 @@ TEST_F(disk, the_nvme_sample_kills_every_key_and_survives_removal)
 		EXPECT_TRUE(round_trips(10 + 10 * remote));
 		seen = disk_counters();
 		EXPECT_GT(seen.registrations, 8);
-		EXPECT_EQ(seen.registrations,
-			  remote ? seen.remote_invalidations :
-				   seen.local_invalidations);
+		EXPECT_EQ(seen.registrations, seen.local_invalidations);
+		EXPECT_EQ(0, seen.remote_invalidations);
 		if (!remote)
 			ASSERT_TRUE(eventually(!disk_unload()));
 	}

@@ -3,8 +3,8 @@
  * One command, from its key to its reply. Nothing here sleeps or allocates.
  *
  * A posted command ends in one of two ways. Either its SEND completes, its reply
- * arrives and its key dies; or something goes wrong, and it is left as it is for
- * recovery to cancel after the fence. So no error path here touches a request.
+ * arrives and then its key dies; or something goes wrong, and it is left as it is
+ * for recovery to cancel after the fence. So no error path here touches a request.
  */
 #include "host.h"
 
@@ -99,19 +99,13 @@ void rrnvme_cmd_post(struct rrnvme_cmd *cmd)
 			    queue->qid, ERR_PTR(ret));
 }
 
-static void rrnvme_cmd_event(struct rrnvme_cmd *cmd)
+static void rrnvme_cmd_end(struct rrnvme_cmd *cmd)
 {
 	struct rrnvme_ctrl *ctrl = cmd->queue->ctrl;
 	struct request *rq = cmd->rq;
 
-	if (!atomic_dec_and_test(&cmd->events))
+	if (WARN_ON_ONCE(rdmareg_io_release(&cmd->io)))
 		return;
-	if (unlikely(rdmareg_io_release(&cmd->io))) {
-		rrnvme_fail(ctrl, -EPROTO,
-			    "queue %u: command %#x was answered before it was sent",
-			    cmd->queue->qid, cmd->id);
-		return;
-	}
 	rrnvme_cmd_unmap(cmd);
 	/* Pairs with the wait for one of the driver's own commands. */
 	smp_store_release(&cmd->busy, false);
@@ -128,11 +122,39 @@ static void rrnvme_cmd_event(struct rrnvme_cmd *cmd)
 	}
 }
 
+/* Not on the reply alone: a target could answer ahead of the registration. */
+static void rrnvme_cmd_event(struct rrnvme_cmd *cmd)
+{
+	struct rrnvme_queue *queue = cmd->queue;
+	const u32 *inv_rkey;
+	int ret;
+
+	if (!atomic_dec_and_test(&cmd->events))
+		return;
+	inv_rkey = cmd->invalidated ? &cmd->inv_rkey : NULL;
+	cmd->invalidated = false;
+
+	ret = rdmareg_io_finish(&cmd->io, queue->qp, inv_rkey);
+	if (!ret)
+		rrnvme_cmd_end(cmd);
+	else if (unlikely(ret == -EPROTO))
+		rrnvme_fail(queue->ctrl, ret,
+			    "queue %u: the reply to command %#x invalidated a wrong key",
+			    queue->qid, cmd->id);
+	else if (unlikely(ret != -EINPROGRESS))
+		rrnvme_fail(queue->ctrl, ret,
+			    "queue %u: cannot invalidate a key: %pe",
+			    queue->qid, ERR_PTR(ret));
+}
+
 /* Takes back a command that did not end. Its queue is drained and fenced. */
 void rrnvme_cmd_cancel(struct rrnvme_cmd *cmd)
 {
 	if (!cmd->busy || WARN_ON_ONCE(rdmareg_io_release(&cmd->io)))
 		return;
+	if (cmd->invalidated)
+		rdmareg_pool_stray_key(cmd->queue->pool, cmd->inv_rkey);
+	cmd->invalidated = false;
 	rrnvme_cmd_unmap(cmd);
 	cmd->busy = false;
 	if (cmd->rq)
@@ -146,15 +168,16 @@ static __cold void rrnvme_wc_failed(struct rrnvme_queue *queue,
 		    what, ib_wc_status_msg(wc->status));
 }
 
+/* Runs in softirq, as rrnvme_reply_received() does. */
 static void rrnvme_cmd_sent(struct ib_cq *cq, struct ib_wc *wc)
 {
 	struct rrnvme_cmd *cmd = container_of(wc->wr_cqe, struct rrnvme_cmd,
 					      cqe);
 
-	if (likely(wc->status == IB_WC_SUCCESS))
-		rrnvme_cmd_event(cmd);
-	else
+	if (unlikely(wc->status != IB_WC_SUCCESS))
 		rrnvme_wc_failed(cmd->queue, "a send", wc);
+	else if (likely(READ_ONCE(cmd->queue->open)))
+		rrnvme_cmd_event(cmd);
 }
 
 static void rrnvme_cmd_key_dead(struct rdmareg_io *io, int error)
@@ -162,7 +185,7 @@ static void rrnvme_cmd_key_dead(struct rdmareg_io *io, int error)
 	struct rrnvme_cmd *cmd = container_of(io, struct rrnvme_cmd, io);
 
 	if (likely(!error))
-		rrnvme_cmd_event(cmd);
+		rrnvme_cmd_end(cmd);
 	else
 		rrnvme_fail(cmd->queue->ctrl, error,
 			    "queue %u: an invalidation failed",
@@ -212,7 +235,6 @@ static bool rrnvme_cmd_answered(struct rrnvme_queue *queue,
 				const u32 *inv_rkey)
 {
 	struct rrnvme_cmd *cmd = rrnvme_cmd_claim(queue, answer->command_id);
-	int ret;
 
 	if (unlikely(!cmd)) {
 		rrnvme_fail(queue->ctrl, -EPROTO,
@@ -229,17 +251,11 @@ static bool rrnvme_cmd_answered(struct rrnvme_queue *queue,
 		return false;
 	}
 
-	ret = rdmareg_io_finish(&cmd->io, queue->qp, inv_rkey);
-	if (!ret)
-		rrnvme_cmd_event(cmd);
-	else if (unlikely(ret == -EPROTO))
-		rrnvme_fail(queue->ctrl, ret,
-			    "queue %u: the reply to command %#x invalidated a wrong key",
-			    queue->qid, answer->command_id);
-	else if (unlikely(ret != -EINPROGRESS))
-		rrnvme_fail(queue->ctrl, ret,
-			    "queue %u: cannot invalidate a key: %pe",
-			    queue->qid, ERR_PTR(ret));
+	if (inv_rkey) {
+		cmd->invalidated = true;
+		cmd->inv_rkey = *inv_rkey;
+	}
+	rrnvme_cmd_event(cmd);
 	return true;
 }
 

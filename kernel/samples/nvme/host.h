@@ -58,7 +58,9 @@ struct rrnvme_cmd {
 
 	bool busy; /* from the post until its pages may go back */
 	bool reply_due;
-	atomic_t events; /* still to come: the SEND's end, and the key's */
+	atomic_t events; /* still to come: the SEND's end, and the reply */
+	bool invalidated; /* the reply killed inv_rkey, and the pool has not heard */
+	u32 inv_rkey;
 	u16 id;
 	u16 status;
 	union nvme_result result;

@@ -48,24 +48,31 @@ static struct rdmareg_region *region_of(struct ktest *t, struct side *side,
 						offset, length, &attr, NULL));
 }
 
-static struct scene *scene_new(struct ktest *t)
+/* An earlier connection stays open, and the scene forgets it. */
+static void connect_sides(struct ktest *t, struct scene *scene)
 {
-	struct scene *scene = ktest_alloc(t, sizeof(*scene));
+	struct ktest_job *connect = ktest_job_start(t, connect_job, scene);
 	struct side *owner = &scene->owner, *peer = &scene->peer;
-	struct ktest_job *connect;
 
-	owner->arena = arena_pages(t, PAGES, 0);
-	peer->arena = arena_pages(t, PAGES, 0);
-	owner->domain = domain_new(t);
-	peer->domain = domain_new(t);
-	scene->listener = listener_new(t, NULL);
-	connect = ktest_job_start(t, connect_job, scene);
 	peer->conn = KEEP(conn,
 			  rdmareg_conn_accept(peer->domain, scene->listener,
 					      NULL, WAIT, NULL));
 	owner->conn = KEEP(conn, (void *)ktest_job_result(t, connect));
 	owner->qp = rdmareg_conn_qp(owner->conn);
 	peer->qp = rdmareg_conn_qp(peer->conn);
+}
+
+static struct scene *scene_new(struct ktest *t)
+{
+	struct scene *scene = ktest_alloc(t, sizeof(*scene));
+	struct side *owner = &scene->owner, *peer = &scene->peer;
+
+	owner->arena = arena_pages(t, PAGES, 0);
+	peer->arena = arena_pages(t, PAGES, 0);
+	owner->domain = domain_new(t);
+	peer->domain = domain_new(t);
+	scene->listener = listener_new(t, NULL);
+	connect_sides(t, scene);
 	scene->peer_region = region_of(t, peer, 0, peer->arena->size);
 	return scene;
 }
@@ -169,11 +176,28 @@ static void pool_new(struct ktest *t, struct scene *scene)
 	ktest_defer(t, pool_end, &scene->io);
 }
 
+static void post(struct ktest *t, struct scene *scene)
+{
+	struct ib_rdma_wr command = command_for(&scene->command);
+
+	ASSERT_EQ(rdmareg_io_post(&scene->io, scene->owner.qp, &command.wr), 0);
+	ASSERT(ktest_wait(&scene->command.done, WAIT));
+	ASSERT_EQ(scene->command.wc.status, IB_WC_SUCCESS);
+}
+
+static void end(struct ktest *t, struct scene *scene, const u32 *inv_rkey)
+{
+	ASSERT_EQ(rdmareg_io_finish(&scene->io, scene->owner.qp, inv_rkey),
+		  -EINPROGRESS);
+	ASSERT(ktest_wait(&scene->invalidated, WAIT));
+	ASSERT_EQ(scene->error, 0);
+	ASSERT_EQ(rdmareg_io_release(&scene->io), 0);
+}
+
 /* One I/O from its map to its release. Leaves its last key in @last. */
 static void cycle(struct ktest *t, struct scene *scene, struct buffer *buffer,
 		  int nkeys, struct rdmareg_key *last)
 {
-	struct ib_rdma_wr command = command_for(&scene->command);
 	size_t offset = buffer->extents->offset;
 	struct rdmareg_io *io = &scene->io;
 	struct rdmareg_key keys[3];
@@ -182,17 +206,12 @@ static void cycle(struct ktest *t, struct scene *scene, struct buffer *buffer,
 	ASSERT_EQ(rdmareg_io_map(scene->pool, io, buffer->sgl,
 				 buffer->dma_nents, ACCESS_RW, 1, keys, 3),
 		  nkeys);
-	ASSERT_EQ(rdmareg_io_post(io, scene->owner.qp, &command.wr), 0);
-	ASSERT(ktest_wait(&scene->command.done, WAIT));
-	ASSERT_EQ(scene->command.wc.status, IB_WC_SUCCESS);
+	post(t, scene);
 	for (i = 0; i < nkeys; offset += keys[i++].length)
 		assert_reaches(t, scene, &keys[i], offset);
 	ASSERT_EQ(offset, buffer->extents->offset + buffer->length);
 
-	ASSERT_EQ(rdmareg_io_finish(io, scene->owner.qp, NULL), -EINPROGRESS);
-	ASSERT(ktest_wait(&scene->invalidated, WAIT));
-	ASSERT_EQ(scene->error, 0);
-	ASSERT_EQ(rdmareg_io_release(io), 0);
+	end(t, scene, NULL);
 	*last = keys[nkeys - 1];
 }
 
@@ -224,6 +243,56 @@ KTEST(a_pool_serves_short_and_long_lists)
 	pool_new(t, scene);
 	cycle(t, scene, few, 1, &key);
 	cycle(t, scene, many, 3, &key);
+	assert_dead(t, scene, &key);
+}
+
+static bool on_siw(const struct scene *scene)
+{
+	return scene->owner.qp->device->ops.driver_id == RDMA_DRIVER_SIW;
+}
+
+/* Tells whether the owner's device agreed. Either way the connection ends. */
+static bool peer_invalidates(struct ktest *t, struct scene *scene, u32 rkey)
+{
+	struct ib_send_wr wr = {
+		.wr_cqe = &scene->command.cqe,
+		.opcode = IB_WR_SEND_WITH_INV,
+		.send_flags = IB_SEND_SIGNALED,
+		.ex.invalidate_rkey = rkey,
+	};
+	char byte;
+
+	ASSERT_EQ(ib_post_send(scene->peer.qp, &wr, NULL), 0);
+	ASSERT(ktest_wait(&scene->command.done, WAIT));
+	return scene->command.wc.status == IB_WC_SUCCESS &&
+	       !rdmareg_conn_receive(scene->owner.conn, &byte, 1, WAIT, NULL);
+}
+
+KTEST(a_key_that_the_peer_invalidated_too_early_is_killed)
+{
+	struct scene *scene = scene_new(t);
+	struct side *owner = &scene->owner;
+	struct buffer *few = BUFFER(owner->arena, { 512, PAGE_SIZE });
+	struct buffer *many = BUFFER(owner->arena, { 512, 6 * PAGE_SIZE });
+	struct side first_owner = *owner, first_peer = scene->peer;
+	struct rdmareg_key key;
+
+	buffer_map(t, few, owner->domain);
+	buffer_map(t, many, owner->domain);
+	connect_sides(t, scene);
+	pool_new(t, scene);
+	/* A new MR's own key could happen to be the next. */
+	cycle(t, scene, many, 3, &key);
+
+	ASSERT_EQ(rdmareg_io_map(scene->pool, &scene->io, few->sgl,
+				 few->dma_nents, ACCESS_RW, 1, &key, 1),
+		  1);
+	ASSERT_EQ(peer_invalidates(t, scene, key.rkey), on_siw(scene));
+	scene->owner = first_owner;
+	scene->peer = first_peer;
+	post(t, scene);
+	assert_reaches(t, scene, &key, 512);
+	end(t, scene, on_siw(scene) ? &key.rkey : NULL);
 	assert_dead(t, scene, &key);
 }
 
