@@ -10,6 +10,15 @@
 #include "device.h"
 #include "register.h"
 
+int rdmareg_check_late_access(const struct ib_device *device,
+			      struct rdmareg_error *err)
+{
+	/* The pages could be another's by then. A user MR has its own pin. */
+	if (rdmareg_device_outlasts_keys(device) && !capable(CAP_SYS_ADMIN))
+		return rdmareg_fail(err, RDMAREG_CAUSE_LATE_ACCESS);
+	return 0;
+}
+
 static int rdmareg_register_pinned(struct rdmareg_region *region,
 				   const struct rdmareg_region_attr *attr,
 				   struct rdmareg_error *err)
@@ -19,10 +28,9 @@ static int rdmareg_register_pinned(struct rdmareg_region *region,
 	ret = rdmareg_check_fast_size(region, err);
 	if (ret)
 		return ret;
-	/* The pages could be another's by then. A user MR has its own pin. */
-	if (rdmareg_device_outlasts_keys(region->domain->device) &&
-	    !capable(CAP_SYS_ADMIN))
-		return rdmareg_fail(err, RDMAREG_CAUSE_LATE_ACCESS);
+	ret = rdmareg_check_late_access(region->domain->device, err);
+	if (ret)
+		return ret;
 	ret = rdmareg_pin(&region->pin, region->user_addr, region->length,
 			  region->access & RDMAREG_ACCESS_LOCAL_WRITE, err);
 	if (ret)

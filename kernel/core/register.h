@@ -22,6 +22,9 @@ int rdmareg_check_fast_size(const struct rdmareg_region *region,
 			    struct rdmareg_error *err);
 /* Refuses an iova that would show a peer a kernel address. */
 int rdmareg_check_kernel_iova(u64 iova, struct rdmareg_error *err);
+/* Refuses fast registration of a process's pages where that is not safe. */
+int rdmareg_check_late_access(const struct ib_device *device,
+			      struct rdmareg_error *err);
 /* Gives region->list a key. */
 int rdmareg_register_list(struct rdmareg_region *region,
 			  const struct rdmareg_region_attr *attr,

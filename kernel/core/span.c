@@ -18,7 +18,7 @@
 #include "access.h"
 #include "device.h"
 #include "error.h"
-#include "region.h"
+#include "register.h"
 #include "span.h"
 
 int rdmareg_span_layout(struct rdmareg_span_layout *layout,
@@ -362,6 +362,8 @@ rdmareg_span_create_user(struct rdmareg_domain *domain, void __user *addr,
 	int ret;
 
 	ret = rdmareg_span_layout(&layout, domain, attr, err);
+	if (!ret)
+		ret = rdmareg_check_late_access(domain->device, err);
 	if (!ret)
 		ret = rdmareg_check_and_pin(&pin, start, length,
 					    attr->access &

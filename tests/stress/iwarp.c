@@ -436,8 +436,9 @@ TEST_F(siw, a_driver_has_regions_pools_and_spans)
 		"set -- \"$@\" -t connected.a_pool_serves_short_and_long_lists\n"
 		"set -- \"$@\" -t connected.a_span_is_found_until_it_is_removed\n"
 		"set -- \"$@\" -t connected.a_key_that_the_peer_invalidated_too_early_is_killed\n"
+		"set -- \"$@\" -t connected.on_siw_a_span_of_user_memory_needs_an_admin\n"
 		"said=$(build/tests/selftests/kernel \"$@\")\n"
-		"[ $(echo \"$said\" | grep -c '^ok') = 4 ] && exit\n" SHOW_AND_FAIL));
+		"[ $(echo \"$said\" | grep -c '^ok') = 5 ] && exit\n" SHOW_AND_FAIL));
 }
 
 FIXTURE(disk) {

@@ -3,7 +3,10 @@
  * Keys that are made through a connected QP and used by its peer. These cases
  * need nothing that iWARP lacks, and tests/stress/iwarp.c runs them on siw.
  */
+#include <linux/cred.h>
+
 #include "../queue.h"
+#include "../state.h"
 
 #define PAGES 7
 
@@ -320,4 +323,27 @@ KTEST(a_span_is_found_until_it_is_removed)
 
 	ktest_undo(t, span);
 	assert_dead(t, scene, &key);
+}
+
+KTEST(on_siw_a_span_of_user_memory_needs_an_admin)
+{
+	struct scene *scene = scene_new(t);
+	struct rdmareg_span_attr attr = { .qp = scene->owner.qp };
+	struct arena *arena = arena_user(t, 1);
+	struct rdmareg_error err = {};
+	struct rdmareg_span *span;
+	struct cred *cred;
+
+	/* This thread ends with the case. */
+	cred = ASSERT_PTR(prepare_creds());
+	cap_lower(cred->cap_effective, CAP_SYS_ADMIN);
+	commit_creds(cred);
+
+	span = rdmareg_span_create_user(scene->owner.domain, arena->user,
+					arena->size, &attr, &err);
+	if (on_siw(scene))
+		ASSERT_FAILS(span, EPERM, LATE_ACCESS);
+	else
+		ktest_defer(t, drop_span, ASSERT_PTR(span));
+	ASSERT_EQ(pinned_pages(), !on_siw(scene));
 }
