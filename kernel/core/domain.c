@@ -199,19 +199,27 @@ struct ib_pd *rdmareg_domain_pd(const struct rdmareg_domain *domain)
 }
 EXPORT_SYMBOL_GPL(rdmareg_domain_pd);
 
+int rdmareg_member_add_after(struct rdmareg_domain *domain,
+			     struct rdmareg_member *member,
+			     const struct rdmareg_member_ops *ops, u32 after,
+			     struct rdmareg_error *err)
+{
+	member->ops = ops;
+	atomic_set(&member->walkers, 0);
+	if (xa_alloc(&domain->members, &member->id, member,
+		     XA_LIMIT(after + 1, INT_MAX), GFP_KERNEL)) {
+		member->id = 0;
+		return rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY);
+	}
+	return 0;
+}
+
 int rdmareg_member_add(struct rdmareg_domain *domain,
 		       struct rdmareg_member *member,
 		       const struct rdmareg_member_ops *ops,
 		       struct rdmareg_error *err)
 {
-	member->ops = ops;
-	atomic_set(&member->walkers, 0);
-	if (xa_alloc(&domain->members, &member->id, member, xa_limit_31b,
-		     GFP_KERNEL)) {
-		member->id = 0;
-		return rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY);
-	}
-	return 0;
+	return rdmareg_member_add_after(domain, member, ops, 0, err);
 }
 
 void rdmareg_member_remove(struct rdmareg_domain *domain,

@@ -107,6 +107,11 @@ int rdmareg_member_add(struct rdmareg_domain *domain,
 		       struct rdmareg_member *member,
 		       const struct rdmareg_member_ops *ops,
 		       struct rdmareg_error *err);
+/* The same, with an id that a revocation comes to later than to @after. */
+int rdmareg_member_add_after(struct rdmareg_domain *domain,
+			     struct rdmareg_member *member,
+			     const struct rdmareg_member_ops *ops, u32 after,
+			     struct rdmareg_error *err);
 void rdmareg_member_remove(struct rdmareg_domain *domain,
 			   struct rdmareg_member *member);
 

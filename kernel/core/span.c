@@ -279,20 +279,24 @@ rdmareg_span_publish(struct rdmareg_span *span,
 {
 	struct rdmareg_domain *domain = span->domain;
 	unsigned int i;
+	u32 last = 0;
 
 	if (ret)
 		goto err_end;
 	ret = rdmareg_span_insert(&domain->spans, span, err);
 	if (ret)
 		goto err_end;
-	ret = rdmareg_member_add(domain, &span->member, &rdmareg_span_ops, err);
+	for (i = 0; i < span->nkeys; i++)
+		last = max(last, span->keys[i].region->member.id);
+	ret = rdmareg_member_add_after(domain, &span->member, &rdmareg_span_ops,
+				       last, err);
 	if (ret)
 		goto err_delete;
 	trace_rdmareg_span_create(span);
 	for (i = 0; i < span->nkeys; i++)
 		WRITE_ONCE(span->keys[i].region->span, span->member.id);
 
-	/* Revoking the domain may have met the regions and not yet the span. */
+	/* A revocation that misses the span has by now met all that it will. */
 	for (i = 0; i < span->nkeys; i++)
 		if (rdmareg_region_revoking(span->keys[i].region))
 			rdmareg_span_retire(span);

@@ -147,8 +147,7 @@ static bool is_target(enum flaky_verb verb, struct ib_pd *pd)
 	return (in_task() && current == victim) || (pd && pd == plan.pd);
 }
 
-/* Gives the error that this call is to fail with, or 0. */
-static int refusal(enum flaky_verb verb, struct ib_pd *pd)
+static int planned_error(enum flaky_verb verb, struct ib_pd *pd)
 {
 	guard(spinlock_irqsave)(&lock);
 
@@ -157,6 +156,17 @@ static int refusal(enum flaky_verb verb, struct ib_pd *pd)
 		return 0;
 	faults++;
 	return plan.error;
+}
+
+/* Gives the error that this call is to fail with, or 0. */
+static int refusal(enum flaky_verb verb, struct ib_pd *pd)
+{
+	int error = planned_error(verb, pd);
+
+	if (!error || !plan.interlude)
+		return error;
+	plan.interlude(plan.context);
+	return 0;
 }
 
 /* Passes on the driver's @ret. The owner of a PD or CQ is a module's name. */

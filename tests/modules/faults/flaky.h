@@ -65,6 +65,9 @@ struct flaky_plan {
 	bool stall;
 	/* That post takes all, and yet fails, naming no request. */
 	bool blames_none;
+	/* The call runs this first, and then does not fail. */
+	void (*interlude)(void *context);
+	void *context;
 };
 
 /* There is one plan at a time, for the task that arms it. */

@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* What else can go on in the middle of a call. */
+#include "stage.h"
+
+struct ambush {
+	struct stage *stage;
+	struct rdmareg_region *early[2];
+	struct rdmareg_region *obstacle; /* a revocation waits for its MR */
+	struct ktest_job *revocation;
+};
+
+static long revoke_job(void *domain)
+{
+	return rdmareg_domain_revoke(domain, NULL);
+}
+
+/* Leaves a revocation held up, with two free ids behind it. */
+static void spring(void *context)
+{
+	struct ambush *ambush = context;
+	struct ktest *t = ambush->stage->t;
+
+	ktest_undo(t, ambush->early[0]);
+	ktest_undo(t, ambush->early[1]);
+	ambush->revocation = ktest_job_start(t, revoke_job,
+					     ambush->stage->domain);
+	while (rdmareg_region_get_mr(ambush->obstacle)) {
+		rdmareg_region_put_mr(ambush->obstacle);
+		usleep_range(1000, 2000);
+	}
+}
+
+KTEST(a_span_that_loses_a_key_while_it_is_made_is_retired)
+{
+	struct stage *s = stage_new(t);
+	struct ambush *ambush = ktest_alloc(t, sizeof(*ambush));
+	struct rdmareg_device_info device;
+	struct rdmareg_span_info info;
+	struct rdmareg_span *span;
+	unsigned long npages, i;
+	struct page **pages;
+
+	/* One page more than a key holds. */
+	rdmareg_device_query(s->client->device, &device);
+	npages = (device.max_fast_length >> PAGE_SHIFT) + 1;
+	pages = ktest_alloc(t, npages * sizeof(*pages));
+	for (i = 0; i < npages; i++)
+		pages[i] = s->arena->pages[i % STAGE_PAGES];
+
+	ambush->stage = s;
+	for (i = 0; i < ARRAY_SIZE(ambush->early); i++)
+		ambush->early[i] = region_over(t, s->domain, s->arena, 0);
+	ambush->obstacle = region_over(t, s->domain, s->arena, 0);
+	ASSERT(rdmareg_region_get_mr(ambush->obstacle));
+
+	REFUSE(.verbs = FLAKY_ALLOC_MR, .nth = 2, .interlude = spring,
+	       .context = ambush);
+	span = rdmareg_span_create(s->domain, pages, npages, &s->span_attr,
+				   NULL);
+	rdmareg_region_put_mr(ambush->obstacle);
+	ktest_defer(t, drop_span, ASSERT_PTR(span));
+	ASSERT(flaky_disarm());
+	ASSERT_EQ(ktest_job_result(t, ambush->revocation), 0);
+
+	rdmareg_span_query(span, &info);
+	ASSERT(info.state & RDMAREG_SPAN_RETIRED);
+}
