@@ -7,6 +7,7 @@
  * and with no access rights, which is made on first use and after any failure.
  */
 #include <linux/random.h>
+#include <linux/sched/mm.h>
 
 #include "access.h"
 #include "device.h"
@@ -245,11 +246,14 @@ static int rdmareg_fastreg_post(struct rdmareg_domain *domain, struct ib_qp *qp,
 				bool *retry, struct rdmareg_error *err)
 {
 	struct rdmareg_fastreg *fastreg = &domain->fastreg;
+	unsigned int noio;
 	bool was_built;
 	int ret;
 
 	if (mutex_lock_killable(&fastreg->lock))
 		return rdmareg_fail(err, RDMAREG_CAUSE_INTERRUPTED);
+	/* An attach waits for this lock, and a quiesced disk for the attach. */
+	noio = memalloc_noio_save();
 	was_built = fastreg->qp;
 	ret = qp ? 0 : rdmareg_fastreg_prepare(domain, err);
 	if (!ret)
@@ -258,6 +262,7 @@ static int rdmareg_fastreg_post(struct rdmareg_domain *domain, struct ib_qp *qp,
 		rdmareg_fastreg_destroy(domain);
 		*retry = was_built;
 	}
+	memalloc_noio_restore(noio);
 	mutex_unlock(&fastreg->lock);
 	return ret;
 }

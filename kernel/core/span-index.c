@@ -6,12 +6,16 @@
  * that page, so a look-up takes no lock and does not slow down as spans are
  * added. The other pages are then compared with those that follow there.
  */
+#include <linux/delay.h>
 #include <linux/rhashtable.h>
 #include <linux/scatterlist.h>
+#include <linux/sched/mm.h>
 #include <linux/slab.h>
 
 #include "error.h"
 #include "span.h"
+
+#define RDMAREG_GROWTH_TIMEOUT (10 * HZ)
 
 static const struct rhashtable_params rdmareg_page_params = {
 	.head_offset = offsetof(struct rdmareg_span_page, node),
@@ -65,6 +69,18 @@ static void rdmareg_unhash(struct rhltable *table, struct rdmareg_span *span,
 	}
 }
 
+/*
+ * We can outrun the worker that grows the table. Its reclaim may wait for a disk
+ * that waits for an attach, so it is not flushed.
+ */
+static void rdmareg_await_growth(struct rhltable *table)
+{
+	unsigned long end = jiffies + RDMAREG_GROWTH_TIMEOUT;
+
+	while (work_busy(&table->ht.run_work) && time_before(jiffies, end))
+		usleep_range(100, 200);
+}
+
 static int rdmareg_hash(struct rhltable *table, struct rdmareg_span *span)
 {
 	unsigned long i;
@@ -75,8 +91,7 @@ static int rdmareg_hash(struct rhltable *table, struct rdmareg_span *span)
 
 		ret = rhltable_insert(table, node, rdmareg_page_params);
 		if (ret) {
-			/* We can outrun the worker that grows the table. */
-			flush_work(&table->ht.run_work);
+			rdmareg_await_growth(table);
 			ret = rhltable_insert(table, node, rdmareg_page_params);
 		}
 		if (ret) {
@@ -92,9 +107,11 @@ int rdmareg_span_insert(struct rdmareg_span_index *index,
 			struct rdmareg_span *span, struct rdmareg_error *err)
 {
 	struct rhltable *table;
+	unsigned int noio;
 	int ret;
 
 	mutex_lock(&index->lock);
+	noio = memalloc_noio_save();
 	table = rdmareg_page_table(index);
 	ret = table ? rdmareg_hash(table, span) : -ENOMEM;
 	if (!ret) {
@@ -103,6 +120,7 @@ int rdmareg_span_insert(struct rdmareg_span_index *index,
 		list_add_rcu(&span->all, &all_spans);
 		spin_unlock(&all_spans_lock);
 	}
+	memalloc_noio_restore(noio);
 	mutex_unlock(&index->lock);
 	return ret ? rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY) : 0;
 }

@@ -65,3 +65,22 @@ KTEST(a_span_that_loses_a_key_while_it_is_made_is_retired)
 	rdmareg_span_query(span, &info);
 	ASSERT(info.state & RDMAREG_SPAN_RETIRED);
 }
+
+static void note_task_flags(void *flags)
+{
+	*(unsigned int *)flags = current->flags;
+}
+
+KTEST(reclaim_does_no_io_while_the_private_qp_is_made)
+{
+	struct stage *s = stage_new(t);
+	unsigned int flags = 0;
+
+	REFUSE(.verbs = FLAKY_CREATE_QP, .nth = 1, .interlude = note_task_flags,
+	       .context = &flags);
+	KEEP(region, rdmareg_region_create(s->domain, s->arena->bytes,
+					   PAGE_SIZE, &s->attr, NULL));
+	ASSERT(flaky_disarm());
+	ASSERT(flags & PF_MEMALLOC_NOIO);
+	ASSERT(!(current->flags & PF_MEMALLOC_NOIO));
+}
