@@ -998,7 +998,8 @@ void rdmareg_unpublish(struct rdmareg_attach_point *point);
  * Equal requests share one address, which stays cached after its last put. A hit
  * neither waits nor allocates.
  *
- * Context: Process context.
+ * Context: Process context, but not an rdma_cm handler for an address event, nor
+ * under a lock that one takes: the call needs the worker that runs those.
  * Return: An address with a reference for the caller. -EINVAL or -EDESTADDRREQ
  * for a bad attribute; -EADDRNOTAVAIL for an empty GID index; -ENETUNREACH;
  * -EHOSTUNREACH; -ENOSPC if all the device's handles are held; -ESTALE if the
@@ -1019,7 +1020,8 @@ rdmareg_address_create(struct rdmareg_domain *domain,
  *
  * It takes the route's source GID and hop limit, and RoCE v2.
  *
- * Context: Process context.
+ * Context: Process context, but not an rdma_cm handler for an address event, nor
+ * under a lock that one takes: the call needs the worker that runs those.
  * Return: As rdmareg_address_create(); -EAFNOSUPPORT; or -EXDEV if the route
  * leaves by another device.
  */
@@ -1040,7 +1042,8 @@ rdmareg_address_resolve(struct rdmareg_domain *domain,
  *
  * It keeps the traffic class and flow label, and takes the route's hop limit.
  *
- * Context: Process context.
+ * Context: Process context, but not an rdma_cm handler for an address event, nor
+ * under a lock that one takes: the call needs the worker that runs those.
  * Return: As rdmareg_address_create().
  */
 struct rdmareg_address *
@@ -1055,7 +1058,8 @@ rdmareg_address_from_wc(struct rdmareg_domain *domain, u32 port,
  * @timeout_ms: for finding the next hop's MAC address
  * @err: gets the cause of a failure
  *
- * Context: Process context.
+ * Context: Process context, but not an rdma_cm handler for an address event, nor
+ * under a lock that one takes: the call needs the worker that runs those.
  * Return: As rdmareg_address_from_wc().
  */
 struct rdmareg_address *
@@ -1262,7 +1266,8 @@ rdmareg_conn_accept(struct rdmareg_domain *domain,
  * @timeout_ms: for the whole of it
  * @err: gets the cause of a failure
  *
- * Context: Process context.
+ * Context: Process context, but not an rdma_cm handler for an address event, nor
+ * under a lock that one takes: the call needs the worker that runs those.
  * Return: A conn, which keeps @domain alive. -ECONNREFUSED; -ENETUNREACH;
  * -EHOSTUNREACH; -ETIMEDOUT; -EXDEV if the route leaves by another device;
  * -EINVAL; -ENOMEM; or the driver's error.

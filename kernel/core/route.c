@@ -12,6 +12,8 @@
 /* By then, ARP and neighbour discovery have given up. */
 #define RDMAREG_NEIGHBOUR_MS 5000
 #define RDMAREG_FIRST_TRY_MS 10
+/* ib_core answers from one worker, which other drivers' handlers can hold up. */
+#define RDMAREG_BACKLOG_MS 10000
 
 struct rdmareg_lookup {
 	struct rdmareg_route *route;
@@ -63,7 +65,8 @@ static int rdmareg_lookup(struct rdmareg_route *route,
 			  const struct sockaddr *dst, int timeout_ms,
 			  struct rdmareg_error *err)
 {
-	struct rdmareg_timeout forever = rdmareg_timeout(-1);
+	struct rdmareg_timeout limit =
+		rdmareg_timeout(timeout_ms + RDMAREG_BACKLOG_MS);
 	struct rdmareg_lookup lookup = { .route = route };
 	int ret;
 
@@ -73,7 +76,7 @@ static int rdmareg_lookup(struct rdmareg_route *route,
 			      &lookup);
 	if (!ret) {
 		ret = rdmareg_wait(domain, &lookup.wait, rdmareg_lookup_is_done,
-				   &lookup, &forever, err);
+				   &lookup, &limit, err);
 		/* Also after success: the callback may still use this stack. */
 		rdma_addr_cancel(&route->link);
 		if (ret)

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* What else can go on in the middle of a call. */
+#include <rdma/ib_addr.h>
+
 #include "stage.h"
 
 struct ambush {
@@ -83,4 +85,42 @@ KTEST(reclaim_does_no_io_while_the_private_qp_is_made)
 	ASSERT(flaky_disarm());
 	ASSERT(flags & PF_MEMALLOC_NOIO);
 	ASSERT(!(current->flags & PF_MEMALLOC_NOIO));
+}
+
+struct jam {
+	struct rdma_dev_addr link;
+	struct completion began, over;
+};
+
+static void hold_the_resolver(int status, struct sockaddr *src,
+			      struct rdma_dev_addr *link, void *context)
+{
+	struct jam *jam = context;
+
+	complete(&jam->began);
+	ktest_wait(&jam->over, 3 * KTEST_PATIENCE_MS);
+}
+
+/* It takes the 10 seconds that ib_core's worker is given. */
+KTEST(a_resolver_that_is_held_up_gives_a_timeout)
+{
+	struct stage *s = stage_new(t);
+	struct jam *jam = ktest_alloc(t, sizeof(*jam));
+	struct sockaddr *ip = local_ip(t, AF_INET);
+	struct rdmareg_address *address;
+
+	jam->link.net = &init_net;
+	init_completion(&jam->began);
+	init_completion(&jam->over);
+	ASSERT_EQ(rdma_resolve_ip(NULL, ip, &jam->link, WAIT, hold_the_resolver,
+				  false, jam),
+		  0);
+	ktest_wait(&jam->began, WAIT);
+	address = rdmareg_address_resolve(s->domain, ip, NULL, WAIT, &s->err);
+	complete(&jam->over);
+	rdma_addr_cancel(&jam->link);
+
+	assert_failure(t, KTEST_HERE, (long)address, drop_address, &s->err,
+		       ETIMEDOUT, RDMAREG_CAUSE_TIMEOUT);
+	KEEP(address, rdmareg_address_resolve(s->domain, ip, NULL, WAIT, NULL));
 }
