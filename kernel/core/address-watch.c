@@ -150,6 +150,18 @@ bool rdmareg_address_stale(const struct rdmareg_address *address)
 }
 EXPORT_SYMBOL_GPL(rdmareg_address_stale);
 
+/* An InfiniBand GID has no interface to lose, so the table must be asked. */
+static void rdmareg_verify_gid(struct rdmareg_address *address)
+{
+	const struct ib_gid_attr *gid = address->key.sgid, *now;
+
+	now = rdmareg_gid_get(gid->device, NULL, gid->port_num, gid->index);
+	if (now != gid)
+		rdmareg_address_mark(address, RDMAREG_ADDRESS_IS_STALE);
+	if (now)
+		rdma_put_gid_attr(now);
+}
+
 void rdmareg_address_watch(struct rdmareg_address *address)
 {
 	if (address->key.hop.ifindex) {
@@ -158,6 +170,8 @@ void rdmareg_address_watch(struct rdmareg_address *address)
 			 rdmareg_hop_hash(&address->key.hop));
 		spin_unlock_bh(&rdmareg_neighbours_lock);
 	}
+	if (address->key.sgid)
+		rdmareg_verify_gid(address);
 	rdmareg_address_verify(address);
 }
 
