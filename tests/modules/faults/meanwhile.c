@@ -11,7 +11,7 @@ struct ambush {
 	struct ktest_job *revocation;
 };
 
-static long revoke_job(void *domain)
+static long revoke_domain_job(void *domain)
 {
 	return rdmareg_domain_revoke(domain, NULL);
 }
@@ -24,7 +24,7 @@ static void spring(void *context)
 
 	ktest_undo(t, ambush->early[0]);
 	ktest_undo(t, ambush->early[1]);
-	ambush->revocation = ktest_job_start(t, revoke_job,
+	ambush->revocation = ktest_job_start(t, revoke_domain_job,
 					     ambush->stage->domain);
 	while (rdmareg_region_get_mr(ambush->obstacle)) {
 		rdmareg_region_put_mr(ambush->obstacle);
