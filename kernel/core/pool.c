@@ -31,11 +31,13 @@ static int rdmareg_slot_fill(struct rdmareg_slot *slot,
 	if (IS_ERR(mr))
 		return rdmareg_fail_create(err, device, PTR_ERR(mr),
 					   device->attrs.max_mr);
-	ib_update_fast_reg_key(mr, get_random_u8());
 	slot->reg.mr = mr;
 	slot->peer_can_kill = !rdmareg_device_invalidates_blindly(device);
 	/* Neither 1 nor -1, which anyone would try first. */
 	slot->stride = 3 + 2 * (get_random_u32() % 126);
+	/* The first key is any but its own, under which rxe would invalidate it. */
+	ib_update_fast_reg_key(mr, mr->rkey + 1 + get_random_u32() % 255 -
+					   slot->stride);
 	return 0;
 }
 

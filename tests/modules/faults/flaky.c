@@ -32,6 +32,7 @@ static struct task_struct *victim; /* NULL while there is no plan */
 static struct task_struct *remover; /* while it has no memory */
 static unsigned int calls, faults;
 static struct scatterlist *last_list;
+static u32 last_key;
 static struct ib_mr *stranded[8];
 
 /* Work requests that the device has taken and not yet looked at. */
@@ -124,6 +125,12 @@ struct scatterlist *flaky_last_list(void)
 	return READ_ONCE(last_list);
 }
 EXPORT_SYMBOL_GPL(flaky_last_list);
+
+u32 flaky_last_key(void)
+{
+	return READ_ONCE(last_key);
+}
+EXPORT_SYMBOL_GPL(flaky_last_key);
 
 unsigned int flaky_mop_up(void)
 {
@@ -228,10 +235,14 @@ static struct ib_mr *flaky_alloc_mr(struct ib_pd *pd, enum ib_mr_type type,
 				    u32 pages)
 {
 	int ret = refusal(FLAKY_ALLOC_MR, pd);
+	struct ib_mr *mr;
 
 	if (ret)
 		return ERR_PTR(ret);
-	return count_mr(pd, real.alloc_mr(pd, type, pages));
+	mr = real.alloc_mr(pd, type, pages);
+	if (!IS_ERR(mr))
+		WRITE_ONCE(last_key, mr->rkey);
+	return count_mr(pd, mr);
 }
 
 static struct ib_mr *flaky_reg_user_mr(struct ib_pd *pd, u64 start, u64 length,

@@ -81,6 +81,8 @@ bool flaky_is_stalled(void);
 
 /* The list that was last mapped into an MR. */
 struct scatterlist *flaky_last_list(void);
+/* The key that the driver gave the last MR that it allocated. */
+u32 flaky_last_key(void);
 /* Deregisters the MRs that were given up on, and tells how many. */
 unsigned int flaky_mop_up(void);
 

@@ -4,6 +4,7 @@
 
 #define KEYS 3
 #define PIECE 64
+#define NEW_MRS 2000
 
 static struct buffer *gappy_buffer(struct stage *s)
 {
@@ -123,6 +124,34 @@ KTEST(a_pool_keeps_trying_to_replace_an_mr)
 	queue_reconnect(t, queue, IB_POLL_WORKQUEUE);
 	io_start(t, io, buffer, ACCESS_RW);
 	assert_io_moves(t, io);
+}
+
+/* A key that is drawn at random passes this once in 2,500 runs. */
+KTEST(an_mrs_first_key_is_never_the_one_that_it_came_with)
+{
+	struct stage *s = stage_new(t);
+	struct buffer *buffer = buffer_map(t, BUFFER(s->arena, { 0, 512 }),
+					   s->domain);
+	struct rdmareg_pool_attr attr = { .mrs = 1, .mr_length = PAGE_SIZE };
+	struct rdmareg_io *ios = ktest_alloc(t, NEW_MRS * sizeof(*ios));
+	struct rdmareg_pool *pool;
+	int made, same = 0, i;
+	struct rdmareg_key key;
+
+	pool = ASSERT_PTR(rdmareg_pool_create(s->domain, &attr, NULL));
+	for (made = 0; made < NEW_MRS; made++) {
+		if ((made && rdmareg_pool_grow(pool, 1, NULL)) ||
+		    rdmareg_io_map(pool, &ios[made], buffer->sgl,
+				   buffer->dma_nents, ACCESS_RW, 1, &key,
+				   1) != 1)
+			break;
+		same += key.rkey == flaky_last_key();
+	}
+	for (i = 0; i < made; i++)
+		rdmareg_io_release(&ios[i]);
+	rdmareg_pool_destroy(pool);
+	ASSERT_EQ(made, NEW_MRS);
+	ASSERT_EQ(same, 0);
 }
 
 /* It takes the 10 seconds that a registration is given. */

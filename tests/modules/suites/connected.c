@@ -276,16 +276,12 @@ KTEST(a_key_that_the_peer_invalidated_too_early_is_killed)
 	struct scene *scene = scene_new(t);
 	struct side *owner = &scene->owner;
 	struct buffer *few = BUFFER(owner->arena, { 512, PAGE_SIZE });
-	struct buffer *many = BUFFER(owner->arena, { 512, 6 * PAGE_SIZE });
 	struct side first_owner = *owner, first_peer = scene->peer;
 	struct rdmareg_key key;
 
 	buffer_map(t, few, owner->domain);
-	buffer_map(t, many, owner->domain);
 	connect_sides(t, scene);
 	pool_new(t, scene);
-	/* A new MR's own key could happen to be the next. */
-	cycle(t, scene, many, 3, &key);
 
 	ASSERT_EQ(rdmareg_io_map(scene->pool, &scene->io, few->sgl,
 				 few->dma_nents, ACCESS_RW, 1, &key, 1),
