@@ -376,16 +376,14 @@ rdmareg_slot_inv(struct rdmareg_slot *slot, struct ib_send_wr *next)
 }
 
 static __cold noinline int rdmareg_io_inv_failed(struct rdmareg_io *io,
+						 struct rdmareg_slot *last,
 						 int error)
 {
-	struct rdmareg_slot *slot;
-
+	last->bad_wr = NULL;
+	/* siw can queue the requests all the same, and flush them at once. */
+	if (cmpxchg(&last->finishing, io, NULL) != io)
+		return -EINPROGRESS;
 	trace_rdmareg_pool_fail(io->pool, "invalidate", error);
-	/* The last request was not posted, so no completion will claim it. */
-	rdmareg_for_each_slot(slot, io) {
-		WRITE_ONCE(slot->finishing, NULL);
-		slot->bad_wr = NULL;
-	}
 	io->state = RDMAREG_IO_IN_DOUBT;
 	return error;
 }
@@ -401,7 +399,7 @@ static __always_inline int rdmareg_io_post_inv(struct rdmareg_io *io,
 	io->state = RDMAREG_IO_FINISHING;
 	WRITE_ONCE(last->finishing, io);
 	ret = rdmareg_slot_post(last, qp, chain);
-	return likely(!ret) ? -EINPROGRESS : rdmareg_io_inv_failed(io, ret);
+	return likely(!ret) ? -EINPROGRESS : rdmareg_io_inv_failed(io, last, ret);
 }
 
 /* Posts a LOCAL_INV for each key that is still live. */

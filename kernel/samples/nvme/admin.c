@@ -36,7 +36,7 @@ static int rrnvme_run(struct rrnvme_queue *queue, const char *name,
 	ret = rrnvme_cmd_map(cmd, &ctrl->buffer_sg, !!length, dir);
 	if (!ret) {
 		rrnvme_cmd_post(cmd);
-		/* Pairs with rrnvme_cmd_event(). */
+		/* Pairs with rrnvme_cmd_end(). */
 		ret = rrnvme_wait(ctrl, !smp_load_acquire(&cmd->busy));
 	}
 	if (ret)
