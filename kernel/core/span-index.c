@@ -24,6 +24,11 @@ static const struct rhashtable_params rdmareg_page_params = {
 	.automatic_shrinking = true,
 };
 
+struct rdmareg_page_table {
+	struct rhltable pages;
+	struct work_struct free_work;
+};
+
 /* An I/O without data has no pool, so only its QP's PD can lead to a span. */
 static LIST_HEAD(all_spans);
 static DEFINE_SPINLOCK(all_spans_lock); /* guards changes */
@@ -34,29 +39,43 @@ void rdmareg_span_index_init(struct rdmareg_span_index *index)
 	INIT_LIST_HEAD(&index->spans);
 }
 
+static void rdmareg_page_table_free(struct work_struct *work)
+{
+	struct rdmareg_page_table *table = container_of(work, typeof(*table),
+							free_work);
+
+	rhltable_destroy(&table->pages);
+	kfree(table);
+}
+
 void rdmareg_span_index_destroy(struct rdmareg_span_index *index)
 {
-	if (index->pages)
-		rhltable_destroy(index->pages);
-	kfree(index->pages);
+	struct rdmareg_page_table *table;
+
+	/* Not here: it waits for a worker, whose reclaim may need our caller. */
+	if (index->pages) {
+		table = container_of(index->pages, typeof(*table), pages);
+		queue_work(rdmareg_wq, &table->free_work);
+	}
 	mutex_destroy(&index->lock);
 }
 
 static struct rhltable *rdmareg_page_table(struct rdmareg_span_index *index)
 {
-	struct rhltable *table = index->pages;
+	struct rdmareg_page_table *table;
 
 	lockdep_assert_held(&index->lock);
-	if (table)
-		return table;
+	if (index->pages)
+		return index->pages;
 	table = kmalloc(sizeof(*table), GFP_KERNEL);
-	if (!table || rhltable_init(table, &rdmareg_page_params)) {
+	if (!table || rhltable_init(&table->pages, &rdmareg_page_params)) {
 		kfree(table);
 		return NULL;
 	}
+	INIT_WORK(&table->free_work, rdmareg_page_table_free);
 	/* Pairs with the load in rdmareg_span_lease(). */
-	smp_store_release(&index->pages, table);
-	return table;
+	smp_store_release(&index->pages, &table->pages);
+	return index->pages;
 }
 
 static void rdmareg_unhash(struct rhltable *table, struct rdmareg_span *span,
