@@ -1003,8 +1003,8 @@ void rdmareg_unpublish(struct rdmareg_attach_point *point);
  * Return: An address with a reference for the caller. -EINVAL or -EDESTADDRREQ
  * for a bad attribute; -EADDRNOTAVAIL for an empty GID index; -ENETUNREACH;
  * -EHOSTUNREACH; -ENOSPC if all the device's handles are held; -ESTALE if the
- * network keeps changing; -ETIMEDOUT if that worker is held up for 10 seconds;
- * -EOPNOTSUPP on iWARP; -ENOMEM; or the driver's error.
+ * network keeps changing; -ETIMEDOUT, whatever the timeout, if that worker is
+ * held up for 10 seconds; -EOPNOTSUPP on iWARP; -ENOMEM; or the driver's error.
  */
 struct rdmareg_address *
 rdmareg_address_create(struct rdmareg_domain *domain,

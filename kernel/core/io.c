@@ -399,7 +399,8 @@ static __always_inline int rdmareg_io_post_inv(struct rdmareg_io *io,
 	io->state = RDMAREG_IO_FINISHING;
 	WRITE_ONCE(last->finishing, io);
 	ret = rdmareg_slot_post(last, qp, chain);
-	return likely(!ret) ? -EINPROGRESS : rdmareg_io_inv_failed(io, last, ret);
+	return likely(!ret) ? -EINPROGRESS :
+			      rdmareg_io_inv_failed(io, last, ret);
 }
 
 /* Posts a LOCAL_INV for each key that is still live. */

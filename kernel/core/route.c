@@ -7,7 +7,6 @@
 #include "error.h"
 #include "gid.h"
 #include "route.h"
-#include "wait.h"
 
 /* By then, ARP and neighbour discovery have given up. */
 #define RDMAREG_NEIGHBOUR_MS 5000
@@ -59,13 +58,17 @@ static bool rdmareg_lookup_is_done(void *lookup)
 	return READ_ONCE(((struct rdmareg_lookup *)lookup)->done);
 }
 
-/* With -EHOSTUNREACH, all of @route is valid but the next hop's address. */
+/*
+ * @timeout_ms is for the neighbour, and @limit (may be NULL) for the whole call.
+ * With -EHOSTUNREACH, all of @route is valid but the next hop's address.
+ */
 static int rdmareg_lookup(struct rdmareg_route *route,
 			  struct rdmareg_domain *domain, struct sockaddr *src,
 			  const struct sockaddr *dst, int timeout_ms,
+			  struct rdmareg_timeout *limit,
 			  struct rdmareg_error *err)
 {
-	struct rdmareg_timeout limit =
+	struct rdmareg_timeout backlog =
 		rdmareg_timeout(timeout_ms + RDMAREG_BACKLOG_MS);
 	struct rdmareg_lookup lookup = { .route = route };
 	int ret;
@@ -76,7 +79,7 @@ static int rdmareg_lookup(struct rdmareg_route *route,
 			      &lookup);
 	if (!ret) {
 		ret = rdmareg_wait(domain, &lookup.wait, rdmareg_lookup_is_done,
-				   &lookup, &limit, err);
+				   &lookup, limit ?: &backlog, err);
 		/* Also after success: the callback may still use this stack. */
 		rdma_addr_cancel(&route->link);
 		if (ret)
@@ -115,7 +118,7 @@ static int rdmareg_lookup_patiently(struct rdmareg_route *route,
 		int slice = min(max(spent, RDMAREG_FIRST_TRY_MS),
 				limit - spent);
 
-		ret = rdmareg_lookup(route, domain, src, dst, slice, err);
+		ret = rdmareg_lookup(route, domain, src, dst, slice, NULL, err);
 		spent += slice;
 	} while (ret == -EHOSTUNREACH && spent < limit);
 
@@ -125,7 +128,8 @@ static int rdmareg_lookup_patiently(struct rdmareg_route *route,
 }
 
 void rdmareg_route_solicit(const struct rdma_addr *from,
-			   const struct sockaddr *dst)
+			   const struct sockaddr *dst,
+			   struct rdmareg_timeout *timeout)
 {
 	struct rdmareg_route route = {
 		.link.net = from->dev_addr.net,
@@ -135,7 +139,7 @@ void rdmareg_route_solicit(const struct rdma_addr *from,
 
 	rdmareg_lookup(&route, NULL,
 		       src.ss_family ? (struct sockaddr *)&src : NULL, dst, 0,
-		       NULL);
+		       timeout, NULL);
 }
 
 int rdmareg_route_find(struct rdmareg_route *route, struct net *net,
@@ -150,7 +154,7 @@ int rdmareg_route_find(struct rdmareg_route *route, struct net *net,
 	    (ipv6_addr_type(&ip->in6.sin6_addr) & IPV6_ADDR_LINKLOCAL))
 		route->link.bound_dev_if = ip->in6.sin6_scope_id;
 
-	ret = rdmareg_lookup(route, NULL, NULL, dst, 0, err);
+	ret = rdmareg_lookup(route, NULL, NULL, dst, 0, NULL, err);
 	return ret == -EHOSTUNREACH ? 0 : ret;
 }
 

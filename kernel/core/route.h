@@ -8,6 +8,8 @@
 #include <net/dst.h>
 #include <rdma/rdma_cm.h>
 
+#include "wait.h"
+
 union rdmareg_ip {
 	struct sockaddr sa;
 	struct sockaddr_in in;
@@ -85,6 +87,7 @@ int rdmareg_route_next_hop(struct rdmareg_hop *hop,
  * rdma_resolve_addr(), which sits out its timeout if the answer is too quick.
  */
 void rdmareg_route_solicit(const struct rdma_addr *from,
-			   const struct sockaddr *dst);
+			   const struct sockaddr *dst,
+			   struct rdmareg_timeout *timeout);
 
 #endif

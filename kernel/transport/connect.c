@@ -59,7 +59,7 @@ static int resolve(struct rdmareg_conn *conn, const struct sockaddr *dst,
 			return ret;
 	}
 
-	rdmareg_route_solicit(&id->route.addr, dst);
+	rdmareg_route_solicit(&id->route.addr, dst, timeout);
 	ret = rdma_resolve_addr(id, NULL, dst, RDMAREG_RESOLVE_TIMEOUT_MS);
 	if (ret)
 		return rdmareg_fail_resolve(err, ret);

@@ -108,6 +108,8 @@ KTEST(a_resolver_that_is_held_up_gives_a_timeout)
 	struct jam *jam = ktest_alloc(t, sizeof(*jam));
 	struct sockaddr *ip = local_ip(t, AF_INET);
 	struct rdmareg_address *address;
+	struct rdmareg_conn *conn;
+	unsigned long took;
 
 	jam->link.net = &init_net;
 	init_completion(&jam->began);
@@ -117,10 +119,16 @@ KTEST(a_resolver_that_is_held_up_gives_a_timeout)
 		  0);
 	ktest_wait(&jam->began, WAIT);
 	address = rdmareg_address_resolve(s->domain, ip, NULL, WAIT, &s->err);
+	took = -jiffies;
+	conn = rdmareg_conn_connect(s->domain, ip, NULL, 100, NULL);
+	took += jiffies;
 	complete(&jam->over);
 	rdma_addr_cancel(&jam->link);
 
 	assert_failure(t, KTEST_HERE, (long)address, drop_address, &s->err,
 		       ETIMEDOUT, RDMAREG_CAUSE_TIMEOUT);
+	/* A connect keeps to its own timeout. */
+	ASSERT_EQ(PTR_ERR(conn), -ETIMEDOUT);
+	ASSERT(took < 5 * HZ);
 	KEEP(address, rdmareg_address_resolve(s->domain, ip, NULL, WAIT, NULL));
 }
