@@ -37,6 +37,7 @@ void assert_failure(struct ktest *t, const char *where, long ret,
 	 IS_A(region)  ? drop_region :  \
 	 IS_A(address) ? drop_address : \
 	 IS_A(conn)    ? drop_conn :    \
+	 IS_A(span)    ? drop_span :    \
 			 NULL)
 void drop_listener(void *object);
 void drop_dgram(void *object);
