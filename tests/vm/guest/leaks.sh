@@ -52,6 +52,8 @@ unload_modules() {
 
 	while read -r name _ users _ _ _ taint; do
 		[[ $taint == *O* ]] || continue
+		# These two are the rig's own.
+		[[ -z ${RDMAREG_TEST_DMA-} || ! $name =~ ^(rdma_rxe|rig_dma)$ ]] || continue
 		rmmod "$name" 2>/dev/null ||
 			echo "module $name will not unload (use count $users)"
 	done <<<"$(</proc/modules)"

@@ -69,6 +69,7 @@ write_mounts() {
 	echo "kernel_dir=$(quote "$kernel_dir")"
 	echo "output=$(quote "$output")"
 	echo "scratch_root=$scratch_root"
+	echo "dma=$dma"
 	printf 'set --'
 	while read -rd '' path; do
 		printf ' %s' "$(quote "$path")"
@@ -83,6 +84,8 @@ write_job() {
 	for name in "${!RDMAREG_TEST_@}"; do
 		printf 'export %s=%q\n' "$name" "${!name}"
 	done
+	echo 'unset RDMAREG_TEST_DMA'
+	[[ -z $dma ]] || echo "export RDMAREG_TEST_DMA=$dma"
 	printf 'export RDMAREG_MODULE_DIR=%q\n' "${built_dir:-$top_dir/build/$release}"
 	[[ -z $output ]] || printf 'export RDMAREG_OUTPUT=%q\n' "$output"
 	printf 'work_dir=%q\n' "$(pwd -P)"
@@ -103,6 +106,7 @@ make_initramfs() {
 
 	mkdir "$run_dir/tree"
 	cp "$vm_dir/guest/init" "$run_dir/tree"
+	[[ -z $dma ]] || cp "$dma_dir"/*.ko "$run_dir/tree"
 	write_mounts >"$run_dir/tree/mounts"
 	write_job >"$run_dir/tree/job"
 	{

@@ -56,7 +56,7 @@ fetch_kernel_tree() {
 	state=$(cd "$tree" && sed 's/\.[^.]*$/.ko/' modules.order |
 		{ xargs stat -Lc '%n %y' arch/x86/boot/bzImage 2>&1 || true; } | cksum)
 	kernel_dir=$cache_dir/$name-${state%% *}
-	for old in "$cache_dir"/{,boot-}"$name"-*; do
+	for old in "$cache_dir"/{,boot-,dma-}"$name"-*; do
 		[[ $old == *"$name-${state%% *}"* ]] || rm -rf "$old"
 	done
 	cache_entry "${kernel_dir##*/}" fill_kernel_tree "$tree"

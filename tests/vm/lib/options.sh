@@ -5,7 +5,7 @@
 # shellcheck disable=SC2034
 
 kernel=6.12 cpus='' memory=6G timeout='' icount='' log='' output=''
-scratch_root='' shell='' gdb=''
+scratch_root='' shell='' gdb='' dma='' numa=''
 modules=() command=()
 
 usage() {
@@ -22,6 +22,9 @@ host's files read-only. It needs neither root nor KVM.
                     after what they depend on; may be repeated
   --cpus N          virtual CPUs (default 2)
   --memory SIZE     such as 512M (default $memory, taken from the host on use)
+  --numa            two NUMA nodes, each with half of the CPUs and the memory
+  --dma MODE        make rxe use real DMA addresses: iommu (strict; a wrong
+                    access fails the run), bounce (swiotlb) or direct
   --timeout S       seconds until the run counts as hung (default 300; no limit
                     with --shell or --gdb)
   --icount          one CPU, whose clock advances 1 ns for each instruction
@@ -40,7 +43,7 @@ Commands in the guest:
   rig-scratch-fs          an empty ext4
 
 Exit status: that of COMMAND (1 if it is one of the following), or
-  $EXIT_SPLAT  splat: the kernel logged a warning, an oops or a panic
+  $EXIT_SPLAT  splat: the kernel logged a warning, an oops, a panic or a DMA fault
   $EXIT_LEAK  leak: something was still held after the modules were unloaded
   $EXIT_HANG  hang: the timeout passed, or the kernel reported three stalls
   $EXIT_RIG  rig error: bad usage, or the guest could not be set up
@@ -61,6 +64,7 @@ set_option() {
 	--log) log=$2 ;;
 	--output) output=$2 ;;
 	--gdb) gdb=$2 ;;
+	--dma) dma=$2 ;;
 	--module) modules+=("$2") ;;
 	esac
 }
@@ -87,6 +91,10 @@ check_options() {
 		die "--timeout needs a positive number of seconds, not '$timeout'"
 	[[ $memory =~ ${number}[MG]$ ]] ||
 		die "--memory needs a size such as 512M or 6G, not '$memory'"
+	[[ $dma =~ ^(iommu|bounce|direct|)$ ]] ||
+		die "--dma needs iommu, bounce or direct, not '$dma'"
+	[[ -z $dma || $kernel != newest ]] ||
+		die "--dma works with 6.1, 6.12, debug or a kernel directory, not with newest"
 	if [[ $output ]]; then
 		mkdir -p -- "$output" || die "cannot create $output"
 		output=$(realpath -- "$output")
@@ -104,9 +112,10 @@ parse_options() {
 			exit 0
 			;;
 		--icount) icount=1 ;;
+		--numa) numa=1 ;;
 		--scratch-root) scratch_root=1 ;;
 		--shell) shell=1 ;;
-		--kernel | --module | --cpus | --memory | --timeout | --log | --output | --gdb)
+		--kernel | --module | --cpus | --memory | --timeout | --log | --output | --gdb | --dma)
 			[[ ${2-} && $2 != -- ]] || die "$1 needs a value"
 			set_option "$1" "$2"
 			shift

@@ -77,7 +77,7 @@ add_port() {
 }
 
 start_qemu() {
-	local extra=''
+	local args=() extra=''
 
 	# On a busy host the TSC can be calibrated so badly that timeouts fire at once.
 	[[ $accel == kvm || $icount ]] || extra=clocksource=hpet
@@ -89,8 +89,9 @@ start_qemu() {
 		extra+=' init_on_alloc=1'
 	fi
 	[[ -z $gdb ]] || extra+=' nokaslr'
-	local args=(-smp "$cpus" -m "$memory"
-		-kernel "$(kernel_image)" -initrd initramfs
+	add_cpus_and_memory
+	add_dma_devices
+	args+=(-kernel "$(kernel_image)" -initrd initramfs
 		-append "${kernel_args[*]} $extra"
 		-serial file:console -monitor pipe:monitor
 		-device virtio-serial-pci)

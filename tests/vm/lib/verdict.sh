@@ -7,7 +7,8 @@
 readonly STALL="soft lockup|rcu.* (self-)?detected (expedited )?stall|\
 INFO: task .* blocked for|unregister_netdevice: waiting"
 readonly SPLAT="WARNING:|BUG[: ]|Oops|general protection fault|Kernel panic|UBSAN:|\
-refcount_t:|ODEBUG:|turning off the locking|list_(add|del) corruption|Call Trace:|$STALL"
+refcount_t:|ODEBUG:|turning off the locking|list_(add|del) corruption|Call Trace:|\
+DMA fault:|$STALL"
 readonly SLAB_LEAK='[Oo]bjects remaining|still has objects'
 
 finish() {
