@@ -11,6 +11,7 @@
 #include <linux/pci.h>
 #include <linux/sizes.h>
 
+#include "domain.h"
 #include "function.h"
 #include "unmaps.h"
 #include "vtd.h"
@@ -18,7 +19,7 @@
 #define RIG_FUNCTIONS 8
 #define PCI_DEVICE_ID_QEMU_TESTDEV 0x0005
 
-#ifdef RIG_DMA_IOMMU
+#ifdef CONFIG_INTEL_IOMMU
 static bool iommu;
 module_param(iommu, bool, 0444);
 MODULE_PARM_DESC(iommu, "The functions are behind QEMU's intel-iommu");
@@ -29,7 +30,6 @@ MODULE_PARM_DESC(iommu, "The functions are behind QEMU's intel-iommu");
 static struct device *functions[RIG_FUNCTIONS];
 static unsigned int nr_functions;
 static DECLARE_BITMAP(claimed, RIG_FUNCTIONS);
-static atomic_t unmap_count = ATOMIC_INIT(RIG_DMA_UNDATED + 1);
 
 /**
  * rig_dma_claim() - take a PCI function that no other device uses
@@ -73,7 +73,7 @@ EXPORT_SYMBOL_GPL(rig_dma_release);
  */
 u32 rig_dma_now(void)
 {
-	return atomic_read(&unmap_count);
+	return rig_unmaps_clock();
 }
 EXPORT_SYMBOL_GPL(rig_dma_now);
 
@@ -127,19 +127,15 @@ static int rig_dma_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 
 	if (nr_functions == RIG_FUNCTIONS)
 		return -ENOSPC;
-	if (iommu) {
-		struct iommu_domain *domain = iommu_get_domain_for_dev(dev);
-
-		if (!domain || domain->type != IOMMU_DOMAIN_DMA)
-			return dev_err_probe(dev, -ENODEV,
-					     "not behind a strict IOMMU\n");
-		/*
-		 * Addresses are allocated downwards from the mask. With a mask of its own, no
-		 * address of one function is valid for another, or is a physical address.
-		 */
+	/*
+	 * An IOMMU's addresses are allocated downwards from the mask. With a mask of its own,
+	 * no address of one function is valid for another, or is a physical address.
+	 */
+	if (iommu)
 		bits = RIG_VTD_ADDRESS_BITS - 1 - nr_functions;
-	}
 	ret = dma_set_mask_and_coherent(dev, DMA_BIT_MASK(bits));
+	if (!ret && iommu)
+		ret = rig_domain_watch(pdev);
 	if (ret)
 		return ret;
 	/* As adapters do. PCI's default of 64 KiB would keep segments from merging. */
@@ -164,17 +160,11 @@ static struct pci_driver rig_dma_driver = {
 /* The module stays for the life of the guest, and a failure here ends the boot. */
 static int __init rig_dma_init(void)
 {
-	int ret;
+	int ret = 0;
 
-	ret = pci_register_driver(&rig_dma_driver);
-	if (ret || !iommu)
-		return ret;
-	ret = rig_vtd_init();
-	if (!ret)
-		ret = rig_unmaps_init(&unmap_count);
-	if (ret)
-		pci_unregister_driver(&rig_dma_driver);
-	return ret;
+	if (iommu)
+		ret = rig_vtd_init() ?: rig_unmaps_init();
+	return ret ?: pci_register_driver(&rig_dma_driver);
 }
 module_init(rig_dma_init);
 

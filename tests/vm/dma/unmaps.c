@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * When each page of DMA addresses was last unmapped. The IOMMU's tracepoint names no device,
- * and need not, because no two functions share an address.
+ * When each page of DMA addresses was last unmapped, by a clock that counts the unmaps. One
+ * table serves all functions, because no two share an address.
  *
  * The table is a cache with one slot for each page of a 1 GiB range, so that an unmap
  * allocates nothing. It can forget an unmap, but never reports one that did not happen.
  */
+#include <linux/atomic.h>
 #include <linux/hash.h>
-#include <linux/iommu.h>
+#include <linux/mm.h>
 #include <linux/vmalloc.h>
-#include <trace/events/iommu.h>
 
 #include "unmaps.h"
 
@@ -17,6 +17,8 @@
 
 /* Each holds the number of the page's range in its upper half, and the time in its lower. */
 static u64 *slots;
+/* No time is 0. */
+static atomic_t unmap_clock = ATOMIC_INIT(1);
 
 static u32 range_of(u64 page)
 {
@@ -30,14 +32,13 @@ static u64 *slot_of(u64 page)
 		      BIT(SLOT_BITS)];
 }
 
-/* This runs before the kernel frees the addresses for another mapping. */
-static void note_unmap(void *clock, unsigned long iova, size_t size,
-		       size_t unmapped)
+/* Call this before the kernel frees the addresses for another mapping. */
+void rig_unmaps_note(dma_addr_t addr, size_t size)
 {
-	u32 now = atomic_inc_return(clock);
+	u32 now = atomic_inc_return(&unmap_clock);
 	u64 page;
 
-	for (page = iova >> PAGE_SHIFT; page < (iova + unmapped) >> PAGE_SHIFT;
+	for (page = addr >> PAGE_SHIFT; page < (addr + size) >> PAGE_SHIFT;
 	     page++)
 		WRITE_ONCE(*slot_of(page), (u64)range_of(page) << 32 | now);
 }
@@ -52,16 +53,13 @@ u32 rig_unmaps_last(dma_addr_t addr)
 							  0;
 }
 
-/* From now on, each unmap advances @clock. */
-int rig_unmaps_init(atomic_t *clock)
+u32 rig_unmaps_clock(void)
 {
-	int ret;
+	return atomic_read(&unmap_clock);
+}
 
+int rig_unmaps_init(void)
+{
 	slots = vzalloc(sizeof(*slots) << SLOT_BITS);
-	if (!slots)
-		return -ENOMEM;
-	ret = register_trace_unmap(note_unmap, clock);
-	if (ret)
-		vfree(slots);
-	return ret;
+	return slots ? 0 : -ENOMEM;
 }

@@ -4,7 +4,9 @@
 
 #include <linux/types.h>
 
-int rig_unmaps_init(atomic_t *clock);
+int rig_unmaps_init(void);
+void rig_unmaps_note(dma_addr_t addr, size_t size);
+u32 rig_unmaps_clock(void);
 u32 rig_unmaps_last(dma_addr_t addr);
 
 #endif

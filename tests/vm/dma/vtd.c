@@ -36,43 +36,70 @@ struct wide_entry {
 
 static const struct wide_entry *root_table;
 
-static const void *table_at(u64 entry)
+static void *table_at(u64 entry)
 {
 	return phys_to_virt(entry & ENTRY_ADDRESS);
+}
+
+/* Returns the entry that maps @addr, or NULL. It covers 1 << *@shift bytes. */
+static u64 *find_leaf(struct pci_dev *pdev, dma_addr_t addr,
+		      unsigned int *shift)
+{
+	u64 entry = root_table[pdev->bus->number].low;
+	const struct wide_entry *context;
+	u64 *slot;
+
+	if (!(entry & ENTRY_PRESENT))
+		return NULL;
+	context = table_at(entry);
+	context += pdev->devfn;
+	entry = context->low;
+	/* A width of 0 stands for two levels. */
+	*shift = PAGE_SHIFT +
+		 LEVEL_BITS * (2 + FIELD_GET(CONTEXT_WIDTH, context->high));
+	if (!(entry & ENTRY_PRESENT) || addr >> *shift)
+		return NULL;
+
+	/* The kernel restricts rights only in the leaves. */
+	do {
+		*shift -= LEVEL_BITS;
+		slot = table_at(entry);
+		slot += (addr >> *shift) % BIT(LEVEL_BITS);
+		entry = READ_ONCE(*slot);
+		if (!(entry & (PTE_READ | PTE_WRITE)))
+			return NULL;
+	} while (*shift > PAGE_SHIFT && !(entry & PTE_LARGE));
+	return slot;
 }
 
 /* Returns IOMMU_READ and IOMMU_WRITE as the mapping allows, or 0 if there is none. */
 int rig_vtd_walk(struct pci_dev *pdev, dma_addr_t addr, phys_addr_t *phys)
 {
-	u64 entry = root_table[pdev->bus->number].low;
-	u64 rights = PTE_READ | PTE_WRITE;
-	const struct wide_entry *context;
+	unsigned int shift;
+	u64 *leaf = find_leaf(pdev, addr, &shift);
+	u64 entry;
+
+	if (!leaf)
+		return 0;
+	entry = READ_ONCE(*leaf);
+	*phys = (entry & ENTRY_ADDRESS) + addr % BIT_ULL(shift);
+	return (entry & PTE_READ ? IOMMU_READ : 0) |
+	       (entry & PTE_WRITE ? IOMMU_WRITE : 0);
+}
+
+/* Makes a new, writable mapping write-only. The kernel still takes it for present. */
+void rig_vtd_forbid_reads(struct pci_dev *pdev, dma_addr_t addr, size_t size)
+{
+	dma_addr_t end = addr + size;
 	unsigned int shift;
 
-	if (!(entry & ENTRY_PRESENT))
-		return 0;
-	context = table_at(entry);
-	context += pdev->devfn;
-	entry = context->low;
-	/* A width of 0 stands for two levels. */
-	shift = PAGE_SHIFT +
-		LEVEL_BITS * (2 + FIELD_GET(CONTEXT_WIDTH, context->high));
-	if (!(entry & ENTRY_PRESENT) || addr >> shift)
-		return 0;
+	for (; addr < end; addr += BIT_ULL(shift)) {
+		u64 *leaf = find_leaf(pdev, addr, &shift);
 
-	do {
-		const u64 *table = table_at(entry);
-
-		shift -= LEVEL_BITS;
-		entry = READ_ONCE(table[(addr >> shift) % BIT(LEVEL_BITS)]);
-		rights &= entry;
-		if (!rights)
-			return 0;
-	} while (shift > PAGE_SHIFT && !(entry & PTE_LARGE));
-
-	*phys = (entry & ENTRY_ADDRESS) + addr % BIT_ULL(shift);
-	return (rights & PTE_READ ? IOMMU_READ : 0) |
-	       (rights & PTE_WRITE ? IOMMU_WRITE : 0);
+		if (WARN_ON_ONCE(!leaf))
+			return;
+		WRITE_ONCE(*leaf, *leaf & ~PTE_READ);
+	}
 }
 
 int rig_vtd_init(void)

@@ -11,5 +11,6 @@ struct pci_dev;
 
 int rig_vtd_init(void);
 int rig_vtd_walk(struct pci_dev *pdev, dma_addr_t addr, phys_addr_t *phys);
+void rig_vtd_forbid_reads(struct pci_dev *pdev, dma_addr_t addr, size_t size);
 
 #endif

@@ -1,14 +1,20 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 # shellcheck shell=bash
 #
-# --dma: an rdma_rxe.ko that reaches memory through DMA addresses. It is built in
-# the cache, from the kernel's own rxe, a few edits and the files in dma/.
+# The modules of --dma, above all an rdma_rxe.ko that reaches memory through DMA
+# addresses. They are built in the cache, from the kernel's own source, a few
+# edits and the files in dma/.
 # shellcheck disable=SC2034,SC2154
 
-readonly RXE_PATH=drivers/infiniband/sw/rxe
+# shellcheck source=tests/vm/lib/dma-edits.sh
+. "$vm_dir/lib/dma-edits.sh"
 
-# fill_rxe_source VERSION: an upstream version, such as 6.12.43.
-fill_rxe_source() {
+readonly RXE_PATH=drivers/infiniband/sw/rxe NVMET_PATH=drivers/nvme/target
+
+dma_modules=()
+
+# fill_dma_source VERSION: an upstream version, such as 6.12.43.
+fill_dma_source() {
 	local package=linux-source-${1%.*} version
 
 	update_lists "$package"
@@ -17,26 +23,26 @@ fill_rxe_source() {
 	[[ $version ]] || die "--dma needs the source of Linux $1, which Debian no longer has;" \
 		"remove $kernel_dir to get the current kernel"
 	unpack "$package=$version"
-	tar -I 'xz -T0' -xf "root/usr/src/$package.tar.xz" --strip-components=5 \
-		"$package/$RXE_PATH"
+	tar -I 'xz -T0' -xf "root/usr/src/$package.tar.xz" --strip-components=1 \
+		"$package/$RXE_PATH" "$package/$NVMET_PATH"
 	rm -r root
 }
 
-# Sets rxe_source.
-find_rxe_source() {
+# Sets source_dir.
+find_dma_source() {
 	local version
 
 	case $kernel in
 	6.1 | 6.12 | debug)
 		version=$(awk '/^# Linux\/.* Kernel Configuration$/ { print $3 }' \
 			"$kernel_dir/build/.config")
-		cache_entry "rxe-source-$version" fill_rxe_source "$version"
-		rxe_source=$cache_dir/rxe-source-$version
+		cache_entry "source-$version" fill_dma_source "$version"
+		source_dir=$cache_dir/source-$version
 		;;
 	*)
 		# A build directory made with O= has a link to its source.
-		for rxe_source in "$kernel_dir"/build/{source/,}"$RXE_PATH"; do
-			[[ ! -f $rxe_source/rxe_mr.c ]] || return 0
+		for source_dir in "$kernel_dir"/build{/source,}; do
+			[[ ! -f $source_dir/$RXE_PATH/rxe_mr.c ]] || return 0
 		done
 		die "--dma rebuilds rxe, and $kernel has no source in $RXE_PATH or source/$RXE_PATH"
 		;;
@@ -46,7 +52,7 @@ find_rxe_source() {
 check_dma_config() {
 	local option needs=(RDMA_RXE=m PCI=y)
 
-	[[ $dma != iommu ]] || needs+=(INTEL_IOMMU=y TRACEPOINTS=y)
+	[[ $dma != iommu ]] || needs+=(INTEL_IOMMU=y)
 	[[ $dma != bounce ]] || needs+=(SWIOTLB=y)
 	for option in "${needs[@]}"; do
 		grep -qx "CONFIG_$option" "$kernel_dir/build/.config" ||
@@ -54,60 +60,47 @@ check_dma_config() {
 	done
 }
 
-# edit_rxe FILE PURPOSE SED-SCRIPT: the script sees the whole file as one line.
-edit_rxe() {
-	sed -Ez "$3" "src/$1" >edited
-	! cmp -s edited "src/$1" ||
-		die "--dma does not know the rxe of $release: the edit of $1 to $2 does not apply"
-	mv edited "src/$1"
+prepare_rxe() {
+	cp "$source_dir/$RXE_PATH"/{rxe*.[ch],Makefile} "$vm_dir"/dma/* src
+	edit_rxe
 }
 
-edit_rxe_source() {
-	[[ ! -e src/rxe_odp.c ]] ||
-		die "--dma does not know the rxe of $release, which has on-demand paging"
-	edit_rxe rxe.h 'declare our functions' 's/#include "rxe_loc.h"/&\n#include "rxe-dma.h"/'
-	edit_rxe rxe_verbs.h 'give each MR a table' \
-		's/\nstruct rxe_mr \{[^}]*/&\tstruct rig_table *rig_table;\n/'
-	edit_rxe rxe_mr.c 'free that table' 's/ib_umem_release\(mr->umem\);/& kvfree(mr->rig_table);/'
-	edit_rxe rxe_verbs.c 'register with a DMA device' \
-		's/= ib_register_device\(([^;]*), NULL\)/= rig_rxe_register(\&rxe_dev_ops, \1)/'
-	edit_rxe rxe_verbs.c 'note when a work request is posted' \
-		's/(\w+->dma)\.sge_offset\s*= 0;/& \1.reserved = rig_dma_now();/g'
-	edit_rxe rxe_mr.c 'redirect local accesses' \
-		's/= rxe_mr_copy(\([^;]*)\);/= rig_rxe_copy\1, dma->reserved);/'
-	# The rxe of 6.1 would answer a READ that has failed.
-	sed -Ezi 's/\n\t(rxe_mr_copy\([^;]*);/\n\tif (\1) {\
-		kfree_skb(skb); rxe_put(mr); return RESPST_ERR_RKEY_VIOLATION; }/' src/rxe_resp.c
-	edit_rxe rxe_resp.c 'redirect remote accesses' \
-		's/rxe_mr_copy\((([^();]|\([^()]*\))*)\)/rig_rxe_copy(\1, RIG_DMA_UNDATED)/g'
-	edit_rxe rxe_resp.c 'redirect atomics' \
-		's/iova_to_vaddr\(/rig_rxe_atomic_target(/g; s/rxe_mr_do_(atomic_\w+\()/rig_rxe_\1/g'
+prepare_nvmet() {
+	cp "$source_dir/$NVMET_PATH"/{rdma.c,*.h} "$vm_dir/dma/nvmet-sync.h" src
+	printf '%s\n' 'obj-m := nvmet-rdma.o' 'nvmet-rdma-y := rdma.o' >src/Kbuild
+	edit_nvmet
 }
 
+# fill_dma_modules rxe|nvmet
 fill_dma_modules() {
-	local name
+	local file
 
 	need make gcc
 	mkdir src
-	cp "$rxe_source"/rxe*.[ch] "$rxe_source/Makefile" "$vm_dir"/dma/* src
-	rm -f src/*.mod.c
-	edit_rxe_source
-	say "building an rxe with real DMA for $release, once"
+	"prepare_$1"
+	say "building $1 for --dma on $release, once"
 	"$vm_dir/kbuild-aside" src "$kernel_dir/build" out ||
-		die "--dma cannot build the rxe of $release"
-	for name in rig_dma rdma_rxe; do
-		objcopy --strip-debug "out/$name.ko" "$name.ko"
+		die "--dma cannot build the $1 of $release"
+	for file in out/*.ko; do
+		objcopy --strip-debug "$file" "${file#out/}"
 	done
 	rm -r src out
 }
 
-# Sets dma_dir, which holds rig_dma.ko and rdma_rxe.ko.
+# Sets dma_modules. guest/init puts them in the place of the stock ones.
 fetch_dma_modules() {
-	local key
+	local key entry part parts=(rxe)
 
 	check_dma_config
-	find_rxe_source
-	key=$(cat "$vm_dir"/dma/* "$vm_dir/lib/dma.sh" | cksum)
-	dma_dir=$cache_dir/dma-${kernel_dir##*/}-$release-${key%% *}
-	cache_entry "${dma_dir##*/}" fill_dma_modules
+	find_dma_source
+	if [[ $dma == bounce ]] &&
+		grep -qx CONFIG_NVME_TARGET_RDMA=m "$kernel_dir/build/.config"; then
+		parts+=(nvmet)
+	fi
+	key=$(cat "$vm_dir"/dma/* "$vm_dir/lib/dma-edits.sh" | cksum)
+	for part in "${parts[@]}"; do
+		entry=dma-${kernel_dir##*/}-$release-$part-${key%% *}
+		cache_entry "$entry" fill_dma_modules "$part"
+		dma_modules+=("$cache_dir/$entry"/*.ko)
+	done
 }
