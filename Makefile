@@ -10,6 +10,8 @@ VERSION := 1.1.0
 
 KERNELS ?= 6.1 6.12
 TESTS ?=
+# The guests' --dma: iommu, bounce or direct. tests/run reads it too.
+export DMA ?=
 
 # Where programs and libraries go, so that other builds can stand beside this.
 B := build
@@ -158,7 +160,7 @@ define prepare
 endef
 
 # $(call guest,KERNEL): rdmareg-vm with rdmareg.ko loaded.
-guest = tests/vm/rdmareg-vm --kernel $(1) --module \
+guest = tests/vm/rdmareg-vm --kernel $(1) $(if $(DMA),--dma '$(DMA)') --module \
 	"build/$$(cat "$$(tests/vm/fetch kernel $(1))/release")/rdmareg.ko"
 
 test:
@@ -223,8 +225,8 @@ help:
 	@echo 'make man        the man pages, in build/man'
 	@echo 'make html       the manual, in build/html'
 	@echo 'make modules    the sample and test modules too; KDIR=DIR or KERNEL=6.1|6.12|newest|debug'
-	@echo 'make demo       show the main job in a guest; KERNEL=6.1|6.12'
-	@echo 'make test       run the tests in guests; KERNELS=... TESTS=...'
+	@echo 'make demo       show the main job in a guest; KERNEL=6.1|6.12 DMA=iommu|direct'
+	@echo 'make test       run the tests in guests; KERNELS=... TESTS=... DMA=iommu|bounce|direct'
 	@echo 'make test-debug run them and the stress tests on the debug kernel'
 	@echo 'make coverage   the same, and report line coverage'
 	@echo 'make test-32    run the tests from a 32-bit build'

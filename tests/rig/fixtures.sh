@@ -86,6 +86,12 @@ test_the_veth_pair_carries_rdma_and_loses_what_it_is_told_to() {
 	expect rules "$(ip -6 rule show)" "$rules"
 }
 
+test_the_guest_has_a_name_that_resolves_to_its_device() {
+	expect name "$(uname -n)" rdmareg-vm
+	expect address "$(getent ahostsv4 "$(uname -n)")" "$RDMAREG_TEST_IP *"
+	expect localhost "$(getent ahostsv4 localhost)" '127.0.0.1 *'
+}
+
 test_the_host_is_read_only() {
 	expect error "$(touch Makefile 2>&1 || true)" '*Read-only file system'
 }

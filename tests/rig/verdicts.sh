@@ -16,8 +16,10 @@ test_arguments_and_paths_survive() {
 	mkdir "$dir"
 	cp "$faulty" "$dir/a module.ko"
 	cd "$dir" || return
+	export RDMAREG_TEST_DMA=', which only --dma may set'
 	ends_with 0 ok --module 'a module.ko' --output 'out put' --log 'a log' -- \
-		sh -c 'test -d /sys/module/rig_faulty && pwd && echo oh >/dev/stderr &&
+		sh -c 'test -d /sys/module/rig_faulty && echo "$PWD$RDMAREG_TEST_DMA" &&
+		       echo oh >/dev/stderr &&
 		       printf "<%s>" "$@" >"$RDMAREG_OUTPUT/args"; sleep 999 &' \
 		sh "${args[@]}"
 	expect output "$out" "$dir"
