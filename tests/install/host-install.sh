@@ -174,6 +174,7 @@ test_completion_offers_commands_options_and_files() {
 	expect files "$(offers rdmareg serve --once di)" disk.img
 	expect 'a number' "$(offers rdmareg serve --peers di)" ''
 	expect options "$(offers rdmareg-vm --mod)" --module
+	expect modes "$(offers rdmareg-vm --dma b)" bounce
 	expect kernels "$(offers rdmareg-vm --kernel 6.1)" '6.1 6.12*'
 }
 
