@@ -648,12 +648,16 @@ struct rdmareg_pool_attr {
 
 /**
  * struct rdmareg_pool_limits - what a driver needs to size its queues
- * @max_length: an I/O of up to this many bytes with no gap always fits
+ * @max_length: an I/O of up to this many bytes with no gap always fits, and can
+ *	be mapped for DMA even if that takes a bounce buffer
  * @max_segments: the scatterlist entries that such an I/O can have
  * @boundary_mask: there is no gap where entries meet on multiples of this plus
  *	one: the block layer's virt_boundary_mask
  * @max_keys: the most MRs for one I/O; each gap starts another
  * @send_slots: the most send-queue entries that the pool adds to one I/O
+ * @bounced: DMA mapping may move an entry to a bounce buffer, at another page
+ *	offset, so each entry may start another key. Then allow @max_keys entries
+ *	in an I/O, with buffers aligned to the logical block size
  */
 struct rdmareg_pool_limits {
 	unsigned int max_length;
@@ -661,6 +665,7 @@ struct rdmareg_pool_limits {
 	unsigned long boundary_mask;
 	unsigned int max_keys;
 	unsigned int send_slots;
+	bool bounced;
 };
 
 /**
@@ -710,7 +715,8 @@ struct rdmareg_io {
  * A pool is tied to no QP, so it can be made first and size the QP. The QPs
  * must be of @domain, with send CQs from ib_alloc_cq() or ib_cq_pool_get().
  *
- * Context: Process context. Allocations obey the caller's NOIO or NOFS scope.
+ * Context: Process context. Neither it nor the RDMA driver starts I/O to reclaim
+ * memory, so a disk's recovery can call it.
  * Return: The pool. -EINVAL if it has fewer MRs than one I/O may take;
  * -EMSGSIZE if the device's MRs are too small; -EOPNOTSUPP; -ENOSPC; -ENOMEM;
  * or the driver's error.
@@ -757,10 +763,16 @@ void rdmareg_pool_query(struct rdmareg_pool *pool,
  *
  * It stops new finds, maps and posts, and waits out those under way. When it
  * returns 0, each callback that was owed has run and every I/O can be released.
- * It does not allocate, and may be repeated. Spans are not touched.
+ * It may be repeated. Spans are not touched.
  *
- * Context: Process context.
+ * A device that has failed for good refuses to deregister until it is reset, and
+ * the reset waits for its removal. So once the client's remove callback is due,
+ * the fence tries for a second and then abandons the MRs to that reset.
+ *
+ * Context: Process context. The RDMA driver may allocate, but reclaim does no I/O.
  * Return: 0, or the driver's error; then I/Os with live keys stay unreleasable.
+ * -ENODEV if it abandoned MRs. The pool then counts as fenced, so every I/O can be
+ * released; end those I/Os with an error.
  */
 int rdmareg_pool_fence(struct rdmareg_pool *pool);
 
@@ -1287,7 +1299,8 @@ rdmareg_conn_connect(struct rdmareg_domain *domain, const struct sockaddr *dst,
  *
  * After a success each has exactly one completion, also if the conn fails.
  * Consecutive reads and writes, up to 1 MiB in all, complete together. One that
- * is flushed (ECANCELED) may still have taken effect.
+ * is flushed (ECANCELED) may still have taken effect. A write, message or atomic
+ * does not start until every earlier read and atomic has its answer.
  *
  * Context: Process context. It does not wait for the peer.
  * Return: 0. -EAGAIN at the in-flight cap; -ENOTCONN; -EKEYREVOKED, -EKEYEXPIRED,

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Making and describing an address handle. */
+#include <linux/sched/mm.h>
 #include <linux/slab.h>
 #include <trace/events/rdmareg.h>
 
@@ -97,11 +98,16 @@ err_free:
 
 void rdmareg_address_free(struct rdmareg_address *address)
 {
+	unsigned int noio;
+
 	trace_rdmareg_address_free(address);
 	/* First, since describing it may renew its routes. */
 	rdmareg_member_remove(address->domain, &address->member);
 	rdmareg_address_unwatch(address);
+	/* A driver's recovery can wait for this, when it puts its domain. */
+	noio = memalloc_noio_save();
 	rdma_destroy_ah(address->ah, RDMA_DESTROY_AH_SLEEPABLE);
+	memalloc_noio_restore(noio);
 	kfree(address);
 	cond_resched();
 }

@@ -71,7 +71,8 @@ static int rdmareg_deadline_alloc(struct rdmareg_region *region,
 {
 	struct rdmareg_deadline *deadline;
 
-	deadline = kzalloc(sizeof(*deadline), GFP_KERNEL_ACCOUNT);
+	/* A disk's recovery may wait for the region's lock, to revoke it. */
+	deadline = kzalloc(sizeof(*deadline), GFP_NOIO | __GFP_ACCOUNT);
 	if (!deadline)
 		return rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY);
 	deadline->region = region;

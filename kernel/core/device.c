@@ -6,6 +6,7 @@
 
 #include "../compat.h"
 #include "device.h"
+#include "dma.h"
 #include "error.h"
 
 static bool force_fast_reg;
@@ -131,6 +132,22 @@ bool rdmareg_device_delivers_late(const struct ib_device *device)
 	return rdmareg_driver_is(device, RDMA_DRIVER_RXE);
 }
 
+/*
+ * rxe goes through all its indexes in turn, and siw draws them at random. mlx5
+ * reuses the last key that was freed, and any other driver might.
+ */
+bool rdmareg_device_repeats_keys(const struct ib_device *device)
+{
+	return !rdmareg_driver_is(device, RDMA_DRIVER_RXE) &&
+	       !rdmareg_driver_is(device, RDMA_DRIVER_SIW);
+}
+
+/* mlx5 sets the flag in ib_alloc_mr(), and REG_MR cannot clear it. */
+bool rdmareg_device_relaxes_fast_mrs(const struct ib_device *device)
+{
+	return rdmareg_driver_is(device, RDMA_DRIVER_MLX5);
+}
+
 /* mlx5 answers a peer's atomics, but refuses to post one on a kernel QP. */
 bool rdmareg_device_posts_atomics(const struct ib_device *device)
 {
@@ -152,21 +169,33 @@ u32 rdmareg_device_mr_pages(const struct ib_device *device, u32 pages)
 		       pages;
 }
 
+/*
+ * With 64 KiB CPU pages this can be less than PAGE_SIZE: irdma has no such MR
+ * pages, and an IOMMU with smaller pages moves a buffer within its CPU page.
+ */
+unsigned int rdmareg_device_mr_page_size(struct ib_device *device)
+{
+	unsigned long sizes = device->attrs.page_size_cap ?: PAGE_SIZE;
+
+	sizes &= 2 * rdmareg_dma_granule(device) - 1;
+	return sizes ? rounddown_pow_of_two(sizes) : 0;
+}
+
 u64 rdmareg_device_max_fast(struct ib_device *device)
 {
 	const struct ib_device_attr *attrs = &device->attrs;
 	u64 pages = attrs->max_fast_reg_page_list_len;
+	u64 bytes;
 
 	if (!(attrs->device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS) ||
 	    !device->ops.alloc_mr)
 		return 0;
-	/* irdma would take pages of another size for 4 KiB ones. */
-	if (attrs->page_size_cap && !(attrs->page_size_cap & PAGE_SIZE))
-		return 0;
 	if (rdmareg_driver_is(device, RDMA_DRIVER_IRDMA))
 		pages = min_t(u64, pages, IRDMA_FLAT_PAGES);
 	/* Scatterlists count bytes in 32 bits. */
-	return min3(pages << PAGE_SHIFT, attrs->max_mr_size, (u64)SZ_2G);
+	bytes = min3(pages * rdmareg_device_mr_page_size(device),
+		     attrs->max_mr_size, (u64)SZ_2G);
+	return round_down(bytes, PAGE_SIZE);
 }
 
 u64 rdmareg_device_max_user_mr(struct ib_device *device)
@@ -190,6 +219,7 @@ void rdmareg_device_query(struct ib_device *device,
 		.max_regions = device->attrs.max_mr,
 		.max_addresses = device->attrs.max_ah,
 		.max_fast_length = rdmareg_device_max_fast(device),
+		.dma = rdmareg_dma_kind(device),
 	};
 	info->max_user_length = info->flags & RDMAREG_DEVICE_USER_MR ?
 					rdmareg_device_max_user_mr(device) :

@@ -11,6 +11,9 @@
 #define RDMAREG_POLL IB_POLL_WORKQUEUE
 
 u32 rdmareg_device_flags(struct ib_device *device);
+/* The page size of fast registrations, at most PAGE_SIZE; 0 if there is none. */
+unsigned int rdmareg_device_mr_page_size(struct ib_device *device);
+/* The bytes that one fast registration can cover, in whole CPU pages. */
 u64 rdmareg_device_max_fast(struct ib_device *device);
 u64 rdmareg_device_max_user_mr(struct ib_device *device);
 
@@ -25,6 +28,10 @@ bool rdmareg_device_strands_mads(const struct ib_device *device);
 bool rdmareg_device_delivers_late(const struct ib_device *device);
 /* Whether a peer's invalidation can succeed ahead of the key's registration. */
 bool rdmareg_device_invalidates_blindly(const struct ib_device *device);
+/* Whether a new MR may get the key, or its index, of one that just went. */
+bool rdmareg_device_repeats_keys(const struct ib_device *device);
+/* Whether each fast-registered key has relaxed ordering, whatever is asked. */
+bool rdmareg_device_relaxes_fast_mrs(const struct ib_device *device);
 bool rdmareg_device_posts_atomics(const struct ib_device *device);
 /* Whether an MR can be invalidated and mapped again without sleeping. */
 bool rdmareg_device_reuses_mrs(const struct ib_device *device);

@@ -7,6 +7,7 @@
  * described; member->walkers does while it is revoked.
  */
 #include <linux/cred.h>
+#include <linux/sched/mm.h>
 #include <linux/slab.h>
 #include <linux/wait_bit.h>
 #include <net/net_namespace.h>
@@ -20,21 +21,16 @@ struct workqueue_struct *rdmareg_wq;
 struct workqueue_struct *rdmareg_io_wq;
 DEFINE_XARRAY_ALLOC1(rdmareg_domains);
 
-/* Returns false if the PD stays, and so still points to its label. */
-static bool rdmareg_pd_destroy(struct ib_pd *pd)
-{
-	/* An MR that could not be destroyed still uses it. */
-	if (WARN_ON_ONCE(atomic_read(&pd->usecnt)))
-		return false;
-	return !WARN_ON_ONCE(ib_dealloc_pd_user(pd, NULL));
-}
-
 static void rdmareg_domain_free(struct rdmareg_domain *domain)
 {
+	unsigned int noio = memalloc_noio_save();
+
 	rdmareg_span_index_destroy(&domain->spans);
 	rdmareg_fastreg_destroy(domain);
-	if (!domain->pd || rdmareg_pd_destroy(domain->pd))
-		kfree(domain->label);
+	if (domain->pd_owner)
+		rdmareg_pd_free(domain->pd_owner);
+	memalloc_noio_restore(noio);
+	kvfree(domain->dead_keys);
 	if (domain->net)
 		put_net(domain->net);
 	put_pid(domain->pid);
@@ -63,22 +59,33 @@ static int rdmareg_domain_alloc_pd(struct rdmareg_domain *domain,
 {
 	const char *client = domain->binding->client->name;
 	struct ib_device *device = domain->device;
-	struct ib_pd *pd;
+	struct rdmareg_pd *owner;
 
-	if (rdmareg_domain_is_user(domain))
-		domain->label = kasprintf(GFP_KERNEL_ACCOUNT, "%s:%u", client,
-					  domain->id);
-	else
-		domain->label = kstrdup(client, GFP_KERNEL);
-	if (!domain->label)
-		return rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY);
-
-	pd = __ib_alloc_pd(device, 0, domain->label);
-	if (IS_ERR(pd))
-		return rdmareg_fail_create(err, device, PTR_ERR(pd),
+	owner = rdmareg_pd_alloc(device, client,
+				 rdmareg_domain_is_user(domain) ? domain->id :
+								  0);
+	if (IS_ERR(owner))
+		return rdmareg_fail_create(err, device, PTR_ERR(owner),
 					   device->attrs.max_pd);
-	domain->pd = pd;
+	domain->pd_owner = owner;
+	domain->pd = owner->pd;
 	return 0;
+}
+
+static int rdmareg_domain_alloc_dead_keys(struct rdmareg_domain *domain,
+					  struct rdmareg_error *err)
+{
+	int ret;
+
+	if (!rdmareg_device_repeats_keys(domain->device))
+		return 0;
+	ret = rdmareg_charge_memory(&domain->charge, domain->account,
+				    sizeof(*domain->dead_keys), err);
+	if (ret)
+		return ret;
+	domain->dead_keys = rdmareg_dead_keys_alloc();
+	return domain->dead_keys ? 0 :
+				   rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY);
 }
 
 /* A NULL @net makes it the current process's. */
@@ -109,6 +116,9 @@ rdmareg_domain_alloc(struct rdmareg_binding *binding, struct net *net,
 		if (ret)
 			goto err_free;
 	}
+	ret = rdmareg_domain_alloc_dead_keys(domain, err);
+	if (ret)
+		goto err_free;
 
 	if (xa_alloc_cyclic(&rdmareg_domains, &domain->id, NULL, xa_limit_31b,
 			    &next_id, GFP_KERNEL) < 0) {

@@ -9,7 +9,9 @@
 #include "address-cache.h"
 #include "charge.h"
 #include "client.h"
+#include "dead-keys.h"
 #include "fastreg.h"
+#include "pd.h"
 #include "span-index.h"
 
 struct rdmareg_member;
@@ -42,7 +44,8 @@ struct rdmareg_domain {
 	struct rdmareg_binding *binding;
 	struct ib_device *device;
 	struct ib_pd *pd;
-	const char *label; /* what "rdma resource" calls its objects */
+	struct rdmareg_pd *pd_owner;
+	struct rdmareg_dead_keys *dead_keys; /* NULL if the device repeats none */
 	struct xarray members;
 	struct rdmareg_fastreg fastreg;
 	struct rdmareg_span_index spans;
@@ -89,6 +92,28 @@ rdmareg_domain_owner(const struct rdmareg_domain *domain)
 static inline bool rdmareg_domain_removed(const struct rdmareg_domain *domain)
 {
 	return READ_ONCE(domain->binding->removed);
+}
+
+/*
+ * Whether the device is being removed and has already let one wait run out. Each
+ * further wait would hold the removal up for nothing.
+ */
+static inline bool rdmareg_domain_failed(const struct rdmareg_domain *domain)
+{
+	return READ_ONCE(domain->binding->failed);
+}
+
+static inline void rdmareg_domain_set_failed(struct rdmareg_domain *domain)
+{
+	if (rdmareg_domain_removed(domain))
+		WRITE_ONCE(domain->binding->failed, true);
+}
+
+/* What "rdma resource" calls the domain's objects. */
+static inline const char *
+rdmareg_domain_label(const struct rdmareg_domain *domain)
+{
+	return domain->pd_owner->label;
 }
 
 /* The namespace through which the current call sees addresses. */

@@ -5,9 +5,14 @@
  * REG_MR needs a QP that is ready to send, but sends nothing, and the key then
  * works on every QP of the PD. So a domain keeps one RC QP, connected to itself
  * and with no access rights, which is made on first use and after any failure.
+ *
+ * The QP holds an entry of the GID table, whose slot ib_core cannot reuse until
+ * the QP is gone. So the QP is destroyed as soon as it has been idle for a moment.
  */
 #include <linux/random.h>
 #include <linux/sched/mm.h>
+#include <linux/slab.h>
+#include <rdma/ib_addr.h>
 
 #include "access.h"
 #include "device.h"
@@ -15,31 +20,93 @@
 #include "error.h"
 #include "gid.h"
 
-#define RDMAREG_FASTREG_TIMEOUT (10 * HZ)
+#define RDMAREG_FASTREG_TIMEOUT_S 10
+#define RDMAREG_FLUSH_TIMEOUT_S 30
+#define RDMAREG_FASTREG_IDLE HZ
 
+/* A device that has failed may complete this long after the wait, or never. */
 struct rdmareg_reg_request {
 	struct ib_cqe cqe;
 	struct completion done;
 	enum ib_wc_status status;
+	refcount_t refs; /* the waiter's, and the device's until it completes */
 };
+
+/* Returns true if the QP and its CQ are gone, so that no completion can come. */
+static bool rdmareg_fastreg_drop_qp(struct rdmareg_fastreg *fastreg)
+{
+	bool gone = !fastreg->qp || !ib_destroy_qp(fastreg->qp);
+
+	if (gone && fastreg->cq)
+		ib_free_cq(fastreg->cq);
+	fastreg->qp = NULL;
+	fastreg->cq = NULL;
+	return gone;
+}
+
+static bool rdmareg_fastreg_reset(struct rdmareg_domain *domain)
+{
+	rdmareg_uncharge(&domain->fastreg.charge, domain);
+	return rdmareg_fastreg_drop_qp(&domain->fastreg);
+}
+
+static void rdmareg_fastreg_start_idling(struct rdmareg_fastreg *fastreg)
+{
+	mod_delayed_work(rdmareg_io_wq, &fastreg->idle_work,
+			 RDMAREG_FASTREG_IDLE);
+}
+
+static void rdmareg_fastreg_idle(struct work_struct *work)
+{
+	struct rdmareg_fastreg *fastreg =
+		container_of(work, struct rdmareg_fastreg, idle_work.work);
+	unsigned int noio;
+
+	/* The holder may be waiting for a peer, and this workqueue serves I/O. */
+	if (!mutex_trylock(&fastreg->lock)) {
+		rdmareg_fastreg_start_idling(fastreg);
+		return;
+	}
+	noio = memalloc_noio_save();
+	rdmareg_fastreg_drop_qp(fastreg);
+	memalloc_noio_restore(noio);
+	mutex_unlock(&fastreg->lock);
+}
 
 void rdmareg_fastreg_init(struct rdmareg_fastreg *fastreg)
 {
 	mutex_init(&fastreg->lock);
+	INIT_DELAYED_WORK(&fastreg->idle_work, rdmareg_fastreg_idle);
 }
 
 /* Each request was waited for, so there is nothing to drain. */
 void rdmareg_fastreg_destroy(struct rdmareg_domain *domain)
 {
-	struct rdmareg_fastreg *fastreg = &domain->fastreg;
+	cancel_delayed_work_sync(&domain->fastreg.idle_work);
+	rdmareg_fastreg_reset(domain);
+}
 
-	if (fastreg->qp)
-		ib_destroy_qp(fastreg->qp);
-	if (fastreg->cq)
-		ib_free_cq(fastreg->cq);
-	fastreg->qp = NULL;
-	fastreg->cq = NULL;
-	rdmareg_uncharge(&fastreg->charge, domain);
+/*
+ * No packet ever carries the QP's GID, so one of any namespace will do. A RoCE
+ * port's link-local default GID is the last resort: it has a reserved slot, and
+ * is lost if the MAC address changes while the QP holds that slot.
+ */
+static const struct ib_gid_attr *rdmareg_fastreg_gid(struct ib_device *device)
+{
+	const struct ib_gid_attr *first, *gid;
+	u64 cursor = 0;
+
+	first = rdmareg_gid_next(device, NULL, &cursor);
+	if (!first || !rdma_protocol_roce(device, first->port_num))
+		return first;
+	while ((gid = rdmareg_gid_next(device, NULL, &cursor))) {
+		if (!rdma_link_local_addr((struct in6_addr *)gid->gid.raw)) {
+			rdma_put_gid_attr(first);
+			return gid;
+		}
+		rdma_put_gid_attr(gid);
+	}
+	return first;
 }
 
 static int rdmareg_path_to_self(const struct ib_gid_attr *gid,
@@ -117,7 +184,7 @@ static int rdmareg_fastreg_build(struct rdmareg_domain *domain,
 	struct ib_qp *qp;
 
 	cq = __ib_alloc_cq_any(domain->device, NULL, 2, RDMAREG_POLL,
-			       domain->label);
+			       rdmareg_domain_label(domain));
 	if (IS_ERR(cq))
 		return PTR_ERR(cq);
 	fastreg->cq = cq;
@@ -136,7 +203,6 @@ static int rdmareg_fastreg_prepare(struct rdmareg_domain *domain,
 				   struct rdmareg_error *err)
 {
 	const struct ib_gid_attr *gid;
-	u64 cursor = 0;
 	int ret;
 
 	lockdep_assert_held(&domain->fastreg.lock);
@@ -144,42 +210,79 @@ static int rdmareg_fastreg_prepare(struct rdmareg_domain *domain,
 		return 0;
 	if (rdmareg_device_flags(domain->device) & RDMAREG_DEVICE_NEEDS_QP)
 		return rdmareg_fail(err, RDMAREG_CAUSE_NEEDS_QP);
-	ret = rdmareg_charge_object(&domain->fastreg.charge, domain,
-				    RDMAREG_COST_QP, err);
-	if (ret)
-		return ret;
-
-	/* No packet ever carries it, so a GID of any namespace will do. */
-	gid = rdmareg_gid_next(domain->device, NULL, &cursor);
-	if (!gid) {
-		rdmareg_fastreg_destroy(domain);
-		return rdmareg_fail(err, RDMAREG_CAUSE_NO_GID);
+	if (!domain->fastreg.charge.bytes) {
+		ret = rdmareg_charge_object(&domain->fastreg.charge, domain,
+					    RDMAREG_COST_QP, err);
+		if (ret)
+			return ret;
 	}
+
+	gid = rdmareg_fastreg_gid(domain->device);
+	if (!gid)
+		return rdmareg_fail(err, RDMAREG_CAUSE_NO_GID);
 	ret = rdmareg_fastreg_build(domain, gid);
 	rdma_put_gid_attr(gid);
-	if (!ret)
-		return 0;
-	rdmareg_fastreg_destroy(domain);
-	return rdmareg_fail_device(err, ret);
+	return ret ? rdmareg_fail_device(err, ret) : 0;
+}
+
+static void rdmareg_request_put(struct rdmareg_reg_request *request)
+{
+	if (refcount_dec_and_test(&request->refs))
+		kfree(request);
+}
+
+static void rdmareg_request_end(struct rdmareg_reg_request *request,
+				enum ib_wc_status status)
+{
+	request->status = status;
+	complete_all(&request->done);
+	rdmareg_request_put(request);
 }
 
 static void rdmareg_reg_done(struct ib_cq *cq, struct ib_wc *wc)
 {
-	struct rdmareg_reg_request *request =
-		container_of(wc->wr_cqe, struct rdmareg_reg_request, cqe);
-
-	request->status = wc->status;
-	complete(&request->done);
+	rdmareg_request_end(container_of(wc->wr_cqe, struct rdmareg_reg_request,
+					 cqe),
+			    wc->status);
 }
 
-static int rdmareg_post_reg(struct ib_qp *qp, struct ib_mr *mr,
-			    unsigned int access, struct rdmareg_error *err)
+/* Gives up early if @stop says so, but only after a second. */
+static bool rdmareg_request_wait(struct rdmareg_reg_request *request,
+				 unsigned int seconds,
+				 const struct rdmareg_domain *domain,
+				 bool (*stop)(const struct rdmareg_domain *))
 {
-	struct rdmareg_reg_request request = { .cqe.done = rdmareg_reg_done };
+	do {
+		if (wait_for_completion_timeout(&request->done, HZ))
+			return true;
+	} while (--seconds && !stop(domain));
+	return false;
+}
+
+/* A software driver's QP refers to the MR until the request is flushed. */
+static int rdmareg_request_flush(struct rdmareg_reg_request *request,
+				 struct rdmareg_domain *domain,
+				 struct ib_qp *qp)
+{
+	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
+	int ret = ib_modify_qp(qp, &attr, IB_QP_STATE);
+
+	if (rdmareg_request_wait(request, ret ? 1 : RDMAREG_FLUSH_TIMEOUT_S,
+				 domain, rdmareg_domain_failed))
+		return 0;
+	rdmareg_domain_set_failed(domain);
+	return ret ?: -ETIMEDOUT;
+}
+
+static int rdmareg_post_reg(struct rdmareg_domain *domain, struct ib_qp *qp,
+			    struct rdmareg_reg_request *request,
+			    struct ib_mr *mr, unsigned int access,
+			    struct rdmareg_error *err)
+{
 	struct ib_reg_wr wr = {
 		.wr.opcode = IB_WR_REG_MR,
 		.wr.send_flags = IB_SEND_SIGNALED,
-		.wr.wr_cqe = &request.cqe,
+		.wr.wr_cqe = &request->cqe,
 		.mr = mr,
 		.key = mr->rkey,
 		/* Relaxed ordering was given to the DMA mapping. */
@@ -188,46 +291,79 @@ static int rdmareg_post_reg(struct ib_qp *qp, struct ib_mr *mr,
 	const struct ib_send_wr *bad = NULL;
 	int ret;
 
-	init_completion(&request.done);
+	refcount_inc(&request->refs);
 	ret = ib_post_send(qp, &wr.wr, &bad);
 	/* siw can queue this request, and then fail for an earlier one. */
-	if (ret && bad)
+	if (ret && bad) {
+		rdmareg_request_end(request, IB_WC_GENERAL_ERR);
 		return rdmareg_fail_device(err, ret);
-
-	/* The QP refers to the MR and to this stack until it is flushed. */
-	if (ret || !wait_for_completion_timeout(&request.done,
-						RDMAREG_FASTREG_TIMEOUT)) {
-		struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
-
-		ib_modify_qp(qp, &attr, IB_QP_STATE);
-		wait_for_completion(&request.done);
 	}
-	if (request.status != IB_WC_SUCCESS)
+
+	if (ret || !rdmareg_request_wait(request, RDMAREG_FASTREG_TIMEOUT_S,
+					 domain, rdmareg_domain_removed)) {
+		ret = rdmareg_request_flush(request, domain, qp);
+		if (ret)
+			return rdmareg_fail_device(err, ret);
+	}
+	if (request->status != IB_WC_SUCCESS)
 		return rdmareg_fail_value(err,
 					  RDMAREG_CAUSE_REGISTRATION_FAILED,
-					  request.status);
+					  request->status);
 	return 0;
 }
 
+/* Sets @retry if the QP was an old one, which an outage may have hit. */
+static int rdmareg_post_reg_private(struct rdmareg_domain *domain,
+				    struct rdmareg_reg_request *request,
+				    struct ib_mr *mr, unsigned int access,
+				    bool *retry, struct rdmareg_error *err)
+{
+	struct rdmareg_fastreg *fastreg = &domain->fastreg;
+	bool was_built = fastreg->qp;
+	int ret;
+
+	ret = rdmareg_fastreg_prepare(domain, err);
+	if (ret) {
+		rdmareg_fastreg_reset(domain);
+		return ret;
+	}
+	ret = rdmareg_post_reg(domain, fastreg->qp, request, mr, access, err);
+	if (!ret) {
+		rdmareg_fastreg_start_idling(fastreg);
+		return 0;
+	}
+	if (rdmareg_fastreg_reset(domain) && !completion_done(&request->done))
+		rdmareg_request_end(request, IB_WC_WR_FLUSH_ERR);
+	*retry = was_built && !rdmareg_domain_failed(domain);
+	return ret;
+}
+
 /* Gives an MR that is ready for REG_MR. */
-static struct ib_mr *rdmareg_map_mr(struct ib_pd *pd,
+static struct ib_mr *rdmareg_map_mr(struct rdmareg_domain *domain,
 				    const struct rdmareg_pagelist *list,
 				    u64 iova, struct rdmareg_error *err)
 {
+	unsigned int page_size = rdmareg_device_mr_page_size(domain->device);
+	u64 mask = page_size - 1;
 	struct ib_mr *mr;
 	int ret;
 
-	mr = ib_alloc_mr(pd, IB_MR_TYPE_MEM_REG,
-			 rdmareg_page_count(iova, list->length));
+	mr = ib_alloc_mr(domain->pd, IB_MR_TYPE_MEM_REG,
+			 DIV_ROUND_UP_ULL((iova & mask) + list->length,
+					  page_size));
 	if (IS_ERR(mr))
-		return ERR_PTR(rdmareg_fail_create(err, pd->device, PTR_ERR(mr),
-						   pd->device->attrs.max_mr));
+		return ERR_PTR(rdmareg_fail_create(err, domain->device,
+						   PTR_ERR(mr),
+						   domain->device->attrs
+							   .max_mr));
 
-	ret = ib_map_mr_sg(mr, list->sgt.sgl, list->sgt.nents, NULL, PAGE_SIZE);
+	ret = ib_map_mr_sg(mr, list->sgt.sgl, list->sgt.nents, NULL, page_size);
 	if (ret == list->sgt.nents && mr->length == list->length &&
-	    offset_in_page(mr->iova) == offset_in_page(iova)) {
+	    !((mr->iova ^ iova) & mask)) {
 		mr->iova = iova;
-		ib_update_fast_reg_key(mr, get_random_u8());
+		ib_update_fast_reg_key(mr,
+				       rdmareg_dead_keys_pick(domain->dead_keys,
+							      mr->lkey));
 		return mr;
 	}
 
@@ -240,30 +376,40 @@ static struct ib_mr *rdmareg_map_mr(struct ib_pd *pd,
 	return ERR_PTR(ret);
 }
 
-/* Sets @retry if the fault lay with a private QP that an outage may have hit. */
 static int rdmareg_fastreg_post(struct rdmareg_domain *domain, struct ib_qp *qp,
 				struct ib_mr *mr, unsigned int access,
 				bool *retry, struct rdmareg_error *err)
 {
 	struct rdmareg_fastreg *fastreg = &domain->fastreg;
+	struct rdmareg_reg_request *request;
 	unsigned int noio;
-	bool was_built;
 	int ret;
 
-	if (mutex_lock_killable(&fastreg->lock))
+	request = kmalloc(sizeof(*request), GFP_KERNEL);
+	if (!request)
+		return rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY);
+	request->cqe.done = rdmareg_reg_done;
+	init_completion(&request->done);
+	refcount_set(&request->refs, 1);
+
+	if (mutex_lock_killable(&fastreg->lock)) {
+		kfree(request);
 		return rdmareg_fail(err, RDMAREG_CAUSE_INTERRUPTED);
-	/* An attach waits for this lock, and a quiesced disk for the attach. */
-	noio = memalloc_noio_save();
-	was_built = fastreg->qp;
-	ret = qp ? 0 : rdmareg_fastreg_prepare(domain, err);
-	if (!ret)
-		ret = rdmareg_post_reg(qp ?: fastreg->qp, mr, access, err);
-	if (ret && !qp) {
-		rdmareg_fastreg_destroy(domain);
-		*retry = was_built;
 	}
+	/*
+	 * No reclaim I/O under this lock. Attaching takes it while holding
+	 * attach_lock, which a driver needs to tear down a quiesced disk, so
+	 * writeback to that disk would deadlock.
+	 */
+	noio = memalloc_noio_save();
+	if (qp)
+		ret = rdmareg_post_reg(domain, qp, request, mr, access, err);
+	else
+		ret = rdmareg_post_reg_private(domain, request, mr, access,
+					       retry, err);
 	memalloc_noio_restore(noio);
 	mutex_unlock(&fastreg->lock);
+	rdmareg_request_put(request);
 	return ret;
 }
 
@@ -275,7 +421,7 @@ int rdmareg_fastreg_mr(struct rdmareg_domain *domain, struct ib_qp *qp,
 	int tries, ret;
 
 	for (tries = 0; tries < 2; tries++) {
-		struct ib_mr *mr = rdmareg_map_mr(domain->pd, list, iova, err);
+		struct ib_mr *mr = rdmareg_map_mr(domain, list, iova, err);
 		bool retry = false;
 
 		if (IS_ERR(mr))

@@ -4,6 +4,7 @@
 
 #include <linux/mutex.h>
 #include <linux/rdmareg.h>
+#include <linux/workqueue.h>
 
 #include "charge.h"
 #include "pagelist.h"
@@ -14,7 +15,8 @@ struct rdmareg_fastreg {
 	struct mutex lock;
 	struct ib_qp *qp;
 	struct ib_cq *cq;
-	struct rdmareg_charge charge;
+	struct delayed_work idle_work; /* destroys the QP and the CQ */
+	struct rdmareg_charge charge; /* kept while the QP is only idle */
 };
 
 void rdmareg_fastreg_init(struct rdmareg_fastreg *fastreg);

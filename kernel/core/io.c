@@ -132,12 +132,13 @@ static int rdmareg_slot_map_part(struct rdmareg_slot *slot,
 				 struct scatterlist *sg, int nents)
 {
 	struct ib_mr *mr = slot->reg.mr;
+	unsigned int page_size = slot->pool->page_size;
 	int room = slot->pool->mr_pages;
-	int ret = ib_map_mr_sg(mr, sg, nents, &slot->sg_offset, PAGE_SIZE);
+	int ret = ib_map_mr_sg(mr, sg, nents, &slot->sg_offset, page_size);
 
 	if (ret != -ENOMEM || nents <= room)
 		return ret;
-	return ib_map_mr_sg(mr, sg, room, &slot->sg_offset, PAGE_SIZE);
+	return ib_map_mr_sg(mr, sg, room, &slot->sg_offset, page_size);
 }
 
 /* Goes on from io->slots, which took only @mapped entries of the list. */
@@ -219,7 +220,7 @@ int rdmareg_io_map(struct rdmareg_pool *pool, struct rdmareg_io *io,
 	io->slots = slot;
 	slot->sg_offset = 0;
 	mapped = ib_map_mr_sg(slot->reg.mr, sgl, dma_nents, &slot->sg_offset,
-			      PAGE_SIZE);
+			      pool->page_size);
 	rdmareg_slot_arm(slot, access, iova_tag, keys);
 	ret = 1;
 	if (unlikely(mapped != dma_nents || !keys->length)) {

@@ -12,6 +12,7 @@
 #include <linux/sched/task_stack.h>
 #include <linux/vmalloc.h>
 
+#include "dma.h"
 #include "error.h"
 #include "pagelist.h"
 
@@ -163,13 +164,17 @@ int rdmareg_pagelist_map(struct rdmareg_pagelist *list,
 			 struct ib_device *device, unsigned int access,
 			 struct rdmareg_error *err)
 {
-	struct scatterlist *sg;
-	int i, ret;
+	int ret;
 
 	list->dir = access & RDMAREG_ACCESS_LOCAL_WRITE ? DMA_BIDIRECTIONAL :
 							  DMA_TO_DEVICE;
+	/*
+	 * A mapping that needs a sync is refused below. Without this attribute,
+	 * unmapping it would copy its bounce buffer over the caller's live bytes.
+	 */
+	list->dma_attrs = DMA_ATTR_SKIP_CPU_SYNC;
 	if (access & RDMAREG_ACCESS_RELAXED_ORDERING)
-		list->dma_attrs = DMA_ATTR_WEAK_ORDERING;
+		list->dma_attrs |= DMA_ATTR_WEAK_ORDERING;
 	sg_mark_end(list->last);
 	ret = ib_dma_map_sgtable_attrs(device, &list->sgt, list->dir,
 				       list->dma_attrs);
@@ -177,12 +182,8 @@ int rdmareg_pagelist_map(struct rdmareg_pagelist *list,
 		return rdmareg_fail_device(err, ret);
 	list->mapped = true;
 
-	/* Nobody could know when to sync memory that a peer uses at will. */
-	if (ib_uses_virt_dma(device))
-		return 0;
-	for_each_sgtable_dma_sg(&list->sgt, sg, i)
-		if (dma_need_sync(device->dma_device, sg_dma_address(sg)))
-			return rdmareg_fail(err, RDMAREG_CAUSE_NEEDS_SYNC);
+	if (!rdmareg_dma_reaches_pages(device, &list->sgt, list->last))
+		return rdmareg_fail(err, RDMAREG_CAUSE_NEEDS_SYNC);
 	return 0;
 }
 

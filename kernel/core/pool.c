@@ -4,7 +4,11 @@
  *
  * After a flush nobody knows whether a REG_MR or a LOCAL_INV ran, so such an MR
  * is never used again. Destroying it is the one sure way to kill its key.
+ *
+ * All of this is part of a disk's recovery, and an RDMA driver allocates memory
+ * even to destroy an MR. So every verb is called with reclaim I/O forbidden.
  */
+#include <linux/delay.h>
 #include <linux/random.h>
 #include <linux/rculist.h>
 #include <linux/sched/mm.h>
@@ -14,10 +18,15 @@
 
 #include "access.h"
 #include "device.h"
+#include "dma.h"
 #include "error.h"
 #include "pool.h"
 
 #define RDMAREG_REFILL_RETRY HZ
+
+/* How long a removal keeps asking a device that refuses to deregister. */
+#define RDMAREG_REMOVAL_TRIES 5
+#define RDMAREG_REMOVAL_PAUSE_MS 200
 
 static int rdmareg_slot_fill(struct rdmareg_slot *slot,
 			     struct rdmareg_error *err)
@@ -43,8 +52,10 @@ static int rdmareg_slot_fill(struct rdmareg_slot *slot,
 
 static int rdmareg_slot_empty(struct rdmareg_slot *slot)
 {
+	unsigned int noio = memalloc_noio_save();
 	int ret = slot->reg.mr ? ib_dereg_mr(slot->reg.mr) : 0;
 
+	memalloc_noio_restore(noio);
 	if (ret)
 		return ret;
 	slot->reg.mr = NULL;
@@ -107,6 +118,7 @@ int rdmareg_pool_grow(struct rdmareg_pool *pool, unsigned int mrs,
 		      struct rdmareg_error *err)
 {
 	int max_mr = pool->domain->device->attrs.max_mr;
+	unsigned int noio;
 	LIST_HEAD(slots);
 	int ret = 0;
 
@@ -115,11 +127,13 @@ int rdmareg_pool_grow(struct rdmareg_pool *pool, unsigned int mrs,
 		return rdmareg_fail_limit(err, RDMAREG_CAUSE_DEVICE_FULL, mrs,
 					  max_mr);
 
-	/* Not under the lock: reclaim may wait for I/O that waits for a fence. */
+	/* Not under the lock, so that a fence need not wait for the new MRs. */
+	noio = memalloc_noio_save();
 	for (; !ret && mrs; mrs--) {
 		ret = rdmareg_slot_alloc(pool, &slots, err);
 		cond_resched();
 	}
+	memalloc_noio_restore(noio);
 	if (!ret) {
 		mutex_lock(&pool->slow_lock);
 		ret = rdmareg_pool_adopt(pool, &slots, err);
@@ -192,8 +206,9 @@ static void rdmareg_pool_quarantine(struct work_struct *work)
 /* A request that is still queued would use its MR after that is freed. */
 static void rdmareg_pool_drain(struct rdmareg_pool *pool)
 {
-	struct rdmareg_slot *slot;
+	unsigned int noio = memalloc_noio_save();
 	struct ib_qp *qp, *drained = NULL;
+	struct rdmareg_slot *slot;
 
 	lockdep_assert_held(&pool->slow_lock);
 	list_for_each_entry(slot, &pool->slots, all) {
@@ -203,12 +218,58 @@ static void rdmareg_pool_drain(struct rdmareg_pool *pool)
 			drained = qp;
 		}
 	}
+	memalloc_noio_restore(noio);
+}
+
+static int rdmareg_pool_empty(struct rdmareg_pool *pool)
+{
+	struct rdmareg_slot *slot;
+	int ret = 0;
+
+	lockdep_assert_held(&pool->slow_lock);
+	list_for_each_entry(slot, &pool->slots, all) {
+		ret = rdmareg_slot_empty(slot) ?: ret;
+		cond_resched();
+	}
+	return ret;
+}
+
+/*
+ * irdma and bnxt_re refuse every command after a fault, and recover by removing
+ * the device. That removal waits for the driver's I/O, which waits for the fence.
+ * So the MRs that are left are abandoned to the device's reset.
+ *
+ * Returns 0 if the device was only slow to obey, and otherwise -ENODEV.
+ */
+static int rdmareg_pool_abandon(struct rdmareg_pool *pool)
+{
+	struct rdmareg_domain *domain = pool->domain;
+	struct rdmareg_slot *slot;
+	unsigned int tries;
+
+	for (tries = 1;
+	     tries < RDMAREG_REMOVAL_TRIES && !rdmareg_domain_failed(domain);
+	     tries++) {
+		msleep(RDMAREG_REMOVAL_PAUSE_MS);
+		if (!rdmareg_pool_empty(pool))
+			return 0;
+	}
+	rdmareg_domain_set_failed(domain);
+	dev_err_ratelimited(
+		&domain->device->dev,
+		"rdmareg: the device has failed, so a pool of %s leaves its MRs to the reset\n",
+		rdmareg_domain_owner(domain));
+	list_for_each_entry(slot, &pool->slots, all) {
+		slot->reg.mr = NULL;
+		WRITE_ONCE(slot->qp, NULL);
+	}
+	return -ENODEV;
 }
 
 static int rdmareg_pool_kill(struct rdmareg_pool *pool, bool drain)
 {
 	struct rdmareg_slot *slot;
-	bool used = false;
+	bool used = false, over;
 	int ret = 0;
 
 	mutex_lock(&pool->slow_lock);
@@ -225,20 +286,22 @@ static int rdmareg_pool_kill(struct rdmareg_pool *pool, bool drain)
 			if (io)
 				llist_add(&io->node, &pool->flushed);
 			used |= slot->registrations != 0;
-			ret = rdmareg_slot_empty(slot) ?: ret;
-			cond_resched();
 		}
+		ret = rdmareg_pool_empty(pool);
+		over = !ret || rdmareg_domain_removed(pool->domain);
+		if (ret && over)
+			ret = rdmareg_pool_abandon(pool);
 		/* Wait for completions that claimed their I/O before we could. */
 		if (used)
 			synchronize_rcu_expedited();
 		if (!llist_empty(&pool->flushed))
 			queue_work(rdmareg_io_wq, &pool->quarantine_work);
-		if (!ret) {
+		if (ret)
+			trace_rdmareg_pool_fail(pool, "fence", ret);
+		if (over) {
 			/* Pairs with rdmareg_pool_fenced(). */
 			smp_store_release(&pool->phase, RDMAREG_PHASE_FENCED);
 			trace_rdmareg_pool_fence(pool);
-		} else {
-			trace_rdmareg_pool_fail(pool, "fence", ret);
 		}
 	}
 	mutex_unlock(&pool->slow_lock);
@@ -288,15 +351,19 @@ EXPORT_SYMBOL_GPL(rdmareg_pool_query);
 void rdmareg_pool_limits(const struct rdmareg_pool *pool,
 			 struct rdmareg_pool_limits *limits)
 {
+	size_t mapping = rdmareg_dma_max_mapping(pool->domain->device);
 	u64 pages = (u64)(pool->mr_pages - 1) * pool->max_keys;
 
-	pages = min_t(u64, pages, INT_MAX >> PAGE_SHIFT);
+	/* An I/O may be one contiguous entry, which must fit a bounce buffer. */
+	pages = min_t(u64, pages,
+		      min_t(size_t, mapping, INT_MAX) / pool->page_size);
 	*limits = (struct rdmareg_pool_limits){
-		.max_length = pages << PAGE_SHIFT,
+		.max_length = pages * pool->page_size,
 		.max_segments = pages + 1,
-		.boundary_mask = PAGE_SIZE - 1,
+		.boundary_mask = pool->page_size - 1,
 		.max_keys = pool->max_keys,
 		.send_slots = 2 * pool->max_keys,
+		.bounced = mapping != SIZE_MAX,
 	};
 }
 EXPORT_SYMBOL_GPL(rdmareg_pool_limits);
@@ -329,6 +396,7 @@ static int rdmareg_pool_size(struct rdmareg_pool *pool,
 			     struct rdmareg_error *err)
 {
 	struct ib_device *device = pool->domain->device;
+	unsigned int page_size = rdmareg_device_mr_page_size(device);
 	u64 cap = rdmareg_device_max_fast(device), length;
 
 	if (!attr)
@@ -341,12 +409,13 @@ static int rdmareg_pool_size(struct rdmareg_pool *pool,
 		return rdmareg_fail(err, RDMAREG_CAUSE_DEVICE_UNABLE);
 
 	/* The spare page is for a buffer that starts in the middle of one. */
-	length = attr->mr_length ?: min_t(u64, SZ_1M, cap - PAGE_SIZE);
-	length = PAGE_ALIGN(length) + PAGE_SIZE;
+	length = attr->mr_length ?: min_t(u64, SZ_1M, cap - page_size);
+	length = ALIGN(length, page_size) + page_size;
 	if (length > cap)
 		return rdmareg_fail_limit(err, RDMAREG_CAUSE_TOO_LARGE, length,
 					  cap);
-	pool->mr_pages = length >> PAGE_SHIFT;
+	pool->page_size = page_size;
+	pool->mr_pages = (u32)length / page_size;
 	pool->rights = rdmareg_valid_rights(device);
 	return 0;
 }
@@ -368,7 +437,7 @@ struct rdmareg_pool *rdmareg_pool_create(struct rdmareg_domain *domain,
 	struct rdmareg_pool *pool;
 	int ret;
 
-	pool = kzalloc(sizeof(*pool), GFP_KERNEL);
+	pool = kzalloc(sizeof(*pool), GFP_NOIO);
 	if (!pool)
 		return ERR_PTR(rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY));
 	pool->domain = rdmareg_domain_get(domain);
@@ -383,9 +452,13 @@ struct rdmareg_pool *rdmareg_pool_create(struct rdmareg_domain *domain,
 	if (!ret)
 		ret = rdmareg_pool_grow(pool, attr->mrs, err);
 	pool->low_water = pool->size;
-	if (!ret)
+	if (!ret) {
+		unsigned int noio = memalloc_noio_save();
+
 		ret = rdmareg_member_add(domain, &pool->member,
 					 &rdmareg_pool_ops, err);
+		memalloc_noio_restore(noio);
+	}
 	if (ret) {
 		rdmareg_pool_free(pool);
 		return ERR_PTR(ret);

@@ -69,6 +69,7 @@ struct rdmareg_pool {
 
 	enum rdmareg_pool_phase phase;
 	unsigned int max_keys;
+	unsigned int page_size; /* of its MRs */
 	u16 rights; /* bit n: n is a valid set of rights */
 	struct ib_pd *pd;
 

@@ -3,9 +3,11 @@
  * A region's life once it has a key; register*.c give it one.
  *
  * It always ends in the same order: key dead, DMA unmapped, pages unpinned,
- * release callback, domain put. Revocation does the first three early. None of
- * it allocates. A parent's windows die before its pages are given back.
+ * release callback, domain put. Revocation does the first three early. We
+ * allocate nothing on the way, and the RDMA driver may do so only without I/O,
+ * because a disk's recovery can be waiting. A parent's windows die before its pages are given back.
  */
+#include <linux/sched/mm.h>
 #include <linux/slab.h>
 #include <linux/wait_bit.h>
 #include <trace/events/rdmareg.h>
@@ -29,7 +31,8 @@ static void rdmareg_region_note_revoked(struct rdmareg_region *region,
 static int rdmareg_region_kill_key(struct rdmareg_region *region,
 				   enum rdmareg_cause why)
 {
-	int ret = 0;
+	unsigned int noio;
+	int ret;
 
 	if (!region->ended) {
 		WRITE_ONCE(region->ended, why);
@@ -40,8 +43,16 @@ static int rdmareg_region_kill_key(struct rdmareg_region *region,
 				       !atomic_read_acquire(&region->mr_users));
 	}
 
-	if (region->mr)
-		ret = ib_dereg_mr(region->mr);
+	if (!region->mr)
+		return 0;
+
+	/* The decrement above orders this against rdmareg_work_prepare(). */
+	rdmareg_dead_keys_add(region->domain->dead_keys, &region->lkey_users,
+			      region->lkey, region->iova, region->length,
+			      region->access & RDMAREG_ACCESS_REMOTE);
+	noio = memalloc_noio_save();
+	ret = ib_dereg_mr(region->mr);
+	memalloc_noio_restore(noio);
 	if (!ret)
 		region->mr = NULL;
 	return ret;
@@ -130,6 +141,7 @@ static bool rdmareg_region_free(struct rdmareg_region *region)
 		trace_rdmareg_region_free(region, ret);
 		rdmareg_member_remove(domain, &region->member);
 	}
+	rdmareg_dead_keys_unlink(domain->dead_keys, &region->lkey_users);
 	if (region->deadline)
 		rdmareg_deadline_free(region->deadline);
 	if (parent)
@@ -239,6 +251,7 @@ rdmareg_region_alloc(struct rdmareg_domain *domain,
 	atomic_set(&region->mr_users, 1);
 	mutex_init(&region->lock);
 	INIT_LIST_HEAD(&region->windows);
+	INIT_LIST_HEAD(&region->lkey_users.node);
 	return region;
 }
 

@@ -36,6 +36,7 @@ struct rdmareg_region {
 
 	/* Borrowers of mr, plus one until revocation begins. */
 	atomic_t mr_users;
+	struct rdmareg_lkey_users lkey_users;
 	enum rdmareg_cause ended; /* why revocation began; 0 until then */
 
 	/* Orders revocations, and guards ended and the rest. Parents' first. */

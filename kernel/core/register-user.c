@@ -72,15 +72,19 @@ static int rdmareg_register_umem(struct rdmareg_region *region,
 	struct ib_mr *mr;
 	bool unused;
 
-	mr = ib_reg_user_mr(region->domain->pd, region->user_addr,
-			    region->length, region->iova,
-			    rdmareg_access_to_ib(access));
+	mr = rdmareg_dead_keys_reg_user_mr(region->domain->dead_keys,
+					   region->domain->pd,
+					   region->user_addr, region->length,
+					   region->iova,
+					   rdmareg_access_to_ib(access));
 	if (!IS_ERR(mr)) {
 		region->mr = mr;
 		rdmareg_take_keys(region);
 		return 0;
 	}
 
+	if (PTR_ERR(mr) == -EINTR)
+		return rdmareg_fail(err, RDMAREG_CAUSE_INTERRUPTED);
 	if (PTR_ERR(mr) == -EFAULT)
 		atomic64_set(&rdmareg_wary_until,
 			     get_jiffies_64() + RDMAREG_WARY_TIME);
@@ -101,6 +105,18 @@ static int rdmareg_register_umem(struct rdmareg_region *region,
 				   device->attrs.max_mr);
 }
 
+/* Nothing is pinned, so RLIMIT_MEMLOCK does not bound ib_core's page tables. */
+static int rdmareg_register_on_demand(struct rdmareg_region *region,
+				      struct rdmareg_error *err)
+{
+	u64 npages = rdmareg_page_count(region->user_addr, region->length);
+	int ret;
+
+	ret = rdmareg_charge_memory(&region->charge, region->domain->account,
+				    npages * RDMAREG_COST_ON_DEMAND_PAGE, err);
+	return ret ?: rdmareg_register_umem(region, err);
+}
+
 static int rdmareg_register_user(struct rdmareg_region *region,
 				 const struct rdmareg_region_attr *attr,
 				 size_t length, u32 device_flags,
@@ -118,7 +134,7 @@ static int rdmareg_register_user(struct rdmareg_region *region,
 	if (ret)
 		return ret;
 	if (attr->access & RDMAREG_ACCESS_ON_DEMAND)
-		return rdmareg_register_umem(region, err);
+		return rdmareg_register_on_demand(region, err);
 	if (region->iova != addr && !rdmareg_device_user_mr_has_iova(device))
 		own_pin = true;
 

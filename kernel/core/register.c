@@ -9,6 +9,7 @@
 
 #include "access.h"
 #include "device.h"
+#include "dma.h"
 #include "register.h"
 
 struct rdmareg_region *
@@ -31,7 +32,20 @@ rdmareg_register_begin(struct rdmareg_domain *domain,
 		ret = rdmareg_fail(err, RDMAREG_CAUSE_OTHER_DOMAIN);
 	else
 		ret = rdmareg_access_check(attr->access, device_flags, err);
+	/* ib_umem_get() would bounce a user MR without a word. */
+	if (!ret && rdmareg_dma_needs_sync(domain->device))
+		ret = rdmareg_fail(err, RDMAREG_CAUSE_NEEDS_SYNC);
 	return ret ? ERR_PTR(ret) : rdmareg_region_alloc(domain, attr, err);
+}
+
+/* A device finds a byte by the iova's offset within a page of this size. */
+static u64 rdmareg_iova_alignment(unsigned int access)
+{
+#ifdef CONFIG_HUGETLB_PAGE
+	if (access & RDMAREG_ACCESS_HUGETLB)
+		return HPAGE_SIZE;
+#endif
+	return PAGE_SIZE;
 }
 
 int rdmareg_set_range(struct rdmareg_region *region,
@@ -40,18 +54,18 @@ int rdmareg_set_range(struct rdmareg_region *region,
 {
 	bool chosen = attr->flags & RDMAREG_REGION_CREATE_IOVA;
 	u64 iova = chosen ? attr->iova : base, end;
+	u64 mask = rdmareg_iova_alignment(attr->access) - 1;
 
 	if (!length)
 		return rdmareg_fail(err, RDMAREG_CAUSE_ZERO_LENGTH);
 	if (attr->access & RDMAREG_ACCESS_ZERO_BASED) {
-		if (attr->iova || offset_in_page(base))
+		if (attr->iova || (base & mask))
 			return rdmareg_fail(err, RDMAREG_CAUSE_ZERO_BASED);
 		iova = 0;
 	}
-	if (offset_in_page(iova) != offset_in_page(base))
+	if ((iova ^ base) & mask)
 		return rdmareg_fail_limit(err, RDMAREG_CAUSE_IOVA_OFFSET,
-					  offset_in_page(iova),
-					  offset_in_page(base));
+					  iova & mask, base & mask);
 	if (check_add_overflow(iova, length, &end))
 		return rdmareg_fail_value(err, RDMAREG_CAUSE_WRAPS, iova);
 
@@ -96,7 +110,10 @@ int rdmareg_register_list(struct rdmareg_region *region,
 	region->kind |= RDMAREG_REGION_FAST;
 	ret = rdmareg_fastreg_mr(domain, attr->qp, &region->list, region->iova,
 				 region->access, &region->mr, err);
-	if (!ret)
-		rdmareg_take_keys(region);
-	return ret;
+	if (ret)
+		return ret;
+	if (rdmareg_device_relaxes_fast_mrs(domain->device))
+		region->access |= RDMAREG_ACCESS_RELAXED_ORDERING;
+	rdmareg_take_keys(region);
+	return 0;
 }

@@ -21,12 +21,18 @@
 #include "register.h"
 #include "span.h"
 
+/*
+ * mlx5 allocates an MR's page list in one piece, of 8 bytes a page. An attach
+ * cannot compact memory, so it must not need more than a few contiguous pages.
+ */
+#define RDMAREG_SPAN_MR_PAGES 2048ULL
+
 int rdmareg_span_layout(struct rdmareg_span_layout *layout,
 			struct rdmareg_domain *domain,
 			const struct rdmareg_span_attr *attr,
 			struct rdmareg_error *err)
 {
-	u64 cap = rdmareg_device_max_fast(domain->device), overlap;
+	u64 cap = rdmareg_device_max_fast(domain->device), overlap, modest;
 
 	if (!attr)
 		return rdmareg_fail(err, RDMAREG_CAUSE_MISSING_ARGUMENT);
@@ -40,6 +46,9 @@ int rdmareg_span_layout(struct rdmareg_span_layout *layout,
 	if (overlap >= cap)
 		return rdmareg_fail_limit(err, RDMAREG_CAUSE_TOO_LARGE,
 					  overlap + PAGE_SIZE, cap);
+	modest = RDMAREG_SPAN_MR_PAGES *
+		 rdmareg_device_mr_page_size(domain->device);
+	cap = min(cap, max(modest, 2 * overlap));
 	layout->key_pages = cap >> PAGE_SHIFT;
 	layout->stride = (cap - overlap) >> PAGE_SHIFT;
 	return rdmareg_rights_check(attr->access, domain->device, err);

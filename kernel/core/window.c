@@ -7,6 +7,7 @@
  * the peer hold up a deadline. A parent that is revoked then keeps its pages
  * until the window joins it, and is killed too.
  */
+#include <linux/sched/mm.h>
 #include <linux/wait_bit.h>
 
 #include "access.h"
@@ -91,6 +92,22 @@ static int rdmareg_window_bind(struct rdmareg_region *window,
 	return ret ?: rdmareg_region_check_live(window, err);
 }
 
+/*
+ * Revoking the parent waits for a window that is being bound, and a driver may
+ * revoke in order to recover its disk. So reclaim must not write to that disk.
+ */
+static int rdmareg_window_bind_noio(struct rdmareg_region *window,
+				    struct rdmareg_region *parent, u64 offset,
+				    const struct rdmareg_region_attr *attr,
+				    struct rdmareg_error *err)
+{
+	unsigned int noio = memalloc_noio_save();
+	int ret = rdmareg_window_bind(window, parent, offset, attr, err);
+
+	memalloc_noio_restore(noio);
+	return ret;
+}
+
 struct rdmareg_region *
 rdmareg_window_create(struct rdmareg_region *parent, u64 offset, u64 length,
 		      const struct rdmareg_region_attr *attr,
@@ -125,8 +142,11 @@ rdmareg_window_create(struct rdmareg_region *parent, u64 offset, u64 length,
 		window->user_addr = parent->user_addr + offset;
 	else if (!ret)
 		ret = rdmareg_check_kernel_iova(window->iova, err);
-	if (!ret)
+	if (!ret && rdmareg_domain_is_user(domain))
 		ret = rdmareg_window_bind(window, parent, offset, &own, err);
+	else if (!ret)
+		ret = rdmareg_window_bind_noio(window, parent, offset, &own,
+					       err);
 	return rdmareg_region_publish(window, &own, ret, err);
 }
 EXPORT_SYMBOL_GPL(rdmareg_window_create);

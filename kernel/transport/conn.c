@@ -125,9 +125,14 @@ int rdmareg_conn_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 
 static void qp_event(struct ib_event *event, void *context)
 {
+	struct rdmareg_endpoint *ep = context;
+
+	/* A QP that the driver would not destroy outlives the conn's id. */
+	if (READ_ONCE(ep->stopped))
+		return;
 	/* Data has overtaken the last message of the handshake. */
 	if (event->event == IB_EVENT_COMM_EST)
-		rdma_notify(to_conn(context)->id, event->event);
+		rdma_notify(to_conn(ep)->id, event->event);
 	else
 		rdmareg_endpoint_qp_event(event, context);
 }
@@ -154,9 +159,10 @@ static void conn_hang_up(struct rdmareg_endpoint *ep)
 		rdmareg_cm_disconnect(conn->id);
 }
 
-static void conn_destroy_qp(struct rdmareg_endpoint *ep)
+static int conn_destroy_qp(struct rdmareg_endpoint *ep)
 {
 	struct rdma_cm_id *id = to_conn(ep)->id;
+	int ret = 0;
 
 	if (ep->qp) {
 		/* Taken from rdma_cm first, so that no late event changes it. */
@@ -164,10 +170,11 @@ static void conn_destroy_qp(struct rdmareg_endpoint *ep)
 		id->qp = NULL;
 		rdma_unlock_handler(id);
 		rdmareg_qp_quiesce(ep->qp);
-		ib_destroy_qp(ep->qp);
+		ret = ib_destroy_qp(ep->qp);
 	}
 	if (id)
 		rdmareg_cm_destroy(id);
+	return ret;
 }
 
 static const struct rdmareg_endpoint_ops conn_ops = {

@@ -49,7 +49,7 @@ static int resolve(struct rdmareg_conn *conn, const struct sockaddr *dst,
 
 	id = __rdma_create_kernel_id(rdmareg_domain_net(domain),
 				     rdmareg_conn_event, conn, RDMA_PS_TCP,
-				     IB_QPT_RC, domain->label);
+				     IB_QPT_RC, rdmareg_domain_label(domain));
 	if (IS_ERR(id))
 		return rdmareg_fail_device(err, PTR_ERR(id));
 	conn->id = id;

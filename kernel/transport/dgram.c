@@ -19,12 +19,12 @@ static void dgram_hang_up(struct rdmareg_endpoint *ep)
 	rdmareg_endpoint_linger(ep, DGRAM_LINGER_MS);
 }
 
-static void dgram_destroy_qp(struct rdmareg_endpoint *ep)
+static int dgram_destroy_qp(struct rdmareg_endpoint *ep)
 {
-	if (ep->qp) {
-		rdmareg_qp_quiesce(ep->qp);
-		ib_destroy_qp(ep->qp);
-	}
+	if (!ep->qp)
+		return 0;
+	rdmareg_qp_quiesce(ep->qp);
+	return ib_destroy_qp(ep->qp);
 }
 
 static const struct rdmareg_endpoint_ops dgram_ops = {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The life of an endpoint; endpoint.h has the states and the locks. */
+#include <linux/sched/mm.h>
 #include <linux/slab.h>
 #include <trace/events/rdmareg.h>
 
@@ -17,6 +18,7 @@
 #define SPARE_RECEIVES 1
 
 #define DRAIN_TIMEOUT_MS 30000
+#define DRAIN_STEP_MS 100
 
 enum rdmareg_cause rdmareg_status_cause(enum ib_wc_status status)
 {
@@ -129,7 +131,8 @@ static bool wait_idle(struct rdmareg_endpoint *ep, bool receives,
 
 void rdmareg_endpoint_linger(struct rdmareg_endpoint *ep, unsigned int ms)
 {
-	wait_idle(ep, false, ms);
+	if (!rdmareg_domain_failed(ep->domain))
+		wait_idle(ep, false, ms);
 }
 
 /*
@@ -141,16 +144,29 @@ static void drain(struct rdmareg_endpoint *ep)
 {
 	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
 	int ret = ib_modify_qp(ep->qp, &attr, IB_QP_STATE);
+	struct rdmareg_domain *domain = ep->domain;
+	unsigned int waited;
 
+	for (waited = 0; waited < DRAIN_TIMEOUT_MS; waited += DRAIN_STEP_MS) {
+		/* A device that has failed must not hold up its own removal. */
+		if (ret ? rdmareg_domain_removed(domain) :
+			  waited && rdmareg_domain_failed(domain))
+			break;
+		if (wait_idle(ep, true, DRAIN_STEP_MS))
+			return;
+	}
 	/* The buffers outlive the QP, so a late completion does no harm. */
-	if (!wait_idle(ep, true, DRAIN_TIMEOUT_MS))
-		ibdev_warn_ratelimited(ep->domain->device,
-				       "rdmareg: QP %u was not flushed (%d)\n",
-				       ep->qp->qp_num, ret);
+	rdmareg_domain_set_failed(domain);
+	ibdev_warn_ratelimited(domain->device,
+			       "rdmareg: QP %u was not flushed (%d)\n",
+			       ep->qp->qp_num, ret);
 }
 
 static void stop(struct rdmareg_endpoint *ep)
 {
+	/* A driver's recovery can wait for this, and the verbs allocate. */
+	unsigned int noio = memalloc_noio_save();
+
 	mutex_lock(&ep->stop_lock);
 	if (!ep->stopped) {
 		rdmareg_send_close(ep);
@@ -160,11 +176,12 @@ static void stop(struct rdmareg_endpoint *ep)
 		}
 		spin_lock_irq(&ep->lock);
 		rdmareg_send_flush(ep);
-		ep->stopped = true;
+		WRITE_ONCE(ep->stopped, true);
 		rdmareg_endpoint_notify(ep);
 		spin_unlock_irq(&ep->lock);
 	}
 	mutex_unlock(&ep->stop_lock);
+	memalloc_noio_restore(noio);
 }
 
 static void stop_work(struct work_struct *work)
@@ -186,8 +203,32 @@ void rdmareg_endpoint_close(struct rdmareg_endpoint *ep)
 	spin_unlock_irq(&ep->lock);
 }
 
+static void free_endpoint(struct rdmareg_endpoint *ep)
+{
+	unsigned int noio = memalloc_noio_save();
+	int ret = ep->ops->destroy_qp(ep);
+
+	if (ret) {
+		/* The QP may still use the CQ and the buffers, so they stay. */
+		ibdev_warn_ratelimited(ep->domain->device,
+				       "rdmareg: QP %u cannot be destroyed (%d)\n",
+				       ep->qp->qp_num, ret);
+	} else {
+		if (ep->cq)
+			ib_free_cq(ep->cq);
+		rdmareg_receive_free(ep);
+		rdmareg_send_free(ep);
+		mutex_destroy(&ep->stop_lock);
+		kfree(ep);
+	}
+	memalloc_noio_restore(noio);
+}
+
 void rdmareg_endpoint_put(struct rdmareg_endpoint *ep)
 {
+	struct rdmareg_domain *domain = ep->domain;
+	struct rdmareg_charge charge;
+
 	might_sleep();
 	if (!refcount_dec_and_test(&ep->refs))
 		return;
@@ -198,15 +239,10 @@ void rdmareg_endpoint_put(struct rdmareg_endpoint *ep)
 		trace_rdmareg_endpoint_free(ep, ep->ended);
 		rdmareg_member_remove(ep->domain, &ep->member);
 	}
-	ep->ops->destroy_qp(ep);
-	if (ep->cq)
-		ib_free_cq(ep->cq);
-	rdmareg_receive_free(ep);
-	rdmareg_send_free(ep);
-	mutex_destroy(&ep->stop_lock);
-	rdmareg_uncharge(&ep->charge, ep->domain);
-	rdmareg_domain_put(ep->domain);
-	kfree(ep);
+	charge = ep->charge;
+	free_endpoint(ep);
+	rdmareg_uncharge(&charge, domain);
+	rdmareg_domain_put(domain);
 }
 
 void rdmareg_endpoint_destroy(struct rdmareg_endpoint *ep)
@@ -399,7 +435,7 @@ static int alloc_queues(struct rdmareg_endpoint *ep,
 	if (ret)
 		return ret;
 	cq = __ib_alloc_cq_any(ep->domain->device, ep, entries, RDMAREG_POLL,
-			       ep->domain->label);
+			       rdmareg_domain_label(ep->domain));
 	if (IS_ERR(cq))
 		return rdmareg_fail_device(err, PTR_ERR(cq));
 	ep->cq = cq;

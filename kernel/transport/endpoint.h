@@ -28,8 +28,11 @@ struct rdmareg_endpoint_ops {
 	enum rdmareg_type type;
 	/* Tells the peer, or lets the last sends leave. Under stop_lock. */
 	void (*hang_up)(struct rdmareg_endpoint *ep);
-	/* Frees the QP, if there is one, and all else that can raise events. */
-	void (*destroy_qp)(struct rdmareg_endpoint *ep);
+	/*
+	 * Frees the QP, if there is one, and all else that can raise events.
+	 * Returns the error of a driver that refuses to destroy the QP.
+	 */
+	int (*destroy_qp)(struct rdmareg_endpoint *ep);
 };
 
 /* The first member of a kmalloc()ed object, which the last put frees. */

@@ -216,6 +216,11 @@ int rdmareg_work_prepare(struct rdmareg_work *work,
 
 	work->region = op->region;
 	work->address = op->address;
+	if (work->region) {
+		atomic_inc(&work->region->lkey_users.count);
+		/* A revocation sees this count, or check_transfer() sees it. */
+		smp_mb__after_atomic();
+	}
 	if (op->opcode == RDMAREG_OP_SEND)
 		ret = prepare_send(work, ep, op, data, err);
 	else if (BIT(op->opcode) & RDMAREG_OPS_ATOMIC)
@@ -239,6 +244,8 @@ void rdmareg_work_release(struct rdmareg_work *work, struct ib_device *device)
 {
 	if (work->buffer_lent)
 		rdmareg_buffer_to_cpu(&work->buffer, device);
+	if (work->region)
+		atomic_dec(&work->region->lkey_users.count);
 	rdmareg_region_put_async(work->region);
 	rdmareg_address_put(work->address);
 	work->buffer_lent = false;

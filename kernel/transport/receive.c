@@ -76,8 +76,13 @@ static void receive_done(struct ib_cq *cq, struct ib_wc *wc)
 		container_of(wc->wr_cqe, struct rdmareg_receive_slot, cqe);
 	struct rdmareg_endpoint *ep = cq->cq_context;
 	struct rdmareg_receive_queue *rq = &ep->receive;
-	bool keep = wc->status == IB_WC_SUCCESS && unpack(ep, slot, wc);
 	unsigned long flags;
+	bool keep;
+
+	/* A QP that the driver would not destroy outlives the domain. */
+	if (unlikely(READ_ONCE(ep->stopped)))
+		return;
+	keep = wc->status == IB_WC_SUCCESS && unpack(ep, slot, wc);
 
 	spin_lock_irqsave(&ep->lock, flags);
 	rq->posted--;

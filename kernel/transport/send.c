@@ -179,6 +179,28 @@ static unsigned int silence_runs(struct rdmareg_send_slot *slot,
 	return signals;
 }
 
+/*
+ * A device may start a work request while an earlier read or atomic still awaits
+ * its response. A write would then send bytes that have not yet arrived, or
+ * change those that the peer has yet to read. A fence holds the request back,
+ * and with it all later ones. Reads need none, since a peer answers in order.
+ */
+static void fence_after_reads(struct rdmareg_send_queue *sq, unsigned int count)
+{
+	struct rdmareg_send_slot *slot;
+
+	lockdep_assert_held(&sq->submit_lock);
+
+	for (slot = sq->to_fill; count--; slot = slot->next) {
+		unsigned long op = BIT(slot->completion.opcode);
+
+		if (sq->after_read && op != RDMAREG_OP_BIT(READ))
+			slot->work.wr.send_flags |= IB_SEND_FENCE;
+		sq->after_read = op &
+				 (RDMAREG_OP_BIT(READ) | RDMAREG_OPS_ATOMIC);
+	}
+}
+
 int rdmareg_submit(struct rdmareg_endpoint *ep,
 		   struct rdmareg_op_source *source, unsigned int count,
 		   struct rdmareg_error *err)
@@ -197,6 +219,7 @@ int rdmareg_submit(struct rdmareg_endpoint *ep,
 		ret = fill(ep, slot, source, filled, err);
 
 	if (!ret) {
+		fence_after_reads(sq, count);
 		mutex_lock(&sq->post_lock);
 		if (!commit(ep, count,
 			    ep->iwarp ? count :

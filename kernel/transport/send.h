@@ -33,8 +33,9 @@ struct rdmareg_send_queue {
 	unsigned int depth;
 	wait_queue_head_t wait;
 
-	struct mutex submit_lock; /* guards to_fill and the free slots */
+	struct mutex submit_lock; /* guards these two and the free slots */
 	struct rdmareg_send_slot *to_fill;
+	bool after_read; /* the last operation was a read or an atomic */
 
 	struct mutex post_lock; /* guards these four */
 	struct rdmareg_send_slot *to_post;

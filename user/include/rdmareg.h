@@ -793,7 +793,8 @@ int rdmareg_conn_query(struct rdmareg_conn *conn,
  *
  * After a success each has exactly one completion, also if the conn fails.
  * Consecutive reads and writes, up to 1 MiB in all, complete together. One that
- * is flushed (ECANCELED) may still have taken effect.
+ * is flushed (ECANCELED) may still have taken effect. A write, message or atomic
+ * does not start until every earlier read and atomic has its answer.
  *
  * Return: 0. -EAGAIN at the in-flight cap; -ENOTCONN; -EKEYREVOKED, -EKEYEXPIRED,
  * -ERANGE or -EXDEV for a region; -EMSGSIZE; -EOPNOTSUPP; or -EINVAL.

@@ -328,8 +328,10 @@ struct rdmareg_error {
  * @RDMAREG_ACCESS_MW_BIND: windows may be made on it. Not with ON_DEMAND
  * @RDMAREG_ACCESS_ZERO_BASED: the iova is 0; page-aligned buffers only
  * @RDMAREG_ACCESS_ON_DEMAND: do not pin; the device must be able to fault
- * @RDMAREG_ACCESS_HUGETLB: the on-demand range is all huge pages
- * @RDMAREG_ACCESS_RELAXED_ORDERING: a hint that the device may reorder writes
+ * @RDMAREG_ACCESS_HUGETLB: the on-demand range is all huge pages. A chosen or
+ *	zero-based iova must keep the buffer's offset within its huge page
+ * @RDMAREG_ACCESS_RELAXED_ORDERING: a hint that the device may reorder writes.
+ *	mlx5 does so for every fast-registered region, whose query then shows this
  */
 enum rdmareg_access {
 	RDMAREG_ACCESS_LOCAL_WRITE = 1 << 0,
@@ -387,6 +389,26 @@ enum rdmareg_device_flags {
 };
 
 /**
+ * enum rdmareg_dma - how a device's DMA is mapped
+ * @RDMAREG_DMA_UNKNOWN: the module is too old to tell
+ * @RDMAREG_DMA_VIRTUAL: not at all; a software driver copies with the CPU
+ * @RDMAREG_DMA_DIRECT: the device uses physical addresses
+ * @RDMAREG_DMA_IOMMU: an IOMMU translates its addresses
+ * @RDMAREG_DMA_BOUNCED: the device may be given bounce buffers, as in a
+ *	confidential guest. Pools and messages work; regions are refused
+ * @RDMAREG_DMA_NONCOHERENT: the device does not see the CPU's caches. Pools and
+ *	messages work; regions are refused
+ */
+enum rdmareg_dma {
+	RDMAREG_DMA_UNKNOWN,
+	RDMAREG_DMA_VIRTUAL,
+	RDMAREG_DMA_DIRECT,
+	RDMAREG_DMA_IOMMU,
+	RDMAREG_DMA_BOUNCED,
+	RDMAREG_DMA_NONCOHERENT,
+};
+
+/**
  * struct rdmareg_device_info - a device and its limits
  * @name: as in ``rdma link``
  * @transport: an &enum rdmareg_transport
@@ -399,6 +421,8 @@ enum rdmareg_device_flags {
  *	MW_BIND, and on Linux 6.1 in a read-only shared mapping, a region may be
  *	held to @max_fast_length
  * @max_fast_length: bytes of whole pages in one fast-registered region
+ * @dma: an &enum rdmareg_dma
+ * @reserved: zero
  */
 struct rdmareg_device_info {
 	char name[RDMAREG_NAME_MAX];
@@ -410,6 +434,8 @@ struct rdmareg_device_info {
 	__u32 max_addresses;
 	__aligned_u64 max_user_length;
 	__aligned_u64 max_fast_length;
+	__u32 dma;
+	__u32 reserved;
 };
 
 /**

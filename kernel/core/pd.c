@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Protection domains, which can outlive the struct rdmareg_domain that made them.
+ *
+ * A device that has failed may refuse to destroy an MR or a QP. The PD of such an
+ * object is an orphan. Freeing it would give its number, and with that the MR, to
+ * another user of the device. So an orphan is kept until the device is removed,
+ * when ib_core expects every PD to be gone.
+ */
+#include <linux/slab.h>
+
+#include "pd.h"
+
+static DEFINE_MUTEX(orphans_lock);
+static LIST_HEAD(orphans);
+
+struct rdmareg_pd *rdmareg_pd_alloc(struct ib_device *device, const char *name,
+				    u32 number)
+{
+	size_t size = strlen(name) + sizeof(":4294967295");
+	struct rdmareg_pd *owner;
+	struct ib_pd *pd;
+
+	owner = kmalloc(struct_size(owner, label, size), GFP_KERNEL_ACCOUNT);
+	if (!owner)
+		return ERR_PTR(-ENOMEM);
+	if (number)
+		snprintf(owner->label, size, "%s:%u", name, number);
+	else
+		strscpy(owner->label, name, size);
+
+	pd = __ib_alloc_pd(device, 0, owner->label);
+	if (IS_ERR(pd)) {
+		kfree(owner);
+		return ERR_CAST(pd);
+	}
+	owner->pd = pd;
+	return owner;
+}
+
+void rdmareg_pd_free(struct rdmareg_pd *owner)
+{
+	if (!atomic_read(&owner->pd->usecnt) &&
+	    !ib_dealloc_pd_user(owner->pd, NULL)) {
+		kfree(owner);
+		return;
+	}
+	mutex_lock(&orphans_lock);
+	list_add(&owner->node, &orphans);
+	mutex_unlock(&orphans_lock);
+}
+
+static void rdmareg_orphans_remove(struct ib_device *device, void *unused)
+{
+	struct rdmareg_pd *owner, *next;
+	LIST_HEAD(leaving);
+
+	mutex_lock(&orphans_lock);
+	list_for_each_entry_safe(owner, next, &orphans, node)
+		if (owner->pd->device == device)
+			list_move(&owner->node, &leaving);
+	mutex_unlock(&orphans_lock);
+
+	/* A PD that the driver will not free still points to its label. */
+	list_for_each_entry_safe(owner, next, &leaving, node)
+		if (!ib_dealloc_pd_user(owner->pd, NULL))
+			kfree(owner);
+}
+
+/* This registers before our other clients, so it hears of a removal last. */
+static struct ib_client rdmareg_orphans_client = {
+	.name = KBUILD_MODNAME "-orphans",
+	.remove = rdmareg_orphans_remove,
+};
+
+int rdmareg_pds_init(void)
+{
+	return ib_register_client(&rdmareg_orphans_client);
+}
+
+void rdmareg_pds_exit(void)
+{
+	/* Their devices stay, so the orphans must stay too. */
+	mutex_lock(&orphans_lock);
+	list_del_init(&orphans);
+	mutex_unlock(&orphans_lock);
+	ib_unregister_client(&rdmareg_orphans_client);
+}

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+#ifndef RDMAREG_CORE_PD_H
+#define RDMAREG_CORE_PD_H
+
+#include <linux/rdmareg.h>
+
+struct rdmareg_pd {
+	struct list_head node; /* in the list of orphans */
+	struct ib_pd *pd;
+	char label[]; /* what "rdma resource" calls the PD and its objects */
+};
+
+/* The label is @name, followed by @number unless that is 0. */
+struct rdmareg_pd *rdmareg_pd_alloc(struct ib_device *device, const char *name,
+				    u32 number);
+/* Frees the PD: now, or if an MR or QP is left in it, when its device goes. */
+void rdmareg_pd_free(struct rdmareg_pd *owner);
+
+int rdmareg_pds_init(void);
+void rdmareg_pds_exit(void);
+
+#endif
