@@ -18,12 +18,10 @@ static int create_region(struct rdmareg_domain *domain, struct entry *entry,
 	return 0;
 }
 
-static int create_mr(struct ibv_pd *pd, struct entry *entry, void *addr,
-		     size_t length, unsigned int access)
+static int create_mr(struct rdmareg_cache *cache, struct entry *entry,
+		     void *addr, size_t length, unsigned int access)
 {
-	uint64_t iova = access & RDMAREG_ACCESS_ZERO_BASED ? 0 :
-							     (uintptr_t)addr;
-	struct ibv_mr *mr = ibv_reg_mr_iova2(pd, addr, length, iova, access);
+	struct ibv_mr *mr = reg_mr_with_new_key(cache, addr, length, access);
 	char rights[RDMAREG_ACCESS_TEXT_MAX];
 
 	if (mr) {
@@ -43,7 +41,7 @@ int key_create(struct rdmareg_cache *cache, struct entry *entry,
 {
 	void *addr = (void *)start;
 
-	return cache->pd ? create_mr(cache->pd, entry, addr, length, access) :
+	return cache->pd ? create_mr(cache, entry, addr, length, access) :
 			   create_region(cache->domain, entry, addr, length,
 					 access);
 }
@@ -60,10 +58,13 @@ static int destroy_region(struct entry *entry)
 	return rdmareg_region_put(entry->region) ?: ret;
 }
 
-static int destroy_mr(struct entry *entry)
+static int destroy_mr(struct rdmareg_cache *cache, struct entry *entry)
 {
-	int ret = ibv_dereg_mr(entry->mr);
+	int ret;
 
+	if (peek(entry->access) & ACCESS_REMOTE)
+		dead_key_note(cache, entry->mr, peek(entry->access));
+	ret = ibv_dereg_mr(entry->mr);
 	if (!ret)
 		return 0;
 	rr_fail(RDMAREG_CAUSE_DEVICE_FAILED, ret, 0);
@@ -72,5 +73,5 @@ static int destroy_mr(struct entry *entry)
 
 int key_destroy(struct rdmareg_cache *cache, struct entry *entry)
 {
-	return cache->pd ? destroy_mr(entry) : destroy_region(entry);
+	return cache->pd ? destroy_mr(cache, entry) : destroy_region(entry);
 }

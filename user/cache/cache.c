@@ -23,6 +23,7 @@ static size_t hints_size(const struct rdmareg_cache *cache)
 static size_t tables_size(const struct rdmareg_cache *cache)
 {
 	return ((size_t)1 << cache->page_shift) + hints_size(cache) +
+	       DEAD_KEYS * sizeof(struct dead_key) +
 	       cache->slots * (sizeof(struct entry) + sizeof(slot_t));
 }
 
@@ -36,7 +37,8 @@ static int map_tables(struct rdmareg_cache *cache)
 		return rr_fail(RDMAREG_CAUSE_NO_MEMORY, 0, 0);
 	cache->ours = (bool *)base;
 	cache->hints = (void *)(base + page);
-	cache->entries = (void *)(base + page + hints_size(cache));
+	cache->dead_keys = (void *)(base + page + hints_size(cache));
+	cache->entries = (void *)(cache->dead_keys + DEAD_KEYS);
 	cache->heap = (void *)(cache->entries + cache->slots);
 
 	madvise(base, size, MADV_NOHUGEPAGE);

@@ -103,6 +103,15 @@ struct entry {
 	uintptr_t subtree_end;
 };
 
+/* An rkey whose MR was deregistered, and the iovas at which it used to work. */
+struct dead_key {
+	uint64_t start;
+	uint64_t end; /* 0 if the entry is empty */
+	uint32_t rkey;
+};
+
+#define DEAD_KEYS 4096
+
 struct watches {
 	int fd;
 	const struct rdmareg_watch_table *table;
@@ -114,6 +123,7 @@ struct rdmareg_cache {
 	const bool *ours; /* false in a child of fork() */
 	struct entry *entries;
 	_Atomic slot_t *hints;
+	struct dead_key *dead_keys; /* its entries are under the lock */
 	unsigned int hint_shift;
 	unsigned int page_shift;
 	struct watches watches;
@@ -126,6 +136,7 @@ struct rdmareg_cache {
 
 	_Atomic uint64_t clock; /* counts gets */
 	_Atomic uint64_t events_seen;
+	atomic_bool repeats_keys; /* the driver has given a dead key again */
 	_Atomic uint64_t burials; /* written under the lock */
 
 	pthread_mutex_t reap_lock; /* outside the lock; no hit takes it */
@@ -244,6 +255,13 @@ void watches_close(struct watches *watches, bool mapped);
 int key_create(struct rdmareg_cache *cache, struct entry *entry,
 	       uintptr_t start, size_t length, unsigned int access);
 int key_destroy(struct rdmareg_cache *cache, struct entry *entry);
+
+/* dead-keys.c, without the lock. Note a remote key before its MR goes. */
+void dead_key_note(struct rdmareg_cache *cache, const struct ibv_mr *mr,
+		   unsigned int access);
+/* As ibv_reg_mr(), but the rkey is not one that just died at these addresses. */
+struct ibv_mr *reg_mr_with_new_key(struct rdmareg_cache *cache, void *addr,
+				   size_t length, unsigned int access);
 
 /* tree.c and lru.c, under the lock. */
 void tree_insert(struct rdmareg_cache *cache, slot_t slot);
