@@ -74,9 +74,11 @@ test_output_that_cannot_be_written_fails() {
 test_doctor_passes_every_check_as_a_user_with_64_KiB_of_memlock() {
 	run 0 prlimit --memlock=65536 "${as_user[@]}" rdmareg doctor "$dev"
 	expect checks "$(awk '/^ / { print $1, $2 }' <<<"$out" | uniq | xargs)" \
-		"$(printf 'ok %s\n' limits gid memlock ip connect register write \
-			read revoke datagram | xargs)"
+		"$(printf 'ok %s\n' limits dma gid memlock ip connect register write \
+			read revoke fast datagram | xargs)"
 	expect output "$out" "$dev:*::ffff:$ip, roce-v2*65536 bytes*itself at $ip:*$dev works"
+	expect output "$out" "*ok   dma      ${RDMAREG_TEST_DMA:-virtual}: *"
+	expect output "$out" '*fast     a window*all equal*all equal*the key is refused*'
 }
 
 test_doctor_passes_with_fast_registration() {
@@ -164,6 +166,7 @@ test_ls_describes_every_kind_of_object_in_JSON() {
 	run 0 "${as_user[@]}" rdmareg ls --json
 	json '.devices[] | [.name, .transport, .ports, .max_fast_length, .flags[0]]' \
 		"[\"$dev\",\"roce\",1,2097152,\"atomics\"]"
+	json '.devices[].dma' "\"${RDMAREG_TEST_DMA:-virtual}\""
 	json "$owner | [.device, .owner, .pid, .uid, .registrations, .revocations]" \
 		"[\"$dev\",\"holder\",$pid,1000,2,1]"
 	json "$owner | .regions[0] | [.addr, .iova, .length, .rkey, .access]" \

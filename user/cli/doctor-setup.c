@@ -33,6 +33,35 @@ bool check_limits(struct exam *exam)
 		   info->max_user_length, info->max_fast_length);
 }
 
+bool check_dma(struct exam *exam)
+{
+	const char *name = dma_name(exam->device.dma);
+
+	switch (exam->device.dma) {
+	case RDMAREG_DMA_VIRTUAL:
+		return say(exam, PASSED,
+			   "%s: a software driver copies with the CPU", name);
+	case RDMAREG_DMA_DIRECT:
+		return say(exam, PASSED,
+			   "%s: the device uses physical addresses", name);
+	case RDMAREG_DMA_IOMMU:
+		return say(exam, PASSED,
+			   "%s: an IOMMU translates the device's addresses",
+			   name);
+	case RDMAREG_DMA_BOUNCED:
+		return say(exam, FAILED,
+			   "%s: the device gets copies of memory, so only drivers' pools and messages work; boot without swiotlb=force, or with an IOMMU if the device cannot address all memory",
+			   name);
+	case RDMAREG_DMA_NONCOHERENT:
+		return say(exam, FAILED,
+			   "%s: the device does not see the CPU's caches, so only drivers' pools and messages work",
+			   name);
+	default:
+		return say(exam, SKIPPED,
+			   "the module is of another release, and does not tell");
+	}
+}
+
 /* The name goes into commands that a user may paste, so it must be plain. */
 static struct text interface_name(unsigned int index)
 {

@@ -70,24 +70,34 @@ static bool connect_through(struct exam *exam,
 		return call_failed(exam);
 	if (!exam->owner.conn)
 		return say(exam, FAILED, "the connection was not accepted");
-	return say(exam, PASSED, "to itself at %s",
+	return say(exam, PASSED, "connected to itself at %s",
 		   sockaddr_text(&info.local).s);
 }
 
-bool check_connect(struct exam *exam)
+static bool connect_sides(struct exam *exam)
 {
 	struct rdmareg_listener *listener;
 	bool ok;
 
-	exam->peer.domain = rdmareg_domain_open(exam->device.name);
-	if (!exam->peer.domain)
-		return call_failed(exam);
 	listener = rdmareg_listener_open(as_sockaddr(&exam->ip), NULL);
 	if (!listener)
 		return call_failed(exam);
 	ok = connect_through(exam, listener);
 	rdmareg_listener_close(listener);
 	return ok;
+}
+
+bool check_connect(struct exam *exam)
+{
+	exam->peer.domain = rdmareg_domain_open(exam->device.name);
+	return exam->peer.domain ? connect_sides(exam) : call_failed(exam);
+}
+
+/* Fast registration on iWARP needs a connection; otherwise there is none. */
+static struct rdmareg_conn *conn_to_register(const struct exam *exam,
+					     const struct side *side)
+{
+	return exam->device.flags & RDMAREG_DEVICE_NEEDS_QP ? side->conn : NULL;
 }
 
 static bool register_side(struct exam *exam, struct side *side,
@@ -97,13 +107,12 @@ static bool register_side(struct exam *exam, struct side *side,
 		.size = sizeof(attr),
 		.length = BUFFER_SIZE,
 		.access = RDMAREG_ACCESS_LOCAL_WRITE | remote_access,
+		.conn = conn_to_register(exam, side),
 	};
 
 	if (posix_memalign(&attr.addr, sysconf(_SC_PAGESIZE), BUFFER_SIZE))
 		return say(exam, FAILED, "out of memory");
 	side->buffer = attr.addr;
-	if (exam->device.flags & RDMAREG_DEVICE_NEEDS_QP)
-		attr.conn = side->conn;
 	side->region = rdmareg_region_create_attr(side->domain, &attr);
 	return side->region || call_failed(exam);
 }
@@ -217,6 +226,60 @@ bool check_revoke(struct exam *exam)
 	return holds(exam, exam->owner.buffer, OWNER_SEED) &&
 	       say(exam, PASSED,
 		   "the key is refused, and the memory is unchanged");
+}
+
+/* A window over all of the owner's buffer, or NULL. It holds its parent. */
+static struct rdmareg_region *make_window(const struct exam *exam)
+{
+	struct rdmareg_region_attr whole = {
+		.size = sizeof(whole),
+		.addr = exam->owner.buffer,
+		.length = BUFFER_SIZE,
+		.access = RDMAREG_ACCESS_LOCAL_WRITE | RDMAREG_ACCESS_MW_BIND,
+		.conn = conn_to_register(exam, &exam->owner),
+	};
+	struct rdmareg_window_attr part = {
+		.size = sizeof(part),
+		.length = BUFFER_SIZE,
+		.access = RDMAREG_ACCESS_REMOTE_READ |
+			  RDMAREG_ACCESS_REMOTE_WRITE,
+		.conn = whole.conn,
+	};
+	struct rdmareg_region *parent, *window;
+
+	parent = rdmareg_region_create_attr(exam->owner.domain, &whole);
+	if (!parent)
+		return NULL;
+	window = rdmareg_window_create_attr(parent, &part);
+	rdmareg_region_put(parent);
+	return window;
+}
+
+/* A window takes the path of every driver's key: our DMA mapping, and REG_MR. */
+bool check_fast(struct exam *exam)
+{
+	if (!exam->device.max_fast_length)
+		return say(exam, SKIPPED,
+			   "the device has no fast registration");
+
+	/* The refusal of the revoked key has ended the connection. */
+	rdmareg_conn_close(exam->owner.conn);
+	rdmareg_conn_close(exam->peer.conn);
+	exam->owner.conn = NULL;
+	exam->peer.conn = NULL;
+	if (!connect_sides(exam))
+		return false;
+
+	rdmareg_region_put(exam->owner.region);
+	exam->owner.region = make_window(exam);
+	if (!exam->owner.region &&
+	    rdmareg_last_cause() == RDMAREG_CAUSE_LATE_ACCESS)
+		return say(exam, SKIPPED, "%s", rdmareg_last_error());
+	if (!exam->owner.region)
+		return call_failed(exam);
+	return say(exam, PASSED, "a window of %d bytes, key 0x%x", BUFFER_SIZE,
+		   rdmareg_region_rkey(exam->owner.region)) &&
+	       check_write(exam) && check_read(exam) && check_revoke(exam);
 }
 
 static bool send_to_self(struct exam *exam, struct rdmareg_dgram *dgram,

@@ -12,6 +12,7 @@ static const struct check {
 	bool (*run)(struct exam *exam);
 } checks[] = {
 	{ "limits", check_limits },
+	{ "dma", check_dma },
 	{ "gid", check_gids },
 	{ "memlock", check_memlock },
 	{ "ip", check_ip },
@@ -20,6 +21,7 @@ static const struct check {
 	{ "write", check_write },
 	{ "read", check_read },
 	{ "revoke", check_revoke },
+	{ "fast", check_fast },
 	{ "datagram", check_datagram },
 	{},
 };
@@ -113,10 +115,11 @@ const struct command doctor_command = {
 	.name = "doctor",
 	.arguments = "[DEVICE]",
 	.summary = "check that a device can register memory and move data",
-	.help = "Check DEVICE, or every RDMA device. Show its limits and GIDs; connect it to\n"
-		"itself; register memory, write and read it through the key and compare;\n"
-		"revoke the key and see it refused; and send a datagram. Traffic goes only\n"
-		"to the device's own IP address. It needs no privilege.\n"
+	.help = "Check DEVICE, or every RDMA device. Show its limits, how its DMA is mapped,\n"
+		"and its GIDs; connect it to itself; register memory, write and read it through\n"
+		"the key and compare; revoke the key and see it refused; do the same with a\n"
+		"fast-registered key, as drivers use; and send a datagram. Traffic goes only to\n"
+		"the device's own IP address. It needs no privilege.\n"
 		"\nExamples:\n"
 		"  rdmareg doctor\n"
 		"  rdmareg doctor rxe0\n",

@@ -43,6 +43,7 @@ bool call_failed(const struct exam *exam);
 
 /* doctor-setup.c */
 bool check_limits(struct exam *exam);
+bool check_dma(struct exam *exam);
 bool check_gids(struct exam *exam);
 bool check_memlock(struct exam *exam);
 bool check_ip(struct exam *exam);
@@ -53,6 +54,7 @@ bool check_register(struct exam *exam);
 bool check_write(struct exam *exam);
 bool check_read(struct exam *exam);
 bool check_revoke(struct exam *exam);
+bool check_fast(struct exam *exam);
 bool check_datagram(struct exam *exam);
 
 #endif

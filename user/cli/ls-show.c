@@ -12,6 +12,7 @@ static void show_device(struct report *r,
 	report_string(r, "name", info->name);
 	report_string(r, "transport", transport_name(info->transport));
 	report_number(r, "ports", info->ports);
+	report_string(r, "dma", dma_name(info->dma));
 	report_words(r, "flags", device_flags_text(info->flags).s);
 	report_number(r, "max_domains", info->max_domains);
 	report_number(r, "max_regions", info->max_regions);

@@ -36,6 +36,24 @@ const char *transport_name(unsigned int transport)
 	}
 }
 
+const char *dma_name(unsigned int dma)
+{
+	switch (dma) {
+	case RDMAREG_DMA_VIRTUAL:
+		return "virtual";
+	case RDMAREG_DMA_DIRECT:
+		return "direct";
+	case RDMAREG_DMA_IOMMU:
+		return "iommu";
+	case RDMAREG_DMA_BOUNCED:
+		return "bounced";
+	case RDMAREG_DMA_NONCOHERENT:
+		return "noncoherent";
+	default:
+		return "unknown";
+	}
+}
+
 const char *gid_type_name(unsigned int type)
 {
 	switch (type) {

@@ -16,6 +16,7 @@ struct text {
 void put_escaped(FILE *stream, const char *text);
 
 const char *transport_name(unsigned int transport);
+const char *dma_name(unsigned int dma);
 const char *gid_type_name(unsigned int type);
 struct text device_flags_text(unsigned int flags);
 struct text access_text(unsigned int access);
