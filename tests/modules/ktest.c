@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Runs cases through debugfs. Opening rdmareg_test/cases/SUITE.NAME starts one.
+ * Runs cases through debugfs. Opening MODULE/cases/SUITE.NAME starts one.
  * Each read then gives "do ACTION", to be answered by writing an exit status,
- * or the verdict: "ok", or "not ok TEXT". rdmareg_test/unrun lists the cases
+ * or the verdict: "ok", or "not ok TEXT". MODULE/unrun lists the cases
  * that were never started.
  */
 #include <linux/debugfs.h>
@@ -51,9 +51,12 @@ static atomic_t busy;
 
 static void run_deferred(struct ktest_deferred *deferred)
 {
+	struct ktest_deferred call = *deferred;
+
+	/* The function does not return if it fails an assertion. */
 	list_del(&deferred->node);
-	deferred->fn(deferred->arg);
 	kfree(deferred);
+	call.fn(call.arg);
 }
 
 static void end_case(struct ktest *t)
@@ -61,6 +64,8 @@ static void end_case(struct ktest *t)
 	while (!list_empty(&t->deferred))
 		run_deferred(list_first_entry(&t->deferred,
 					      struct ktest_deferred, node));
+	if (!t->verdict[0])
+		strscpy(t->verdict, "ok", sizeof(t->verdict));
 	kthread_unuse_mm(t->mm);
 	mmput(t->mm);
 	/* Publishes the verdict. */
@@ -77,8 +82,9 @@ void ktest_assert(struct ktest *t, bool ok, const char *where, const char *fmt,
 	if (ok)
 		return;
 	va_start(args, fmt);
-	snprintf(t->verdict, sizeof(t->verdict), "not ok %s: %pV%s%s", where,
-		 &text, t->note[0] ? "; at " : "", t->note);
+	if (!t->verdict[0])
+		snprintf(t->verdict, sizeof(t->verdict), "not ok %s: %pV%s%s",
+			 where, &text, t->note[0] ? "; at " : "", t->note);
 	va_end(args);
 	end_case(t);
 	kthread_complete_and_exit(&t->exited, 0);
@@ -252,7 +258,6 @@ static int case_thread(void *arg)
 	kthread_use_mm(t->mm);
 	t->test->ran = true;
 	t->test->fn(t);
-	strscpy(t->verdict, "ok", sizeof(t->verdict));
 	end_case(t);
 	kthread_complete_and_exit(&t->exited, 0);
 }

@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * In-kernel test cases, run by tests/selftests/kernel.c. The stock kernels have
- * no KUnit.
+ * In-kernel test cases, run by tests/selftests/lib/ktest.h. The stock kernels
+ * have no KUnit.
  *
  * A case runs in a thread of its own, in the address space of the program that
  * started it. A failed assertion ends that thread, so assert only there, and
  * never in a callback, in a job or under a lock. Whatever was deferred is then
- * undone, last first.
+ * undone, last first. A deferred function may assert too; the verdict gives the
+ * first failure.
  */
 #ifndef KTEST_H
 #define KTEST_H
