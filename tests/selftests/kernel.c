@@ -2,12 +2,12 @@
 /* Runs the cases of tests/modules/suites/. */
 #include "lib/ktest.h"
 
-static bool unplug(void)
+static bool unplug_device(void)
 {
 	return rig_run("rig-unplug");
 }
 
-static bool replug(void)
+static bool replug_device(void)
 {
 	return rig_run("rig-replug");
 }
@@ -21,12 +21,12 @@ static bool link_down(void)
 static bool renew_device(void)
 {
 	return rig_run("[ ! -e \"/sys/class/infiniband/$RDMAREG_TEST_DEV\" ] || rig-unplug") &&
-	       replug();
+	       replug_device();
 }
 
 static const struct ktest_action actions[] = {
-	{ "unplug", unplug },
-	{ "replug", replug },
+	{ "unplug", unplug_device },
+	{ "replug", replug_device },
 	{ "link-down", link_down },
 	{},
 };

@@ -1,0 +1,289 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * An adapter that has failed for good, and its removal. The rig fails the run
+ * if any of this makes the kernel warn.
+ */
+#include "../testbed.h"
+
+#define REGISTRATION_TIMEOUT_MS 10000
+
+static void count_release(void *count)
+{
+	++*(int *)count;
+}
+
+static void complete_late(void *adapter)
+{
+	adapter_complete_late(adapter);
+}
+
+struct attempt {
+	struct rdmareg_domain *domain;
+	struct arena *arena;
+	struct rdmareg_region_attr attr;
+	struct rdmareg_error err;
+	struct ktest_job *job;
+};
+
+static long register_job(void *arg)
+{
+	struct attempt *attempt = arg;
+	struct rdmareg_region *region;
+
+	region = rdmareg_region_create(attempt->domain, attempt->arena->bytes,
+				       attempt->arena->size, &attempt->attr,
+				       &attempt->err);
+	if (IS_ERR(region))
+		return PTR_ERR(region);
+	rdmareg_region_put(region);
+	return 0;
+}
+
+/* Starts a registration, and returns once its request is stuck on the QP. */
+static struct attempt *register_in_vain(struct testbed *bed, struct ib_qp *qp)
+{
+	struct ktest *t = bed->t;
+	struct attempt *attempt = ktest_alloc(t, sizeof(*attempt));
+
+	attempt->domain = bed->domain;
+	attempt->arena = arena_kmalloc(t, 100);
+	attempt->attr.access = ACCESS_RW;
+	attempt->attr.qp = qp;
+	/* The private QP has worked before, so the module may try twice. */
+	ASSERT_EQ(register_job(attempt), 0);
+
+	bed->adapter->fail_at_post = true;
+	bed->leaks_mrs = true;
+	attempt->job = ktest_job_start(t, register_job, attempt);
+	/* If the job is still waiting when the case fails, this ends it. */
+	ktest_defer(t, complete_late, bed->adapter);
+	ASSERT_SOON(atomic_read(&bed->adapter->stuck) == 1);
+	return attempt;
+}
+
+KTEST(a_registration_that_never_completes_times_out)
+{
+	struct testbed *bed = testbed_new(t, &adapter_irdma);
+	struct attempt *attempt = register_in_vain(bed, NULL);
+
+	ASSERT(ktest_job_ends(attempt->job,
+			      REGISTRATION_TIMEOUT_MS + WAIT / 2));
+	ASSERT(ktest_job_result(t, attempt->job) < 0);
+	ASSERT(attempt->err.cause != RDMAREG_CAUSE_NONE);
+	testbed_begin_removal(bed);
+	testbed_finish_removal(bed);
+}
+
+static void assert_removal_ends_attempt(struct testbed *bed,
+					struct attempt *attempt)
+{
+	struct ktest *t = bed->t;
+
+	ASSERT(!ktest_job_ends(attempt->job, KTEST_QUIET_MS));
+	testbed_begin_removal(bed);
+	ASSERT(ktest_job_ends(attempt->job, REGISTRATION_TIMEOUT_MS / 2));
+	ASSERT_EQ(ktest_job_result(t, attempt->job), -ENODEV);
+	ASSERT_EQ(attempt->err.cause, RDMAREG_CAUSE_DEVICE_REMOVED);
+}
+
+KTEST(removal_ends_a_registration_at_once)
+{
+	struct testbed *bed = testbed_new(t, &adapter_irdma);
+
+	assert_removal_ends_attempt(bed, register_in_vain(bed, NULL));
+	testbed_finish_removal(bed);
+}
+
+/* The thread that posted the request has exited by then, and its stack is gone. */
+KTEST(a_request_on_the_callers_qp_may_complete_late)
+{
+	struct testbed *bed = testbed_new(t, &adapter_irdma);
+	struct ib_qp *qp = testbed_qp(bed);
+
+	assert_removal_ends_attempt(bed, register_in_vain(bed, qp));
+	msleep(KTEST_QUIET_MS);
+	ASSERT_EQ(atomic_read(&bed->adapter->stuck), 1);
+	adapter_complete_late(bed->adapter);
+	flush_work(&qp->send_cq->work);
+	ktest_undo(t, qp);
+	testbed_finish_removal(bed);
+}
+
+KTEST(a_request_on_the_callers_qp_may_never_complete)
+{
+	struct testbed *bed = testbed_new(t, &adapter_irdma_iwarp);
+	struct ib_qp *qp = testbed_qp(bed);
+
+	assert_removal_ends_attempt(bed, register_in_vain(bed, qp));
+	ktest_undo(t, qp);
+	testbed_finish_removal(bed);
+}
+
+KTEST(the_fence_gives_up_once_the_adapter_is_being_removed)
+{
+	struct testbed *bed = testbed_new(t, &adapter_irdma);
+	struct arena *arena = arena_pages(t, 2, 0);
+	struct test_io *live = testbed_io(bed, arena, 0, PAGE_SIZE);
+	struct test_io *finishing = testbed_io(bed, arena, PAGE_SIZE, 100);
+	struct ib_qp *qp = testbed_qp(bed);
+	struct rdmareg_pool *pool =
+		testbed_pool(bed, (struct rdmareg_pool_attr){ .mrs = 4 });
+	int tries, ret;
+
+	testbed_post(bed, pool, live, qp);
+	testbed_post(bed, pool, finishing, qp);
+	adapter_fail(bed->adapter);
+	bed->leaks_mrs = true;
+	ASSERT_EQ(rdmareg_io_finish(&finishing->io, qp, NULL), -EINPROGRESS);
+	ktest_undo(t, qp);
+
+	/* The keys are live, and the adapter may yet recover. */
+	for (tries = 0; tries < 8; tries++)
+		ASSERT_EQ(rdmareg_pool_fence(pool), -EBUSY);
+	ASSERT_EQ(rdmareg_io_release(&live->io), -EBUSY);
+	ASSERT(ktest_wait(&finishing->done, WAIT));
+	ASSERT_EQ(finishing->error, -EIO);
+
+	testbed_begin_removal(bed);
+	tries = 0;
+	do
+		ret = rdmareg_pool_fence(pool);
+	while (ret == -EBUSY && ++tries < 10);
+	ASSERT_EQ(ret, -ENODEV);
+	ASSERT_EQ(rdmareg_pool_fence(pool), 0);
+	ASSERT_EQ(rdmareg_io_release(&live->io), 0);
+	ASSERT_EQ(rdmareg_io_release(&finishing->io), 0);
+	ktest_undo(t, pool);
+	testbed_finish_removal(bed);
+}
+
+KTEST(memory_behind_a_live_key_is_never_released)
+{
+	struct testbed *bed = testbed_new(t, &adapter_irdma);
+	int *released = ktest_alloc(t, sizeof(*released));
+	struct rdmareg_region_attr attr = {
+		.access = ACCESS_RW | RDMAREG_ACCESS_MW_BIND,
+		.release = count_release,
+		.context = released,
+	};
+	struct arena *arena = arena_pages(t, 4, 0);
+	struct rdmareg_region *region, *window;
+	struct rdmareg_error err;
+	struct rdmareg_span *span;
+
+	region = KEEP(region, rdmareg_region_create(bed->domain, arena->bytes,
+						    arena->size, &attr, NULL));
+	attr.access = ACCESS_RW;
+	window = KEEP(region,
+		      rdmareg_window_create(region, 10, 100, &attr, NULL));
+	span = testbed_span(bed, arena,
+			    SPAN_ATTR(.access = ACCESS_RW,
+				      .release = count_release,
+				      .context = released));
+	adapter_fail(bed->adapter);
+	bed->leaks_mrs = true;
+
+	ASSERT_FAILS(rdmareg_region_revoke(region, &err), EBUSY, DEVICE_FAILED);
+	ASSERT(!(region_info(region).state & RDMAREG_REGION_REVOKED));
+	assert_region_reaches(bed, window, arena->bytes + 10);
+
+	testbed_begin_removal(bed);
+	ktest_undo(t, span);
+	ktest_undo(t, window);
+	ktest_undo(t, region);
+	testbed_finish_removal(bed);
+	ASSERT_EQ(*released, 0);
+}
+
+KTEST(a_pd_with_an_mr_left_is_kept_until_the_removal)
+{
+	struct testbed *bed = testbed_new(t, &adapter_irdma);
+	struct rdmareg_domain *domain = testbed_domain(bed);
+	struct rdmareg_region *region =
+		region_over(t, domain, arena_kmalloc(t, 100), ACCESS_RW);
+
+	adapter_fail(bed->adapter);
+	bed->leaks_mrs = true;
+	ktest_undo(t, region);
+	ktest_undo(t, domain);
+	ASSERT_EQ(atomic_read(&bed->adapter->pds), 2);
+
+	testbed_begin_removal(bed);
+	testbed_finish_removal(bed);
+	ASSERT_EQ(atomic_read(&bed->adapter->pds), 0);
+}
+
+/* bnxt_re also refuses to deregister once its firmware has stalled. */
+KTEST(removal_ends_while_a_process_holds_regions_and_a_dgram)
+{
+	struct testbed *bed = testbed_new(t, &adapter_bnxt_re);
+
+	ktest_action(t, "hold-objects");
+	adapter_fail(bed->adapter);
+	bed->leaks_mrs = true;
+	ktest_action(t, "fail-to-revoke");
+	testbed_begin_removal(bed);
+	testbed_finish_removal(bed);
+	ktest_action(t, "close-after-removal");
+}
+
+KTEST(the_fence_tries_again_before_it_gives_up)
+{
+	struct testbed *bed = testbed_new(t, &adapter_irdma);
+	struct rdmareg_pool *pool =
+		testbed_pool(bed, (struct rdmareg_pool_attr){ .mrs = 1 });
+
+	testbed_begin_removal(bed);
+	bed->adapter->dereg_refusals = 2;
+	ASSERT_EQ(rdmareg_pool_fence(pool), 0);
+	ASSERT_EQ(atomic_read(&bed->adapter->mrs), 0);
+}
+
+static long shut_down_job(void *dgram)
+{
+	rdmareg_dgram_shutdown(dgram);
+	return 0;
+}
+
+KTEST(removal_ends_the_wait_for_a_flush)
+{
+	struct testbed *bed = testbed_new(t, &adapter_irdma);
+	struct rdmareg_dgram *dgram =
+		KEEP(dgram, rdmareg_dgram_create(bed->domain, NULL, NULL));
+	struct ktest_job *job;
+
+	adapter_fail(bed->adapter);
+	job = ktest_job_start(t, shut_down_job, dgram);
+	testbed_begin_removal(bed);
+	ASSERT(ktest_job_ends(job, WAIT));
+	ktest_undo(t, dgram);
+	testbed_finish_removal(bed);
+}
+
+static void destroy_refused_qp(void *arg)
+{
+	struct adapter *adapter = arg;
+	struct ib_cq *cq;
+
+	adapter->refuse_destroy_qp = false;
+	if (!adapter->refused_qp)
+		return;
+	cq = adapter->refused_qp->send_cq;
+	ib_destroy_qp(adapter->refused_qp);
+	ib_free_cq(cq);
+}
+
+KTEST(a_private_qp_that_cannot_be_destroyed_keeps_its_cq_and_pd)
+{
+	struct testbed *bed = testbed_new(t, &adapter_bnxt_re);
+	struct rdmareg_domain *domain = testbed_domain(bed);
+
+	/* ib_core would warn about the QP when the device is freed. */
+	ktest_defer(t, destroy_refused_qp, bed->adapter);
+	bed->adapter->refuse_destroy_qp = true;
+	ktest_undo(t, region_over(t, domain, arena_kmalloc(t, 100), ACCESS_RW));
+	ktest_undo(t, domain);
+	ASSERT_PTR(bed->adapter->refused_qp);
+	ASSERT_EQ(atomic_read(&bed->adapter->cqs), 1);
+	ASSERT_EQ(atomic_read(&bed->adapter->pds), 2);
+}
