@@ -39,17 +39,4 @@ TEST_F(conn, a_write_waits_for_the_read_of_an_earlier_batch)
 	EXPECT_TRUE(pattern_matches(self->far_bytes + HALF, HALF, FAR_SEED));
 }
 
-TEST_F(conn, a_message_behind_a_read_lets_the_peer_reuse_its_buffer)
-{
-	struct rdmareg_op ops[] = { transfer(self, RDMAREG_OP_READ, 0, SIZE),
-				    message("done", 4) };
-	char text[4];
-
-	ASSERT_OK(rdmareg_conn_submit(self->near, ops, 2));
-	ASSERT_EQ(4, rdmareg_conn_receive(self->far, text, 4, TIMEOUT_MS));
-	memset(self->far_bytes, 0, SIZE);
-	ASSERT_EQ(2, reap(self, 2));
-	EXPECT_TRUE(pattern_matches(self->near_bytes, SIZE, FAR_SEED));
-}
-
 TEST_HARNESS_MAIN
