@@ -766,7 +766,7 @@ void rdmareg_pool_query(struct rdmareg_pool *pool,
  * It may be repeated. Spans are not touched.
  *
  * A device that has failed for good refuses to deregister until it is reset, and
- * the reset waits for its removal. So once the client's remove callback is due,
+ * the reset waits for its removal. So while the device is being removed,
  * the fence tries for a second and then abandons the MRs to that reset.
  *
  * Context: Process context. The RDMA driver may allocate, but reclaim does no I/O.

@@ -129,11 +129,17 @@ static int rdmareg_add_device(struct rdmareg_client *client,
 	return 0;
 }
 
+#define RDMAREG_SLOTS 32
+
+/* The slots of the clients that are unregistering. */
+static DECLARE_BITMAP(leaving, RDMAREG_SLOTS);
+
 static void rdmareg_remove_device(struct ib_device *device, void *data)
 {
 	struct rdmareg_binding *binding = data;
 	struct rdmareg_client *client = binding->client;
 
+	WRITE_ONCE(binding->device_leaves, !test_bit(client->slot, leaving));
 	rdmareg_binding_close(binding);
 	if (client->remove)
 		client->remove(client, device);
@@ -144,8 +150,6 @@ static void rdmareg_remove_device(struct ib_device *device, void *data)
  * ib_client.add is not told which client it is called for, so each client
  * borrows a slot with an add function of its own.
  */
-#define RDMAREG_SLOTS 32
-
 static struct rdmareg_client *slots[RDMAREG_SLOTS];
 
 #define DEFINE_ADD(n)                                        \
@@ -202,7 +206,9 @@ EXPORT_SYMBOL_GPL(rdmareg_client_register);
 
 void rdmareg_client_unregister(struct rdmareg_client *client)
 {
+	set_bit(client->slot, leaving);
 	ib_unregister_client(&client->ib_client);
+	clear_bit(client->slot, leaving);
 	WARN_ON(!list_empty(&client->bindings));
 	WRITE_ONCE(slots[client->slot], NULL);
 }

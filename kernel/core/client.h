@@ -17,6 +17,7 @@ struct rdmareg_binding {
 	refcount_t refs;
 	struct completion unused;
 	bool removed;
+	bool device_leaves; /* and not only the client; set before removed */
 	bool failed; /* the removal has stopped waiting for the device to answer */
 	wait_queue_head_t removal; /* woken when removed is set */
 	struct ib_event_handler events;

@@ -192,11 +192,13 @@ static s64 rdmareg_charged_pages(const struct rdmareg_user_mr *request)
 
 /*
  * Makes placeholders until the key that the driver offers next is a good one.
- * They differ from the real MR only in their iova, so that they draw on the same
- * keys, and yet an access that was meant for the dead region misses them.
+ * Their iova is far away, so an access that was meant for the dead region misses
+ * them. They keep the atomic right, as mlx5 may have other keys for MRs with it.
  */
 static int rdmareg_occupy_dead_keys(struct rdmareg_user_mr *request)
 {
+	int access = request->access &
+		     ~(IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE);
 	const u64 far = BIT_ULL(62);
 	u64 iova = request->iova < far ? request->iova + far :
 					 request->iova - far;
@@ -206,7 +208,7 @@ static int rdmareg_occupy_dead_keys(struct rdmareg_user_mr *request)
 		struct ib_mr *mr;
 
 		mr = ib_reg_user_mr(request->pd, request->addr, request->length,
-				    iova, request->access);
+				    iova, access);
 		if (IS_ERR(mr))
 			return PTR_ERR(mr);
 		if (!rdmareg_key_is_dead(request, mr, true))

@@ -94,6 +94,13 @@ static inline bool rdmareg_domain_removed(const struct rdmareg_domain *domain)
 	return READ_ONCE(domain->binding->removed);
 }
 
+/* Unlike rdmareg_domain_removed(), false if only the client is leaving. */
+static inline bool
+rdmareg_domain_device_leaves(const struct rdmareg_domain *domain)
+{
+	return READ_ONCE(domain->binding->device_leaves);
+}
+
 /*
  * Whether the device is being removed and has already let one wait run out. Each
  * further wait would hold the removal up for nothing.
@@ -105,7 +112,7 @@ static inline bool rdmareg_domain_failed(const struct rdmareg_domain *domain)
 
 static inline void rdmareg_domain_set_failed(struct rdmareg_domain *domain)
 {
-	if (rdmareg_domain_removed(domain))
+	if (rdmareg_domain_device_leaves(domain))
 		WRITE_ONCE(domain->binding->failed, true);
 }
 

@@ -33,21 +33,24 @@ struct rdmareg_reg_request {
 };
 
 /* Returns true if the QP and its CQ are gone, so that no completion can come. */
-static bool rdmareg_fastreg_drop_qp(struct rdmareg_fastreg *fastreg)
+static bool rdmareg_fastreg_drop_qp(struct rdmareg_domain *domain)
 {
-	bool gone = !fastreg->qp || !ib_destroy_qp(fastreg->qp);
+	struct rdmareg_fastreg *fastreg = &domain->fastreg;
+	int ret = fastreg->qp ? ib_destroy_qp(fastreg->qp) : 0;
 
-	if (gone && fastreg->cq)
+	if (ret)
+		rdmareg_pd_keep_for_qp(domain->pd_owner, ret);
+	else if (fastreg->cq)
 		ib_free_cq(fastreg->cq);
 	fastreg->qp = NULL;
 	fastreg->cq = NULL;
-	return gone;
+	return !ret;
 }
 
 static bool rdmareg_fastreg_reset(struct rdmareg_domain *domain)
 {
 	rdmareg_uncharge(&domain->fastreg.charge, domain);
-	return rdmareg_fastreg_drop_qp(&domain->fastreg);
+	return rdmareg_fastreg_drop_qp(domain);
 }
 
 static void rdmareg_fastreg_start_idling(struct rdmareg_fastreg *fastreg)
@@ -68,7 +71,8 @@ static void rdmareg_fastreg_idle(struct work_struct *work)
 		return;
 	}
 	noio = memalloc_noio_save();
-	rdmareg_fastreg_drop_qp(fastreg);
+	rdmareg_fastreg_drop_qp(container_of(fastreg, struct rdmareg_domain,
+					     fastreg));
 	memalloc_noio_restore(noio);
 	mutex_unlock(&fastreg->lock);
 }

@@ -2,11 +2,12 @@
 /*
  * Protection domains, which can outlive the struct rdmareg_domain that made them.
  *
- * A device that has failed may refuse to destroy an MR or a QP. The PD of such an
- * object is an orphan. Freeing it would give its number, and with that the MR, to
+ * A device that has failed may refuse to deregister an MR. The PD of such an
+ * MR is an orphan. Freeing it would give its number, and with that the MR, to
  * another user of the device. So an orphan is kept until the device is removed,
  * when ib_core expects every PD to be gone.
  */
+#include <linux/module.h>
 #include <linux/slab.h>
 
 #include "pd.h"
@@ -21,7 +22,7 @@ struct rdmareg_pd *rdmareg_pd_alloc(struct ib_device *device, const char *name,
 	struct rdmareg_pd *owner;
 	struct ib_pd *pd;
 
-	owner = kmalloc(struct_size(owner, label, size), GFP_KERNEL_ACCOUNT);
+	owner = kzalloc(struct_size(owner, label, size), GFP_KERNEL_ACCOUNT);
 	if (!owner)
 		return ERR_PTR(-ENOMEM);
 	if (number)
@@ -38,8 +39,19 @@ struct rdmareg_pd *rdmareg_pd_alloc(struct ib_device *device, const char *name,
 	return owner;
 }
 
+void rdmareg_pd_keep_for_qp(struct rdmareg_pd *owner, int error)
+{
+	ibdev_err_ratelimited(owner->pd->device,
+			      "rdmareg: a QP cannot be destroyed (%d)\n",
+			      error);
+	WRITE_ONCE(owner->has_lost_qp, true);
+	__module_get(THIS_MODULE);
+}
+
 void rdmareg_pd_free(struct rdmareg_pd *owner)
 {
+	if (READ_ONCE(owner->has_lost_qp))
+		return;
 	if (!atomic_read(&owner->pd->usecnt) &&
 	    !ib_dealloc_pd_user(owner->pd, NULL)) {
 		kfree(owner);

@@ -288,7 +288,7 @@ static int rdmareg_pool_kill(struct rdmareg_pool *pool, bool drain)
 			used |= slot->registrations != 0;
 		}
 		ret = rdmareg_pool_empty(pool);
-		over = !ret || rdmareg_domain_removed(pool->domain);
+		over = !ret || rdmareg_domain_device_leaves(pool->domain);
 		if (ret && over)
 			ret = rdmareg_pool_abandon(pool);
 		/* Wait for completions that claimed their I/O before we could. */

@@ -149,11 +149,12 @@ static void drain(struct rdmareg_endpoint *ep)
 
 	for (waited = 0; waited < DRAIN_TIMEOUT_MS; waited += DRAIN_STEP_MS) {
 		/* A device that has failed must not hold up its own removal. */
-		if (ret ? rdmareg_domain_removed(domain) :
-			  waited && rdmareg_domain_failed(domain))
-			break;
-		if (wait_idle(ep, true, DRAIN_STEP_MS))
+		bool hopeless = rdmareg_domain_failed(domain);
+
+		if (wait_idle(ep, true, hopeless && ret ? 0 : DRAIN_STEP_MS))
 			return;
+		if (hopeless || (ret && rdmareg_domain_removed(domain)))
+			break;
 	}
 	/* The buffers outlive the QP, so a late completion does no harm. */
 	rdmareg_domain_set_failed(domain);
@@ -210,9 +211,7 @@ static void free_endpoint(struct rdmareg_endpoint *ep)
 
 	if (ret) {
 		/* The QP may still use the CQ and the buffers, so they stay. */
-		ibdev_warn_ratelimited(ep->domain->device,
-				       "rdmareg: QP %u cannot be destroyed (%d)\n",
-				       ep->qp->qp_num, ret);
+		rdmareg_pd_keep_for_qp(ep->domain->pd_owner, ret);
 	} else {
 		if (ep->cq)
 			ib_free_cq(ep->cq);

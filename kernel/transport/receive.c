@@ -79,12 +79,13 @@ static void receive_done(struct ib_cq *cq, struct ib_wc *wc)
 	unsigned long flags;
 	bool keep;
 
-	/* A QP that the driver would not destroy outlives the domain. */
-	if (unlikely(READ_ONCE(ep->stopped)))
-		return;
-	keep = wc->status == IB_WC_SUCCESS && unpack(ep, slot, wc);
-
 	spin_lock_irqsave(&ep->lock, flags);
+	/* A QP that the driver would not destroy outlives the domain. */
+	if (unlikely(ep->stopped)) {
+		spin_unlock_irqrestore(&ep->lock, flags);
+		return;
+	}
+	keep = wc->status == IB_WC_SUCCESS && unpack(ep, slot, wc);
 	rq->posted--;
 	if (wc->status != IB_WC_SUCCESS) {
 		rdmareg_endpoint_end_locked(ep,
