@@ -9,6 +9,7 @@
 #include "lib/cached.h"
 #include "lib/fixtures.h"
 
+#define VENDOR_MELLANOX 0x02c9
 #define KEYS 16
 #define KEY(index) ((uint32_t)((index) + 1) << 8 | 0x42)
 
@@ -70,6 +71,15 @@ int ibv_dereg_mr(struct ibv_mr *mr)
 	return real(mr);
 }
 
+int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *attr)
+{
+	typeof(ibv_query_device) *real = dlsym(RTLD_NEXT, "ibv_query_device");
+	int ret = real(context, attr);
+
+	attr->vendor_id = VENDOR_MELLANOX;
+	return ret;
+}
+
 /* What the device would make of a key that a peer presents now. */
 static struct key on_the_wire(struct key key)
 {
@@ -112,11 +122,28 @@ TEST_F(reuse, the_last_leases_key_does_not_reach_the_next)
 						   on_the_wire(last)));
 		ASSERT_OK(rdmareg_cache_put(self->c.cache, &lease));
 		last = key;
-		/* Only the first repeat, which gives the driver away, is seen. */
-		if (round)
-			driver.watched = key;
+		driver.watched = key;
 	}
 	EXPECT_EQ(0, driver.revivals);
+}
+
+TEST_F(reuse, a_key_that_served_other_buffers_since_stays_away)
+{
+	uint8_t *other = buffer_new(PAGE, 2);
+	struct rdmareg_lease lease, held;
+	struct key first;
+
+	ASSERT_OK(rdmareg_cache_get(self->c.cache, self->buf, PAGE, ACCESS_RW,
+				    &lease));
+	first = lease_key(&lease, self->buf, PAGE);
+	ASSERT_OK(rdmareg_cache_put(self->c.cache, &lease));
+	ASSERT_TRUE(cache_misses(&self->c, other, PAGE, ACCESS_RW));
+	ASSERT_TRUE(get_misses(&self->c, other, PAGE, ACCESS_RW, &held));
+
+	ASSERT_TRUE(get_misses(&self->c, self->buf, PAGE, ACCESS_RW, &lease));
+	EXPECT_TRUE(remote_is_dead(&self->c, on_the_wire(first)));
+	EXPECT_OK(rdmareg_cache_put(self->c.cache, &lease));
+	EXPECT_OK(rdmareg_cache_put(self->c.cache, &held));
 }
 
 TEST_F(reuse, without_room_for_a_placeholder_the_get_fails)

@@ -106,6 +106,7 @@ static struct rdmareg_cache *cache_new(struct rdmareg_domain *domain,
 	*cache = (struct rdmareg_cache){
 		.watches.fd = -1,
 		.pd = pd,
+		.repeats_keys = pd && driver_repeats_keys(pd),
 		.domain = domain ? rdmareg_domain_get(domain) : NULL,
 		.reap_lock = PTHREAD_MUTEX_INITIALIZER,
 		/* It is held briefly, and a hit should not sleep on it. */

@@ -110,7 +110,7 @@ struct dead_key {
 	uint32_t rkey;
 };
 
-#define DEAD_KEYS 4096
+#define DEAD_KEYS 1024
 
 struct watches {
 	int fd;
@@ -123,7 +123,8 @@ struct rdmareg_cache {
 	const bool *ours; /* false in a child of fork() */
 	struct entry *entries;
 	_Atomic slot_t *hints;
-	struct dead_key *dead_keys; /* its entries are under the lock */
+	struct dead_key *dead_keys; /* a ring, whose entries are under the lock */
+	bool repeats_keys; /* the PD's driver may give a dead key again */
 	unsigned int hint_shift;
 	unsigned int page_shift;
 	struct watches watches;
@@ -136,7 +137,6 @@ struct rdmareg_cache {
 
 	_Atomic uint64_t clock; /* counts gets */
 	_Atomic uint64_t events_seen;
-	atomic_bool repeats_keys; /* the driver has given a dead key again */
 	_Atomic uint64_t burials; /* written under the lock */
 
 	pthread_mutex_t reap_lock; /* outside the lock; no hit takes it */
@@ -144,6 +144,7 @@ struct rdmareg_cache {
 	pthread_cond_t buried;
 	struct burial_list under_way; /* oldest first */
 	uint64_t tickets;
+	unsigned int deaths; /* counts the entries that dead_keys was given */
 	uint32_t epoch; /* counts invalidations */
 	int kill_error; /* the errno of a key that could not be killed */
 	slot_t root;
@@ -257,6 +258,7 @@ int key_create(struct rdmareg_cache *cache, struct entry *entry,
 int key_destroy(struct rdmareg_cache *cache, struct entry *entry);
 
 /* dead-keys.c, without the lock. Note a remote key before its MR goes. */
+bool driver_repeats_keys(struct ibv_pd *pd);
 void dead_key_note(struct rdmareg_cache *cache, const struct ibv_mr *mr,
 		   unsigned int access);
 /* As ibv_reg_mr(), but the rkey is not one that just died at these addresses. */

@@ -4,8 +4,8 @@
  *
  * mlx5 gives the key of the MR that was deregistered last to the next MR of that
  * size. For the same buffer, the last lease's peer would have access again. So the
- * cache remembers where each dead key used to work. Once the driver has repeated a
- * key, each registration first keeps the dead keys busy with placeholder MRs.
+ * cache remembers where each dead key used to work. A registration there first keeps
+ * the dead keys busy with placeholder MRs.
  *
  * A placeholder counts against RLIMIT_MEMLOCK, so a key is refused only once. The
  * module does more than this for the regions of a domain.
@@ -16,15 +16,21 @@
 
 #include "cache.h"
 
+#define VENDOR_RXE 0xffffff
+#define VENDOR_SIW 0x626d74
+
 struct placeholder {
 	struct placeholder *next;
 	struct ibv_mr *mr;
 };
 
-/* Drivers hand out the upper 24 bits densely, so few keys share an entry. */
-static struct dead_key *dead_key_of(struct rdmareg_cache *cache, uint32_t rkey)
+/* Only the software drivers are known to give each MR a fresh key. */
+bool driver_repeats_keys(struct ibv_pd *pd)
 {
-	return &cache->dead_keys[(rkey >> 8) % DEAD_KEYS];
+	struct ibv_device_attr attr;
+
+	return ibv_query_device(pd->context, &attr) ||
+	       (attr.vendor_id != VENDOR_RXE && attr.vendor_id != VENDOR_SIW);
 }
 
 static uint64_t iova_of(uintptr_t start, unsigned int access)
@@ -35,32 +41,36 @@ static uint64_t iova_of(uintptr_t start, unsigned int access)
 void dead_key_note(struct rdmareg_cache *cache, const struct ibv_mr *mr,
 		   unsigned int access)
 {
-	struct dead_key *dead = dead_key_of(cache, mr->rkey);
 	uint64_t start = iova_of((uintptr_t)mr->addr, access);
-	uint64_t end = start + mr->length;
 
+	if (!cache->repeats_keys)
+		return;
 	pthread_mutex_lock(&cache->lock);
-	/* The key may have served another buffer since it last died. */
-	if (dead->end && dead->rkey == mr->rkey) {
-		start = start < dead->start ? start : dead->start;
-		end = end > dead->end ? end : dead->end;
-	}
-	*dead = (struct dead_key){ start, end, mr->rkey };
+	cache->dead_keys[cache->deaths++ % DEAD_KEYS] =
+		(struct dead_key){ start, start + mr->length, mr->rkey };
 	pthread_mutex_unlock(&cache->lock);
 }
 
-/* With @forget, a key that is dead at these iovas may return the next time. */
+/*
+ * Tells whether the key of @mr, or without @mr any key, is dead in this range.
+ * With @forget, that key may return there the next time.
+ */
 static bool is_dead(struct rdmareg_cache *cache, const struct ibv_mr *mr,
-		    uint64_t iova, bool forget)
+		    uint64_t iova, size_t length, bool forget)
 {
-	struct dead_key *dead = dead_key_of(cache, mr->rkey);
-	bool found;
+	bool found = false;
 
 	pthread_mutex_lock(&cache->lock);
-	found = dead->rkey == mr->rkey && iova < dead->end &&
-		dead->start < iova + mr->length;
-	if (found && forget)
-		dead->end = 0;
+	for (int i = 0; i < DEAD_KEYS; i++) {
+		struct dead_key *dead = &cache->dead_keys[i];
+
+		if ((mr && dead->rkey != mr->rkey) || iova >= dead->end ||
+		    dead->start >= iova + length)
+			continue;
+		found = true;
+		if (forget)
+			dead->end = 0;
+	}
 	pthread_mutex_unlock(&cache->lock);
 	return found;
 }
@@ -68,6 +78,7 @@ static bool is_dead(struct rdmareg_cache *cache, const struct ibv_mr *mr,
 /*
  * Adds placeholders to @held until the key that the driver offers next is a good
  * one. Their iova is far away, so an access meant for the last lease misses them.
+ * They keep the atomic right, as mlx5 may have other keys for MRs with it.
  * Returns 0 or an errno.
  */
 static int occupy_dead_keys(struct rdmareg_cache *cache, void *addr,
@@ -75,6 +86,9 @@ static int occupy_dead_keys(struct rdmareg_cache *cache, void *addr,
 			    struct placeholder **held)
 {
 	uint64_t iova = iova_of((uintptr_t)addr, access);
+	unsigned int dropped = RDMAREG_ACCESS_ZERO_BASED |
+			       RDMAREG_ACCESS_REMOTE_READ |
+			       RDMAREG_ACCESS_REMOTE_WRITE;
 
 	for (;;) {
 		struct placeholder *placeholder;
@@ -82,10 +96,10 @@ static int occupy_dead_keys(struct rdmareg_cache *cache, void *addr,
 
 		mr = ibv_reg_mr_iova2(cache->pd, addr, length,
 				      iova + (UINT64_C(1) << 62),
-				      access & ~RDMAREG_ACCESS_ZERO_BASED);
+				      access & ~dropped);
 		if (!mr)
 			return errno ?: EIO;
-		if (!is_dead(cache, mr, iova, true))
+		if (!is_dead(cache, mr, iova, length, true))
 			return ibv_dereg_mr(mr);
 		placeholder = malloc(sizeof(*placeholder));
 		if (!placeholder) {
@@ -105,11 +119,11 @@ struct ibv_mr *reg_mr_with_new_key(struct rdmareg_cache *cache, void *addr,
 	struct ibv_mr *mr = NULL;
 	int err = 0;
 
-	if (!(access & ACCESS_REMOTE))
+	if (!cache->repeats_keys || !(access & ACCESS_REMOTE))
 		return ibv_reg_mr_iova2(cache->pd, addr, length, iova, access);
 
 	while (!mr && !err) {
-		if (cache->repeats_keys)
+		if (is_dead(cache, NULL, iova, length, false))
 			err = occupy_dead_keys(cache, addr, length, access,
 					       &held);
 		if (err)
@@ -117,8 +131,8 @@ struct ibv_mr *reg_mr_with_new_key(struct rdmareg_cache *cache, void *addr,
 		mr = ibv_reg_mr_iova2(cache->pd, addr, length, iova, access);
 		if (!mr) {
 			err = errno ?: EIO;
-		} else if (is_dead(cache, mr, iova, false)) {
-			cache->repeats_keys = true;
+		} else if (is_dead(cache, mr, iova, length, false)) {
+			/* Another thread freed this key after the probe. */
 			err = ibv_dereg_mr(mr);
 			mr = NULL;
 		}
