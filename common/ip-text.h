@@ -4,16 +4,37 @@
 #define RDMAREG_COMMON_IP_TEXT_H
 
 #include <arpa/inet.h>
+#include <errno.h>
+#include <net/if.h>
 #include <stdio.h>
 #include <string.h>
 
 /*
- * Writes "192.0.2.1:80" or "[2001:db8::1]:80", without a port of 0. @addr is any
- * kind of sockaddr; one of another family leaves @text as it is.
+ * Writes "%eth0". The index stands in for an interface that is gone, or whose
+ * name is not safe to print in a terminal, a shell command or a URL.
+ */
+static inline void rdmareg_zone_text(uint32_t zone, char *text, size_t size)
+{
+	static const char safe[] = "abcdefghijklmnopqrstuvwxyz"
+				   "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._";
+	char name[IF_NAMESIZE];
+	int saved = errno;
+
+	if (if_indextoname(zone, name) && !name[strspn(name, safe)])
+		snprintf(text, size, "%%%s", name);
+	else
+		snprintf(text, size, "%%%u", zone);
+	errno = saved;
+}
+
+/*
+ * Writes "192.0.2.1:80", "[2001:db8::1]:80" or "[fe80::1%eth0]:80", without a
+ * port of 0. @addr is any kind of sockaddr; one of another family leaves @text
+ * as it is.
  */
 static inline void rdmareg_ip_text(const void *addr, char *text, size_t size)
 {
-	char ip[INET6_ADDRSTRLEN];
+	char ip[INET6_ADDRSTRLEN + IF_NAMESIZE];
 	struct sockaddr_in6 in6;
 	struct sockaddr_in in;
 	sa_family_t family;
@@ -27,6 +48,9 @@ static inline void rdmareg_ip_text(const void *addr, char *text, size_t size)
 	} else if (family == AF_INET6) {
 		memcpy(&in6, addr, sizeof(in6));
 		inet_ntop(AF_INET6, &in6.sin6_addr, ip, sizeof(ip));
+		if (in6.sin6_scope_id)
+			rdmareg_zone_text(in6.sin6_scope_id, ip + strlen(ip),
+					  sizeof(ip) - strlen(ip));
 		port = ntohs(in6.sin6_port);
 	} else {
 		return;
