@@ -233,6 +233,14 @@ static const struct rdmareg_cause_desc rdmareg_causes[] = {
 	      "this driver may touch memory after its key is dead, so this needs CAP_SYS_ADMIN"),
 	CAUSE(USER_LIMIT, ENOMEM, "user-limit",
 	      "this user would take %v bytes of kernel memory, and max_user_kmem allows %l"),
+	CAUSE(NEIGHBOURS_FULL, ENOBUFS, "neighbours-full",
+	      "the IPv%v neighbour table is full; raise its gc_thresh3 with sysctl"),
+	CAUSE(NEEDS_ZONE, EINVAL, "needs-zone",
+	      "the link-local address could be on several links; give its interface as the zone"),
+	CAUSE(BAD_ZONE, EINVAL, "bad-zone",
+	      "zone %v is no interface here, or was given with a listener's wildcard"),
+	CAUSE(MIXED_ZONES, EINVAL, "mixed-zones",
+	      "the source is on interface %v and the destination on interface %l"),
 };
 
 #undef CAUSE

@@ -1010,13 +1010,12 @@ void rdmareg_unpublish(struct rdmareg_attach_point *point);
  * Equal requests share one address, which stays cached after its last put. A hit
  * neither waits nor allocates.
  *
- * Context: Process context, but not an rdma_cm handler for an address event, nor
- * under a lock that one takes: the call needs the worker that runs those.
+ * Context: Process context.
  * Return: An address with a reference for the caller. -EINVAL or -EDESTADDRREQ
  * for a bad attribute; -EADDRNOTAVAIL for an empty GID index; -ENETUNREACH;
  * -EHOSTUNREACH; -ENOSPC if all the device's handles are held; -ESTALE if the
- * network keeps changing; -ETIMEDOUT, whatever the timeout, if that worker is
- * held up for 10 seconds; -EOPNOTSUPP on iWARP; -ENOMEM; or the driver's error.
+ * network keeps changing; -ENOBUFS if the neighbour table is full;
+ * -EOPNOTSUPP on iWARP; -ENOMEM; or the driver's error.
  */
 struct rdmareg_address *
 rdmareg_address_create(struct rdmareg_domain *domain,
@@ -1031,12 +1030,12 @@ rdmareg_address_create(struct rdmareg_domain *domain,
  * @timeout_ms: for finding the next hop's MAC address
  * @err: gets the cause of a failure
  *
- * It takes the route's source GID and hop limit, and RoCE v2.
+ * It takes a route by the domain's device, that route's source GID and hop limit,
+ * and RoCE v2.
  *
- * Context: Process context, but not an rdma_cm handler for an address event, nor
- * under a lock that one takes: the call needs the worker that runs those.
- * Return: As rdmareg_address_create(); -EAFNOSUPPORT; or -EXDEV if the route
- * leaves by another device.
+ * Context: Process context.
+ * Return: As rdmareg_address_create(); -EAFNOSUPPORT; or -EXDEV if only another
+ * device has a route.
  */
 struct rdmareg_address *
 rdmareg_address_resolve(struct rdmareg_domain *domain,
@@ -1055,8 +1054,7 @@ rdmareg_address_resolve(struct rdmareg_domain *domain,
  *
  * It keeps the traffic class and flow label, and takes the route's hop limit.
  *
- * Context: Process context, but not an rdma_cm handler for an address event, nor
- * under a lock that one takes: the call needs the worker that runs those.
+ * Context: Process context.
  * Return: As rdmareg_address_create().
  */
 struct rdmareg_address *
@@ -1071,8 +1069,7 @@ rdmareg_address_from_wc(struct rdmareg_domain *domain, u32 port,
  * @timeout_ms: for finding the next hop's MAC address
  * @err: gets the cause of a failure
  *
- * Context: Process context, but not an rdma_cm handler for an address event, nor
- * under a lock that one takes: the call needs the worker that runs those.
+ * Context: Process context.
  * Return: As rdmareg_address_from_wc().
  */
 struct rdmareg_address *
@@ -1282,8 +1279,9 @@ rdmareg_conn_accept(struct rdmareg_domain *domain,
  * Context: Process context, but not an rdma_cm handler for an address event, nor
  * under a lock that one takes: the call needs the worker that runs those.
  * Return: A conn, which keeps @domain alive. -ECONNREFUSED; -ENETUNREACH;
- * -EHOSTUNREACH; -ETIMEDOUT; -EXDEV if the route leaves by another device;
- * -EINVAL; -ENOMEM; or the driver's error.
+ * -EHOSTUNREACH; -ETIMEDOUT; -EXDEV if only another device has a route;
+ * -ENOBUFS if the neighbour table is full; -EINVAL; -ENOMEM; or the driver's
+ * error.
  */
 struct rdmareg_conn *
 rdmareg_conn_connect(struct rdmareg_domain *domain, const struct sockaddr *dst,

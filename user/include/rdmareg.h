@@ -563,10 +563,11 @@ rdmareg_address_create(struct rdmareg_domain *domain,
  * @attr: options, or NULL; its own destination is not used
  * @timeout_ms: for finding the next hop's MAC address
  *
- * It takes the route's source GID and hop limit, and RoCE v2.
+ * It takes a route by the domain's device, that route's source GID and hop limit,
+ * and RoCE v2.
  *
- * Return: As rdmareg_address_create(); EXDEV if the route leaves by another
- * device.
+ * Return: As rdmareg_address_create(); EXDEV if only another device has a
+ * route.
  */
 struct rdmareg_address *
 rdmareg_address_resolve(struct rdmareg_domain *domain,
@@ -738,7 +739,8 @@ struct rdmareg_op {
  * @timeout_ms: for the whole of it
  *
  * Return: A conn, which keeps @domain alive, or NULL: ECONNREFUSED,
- * ENETUNREACH, EHOSTUNREACH, or EXDEV if the route leaves by another device.
+ * ENETUNREACH, EHOSTUNREACH, ENOBUFS if the neighbour table is full, or EXDEV if
+ * only another device has a route.
  */
 struct rdmareg_conn *
 rdmareg_conn_connect(struct rdmareg_domain *domain, const struct sockaddr *dst,

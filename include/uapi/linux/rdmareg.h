@@ -182,6 +182,14 @@
  *	after they are unpinned, so that path needs CAP_SYS_ADMIN
  * @RDMAREG_CAUSE_USER_LIMIT: ENOMEM, the user's objects would take value bytes of
  *	kernel memory, and may take limit
+ * @RDMAREG_CAUSE_NEIGHBOURS_FULL: ENOBUFS, the kernel's neighbour table for IP
+ *	version value has no room for the next hop
+ * @RDMAREG_CAUSE_NEEDS_ZONE: EINVAL, a link-local address without a zone could
+ *	be on several links
+ * @RDMAREG_CAUSE_BAD_ZONE: EINVAL, zone value is no interface, or was given with
+ *	a listener's wildcard
+ * @RDMAREG_CAUSE_MIXED_ZONES: EINVAL, the source has zone value and the
+ *	destination has zone limit
  *
  * Each cause has one errno, given first. "value" and "limit" are the fields of
  * &struct rdmareg_error. New causes are added at the end, so expect unknown
@@ -301,6 +309,10 @@ enum rdmareg_cause {
 	RDMAREG_CAUSE_NEEDS_REMOTE_WRITE,
 	RDMAREG_CAUSE_LATE_ACCESS,
 	RDMAREG_CAUSE_USER_LIMIT,
+	RDMAREG_CAUSE_NEIGHBOURS_FULL,
+	RDMAREG_CAUSE_NEEDS_ZONE,
+	RDMAREG_CAUSE_BAD_ZONE,
+	RDMAREG_CAUSE_MIXED_ZONES,
 };
 
 /**
@@ -352,6 +364,9 @@ enum rdmareg_access {
  * struct rdmareg_sockaddr - a struct sockaddr_in or sockaddr_in6, padded
  * @family: AF_INET, AF_INET6, or AF_UNSPEC for "not given"
  * @data: the rest of that struct
+ *
+ * An IPv4-mapped IPv6 address means the IPv4 address. A zone (sin6_scope_id)
+ * confines a call to that interface, and is set in link-local results.
  */
 struct rdmareg_sockaddr {
 	__u16 family;
