@@ -549,8 +549,8 @@ int rdmareg_token_parse(const char *text, struct rdmareg_token *token);
  *
  * Return: An address with a reference for the caller, or NULL: EINVAL or
  * EDESTADDRREQ for an attribute, EADDRNOTAVAIL for an empty GID index,
- * ENETUNREACH, EHOSTUNREACH, or ENOSPC if all the device's handles are held.
- * Whatever the timeout, ETIMEDOUT if the kernel's resolver is stuck for 10 s.
+ * ENETUNREACH, EHOSTUNREACH, ENOBUFS if the neighbour table is full, or ENOSPC
+ * if all the device's handles are held.
  */
 struct rdmareg_address *
 rdmareg_address_create(struct rdmareg_domain *domain,
