@@ -227,6 +227,18 @@ TEST_F(lib, null_for_another_argument_is_a_cause)
 	EXPECT_MISSING(rdmareg_dgram_send(dgram, NULL, 1, 1, "x", 1, 1));
 }
 
+TEST(a_program_of_the_first_release_can_list_devices)
+{
+	size_t first_size = offsetof(struct rdmareg_device_info, dma);
+	struct rdmareg_device_info *devices;
+
+	ASSERT_EQ(1, rdmareg_list_devices(&devices, first_size));
+	EXPECT_STREQ(rig_device(), devices->name);
+	free(devices);
+	EXPECT_FAILS(rdmareg_list_devices(&devices, first_size - 1), EINVAL,
+		     SHORT_STRUCT);
+}
+
 TEST_F(lib, a_size_past_32_bits_is_not_cut_short)
 {
 	struct rdmareg_conn *conn = self->pair.peer_conn;

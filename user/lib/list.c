@@ -76,8 +76,10 @@ static int open_and_fetch(struct listing *list)
 
 int rdmareg_list_devices(struct rdmareg_device_info **devices, size_t size)
 {
-	struct listing list = { RDMAREG_IOC_LIST_DEVICES, sizeof(**devices),
-				size, NULL, 0 };
+	/* The struct was first released without its last members. */
+	struct listing list = { RDMAREG_IOC_LIST_DEVICES,
+				offsetof(struct rdmareg_device_info, dma), size,
+				NULL, 0 };
 	int ret = devices ? open_and_fetch(&list) : rr_missing("devices");
 
 	if (ret < 0)
