@@ -41,6 +41,17 @@ static inline void rdmareg_vm_flags_mod(struct vm_area_struct *vma,
 #endif
 }
 
+static inline long rdmareg_pin_user_pages(unsigned long addr,
+					  unsigned long npages,
+					  unsigned int gup, struct page **pages)
+{
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 5, 0)
+	return pin_user_pages(addr, npages, gup, pages);
+#else
+	return pin_user_pages(addr, npages, gup, pages, NULL);
+#endif
+}
+
 static inline void
 rdmareg_hrtimer_setup(struct hrtimer *timer,
 		      enum hrtimer_restart (*function)(struct hrtimer *),

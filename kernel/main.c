@@ -69,4 +69,5 @@ static void __exit rdmareg_exit(void)
 module_exit(rdmareg_exit);
 
 MODULE_DESCRIPTION("RDMA memory registration and address handles");
+MODULE_SOFTDEP("pre: rdmareg_watch");
 MODULE_LICENSE("Dual BSD/GPL");

@@ -19,8 +19,8 @@
 #include "../core/charge.h"
 #include "../core/error.h"
 
+struct rdmareg_ended;
 struct rdmareg_handle;
-struct rdmareg_watches;
 
 /* One open of the device. */
 struct rdmareg_file {
@@ -29,7 +29,7 @@ struct rdmareg_file {
 	struct xarray handles; /* its lock also guards their fields */
 	unsigned int endpoints; /* under that lock */
 	struct mutex unplug_lock; /* held while a removal empties handles */
-	struct rdmareg_watches *watches; /* set once, if at all */
+	struct rdmareg_ended *ended; /* set once, if at all */
 	wait_queue_head_t poll;
 	struct list_head node; /* in the list of all files */
 };
@@ -131,12 +131,18 @@ bool rdmareg_handle_usage(struct rdmareg_file *file, unsigned long *id,
 /* fdinfo.c */
 void rdmareg_show_fdinfo(struct seq_file *m, struct file *filp);
 
-/* watch.c */
-int rdmareg_watches_mmap(struct rdmareg_file *file, struct vm_area_struct *vma);
-bool rdmareg_watches_ready(struct rdmareg_file *file);
-/* Counts the slots and those that are armed, and returns the bytes charged. */
-size_t rdmareg_watches_usage(struct rdmareg_file *file, u32 *slots, u32 *armed);
-void rdmareg_watches_destroy(struct rdmareg_file *file);
+/* ended.c. Each does nothing until the process has mapped the bitmap. */
+int rdmareg_ended_mmap(struct rdmareg_file *file, struct vm_area_struct *vma);
+/* Before a region is made under handle @id. */
+void rdmareg_ended_clear(struct rdmareg_file *file, u32 id);
+void rdmareg_ended_mark(struct rdmareg_file *file, u32 id);
+/* After a domain's revocation. */
+void rdmareg_ended_mark_all(struct rdmareg_file *file);
+/* Before a removal takes the object of handle @id. Any context. */
+void rdmareg_ended_mark_removed(struct rdmareg_file *file, u32 id);
+__poll_t rdmareg_ended_poll(struct rdmareg_file *file);
+size_t rdmareg_ended_charged(struct rdmareg_file *file);
+void rdmareg_ended_destroy(struct rdmareg_file *file);
 
 /* ioctl.c */
 long rdmareg_ioctl(struct file *filp, unsigned int nr, unsigned long arg);
@@ -189,8 +195,5 @@ int rdmareg_ioctl_reap(struct rdmareg_call *call);
 int rdmareg_ioctl_receive(struct rdmareg_call *call);
 int rdmareg_ioctl_attach(struct rdmareg_call *call);
 int rdmareg_ioctl_query_span(struct rdmareg_call *call);
-int rdmareg_ioctl_watch_table(struct rdmareg_call *call);
-int rdmareg_ioctl_watch(struct rdmareg_call *call);
-int rdmareg_ioctl_watch_events(struct rdmareg_call *call);
 
 #endif

@@ -50,8 +50,8 @@ void rdmareg_show_fdinfo(struct seq_file *m, struct file *filp)
 	u32 shown[RDMAREG_SHOWN_DOMAINS] = {};
 	u64 pinned = 0, charged = 0;
 	struct rdmareg_usage usage;
-	u32 slots, armed, i;
 	unsigned long id;
+	u32 i;
 
 	for (id = 0; rdmareg_handle_usage(file, &id, &usage); id++) {
 		if (fatal_signal_pending(current))
@@ -63,14 +63,12 @@ void rdmareg_show_fdinfo(struct seq_file *m, struct file *filp)
 			rdmareg_show_domain(m, shown, &usage);
 		cond_resched();
 	}
-	charged += rdmareg_watches_usage(file, &slots, &armed);
+	charged += rdmareg_ended_charged(file);
 
 	for (i = 0; i < ARRAY_SIZE(counts); i++)
 		if (rdmareg_count_names[i])
 			rdmareg_show_number(m, rdmareg_count_names[i],
 					    counts[i]);
-	rdmareg_show_number(m, "watch-slots", slots);
-	rdmareg_show_number(m, "watches", armed);
 	rdmareg_show_number(m, "pinned", pinned);
 	rdmareg_show_number(m, "charged", charged);
 	rdmareg_show_number(m, "user-charged",

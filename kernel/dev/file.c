@@ -50,8 +50,8 @@ static int rdmareg_release(struct inode *inode, struct file *filp)
 	list_del(&file->node);
 	mutex_unlock(&files_lock);
 
-	rdmareg_watches_destroy(file);
 	rdmareg_handles_destroy(file);
+	rdmareg_ended_destroy(file);
 	rdmareg_account_put(file->account);
 	mmdrop(file->mm);
 	mutex_destroy(&file->unplug_lock);
@@ -64,14 +64,13 @@ static __poll_t rdmareg_poll(struct file *filp, poll_table *wait)
 	struct rdmareg_file *file = filp->private_data;
 
 	poll_wait(filp, &file->poll, wait);
-	if (rdmareg_watches_ready(file) || rdmareg_handles_ready(file))
-		return EPOLLIN | EPOLLRDNORM;
-	return 0;
+	return rdmareg_ended_poll(file) |
+	       (rdmareg_handles_ready(file) ? EPOLLIN | EPOLLRDNORM : 0);
 }
 
 static int rdmareg_mmap(struct file *filp, struct vm_area_struct *vma)
 {
-	return rdmareg_watches_mmap(filp->private_data, vma);
+	return rdmareg_ended_mmap(filp->private_data, vma);
 }
 
 void rdmareg_file_notify(void *context)

@@ -13,6 +13,8 @@
 #define RDMAREG_MAX_HANDLES SZ_1M
 #define RDMAREG_MAX_ENDPOINTS 1024
 
+static_assert(RDMAREG_MAX_HANDLES < RDMAREG_ENDED_SIZE * BITS_PER_BYTE);
+
 /* Marks the handles that poll must ask. */
 #define RDMAREG_ENDPOINT_MARK XA_MARK_1
 
@@ -160,6 +162,7 @@ int rdmareg_handle_reserve(struct rdmareg_call *call,
 	handle->next = call->created;
 	call->created = handle;
 	*id = handle->id;
+	rdmareg_ended_clear(call->file, handle->id);
 	return 0;
 }
 
@@ -352,6 +355,7 @@ static bool rdmareg_handle_take(struct rdmareg_file *file, unsigned long id,
 	found = handle && handle->domain &&
 		rdmareg_domain_removed(handle->domain);
 	if (found) {
+		rdmareg_ended_mark_removed(file, id);
 		*taken = *handle;
 		handle->state = RDMAREG_HANDLE_UNPLUGGED;
 		handle->ref.object = NULL;

@@ -25,9 +25,6 @@ union rdmareg_cmd {
 	struct rdmareg_ioc_reap reap;
 	struct rdmareg_ioc_receive receive;
 	struct rdmareg_ioc_attach attach;
-	struct rdmareg_ioc_watch_table watch_table;
-	struct rdmareg_ioc_watch watch;
-	struct rdmareg_ioc_watch_events watch_events;
 };
 
 struct rdmareg_command {
@@ -50,7 +47,14 @@ static int rdmareg_ioctl_destroy(struct rdmareg_call *call)
 
 static int rdmareg_ioctl_revoke(struct rdmareg_call *call)
 {
-	return call->target.kind->revoke(call->target.object, &call->err);
+	const struct rdmareg_ioc *cmd = call->cmd;
+	int ret;
+
+	rdmareg_ended_mark(call->file, cmd->handle);
+	ret = call->target.kind->revoke(call->target.object, &call->err);
+	if (call->target.kind->type == RDMAREG_TYPE_DOMAIN)
+		rdmareg_ended_mark_all(call->file);
+	return ret;
 }
 
 /* @last is the field that ended the struct, @member, when it was released. */
@@ -109,10 +113,6 @@ static const struct rdmareg_command rdmareg_commands[] = {
 		.flags = RDMAREG_ATTACH_READ_ONLY),
 	COMMAND(QUERY_SPAN, query_span, query, info,
 		.types = RDMAREG_TYPE_BIT(SPAN)),
-	COMMAND(WATCH_TABLE, watch_table, watch_table, reserved),
-	COMMAND(WATCH, watch, watch, out_generation, .outputs = true),
-	COMMAND(WATCH_EVENTS, watch_events, watch_events, reserved,
-		.outputs = true),
 	COMMAND(WINDOW_CREATE, window_create, region_create, deadline_ms,
 		.types = REGION, .outputs = true,
 		.flags = RDMAREG_REGION_CREATE_IOVA),
@@ -132,7 +132,8 @@ static const struct rdmareg_command *rdmareg_command(unsigned int nr)
 	if (index >= ARRAY_SIZE(rdmareg_commands))
 		return NULL;
 	index = array_index_nospec(index, ARRAY_SIZE(rdmareg_commands));
-	return &rdmareg_commands[index];
+	return rdmareg_commands[index].handler ? &rdmareg_commands[index] :
+						 NULL;
 }
 
 /* Checks the header, and looks up its handle. */

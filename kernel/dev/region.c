@@ -262,6 +262,7 @@ int rdmareg_ioctl_deadline(struct rdmareg_call *call)
 {
 	const struct rdmareg_ioc_deadline *cmd = call->cmd;
 
+	rdmareg_ended_mark(call->file, cmd->hdr.handle);
 	return rdmareg_region_set_deadline(call->target.object,
 					   cmd->deadline_ms, &call->err);
 }

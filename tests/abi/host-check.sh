@@ -17,7 +17,7 @@ cache=user/include/rdmareg-cache.h
 map=user/lib/librdmareg.map
 
 enter_copy() {
-	cp -r --parents include user/include "$map" kernel/dev tests/abi/baseline \
+	cp -r --parents include user/include "$map" kernel/{dev,watch} tests/abi/baseline \
 		build/lib "$scratch"
 	cp "$symvers" "$scratch/Module.symvers"
 	cd "$scratch" || return

@@ -34,6 +34,11 @@ FIXTURE_TEARDOWN(abi)
 	scene_close(&self->scene);
 }
 
+static int fd_of(FIXTURE_DATA(abi) * self)
+{
+	return scene_fd(&self->scene, self->call.nr);
+}
+
 static void remember(FIXTURE_DATA(abi) * self)
 {
 	self->good = self->call;
@@ -52,8 +57,8 @@ static bool refused_at(FIXTURE_DATA(abi) * self, void *arg, int errnum,
 		       int cause)
 {
 	struct call *call = &self->call;
-	bool ok = call_gave(call, call_make_at(self->scene.fd, call, arg),
-			    errnum, cause);
+	bool ok = call_gave(call, call_make_at(fd_of(self), call, arg), errnum,
+			    cause);
 
 	if (!scene_is_unchanged(&self->scene, &self->before)) {
 		ok = complain("a failed %s had an effect",
@@ -67,7 +72,7 @@ static bool refused_at(FIXTURE_DATA(abi) * self, void *arg, int errnum,
 
 static bool works(FIXTURE_DATA(abi) * self)
 {
-	return call_works(self->scene.fd, &self->call) &&
+	return call_works(fd_of(self), &self->call) &&
 	       scene_shows_effect(&self->scene, &self->call);
 }
 
@@ -82,18 +87,24 @@ static bool is_all(const uint8_t *bytes, size_t length, uint8_t value)
 	return bytes[0] == value && !memcmp(bytes, bytes + 1, length - 1);
 }
 
-TEST_F(abi, no_ioctl_exists_outside_the_table)
+TEST_F(abi, no_ioctl_exists_outside_the_table_or_on_the_other_node)
 {
+	const int fds[] = { self->scene.fd, self->scene.watch_fd };
+
 	for (unsigned int n = RDMAREG_IOC_BASE; n <= _IOC_NRMASK; n++) {
 		unsigned int nr = _IO(RDMAREG_IOC_TYPE, n);
 
-		if (ioctl_spec(nr))
-			continue;
-		call_init(&self->call, nr, 0);
-		EXPECT_TRUE(call_gave(&self->call,
-				      call_make(self->scene.fd, &self->call),
-				      ENOTTY, RDMAREG_CAUSE_UNKNOWN_COMMAND));
-		EXPECT_EQ(nr, self->call.err.value);
+		for (size_t i = 0; i < ARRAY_SIZE(fds); i++) {
+			if (ioctl_spec(nr) &&
+			    fds[i] == scene_fd(&self->scene, nr))
+				continue;
+			call_init(&self->call, nr, 0);
+			EXPECT_TRUE(call_gave(&self->call,
+					      call_make(fds[i], &self->call),
+					      ENOTTY,
+					      RDMAREG_CAUSE_UNKNOWN_COMMAND));
+			EXPECT_EQ(nr, self->call.err.value);
+		}
 	}
 }
 
@@ -107,7 +118,7 @@ TEST_F(abi, the_struct_of_a_foreign_ioctl_is_left_alone)
 		for (size_t j = 0; j < ARRAY_SIZE(foreign); j++) {
 			call_init(&self->call, foreign[j], 0);
 			EXPECT_TRUE(call_gave(&self->call,
-					      call_make(self->scene.fd,
+					      call_make(fd_of(self),
 							&self->call),
 					      ENOTTY, RDMAREG_CAUSE_NONE));
 		}
@@ -264,7 +275,7 @@ TEST_F(abi, a_read_only_struct_is_refused_if_it_has_outputs)
 			EXPECT_REFUSED_AT(self->page, EFAULT, BAD_POINTER);
 			EXPECT_TRUE(works(self));
 		} else {
-			EXPECT_EQ(0, call_make_at(self->scene.fd, &self->call,
+			EXPECT_EQ(0, call_make_at(fd_of(self), &self->call,
 						  self->page));
 			EXPECT_TRUE(scene_shows_effect(&self->scene,
 						       &self->call));
@@ -452,7 +463,7 @@ TEST_F(abi, handles_in_a_body_are_checked_too)
 	EXPECT_REFUSED(ENOENT, STALE_HANDLE);
 	EXPECT_TRUE(refuses_other_types(self, &self->call.data.op.address,
 					1U << RDMAREG_TYPE_ADDRESS));
-	EXPECT_TRUE(call_works(self->scene.fd, &self->call));
+	EXPECT_TRUE(call_works(fd_of(self), &self->call));
 }
 
 TEST_F(abi, a_listener_descriptor_must_be_an_open_of_the_device)
@@ -555,7 +566,7 @@ TEST_F(abi, a_child_of_fork_is_refused_every_ioctl)
 		child = fork_or_die();
 		if (!child)
 			_exit(!call_gave(&self->call,
-					 call_make(self->scene.fd, &self->call),
+					 call_make(fd_of(self), &self->call),
 					 EPERM, RDMAREG_CAUSE_OTHER_PROCESS));
 		EXPECT_TRUE(child_succeeded(child));
 		EXPECT_TRUE(scene_is_unchanged(&self->scene, &self->before));

@@ -103,8 +103,9 @@ static bool descriptor_is_useless(const struct scene *scene)
 	for (int i = 0; i < IOCTL_COUNT; i++) {
 		call_init(&call, ioctl_specs[i].nr,
 			  ioctl_specs[i].types ? scene->region : 0);
-		ok &= call_gave(&call, call_make(scene->fd, &call), EPERM,
-				RDMAREG_CAUSE_OTHER_PROCESS);
+		ok &= call_gave(&call,
+				call_make(scene_fd(scene, call.nr), &call),
+				EPERM, RDMAREG_CAUSE_OTHER_PROCESS);
 	}
 	call_init(&call, RDMAREG_IOC_ACCEPT, raw_domain(fd));
 	call.accept.listener_fd = scene->fd;
@@ -220,7 +221,7 @@ TEST_F(user, finds_no_kernel_address_in_any_output)
 		    spec->nr == RDMAREG_IOC_QUERY_SPAN)
 			continue;
 		scene_stage(&scene, &call, spec->nr);
-		ASSERT_TRUE(call_works(scene.fd, &call));
+		ASSERT_TRUE(call_works(scene_fd(&scene, call.nr), &call));
 		ASSERT_TRUE(scene_shows_effect(&scene, &call));
 		if (spec->nr == RDMAREG_IOC_QUERY_ADDRESS)
 			clear_vlan(&call.data.address);
@@ -231,7 +232,7 @@ TEST_F(user, finds_no_kernel_address_in_any_output)
 		if (spec->types & ~(1U << RDMAREG_TYPE_DOMAIN))
 			continue;
 		call_init(&call, spec->nr, spec->types ? scene.domain : 0);
-		call_make(scene.fd, &call);
+		call_make(scene_fd(&scene, call.nr), &call);
 		EXPECT_TRUE(has_no_kernel_address(spec->name, &call.err,
 						  sizeof(call.err)));
 	}
@@ -344,7 +345,7 @@ TEST_F(user, has_one_limit_on_kernel_memory_for_all_objects_and_processes)
 	static const unsigned int makers[] = {
 		RDMAREG_IOC_REGION_CREATE, RDMAREG_IOC_ADDRESS_RESOLVE,
 		RDMAREG_IOC_LISTEN,	   RDMAREG_IOC_CONNECT,
-		RDMAREG_IOC_DGRAM_CREATE,  RDMAREG_IOC_WATCH_TABLE,
+		RDMAREG_IOC_DGRAM_CREATE,
 	};
 	int limit = open(MAX_USER_KMEM, O_WRONLY | O_CLOEXEC);
 	static struct scene scene;

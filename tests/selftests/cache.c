@@ -431,20 +431,20 @@ FIXTURE(no_module) {
 
 FIXTURE_SETUP(no_module)
 {
-	ASSERT_TRUE(rig_run("rmmod rdmareg"));
+	ASSERT_TRUE(rig_run("rmmod rdmareg_watch"));
 	loopback_open(&self->loopback);
 }
 
 FIXTURE_TEARDOWN_PARENT(no_module)
 {
-	EXPECT_TRUE(rig_run("insmod \"$RDMAREG_MODULE_DIR/rdmareg.ko\""));
+	EXPECT_TRUE(rig_run("insmod \"$RDMAREG_MODULE_DIR/rdmareg_watch.ko\""));
 }
 
 TEST_F(no_module, creation_fails_and_says_to_load_it)
 {
 	EXPECT_NOT_MADE(rdmareg_cache_create_verbs(self->loopback.pd, NULL),
 			ENOENT, NO_MODULE);
-	EXPECT_NE(NULL, strstr(rdmareg_last_error(), "module is not loaded"));
+	EXPECT_NE(NULL, strstr(rdmareg_last_error(), "modprobe rdmareg_watch"));
 }
 
 TEST_HARNESS_MAIN

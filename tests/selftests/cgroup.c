@@ -238,7 +238,7 @@ TEST_F(memory, queues_watch_tables_and_windows_are_charged)
 
 	call_init(&call, RDMAREG_IOC_WATCH_TABLE, 0);
 	call.watch_table.slots = 1 << 18;
-	call_must(fd, &call);
+	call_must(raw_open_watch(), &call);
 	EXPECT_LT(most, memory_added());
 
 	for (int i = 0; i < 256; i++)

@@ -235,11 +235,11 @@ TEST_F(holders, fdinfo_counts_handles_pins_and_charges)
 	EXPECT_EQ(1, field(fd, "dgrams"));
 
 	scene_stage(scene, &call, RDMAREG_IOC_WATCH);
-	call_must(fd, &call);
-	EXPECT_EQ(call.watch.slot + 1, field(fd, "watch-slots"));
-	EXPECT_EQ(1, field(fd, "watches"));
+	call_must(scene->watch_fd, &call);
+	EXPECT_EQ(call.watch.slot + 1, field(scene->watch_fd, "watch-slots"));
+	EXPECT_EQ(1, field(scene->watch_fd, "watches"));
 	buffer_free((void *)(uintptr_t)call.watch.addr, PAGE);
-	EXPECT_EQ(0, field(fd, "watches"));
+	EXPECT_EQ(0, field(scene->watch_fd, "watches"));
 
 	/* A window pins nothing more. */
 	scene_stage(scene, &call, RDMAREG_IOC_WINDOW_CREATE);
@@ -271,9 +271,6 @@ TEST(a_lone_descriptor_has_all_of_its_users_charge)
 	call_must(fd, &call);
 	call_init(&call, RDMAREG_IOC_LISTEN, 0);
 	call.listen.local.family = AF_INET;
-	call_must(fd, &call);
-	call_init(&call, RDMAREG_IOC_WATCH_TABLE, 0);
-	call.watch_table.slots = 1;
 	call_must(fd, &call);
 	EXPECT_LT(64 * KIB, field(fd, "charged"));
 	EXPECT_EQ(field(fd, "user-charged"), field(fd, "charged"));

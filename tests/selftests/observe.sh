@@ -62,6 +62,7 @@ shows_the_tour() {
 		address_free domain=$domain id=6 port=1 dgid=2001:db8:70::2
 		watch_start slot=5 addr=0x+([0-9a-f]) length=4096
 		watch_fire slot=5 addr=0x+([0-9a-f]) length=4096
+		watch_check slot=5 addr=0x+([0-9a-f]) length=4096 kept=0
 		watch_stop slot=5 addr=0x+([0-9a-f]) length=4096
 		attach_point_create domain=+([0-9]) id=1 name=test
 		attach_point_free domain=+([0-9]) id=1 name=test

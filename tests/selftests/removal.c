@@ -65,6 +65,9 @@ static bool answers_without_a_device(int fd, struct call *call)
 	case RDMAREG_IOC_REGION_DESTROY_BATCH:
 	case RDMAREG_IOC_WATCH:
 	case RDMAREG_IOC_WATCH_EVENTS:
+	case RDMAREG_IOC_WATCH_RECORD:
+	case RDMAREG_IOC_WATCH_CHECK:
+	case RDMAREG_IOC_WATCH_LIST:
 		return call_works(fd, call);
 	case RDMAREG_IOC_WATCH_TABLE:
 		return call_gave(call, call_make(fd, call), EEXIST,
@@ -107,7 +110,9 @@ TEST_F(removal, objects_give_enodev_and_can_be_closed_and_the_module_unloads)
 	EXPECT_EQ(self->pinned, pinned_pages());
 	EXPECT_EQ(0, vm_pin());
 	for (int i = 0; i < IOCTL_COUNT; i++)
-		EXPECT_TRUE(answers_without_a_device(scene->fd, &calls[i]));
+		EXPECT_TRUE(answers_without_a_device(scene_fd(scene,
+							      calls[i].nr),
+						     &calls[i]));
 
 	for (int type = RDMAREG_TYPE_DOMAIN; type <= RDMAREG_TYPE_DGRAM;
 	     type++) {

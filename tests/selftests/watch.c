@@ -60,7 +60,7 @@ static int map_error(int fd, size_t length, int prot, int flags, off_t offset)
 
 FIXTURE_SETUP(watch)
 {
-	self->fd = raw_open();
+	self->fd = raw_open_watch();
 	self->buf = buffer_new(4 * PAGE, 1);
 	ASSERT_EQ(0, make_table(self->fd, &self->call, SLOTS));
 	self->table = mmap(NULL, TABLE_SIZE, PROT_READ, MAP_SHARED, self->fd,
@@ -115,7 +115,7 @@ TEST_F(watch, a_slot_that_is_set_again_forgets_its_range_and_its_value)
 TEST_F(watch, each_bad_argument_has_its_cause)
 {
 	struct call *call = &self->call;
-	int bare = raw_open();
+	int bare = raw_open_watch();
 
 	EXPECT_GIVES(set(self->fd, call, SLOTS, self->buf, 1), EINVAL,
 		     BAD_SLOT);

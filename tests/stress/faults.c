@@ -128,7 +128,10 @@ static void stage(struct sweep *sweep)
 
 	sweep->view = *sweep->scene;
 	if (wants_own_descriptor(sweep->nr)) {
-		sweep->view.fd = raw_open();
+		if (ioctl_spec(sweep->nr)->watch)
+			sweep->view.watch_fd = raw_open_watch();
+		else
+			sweep->view.fd = raw_open();
 		scene_stage(&sweep->view, call, sweep->nr);
 	} else {
 		scene_stage(sweep->scene, call, sweep->nr);
@@ -214,6 +217,8 @@ static bool tidy(struct sweep *sweep, const struct flaky_census *want)
 
 	if (sweep->view.fd != scene->fd)
 		close(sweep->view.fd);
+	if (sweep->view.watch_fd != scene->watch_fd)
+		close(sweep->view.watch_fd);
 	stop_connector(scene);
 	destroy_after(scene->fd, SCENE_HANDLES);
 	return eventually(peer_is_tidy(scene, want)) || census_returns_to(want);
@@ -336,7 +341,7 @@ static bool survives(struct sweep *sweep, unsigned int nth,
 	snapshot_take(sweep->scene, &before);
 
 	arm(sweep->mode, nth);
-	ret = call_make(sweep->view.fd, &sweep->call);
+	ret = call_make(scene_fd(&sweep->view, sweep->nr), &sweep->call);
 	*struck = disarm();
 	sweep->faults += *struck;
 	if (!ret)
@@ -354,7 +359,8 @@ static bool survives(struct sweep *sweep, unsigned int nth,
 		ok &= tidy(sweep, census);
 		stage(sweep);
 	}
-	ok &= call_works(sweep->view.fd, &sweep->call) && did_its_job(sweep);
+	ok &= call_works(scene_fd(&sweep->view, sweep->nr), &sweep->call) &&
+	      did_its_job(sweep);
 	return ok & tidy(sweep, census);
 }
 
@@ -503,7 +509,7 @@ static uint32_t make(struct scene *scene, unsigned int nr)
 	struct call call;
 
 	scene_stage(scene, &call, nr);
-	return call_must(scene->fd, &call);
+	return call_must(scene_fd(scene, nr), &call);
 }
 
 /* Adds what a scene lacks, but for a span, and gives the last handle. */
@@ -564,8 +570,10 @@ TEST_F_TIMEOUT(teardown, closing_needs_no_memory, LIMIT_S)
 
 	arm(FLAKY_NO_MEMORY, 0);
 	close(scene->fd);
+	close(scene->watch_fd);
 	EXPECT_TRUE(was_starved());
 	scene->fd = -1;
+	scene->watch_fd = -1;
 	EXPECT_EQ(PAGE, vm_pin());
 }
 

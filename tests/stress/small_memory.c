@@ -276,10 +276,12 @@ FILL(listeners_with_room_for_many_requests)
 FILL(watch_tables_with_every_slot_set)
 {
 	uint8_t *buf = buffer_reserve(PAGE);
-	int fd = open_as_user();
 	long count = 0;
 
-	for (;; fd = raw_open(), count++) {
+	open_as_user();
+	for (;; count++) {
+		int fd = raw_open_watch();
+
 		call_init(&call, RDMAREG_IOC_WATCH_TABLE, 0);
 		call.watch_table.slots = WATCH_SLOTS;
 		if (call_make(fd, &call))

@@ -88,7 +88,7 @@ static void tour_span(void)
 static void tour_watch(void)
 {
 	void *page = buffer_new(PAGE, 1);
-	int fd = raw_open();
+	int fd = raw_open_watch();
 	struct call call;
 
 	call_init(&call, RDMAREG_IOC_WATCH_TABLE, 0);
@@ -99,7 +99,12 @@ static void tour_watch(void)
 	call.watch.length = PAGE;
 	call.watch.slot = 5;
 	call_must(fd, &call);
+	call_init(&call, RDMAREG_IOC_WATCH_RECORD, 0);
+	call.frames.slot = 5;
+	call_must(fd, &call);
 	buffer_free(page, PAGE);
+	call.nr = RDMAREG_IOC_WATCH_CHECK;
+	call_must(fd, &call);
 	close(fd);
 }
 

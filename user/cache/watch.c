@@ -11,7 +11,7 @@ int watches_open(struct watches *watches, uint32_t slots)
 	void *table;
 	int ret;
 
-	watches->fd = rr_open();
+	watches->fd = rr_open_watch();
 	if (watches->fd < 0)
 		return watches->fd;
 	ret = rr_ioctl(watches->fd, RDMAREG_IOC_WATCH_TABLE, &cmd.hdr,

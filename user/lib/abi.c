@@ -18,6 +18,25 @@ int rr_open(void)
 	return rr_fail(RDMAREG_CAUSE_SYSTEM, errno, 0);
 }
 
+int rr_open_watch(void)
+{
+	int fd = open(RDMAREG_WATCH_PATH, O_RDWR | O_CLOEXEC);
+
+	if (fd >= 0)
+		return fd;
+	if (errno == ENOENT || errno == ENODEV || errno == ENXIO)
+		return rr_fail_because(
+			RDMAREG_CAUSE_NO_MODULE,
+			"there is no " RDMAREG_WATCH_PATH
+			"; run 'sudo modprobe rdmareg_watch', and pass that node to any container");
+	if (errno == EACCES || errno == EPERM)
+		return rr_fail_because(
+			RDMAREG_CAUSE_NO_PERMISSION,
+			"no permission to open " RDMAREG_WATCH_PATH
+			"; it needs mode 0666, and a container must be allowed the device");
+	return rr_fail(RDMAREG_CAUSE_SYSTEM, errno, 0);
+}
+
 void rr_close(int fd, uint32_t handle)
 {
 	struct rdmareg_error ignored;

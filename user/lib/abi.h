@@ -58,7 +58,8 @@ static inline int rr_ioctl(int fd, unsigned long request,
 	return ret ? rr_fail_details(&details, -ret) : 0;
 }
 
-RR_SHARED int rr_open(void);
+int rr_open(void);
+RR_SHARED int rr_open_watch(void);
 int rr_command(int fd, unsigned long request, uint32_t handle);
 int rr_query(int fd, unsigned long request, uint32_t handle, void *info,
 	     size_t size);

@@ -481,38 +481,6 @@ DEFINE_EVENT(rdmareg_endpoint_class, rdmareg_endpoint_free,
 	TP_ARGS(ep, why)
 );
 
-DECLARE_EVENT_CLASS(rdmareg_watch_class,
-	TP_PROTO(u32 slot, unsigned long addr, unsigned long length),
-	TP_ARGS(slot, addr, length),
-	TP_STRUCT__entry(
-		__field(u32, slot)
-		__field(u64, addr)
-		__field(u64, length)
-	),
-	TP_fast_assign(
-		__entry->slot = slot;
-		__entry->addr = addr;
-		__entry->length = length;
-	),
-	TP_printk("slot=%u addr=0x%llx length=%llu", __entry->slot,
-		  __entry->addr, __entry->length)
-);
-
-DEFINE_EVENT(rdmareg_watch_class, rdmareg_watch_start,
-	TP_PROTO(u32 slot, unsigned long addr, unsigned long length),
-	TP_ARGS(slot, addr, length)
-);
-
-DEFINE_EVENT(rdmareg_watch_class, rdmareg_watch_fire,
-	TP_PROTO(u32 slot, unsigned long addr, unsigned long length),
-	TP_ARGS(slot, addr, length)
-);
-
-DEFINE_EVENT(rdmareg_watch_class, rdmareg_watch_stop,
-	TP_PROTO(u32 slot, unsigned long addr, unsigned long length),
-	TP_ARGS(slot, addr, length)
-);
-
 /* clang-format on */
 
 #endif

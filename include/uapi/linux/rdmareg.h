@@ -1467,11 +1467,28 @@ struct rdmareg_ioc_attach {
 #define RDMAREG_IOC_QUERY_SPAN RDMAREG_IOC(23)
 
 /**
+ * DOC: Ended keys
+ *
+ * A process can map %RDMAREG_ENDED_SIZE bytes of /dev/rdmareg, read-only and
+ * shared, at offset 0. A child of fork() does not inherit the mapping. Bit
+ * ``h % 8`` of byte ``h / 8`` belongs to the region with handle h, if that was
+ * made after the first mmap(). The bit is set before a call returns that revokes
+ * the region, revokes any domain of this open, changes the region's deadline or
+ * removes its device.
+ *
+ * Bit 0 is set for good once a removal has taken any object of this open. The
+ * descriptor then polls ``POLLPRI``.
+ */
+
+#define RDMAREG_ENDED_SIZE (132 * 1024)
+
+/**
  * DOC: Watches
  *
  * A watch tells a process, with no system call, that the pages behind a range
- * of its addresses may have changed. Watches have an open of the device to
- * themselves, and need no RDMA device.
+ * of its addresses may have changed. Watches are in a module of their own,
+ * rdmareg_watch, which needs no RDMA module. The ``RDMAREG_IOC_WATCH*`` ioctls
+ * work only on its node, /dev/rdmareg-watch.
  *
  * %RDMAREG_IOC_WATCH_TABLE gives the open a &struct rdmareg_watch_table, which
  * the process maps read-only and shared, at offset 0. A child of fork() does not
@@ -1479,15 +1496,21 @@ struct rdmareg_ioc_attach {
  * that its word keeps until the watch fires. That happens before the call that
  * changes the pages returns. A word never has the same value twice.
  *
+ * Many events fire a watch and leave pinned pages in place. To tell those apart,
+ * set the watch, register the memory and call %RDMAREG_IOC_WATCH_RECORD. When the
+ * watch has fired, %RDMAREG_IOC_WATCH_CHECK arms it again if the pages are the same.
+ *
  * The descriptor polls readable while %RDMAREG_IOC_WATCH_EVENTS may have slots
  * to report.
  */
 
+#define RDMAREG_WATCH_PATH "/dev/rdmareg-watch"
 #define RDMAREG_WATCH_MAX_SLOTS (1U << 21)
 
 /**
  * struct rdmareg_watch_table - what a process maps
- * @events: how many times a watch has fired
+ * @events: how many times a watch has fired. When a call that changed watched
+ *	pages returns, this has moved and the slot is there to be taken
  * @reserved: zero
  * @words: one for each slot
  */
@@ -1498,8 +1521,16 @@ struct rdmareg_watch_table {
 };
 
 /**
+ * enum rdmareg_watch_table_flags - what a table is for, in listings
+ * @RDMAREG_WATCH_TABLE_VERBS: each watched range is that of a libibverbs MR
+ */
+enum rdmareg_watch_table_flags {
+	RDMAREG_WATCH_TABLE_VERBS = 1 << 0,
+};
+
+/**
  * struct rdmareg_ioc_watch_table - make the watch table, once
- * @hdr: the header, with no handle
+ * @hdr: the header, with no handle, and &enum rdmareg_watch_table_flags
  * @slots: from 1 to %RDMAREG_WATCH_MAX_SLOTS
  * @reserved: zero
  */
@@ -1550,5 +1581,70 @@ struct rdmareg_ioc_watch_events {
 };
 
 #define RDMAREG_IOC_WATCH_EVENTS RDMAREG_IOC(26)
+
+/**
+ * enum rdmareg_watch_record_flags - the rights that a check asks for
+ * @RDMAREG_WATCH_RECORD_WRITE: the device may write to the pages
+ */
+enum rdmareg_watch_record_flags {
+	RDMAREG_WATCH_RECORD_WRITE = 1 << 0,
+};
+
+/**
+ * struct rdmareg_ioc_watch_frames - record or check the pages under a watch
+ * @hdr: the header, with no handle. Only a record has flags, which are
+ *	&enum rdmareg_watch_record_flags
+ * @slot: the slot
+ * @reserved: zero
+ * @out_generation: the word's value until the watch fires, or 0 if the pages are
+ *	not known to be the registered ones
+ *
+ * %RDMAREG_IOC_WATCH_RECORD notes which page frames are mapped in the range. It
+ * gives 0 if the watch has fired or is not set, and fails with EFAULT if a page is
+ * not present. It pins nothing: a check means something only while the caller's
+ * registration pins those frames.
+ *
+ * %RDMAREG_IOC_WATCH_CHECK arms a fired watch again, and pins the range for a
+ * moment with the recorded rights. If that is refused or finds another frame, it
+ * disarms the watch, forgets the record and gives 0. It fills no hole. A change
+ * during the check fires the watch as usual, so compare the word afterwards.
+ */
+struct rdmareg_ioc_watch_frames {
+	struct rdmareg_ioc hdr;
+	__u32 slot;
+	__u32 reserved;
+	__aligned_u64 out_generation;
+};
+
+#define RDMAREG_IOC_WATCH_RECORD RDMAREG_IOC(96)
+#define RDMAREG_IOC_WATCH_CHECK RDMAREG_IOC(97)
+
+/**
+ * struct rdmareg_watch_info - a watch table, in a listing
+ * @bytes: of whole pages, counted for each watch
+ * @pid: of the process that made it, or 0 if the caller cannot see that
+ * @uid: that process's user
+ * @flags: &enum rdmareg_watch_table_flags
+ * @slots: the size of the table
+ * @watches: the slots that are set, whether or not they have fired
+ * @reserved: zero
+ * @owner: that process's name, which may hold any byte
+ *
+ * %RDMAREG_IOC_WATCH_LIST takes a &struct rdmareg_ioc_list. It gives the tables of
+ * the caller's user whose process is in the caller's PID namespace, and with
+ * CAP_SYS_ADMIN all tables.
+ */
+struct rdmareg_watch_info {
+	__aligned_u64 bytes;
+	__u32 pid;
+	__u32 uid;
+	__u32 flags;
+	__u32 slots;
+	__u32 watches;
+	__u32 reserved;
+	char owner[RDMAREG_NAME_MAX];
+};
+
+#define RDMAREG_IOC_WATCH_LIST RDMAREG_IOC(98)
 
 #endif /* _UAPI_LINUX_RDMAREG_H */

@@ -75,7 +75,7 @@ static void check_handles(void)
 		int wanted = type ? -EBADF : -ENOENT, ret;
 
 		call_init(&call, RDMAREG_IOC_QUERY_REGION, handle);
-		ret = call_make(world.scene.fd, &call);
+		ret = call_make(scene_fd(&world.scene, call.nr), &call);
 		fuzz_check(ret == (type == RDMAREG_TYPE_REGION ? 0 : wanted),
 			   "handle %u, of type %d, gave %d", handle, type, ret);
 		fuzz_check(ret || call.data.region.length ==
@@ -252,7 +252,7 @@ static bool step(void)
 	bad = breaks_rules(&call, spec);
 	fuzz_input(call.bytes, spec ? spec->size : sizeof(call.hdr));
 
-	ret = call_make(world.scene.fd, &call);
+	ret = call_make(scene_fd(&world.scene, call.nr), &call);
 	fuzz_check(ret || !bad, "ioctl %#x took a malformed call", call.nr);
 	fuzz_check(!ret || bad || mutated || !always_works(call.nr),
 		   "ioctl %#x refused a good call: %s", call.nr,

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Pin counts, privileges and children. */
+#include <errno.h>
 #include <grp.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -64,7 +65,7 @@ void become_user(uid_t uid, size_t memlock)
 {
 	rig_device();
 	limit_memlock(memlock);
-	if (chmod(RDMAREG_DEVICE_PATH, 0666))
+	if (chmod(RDMAREG_DEVICE_PATH, 0666) && errno != ENOENT)
 		fatal("cannot open up %s", RDMAREG_DEVICE_PATH);
 	if (setgroups(0, NULL) || setgid(uid) || setuid(uid))
 		fatal("cannot become user %u", uid);

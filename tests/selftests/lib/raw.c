@@ -73,13 +73,20 @@ const struct ioctl_spec ioctl_specs[IOCTL_COUNT] = {
 	{ MAKES(ATTACH, attach), .flags = RDMAREG_ATTACH_READ_ONLY,
 	  .reserved = { FIELD(attach.reserved) } },
 	{ QUERIES(QUERY_SPAN, span), .types = TYPE(SPAN) },
-	{ IOCTL(WATCH_TABLE, watch_table),
+	{ IOCTL(WATCH_TABLE, watch_table), .watch = true,
+	  .flags = RDMAREG_WATCH_TABLE_VERBS,
 	  .reserved = { FIELD(watch_table.reserved) } },
-	{ IOCTL(WATCH, watch), .has_outputs = true,
+	{ IOCTL(WATCH, watch), .watch = true, .has_outputs = true,
 	  .reserved = { FIELD(watch.reserved) } },
-	{ IOCTL(WATCH_EVENTS, watch_events), .has_outputs = true,
+	{ IOCTL(WATCH_EVENTS, watch_events), .watch = true, .has_outputs = true,
 	  .element = SIZE(data.slot),
 	  .reserved = { FIELD(watch_events.reserved) } },
+	{ IOCTL(WATCH_RECORD, frames), .watch = true, .has_outputs = true,
+	  .flags = RDMAREG_WATCH_RECORD_WRITE,
+	  .reserved = { FIELD(frames.reserved) } },
+	{ IOCTL(WATCH_CHECK, frames), .watch = true, .has_outputs = true,
+	  .reserved = { FIELD(frames.reserved) } },
+	{ LISTS(WATCH_LIST, watches), .watch = true },
 	{ MAKES(WINDOW_CREATE, region), .types = TYPE(REGION),
 	  .flags = RDMAREG_REGION_CREATE_IOVA,
 	  .reserved = { FIELD(region.reserved), FIELD(region.iova) } },
@@ -110,6 +117,15 @@ int raw_open(void)
 
 	if (fd < 0)
 		fatal("cannot open %s", RDMAREG_DEVICE_PATH);
+	return fd;
+}
+
+int raw_open_watch(void)
+{
+	int fd = open(RDMAREG_WATCH_PATH, O_RDWR | O_CLOEXEC);
+
+	if (fd < 0)
+		fatal("cannot open %s", RDMAREG_WATCH_PATH);
 	return fd;
 }
 

@@ -33,6 +33,7 @@ struct call {
 		struct rdmareg_ioc_watch_table watch_table;
 		struct rdmareg_ioc_watch watch;
 		struct rdmareg_ioc_watch_events watch_events;
+		struct rdmareg_ioc_watch_frames frames;
 		uint8_t bytes[4096 + 8];
 	};
 	union {
@@ -44,6 +45,7 @@ struct call {
 		struct rdmareg_address_info address;
 		struct rdmareg_endpoint_info endpoint;
 		struct rdmareg_span_info span;
+		struct rdmareg_watch_info watches;
 		uint32_t slot, handle;
 		struct rdmareg_ioc_region item;
 		uint8_t token[RDMAREG_TOKEN_SIZE];
@@ -66,6 +68,8 @@ struct ioctl_spec {
 	unsigned int types;
 	unsigned int flags;
 	bool has_outputs;
+	/* It belongs to /dev/rdmareg-watch. */
+	bool watch;
 	/* Where the new handle is returned, or 0. */
 	size_t out_handle;
 	/* The size of an element of the array after the header, or 0. */
@@ -77,13 +81,14 @@ struct ioctl_spec {
 	struct field reserved[3];
 };
 
-#define IOCTL_COUNT 33
+#define IOCTL_COUNT 36
 
 extern const struct ioctl_spec ioctl_specs[IOCTL_COUNT];
 
 const struct ioctl_spec *ioctl_spec(unsigned int nr);
 
 int raw_open(void);
+int raw_open_watch(void);
 /* Fills the header, and points an array at one element in call->data. */
 void call_init(struct call *call, unsigned int nr, uint32_t handle);
 /* These return 0 or a negative errno; "at" passes arg in the struct's place. */

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "buffer.h"
@@ -229,7 +230,7 @@ static void *stage_watch(struct scene *scene, struct call *call)
 
 	/* An earlier call may have made the table. */
 	scene_stage(scene, call, RDMAREG_IOC_WATCH_TABLE);
-	call_make(scene->fd, call);
+	call_make(scene->watch_fd, call);
 
 	call_init(call, RDMAREG_IOC_WATCH, 0);
 	call->watch.addr = (uintptr_t)page;
@@ -242,9 +243,27 @@ static void stage_watch_events(struct scene *scene, struct call *call)
 {
 	void *page = stage_watch(scene, call);
 
-	call_must(scene->fd, call);
+	call_must(scene->watch_fd, call);
 	buffer_free(page, PAGE);
 	call_init(call, RDMAREG_IOC_WATCH_EVENTS, 0);
+}
+
+/* For a check, the watch has fired and its page is still there. */
+static void stage_watch_frames(struct scene *scene, struct call *call,
+			       unsigned int nr)
+{
+	void *page = stage_watch(scene, call);
+
+	call_must(scene->watch_fd, call);
+	call_init(call, RDMAREG_IOC_WATCH_RECORD, 0);
+	call->frames.slot = WATCH_SLOT;
+	if (nr == RDMAREG_IOC_WATCH_RECORD)
+		return;
+	call_must(scene->watch_fd, call);
+	if (mprotect(page, PAGE, PROT_READ))
+		fatal("cannot protect a page");
+	call_init(call, nr, 0);
+	call->frames.slot = WATCH_SLOT;
 }
 
 void scene_stage(struct scene *scene, struct call *call, unsigned int nr)
@@ -289,6 +308,14 @@ void scene_stage(struct scene *scene, struct call *call, unsigned int nr)
 		break;
 	case RDMAREG_IOC_WATCH_EVENTS:
 		stage_watch_events(scene, call);
+		break;
+	case RDMAREG_IOC_WATCH_RECORD:
+	case RDMAREG_IOC_WATCH_CHECK:
+		stage_watch_frames(scene, call, nr);
+		break;
+	case RDMAREG_IOC_WATCH_LIST:
+		stage_watch(scene, call);
+		call_init(call, nr, 0);
 		break;
 	case RDMAREG_IOC_SUBMIT:
 		pattern_fill(scene->peer.memory, PAGE, 2);
@@ -369,9 +396,15 @@ static bool has_effect(struct scene *scene, struct call *call)
 		return call->data.span.addr == (uintptr_t)scene->memory;
 	case RDMAREG_IOC_WATCH_TABLE:
 		call_init(&query, RDMAREG_IOC_WATCH_EVENTS, 0);
-		return call_works(scene->fd, &query);
+		return call_works(scene->watch_fd, &query);
 	case RDMAREG_IOC_WATCH:
 		return call->watch.out_generation;
+	case RDMAREG_IOC_WATCH_RECORD:
+	case RDMAREG_IOC_WATCH_CHECK:
+		return call->frames.out_generation;
+	case RDMAREG_IOC_WATCH_LIST:
+		return call->list.out_count == 1 &&
+		       call->data.watches.slots == WATCH_SLOT + 1;
 	case RDMAREG_IOC_WATCH_EVENTS:
 		return call->watch_events.out_count == 1 &&
 		       call->data.slot == WATCH_SLOT;
@@ -425,6 +458,7 @@ static void open_peer(struct scene *scene)
 void scene_open(struct scene *scene)
 {
 	*scene = (struct scene){ .fd = raw_open(),
+				 .watch_fd = raw_open_watch(),
 				 .memory = buffer_new(PAGE, 1) };
 	open_peer(scene);
 	scene->domain = make(scene, RDMAREG_IOC_DOMAIN_CREATE);
@@ -440,6 +474,7 @@ void scene_close(struct scene *scene)
 {
 	struct call call;
 
+	close(scene->watch_fd);
 	/* Ending each listener frees the thread that waits on it. */
 	close(scene->fd);
 	if (scene->peer.connecting)
@@ -448,6 +483,13 @@ void scene_close(struct scene *scene)
 	call_must(scene->peer.fd, &call);
 	pthread_join(scene->peer.acceptor, NULL);
 	close(scene->peer.fd);
+}
+
+int scene_fd(const struct scene *scene, unsigned int nr)
+{
+	const struct ioctl_spec *spec = ioctl_spec(nr);
+
+	return spec && spec->watch ? scene->watch_fd : scene->fd;
 }
 
 uint32_t scene_handle(const struct scene *scene, enum rdmareg_type type)

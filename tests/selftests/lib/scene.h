@@ -11,7 +11,7 @@
 
 /* One of every object behind one descriptor, and a peer behind another. */
 struct scene {
-	int fd;
+	int fd, watch_fd;
 	uint32_t domain, region, address, listener, conn, dgram;
 	uint8_t *memory;
 	uint32_t qpn;
@@ -29,6 +29,8 @@ struct scene {
 
 void scene_open(struct scene *scene);
 void scene_close(struct scene *scene);
+/* The descriptor that has this ioctl. */
+int scene_fd(const struct scene *scene, unsigned int nr);
 uint32_t scene_handle(const struct scene *scene, enum rdmareg_type type);
 
 /*

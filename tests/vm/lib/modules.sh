@@ -46,6 +46,14 @@ plan_module() {
 			stock_modules+=("$name")
 		fi
 	done
+	# As for modprobe, a soft dependency that cannot be found is no error.
+	for name in $(modinfo -F softdep "$file"); do
+		if [[ ${module_files[${name//-/_}]-} ]]; then
+			plan_module "${module_files[${name//-/_}]}"
+		elif [[ -f ${file%/*}/$name.ko ]]; then
+			plan_module "${file%/*}/$name.ko"
+		fi
+	done
 	own_modules+=("$file")
 }
 

@@ -267,6 +267,13 @@ static void build_body(struct world *world, struct call *call)
 	case RDMAREG_IOC_WATCH:
 		build_watch(call);
 		break;
+	case RDMAREG_IOC_WATCH_RECORD:
+		call->hdr.flags = fuzz_below(2) * RDMAREG_WATCH_RECORD_WRITE;
+		call->frames.slot = fuzz_below(SLOTS);
+		break;
+	case RDMAREG_IOC_WATCH_CHECK:
+		call->frames.slot = fuzz_below(SLOTS);
+		break;
 	case RDMAREG_IOC_WATCH_EVENTS:
 		/* Fires the watches on that page. */
 		madvise((void *)(uintptr_t)(some_addr() / PAGE * PAGE), PAGE,
