@@ -7,8 +7,9 @@
 #define RDMAREG_COMMON_CAUSES_H
 
 /*
- * In a text, %v is the value, %x the value in hexadecimal and %l the limit. An
- * errno of 0 means that the value is the errno.
+ * In a text, %v is the value, %x the value in hexadecimal, %r the value as the
+ * reason of a refusal, and %l the limit. An errno of 0 means that the value is
+ * the errno.
  */
 struct rdmareg_cause_desc {
 	int errnum;
@@ -169,9 +170,9 @@ static const struct rdmareg_cause_desc rdmareg_causes[] = {
 	CAUSE(ZERO_TIMEOUT, EINVAL, "zero-timeout",
 	      "a blocking call needs a timeout other than 0"),
 	CAUSE(REFUSED, ECONNREFUSED, "refused",
-	      "the peer refused the connection (reason %v)"),
+	      "the peer refused the connection: %r (reason %v)"),
 	CAUSE(UNREACHABLE, EHOSTUNREACH, "unreachable",
-	      "the peer does not answer"),
+	      "the peer does not answer; it may be down, or the MTUs may differ"),
 	CAUSE(ENDED, ENOTCONN, "ended",
 	      "the endpoint was shut down, disconnected or failed"),
 	CAUSE(REMOTE_ACCESS, EACCES, "remote-access",
@@ -241,9 +242,70 @@ static const struct rdmareg_cause_desc rdmareg_causes[] = {
 	      "zone %v is no interface here, or was given with a listener's wildcard"),
 	CAUSE(MIXED_ZONES, EINVAL, "mixed-zones",
 	      "the source is on interface %v and the destination on interface %l"),
+	CAUSE(HAS_IMMEDIATE, ENOMSG, "has-immediate",
+	      "the next message has immediate data %x; take it with rdmareg_conn_receive_immediate()"),
 };
 
 #undef CAUSE
+
+/*
+ * @reason is a reject reason of the InfiniBand CM, or one of the two errnos that
+ * rdma_cm reports as a refusal on iWARP. The two ranges do not overlap.
+ */
+static inline const char *rdmareg_refusal_text(__u64 reason)
+{
+	switch (reason) {
+	case 1 ... 3:
+		return "it is out of QPs or other resources";
+	case 4:
+		return "it gave up waiting for an answer";
+	case 5:
+	case 31:
+	case 35:
+		return "it does not support this request";
+	case 6:
+	case 7:
+	case 30:
+		return "it does not accept the connection's identifier";
+	case 8:
+		return "nothing listens on that address and port";
+	case 9:
+	case 11:
+		return "it does not offer that transport type";
+	case 10:
+		return "it still has an old connection to this QP";
+	case 12:
+	case 13:
+		return "it does not have that GID or LID";
+	case 14:
+	case 15:
+		return "it does not accept the service level or traffic class";
+	case 16:
+	case 17:
+	case 32:
+		return "it does not accept the hop limit, rate or flow label";
+	case 18 ... 23:
+	case 33:
+		return "it does not accept the alternate path";
+	case 24:
+	case 25:
+		return "it redirects to another port";
+	case 26:
+		return "it does not accept the path MTU; the MTUs may differ";
+	case 27:
+		return "it allows too few reads and atomics in flight";
+	case 28:
+		return "its program said no, stopped listening or has a full backlog";
+	case 29:
+		return "it does not accept the RNR retry count";
+	case ECONNREFUSED:
+		return "nothing listens on that address and port, or its program said no";
+	case ECONNRESET:
+		return "it reset the connection or its program said no";
+	default:
+		return "it gave an unknown reason";
+	}
+}
 
 /* NULL for a cause that is newer than this table. */
 static inline const struct rdmareg_cause_desc *rdmareg_cause_desc(__u32 cause)
@@ -289,6 +351,9 @@ static inline void rdmareg_cause_text(const struct rdmareg_error *err,
 		else if (*++p == 'x')
 			len += snprintf(buf + len, size - len, "0x%llx",
 					err->value);
+		else if (*p == 'r')
+			len += snprintf(buf + len, size - len, "%s",
+					rdmareg_refusal_text(err->value));
 		else
 			len += snprintf(buf + len, size - len, "%llu",
 					*p == 'v' ? err->value : err->limit);

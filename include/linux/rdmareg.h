@@ -1147,16 +1147,18 @@ struct rdmareg_notify {
  * @net: its namespace. Default: the initial one
  * @backlog: requests that can wait; more are refused. Default 16, at most 1024
  * @notify: tells of requests
+ * @tos: the type of service of its conns. Default: the peer's on RoCE
  */
 struct rdmareg_listener_attr {
 	struct net *net;
 	unsigned int backlog;
 	struct rdmareg_notify notify;
+	u8 tos;
 };
 
 /**
  * struct rdmareg_endpoint_attr - options of a conn or dgram
- * @queue: its sizes
+ * @queue: its sizes, and a conn's type of service
  * @notify: tells of completions, messages and its end
  * @src: the local IP address (rdmareg_conn_connect()). Default: the route's
  * @port: the device's port (dgram). Default: the first
@@ -1336,10 +1338,32 @@ int rdmareg_conn_reap(struct rdmareg_conn *conn,
  *
  * Context: Process context.
  * Return: The message's length. -ENOBUFS if it is longer than @size, and it
- * stays; -ETIMEDOUT; -ENOTCONN once the conn has ended and none is left.
+ * stays; -ENOMSG if it has immediate data, and it stays for
+ * rdmareg_conn_receive_immediate(); -ETIMEDOUT; -ENOTCONN once the conn has
+ * ended, every operation has completed, and no message is left.
  */
 int rdmareg_conn_receive(struct rdmareg_conn *conn, void *buf, size_t size,
 			 int timeout_ms, struct rdmareg_error *err);
+
+/**
+ * rdmareg_conn_receive_immediate() - take the next message and its immediate data
+ * @conn: the conn
+ * @buf: gets the message
+ * @size: the size of @buf
+ * @immediate: gets the immediate data; NULL discards it
+ * @timeout_ms: how long to wait
+ * @err: gets the cause of a failure
+ *
+ * Only a verbs peer can send immediate data. Its write with immediate data
+ * arrives as an empty message, after the bytes are in place.
+ *
+ * Context: Process context.
+ * Return: As rdmareg_conn_receive(), but never -ENOMSG.
+ */
+int rdmareg_conn_receive_immediate(struct rdmareg_conn *conn, void *buf,
+				   size_t size,
+				   struct rdmareg_immediate *immediate,
+				   int timeout_ms, struct rdmareg_error *err);
 
 /**
  * rdmareg_conn_shutdown() - disconnect, and wake those who wait
@@ -1429,7 +1453,7 @@ int rdmareg_dgram_reap(struct rdmareg_dgram *dgram,
  * @dgram: the dgram
  * @buf: gets the payload
  * @size: the size of @buf
- * @sender: gets where it came from; may be NULL
+ * @sender: gets where it came from, and any immediate data; may be NULL
  * @timeout_ms: how long to wait
  * @err: gets the cause of a failure
  *

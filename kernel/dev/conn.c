@@ -33,10 +33,7 @@ int rdmareg_ioctl_accept(struct rdmareg_call *call)
 {
 	struct rdmareg_domain *domain = call->target.object;
 	struct rdmareg_ioc_accept *cmd = call->cmd;
-	struct rdmareg_endpoint_attr attr = {
-		.queue = cmd->queue,
-		.notify = rdmareg_call_notify(call),
-	};
+	struct rdmareg_endpoint_attr attr = { .queue = cmd->queue };
 	struct rdmareg_ref listener;
 	struct rdmareg_conn *conn;
 	int ret;
@@ -49,6 +46,7 @@ int rdmareg_ioctl_accept(struct rdmareg_call *call)
 	ret = rdmareg_handle_reserve(call, &rdmareg_conn_kind, domain,
 				     &cmd->out_handle);
 	if (!ret) {
+		attr.notify = rdmareg_handle_notify(call);
 		conn = rdmareg_conn_accept(domain, listener.object, &attr,
 					   cmd->timeout_ms, &call->err);
 		ret = rdmareg_handle_fill(call, conn);
@@ -63,7 +61,6 @@ int rdmareg_ioctl_connect(struct rdmareg_call *call)
 	struct rdmareg_ioc_connect *cmd = call->cmd;
 	struct rdmareg_endpoint_attr attr = {
 		.queue = cmd->queue,
-		.notify = rdmareg_call_notify(call),
 		.src = rdmareg_sockaddr(&cmd->src),
 	};
 	struct rdmareg_conn *conn;
@@ -73,6 +70,7 @@ int rdmareg_ioctl_connect(struct rdmareg_call *call)
 				     &cmd->out_handle);
 	if (ret)
 		return ret;
+	attr.notify = rdmareg_handle_notify(call);
 	conn = rdmareg_conn_connect(domain, rdmareg_sockaddr(&cmd->dst), &attr,
 				    cmd->timeout_ms, &call->err);
 	return rdmareg_handle_fill(call, conn);

@@ -31,7 +31,15 @@ struct rdmareg_file {
 	struct mutex unplug_lock; /* held while a removal empties handles */
 	struct rdmareg_ended *ended; /* set once, if at all */
 	wait_queue_head_t poll;
+	spinlock_t ready_lock; /* guards ready; interrupt-safe */
+	struct list_head ready; /* the endpoints that may be ready */
 	struct list_head node; /* in the list of all files */
+};
+
+/* An endpoint's place in its open's list of those that may be ready. */
+struct rdmareg_readiness {
+	struct rdmareg_file *file;
+	struct list_head node;
 };
 
 /* What one handle stands for, in fdinfo. */
@@ -58,10 +66,10 @@ struct rdmareg_kind {
 	int (*revoke)(void *object, struct rdmareg_error *err);
 	/*
 	 * Endpoints alone have these. After close, which may sleep, waits end
-	 * and the file is not notified. ready runs under a spinlock.
+	 * and the file is not notified. events runs under a spinlock.
 	 */
 	void (*close)(void *object);
-	bool (*ready)(void *object);
+	u32 (*events)(void *object);
 };
 
 /* An object with a reference, for rdmareg_ref_put(). */
@@ -77,6 +85,7 @@ struct rdmareg_call {
 	struct rdmareg_ref target; /* what the header's handle names */
 	struct rdmareg_handle *created; /* the newest of a chain */
 	struct rdmareg_error err;
+	bool restart; /* after a signal handler that has SA_RESTART */
 };
 
 #define RDMAREG_TYPE_BIT(type) BIT(RDMAREG_TYPE_##type)
@@ -123,10 +132,19 @@ void rdmareg_handles_unplug(struct rdmareg_file *file);
 /* If @id is such a handle, returns only when that has been done. */
 void rdmareg_handle_settle(struct rdmareg_file *file, u32 id);
 void rdmareg_handles_destroy(struct rdmareg_file *file);
-bool rdmareg_handles_ready(struct rdmareg_file *file);
+/* For the endpoint whose handle the call has just reserved. */
+struct rdmareg_notify rdmareg_handle_notify(struct rdmareg_call *call);
+/* Under the table's lock. */
+struct rdmareg_ioc_event
+rdmareg_handle_event(const struct rdmareg_readiness *readiness);
 /* Describes the first handle from *@id on, if there is one. */
 bool rdmareg_handle_usage(struct rdmareg_file *file, unsigned long *id,
 			  struct rdmareg_usage *usage);
+
+/* ready.c */
+void rdmareg_readiness_notify(void *readiness);
+void rdmareg_readiness_remove(struct rdmareg_readiness *readiness);
+bool rdmareg_handles_ready(struct rdmareg_file *file);
 
 /* fdinfo.c */
 void rdmareg_show_fdinfo(struct seq_file *m, struct file *filp);
@@ -193,6 +211,7 @@ int rdmareg_ioctl_query_endpoint(struct rdmareg_call *call);
 int rdmareg_ioctl_submit(struct rdmareg_call *call);
 int rdmareg_ioctl_reap(struct rdmareg_call *call);
 int rdmareg_ioctl_receive(struct rdmareg_call *call);
+int rdmareg_ioctl_ready(struct rdmareg_call *call);
 int rdmareg_ioctl_attach(struct rdmareg_call *call);
 int rdmareg_ioctl_query_span(struct rdmareg_call *call);
 

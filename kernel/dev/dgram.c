@@ -20,7 +20,6 @@ int rdmareg_ioctl_dgram_create(struct rdmareg_call *call)
 	struct rdmareg_ioc_dgram_create *cmd = call->cmd;
 	struct rdmareg_endpoint_attr attr = {
 		.queue = cmd->queue,
-		.notify = rdmareg_call_notify(call),
 		.port = cmd->port,
 		.qkey = cmd->qkey,
 	};
@@ -36,6 +35,7 @@ int rdmareg_ioctl_dgram_create(struct rdmareg_call *call)
 				     &cmd->out_handle);
 	if (ret)
 		return ret;
+	attr.notify = rdmareg_handle_notify(call);
 	dgram = rdmareg_dgram_create(domain, &attr, &call->err);
 	return rdmareg_handle_fill(call, dgram);
 }

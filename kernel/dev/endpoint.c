@@ -25,9 +25,9 @@ static void endpoint_close(void *ep)
 	rdmareg_endpoint_close(ep);
 }
 
-static bool endpoint_ready(void *ep)
+static u32 endpoint_events(void *ep)
 {
-	return rdmareg_endpoint_ready(ep);
+	return rdmareg_endpoint_events(ep);
 }
 
 const struct rdmareg_kind rdmareg_conn_kind = {
@@ -36,7 +36,7 @@ const struct rdmareg_kind rdmareg_conn_kind = {
 	.put = endpoint_put,
 	.usage = endpoint_usage,
 	.close = endpoint_close,
-	.ready = endpoint_ready,
+	.events = endpoint_events,
 };
 
 const struct rdmareg_kind rdmareg_dgram_kind = {
@@ -45,7 +45,7 @@ const struct rdmareg_kind rdmareg_dgram_kind = {
 	.put = endpoint_put,
 	.usage = endpoint_usage,
 	.close = endpoint_close,
-	.ready = endpoint_ready,
+	.events = endpoint_events,
 };
 
 static bool names_listener(const struct rdmareg_call *call)

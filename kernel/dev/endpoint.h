@@ -10,15 +10,6 @@
 extern const struct rdmareg_kind rdmareg_conn_kind;
 extern const struct rdmareg_kind rdmareg_dgram_kind;
 
-static inline struct rdmareg_notify
-rdmareg_call_notify(const struct rdmareg_call *call)
-{
-	return (struct rdmareg_notify){
-		.fn = rdmareg_file_notify,
-		.context = call->file,
-	};
-}
-
 /* Refuses a controlled Q_Key to a caller who may not use one. */
 int rdmareg_qkey_check(u32 qkey, struct rdmareg_error *err);
 

@@ -33,6 +33,8 @@ static int rdmareg_open(struct inode *inode, struct file *filp)
 	xa_init_flags(&file->handles, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
 	mutex_init(&file->unplug_lock);
 	init_waitqueue_head(&file->poll);
+	spin_lock_init(&file->ready_lock);
+	INIT_LIST_HEAD(&file->ready);
 
 	mutex_lock(&files_lock);
 	list_add(&file->node, &files);

@@ -11,11 +11,10 @@
 #include "dev.h"
 
 #define RDMAREG_MAX_HANDLES SZ_1M
-#define RDMAREG_MAX_ENDPOINTS 1024
 
 static_assert(RDMAREG_MAX_HANDLES < RDMAREG_ENDED_SIZE * BITS_PER_BYTE);
 
-/* Marks the handles that poll must ask. */
+/* Marks the handles of endpoints. */
 #define RDMAREG_ENDPOINT_MARK XA_MARK_1
 
 enum rdmareg_handle_state {
@@ -32,6 +31,7 @@ struct rdmareg_handle {
 	bool gathered; /* only ever set while the lock is held */
 	u32 id;
 	struct rdmareg_handle *next; /* of those that one call makes or ends */
+	struct rdmareg_readiness readiness; /* of an endpoint */
 };
 
 static bool rdmareg_is_endpoint(const struct rdmareg_kind *kind)
@@ -70,6 +70,14 @@ static void rdmareg_handle_empty(struct rdmareg_handle *handle)
 	if (ref->object && ref->kind->disown)
 		ref->kind->disown(ref->object);
 	rdmareg_ref_put(ref);
+}
+
+static void rdmareg_handle_free(struct rdmareg_handle *handle)
+{
+	rdmareg_handle_empty(handle);
+	if (rdmareg_is_endpoint(handle->ref.kind))
+		rdmareg_readiness_remove(&handle->readiness);
+	kfree(handle);
 }
 
 static void rdmareg_handle_unlink(struct rdmareg_file *file,
@@ -153,6 +161,8 @@ int rdmareg_handle_reserve(struct rdmareg_call *call,
 		return rdmareg_fail(&call->err, RDMAREG_CAUSE_NO_MEMORY);
 	handle->ref.kind = kind;
 	handle->domain = domain;
+	handle->readiness.file = call->file;
+	INIT_LIST_HEAD(&handle->readiness.node);
 
 	ret = rdmareg_handle_link(call->file, handle, &call->err);
 	if (ret) {
@@ -190,8 +200,7 @@ static void rdmareg_handle_free_chain(struct rdmareg_handle *handle)
 	while (handle) {
 		struct rdmareg_handle *next = handle->next;
 
-		rdmareg_handle_empty(handle);
-		kfree(handle);
+		rdmareg_handle_free(handle);
 		handle = next;
 		cond_resched();
 	}
@@ -213,13 +222,13 @@ int rdmareg_handle_commit(struct rdmareg_call *call, int ret)
 		else
 			handle->state = RDMAREG_HANDLE_LIVE;
 	}
+	/* Poll passed over an endpoint when its first events came. */
+	if (!ret && endpoint)
+		rdmareg_readiness_notify(&call->created->readiness);
 	xa_unlock(&file->handles);
 
-	/* Poll passed over an endpoint when its first events came. */
 	if (ret)
 		rdmareg_handle_free_chain(call->created);
-	else if (endpoint)
-		rdmareg_file_notify(file);
 	return ret;
 }
 
@@ -274,8 +283,7 @@ int rdmareg_handle_destroy(struct rdmareg_file *file, u32 id,
 	if (!handle)
 		return rdmareg_fail_value(err, RDMAREG_CAUSE_STALE_HANDLE, id);
 
-	rdmareg_handle_empty(handle);
-	kfree(handle);
+	rdmareg_handle_free(handle);
 	return 0;
 }
 
@@ -405,23 +413,29 @@ void rdmareg_handles_destroy(struct rdmareg_file *file)
 	xa_destroy(&file->handles);
 }
 
-bool rdmareg_handles_ready(struct rdmareg_file *file)
+struct rdmareg_notify rdmareg_handle_notify(struct rdmareg_call *call)
 {
-	struct rdmareg_handle *handle;
-	bool ready = false;
-	unsigned long id;
+	return (struct rdmareg_notify){
+		.fn = rdmareg_readiness_notify,
+		.context = &call->created->readiness,
+	};
+}
 
-	xa_lock(&file->handles);
-	xa_for_each_marked(&file->handles, id, handle, RDMAREG_ENDPOINT_MARK) {
-		if (handle->state == RDMAREG_HANDLE_LIVE)
-			ready = handle->ref.kind->ready(handle->ref.object);
-		else
-			ready = handle->state == RDMAREG_HANDLE_UNPLUGGED;
-		if (ready)
-			break;
-	}
-	xa_unlock(&file->handles);
-	return ready;
+struct rdmareg_ioc_event
+rdmareg_handle_event(const struct rdmareg_readiness *readiness)
+{
+	const struct rdmareg_handle *handle =
+		container_of(readiness, struct rdmareg_handle, readiness);
+	struct rdmareg_ioc_event event = { .handle = handle->id };
+
+	/* A handle that is being destroyed has left the table. */
+	if (rdmareg_handle_find(readiness->file, handle->id) != handle)
+		return event;
+	if (handle->state == RDMAREG_HANDLE_UNPLUGGED)
+		event.events = RDMAREG_EVENT_ENDED;
+	else
+		event.events = handle->ref.kind->events(handle->ref.object);
+	return event;
 }
 
 bool rdmareg_handle_usage(struct rdmareg_file *file, unsigned long *id,

@@ -24,6 +24,7 @@ union rdmareg_cmd {
 	struct rdmareg_ioc_submit submit;
 	struct rdmareg_ioc_reap reap;
 	struct rdmareg_ioc_receive receive;
+	struct rdmareg_ioc_ready ready;
 	struct rdmareg_ioc_attach attach;
 };
 
@@ -106,9 +107,10 @@ static const struct rdmareg_command rdmareg_commands[] = {
 		.types = DOMAIN, .outputs = true),
 	COMMAND(SUBMIT, submit, submit, ops, .types = QUEUE),
 	COMMAND(REAP, reap, reap, reserved, .types = QUEUE, .outputs = true,
-		TIMED(reap)),
+		.flags = RDMAREG_REAP_RESTART, TIMED(reap)),
 	COMMAND(RECEIVE, receive, receive, out_sender, .types = QUEUE,
-		.outputs = true, TIMED(receive)),
+		.outputs = true, .flags = RDMAREG_RECEIVE_IMMEDIATE,
+		TIMED(receive)),
 	COMMAND(ATTACH, attach, attach, reserved, .outputs = true,
 		.flags = RDMAREG_ATTACH_READ_ONLY),
 	COMMAND(QUERY_SPAN, query_span, query, info,
@@ -123,6 +125,7 @@ static const struct rdmareg_command rdmareg_commands[] = {
 	COMMAND(QUERY_TOKEN, query_token, query, info, .types = REGION),
 	COMMAND(LIST_HOLDERS, list_holders, list_holders, reserved,
 		.outputs = true),
+	COMMAND(READY, ready, ready, reserved, .outputs = true),
 };
 
 static const struct rdmareg_command *rdmareg_command(unsigned int nr)
@@ -241,6 +244,8 @@ long rdmareg_ioctl(struct file *filp, unsigned int nr, unsigned long arg)
 	    copy_to_user(u64_to_user_ptr(start.error), &call.err,
 			 sizeof(call.err)))
 		return ret;
+	if (ret == -EINTR && call.restart)
+		return -ERESTARTSYS;
 	/* As for poll(): a handler ends the call, but job control does not. */
 	return ret == -EINTR ? -ERESTARTNOHAND : ret;
 }

@@ -20,9 +20,9 @@ static void listener_close(void *listener)
 	rdmareg_listener_shutdown(listener);
 }
 
-static bool listener_ready(void *listener)
+static u32 listener_events(void *listener)
 {
-	return rdmareg_listener_ready(listener);
+	return rdmareg_listener_events(listener);
 }
 
 static const struct rdmareg_kind listener_kind = {
@@ -30,7 +30,7 @@ static const struct rdmareg_kind listener_kind = {
 	.get = listener_get,
 	.put = listener_put,
 	.close = listener_close,
-	.ready = listener_ready,
+	.events = listener_events,
 };
 
 int rdmareg_ioctl_listen(struct rdmareg_call *call)
@@ -40,16 +40,19 @@ int rdmareg_ioctl_listen(struct rdmareg_call *call)
 	struct rdmareg_listener_attr attr = {
 		.net = current->nsproxy->net_ns,
 		.backlog = cmd->backlog,
-		.notify = rdmareg_call_notify(call),
+		.tos = cmd->tos,
 	};
 	struct rdmareg_endpoint_info info;
 	struct rdmareg_listener *listener;
 	int ret;
 
+	if (memchr_inv(cmd->reserved, 0, sizeof(cmd->reserved)))
+		return rdmareg_fail(&call->err, RDMAREG_CAUSE_RESERVED);
 	ret = rdmareg_handle_reserve(call, &listener_kind, NULL,
 				     &cmd->out_handle);
 	if (ret)
 		return ret;
+	attr.notify = rdmareg_handle_notify(call);
 	listener = rdmareg_listener_create(local, &attr, &call->err);
 	ret = rdmareg_handle_fill(call, listener);
 	if (ret)

@@ -115,6 +115,7 @@ int rdmareg_ioctl_reap(struct rdmareg_call *call)
 				  &call->err);
 	if (ret)
 		return ret;
+	call->restart = cmd->hdr.flags & RDMAREG_REAP_RESTART;
 	ret = rdmareg_reap(call->target.object, &user.sink, cmd->min,
 			   cmd->completions.count, cmd->timeout_ms, &call->err);
 	if (ret < 0)
@@ -126,14 +127,17 @@ int rdmareg_ioctl_reap(struct rdmareg_call *call)
 int rdmareg_ioctl_receive(struct rdmareg_call *call)
 {
 	struct rdmareg_ioc_receive *cmd = call->cmd;
+	struct rdmareg_endpoint *ep = call->target.object;
+	bool details = rdmareg_endpoint_is_dgram(ep) ||
+		       cmd->hdr.flags & RDMAREG_RECEIVE_IMMEDIATE;
 	int ret;
 
 	if (cmd->reserved)
 		return rdmareg_fail(&call->err, RDMAREG_CAUSE_RESERVED);
-	ret = rdmareg_receive(call->target.object,
-			      USER_SOCKPTR(u64_to_user_ptr(cmd->data)),
-			      cmd->length, &cmd->out_sender, cmd->timeout_ms,
-			      &call->err);
+	memset(&cmd->out_sender, 0, sizeof(cmd->out_sender));
+	ret = rdmareg_receive(ep, USER_SOCKPTR(u64_to_user_ptr(cmd->data)),
+			      cmd->length, details ? &cmd->out_sender : NULL,
+			      cmd->timeout_ms, &call->err);
 	if (ret < 0)
 		return ret;
 	cmd->out_length = ret;

@@ -289,6 +289,22 @@ int rdmareg_conn_receive(struct rdmareg_conn *conn, void *buf, size_t size,
 }
 EXPORT_SYMBOL_GPL(rdmareg_conn_receive);
 
+int rdmareg_conn_receive_immediate(struct rdmareg_conn *conn, void *buf,
+				   size_t size,
+				   struct rdmareg_immediate *immediate,
+				   int timeout_ms, struct rdmareg_error *err)
+{
+	struct rdmareg_sender sender;
+	int ret;
+
+	ret = rdmareg_receive(&conn->ep, KERNEL_SOCKPTR(buf), size, &sender,
+			      timeout_ms, err);
+	if (ret >= 0 && immediate)
+		*immediate = sender.immediate;
+	return ret;
+}
+EXPORT_SYMBOL_GPL(rdmareg_conn_receive_immediate);
+
 void rdmareg_conn_shutdown(struct rdmareg_conn *conn)
 {
 	rdmareg_endpoint_shutdown(&conn->ep);

@@ -18,6 +18,8 @@ enum rdmareg_conn_stage {
 struct rdmareg_conn {
 	struct rdmareg_endpoint ep;
 	struct rdma_cm_id *id;
+	u8 tos; /* 0 leaves the choice to rdma_cm */
+	enum ib_mtu max_mtu; /* for the path that connect offers, or 0 */
 	bool offered; /* a request or reply went out; under ep.stop_lock */
 
 	/* What rdma_cm has said; under ep.lock, and told on ep.send.wait. */

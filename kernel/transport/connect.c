@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The active side of making a conn. */
+#include <rdma/ib_cm.h>
+
 #include "../core/error.h"
 #include "../core/route.h"
 #include "conn.h"
@@ -53,6 +55,8 @@ static int resolve(struct rdmareg_conn *conn, const struct sockaddr *dst,
 	if (IS_ERR(id))
 		return rdmareg_fail_device(err, PTR_ERR(id));
 	conn->id = id;
+	if (conn->tos)
+		rdma_set_service_type(id, conn->tos);
 	if (src) {
 		ret = rdmareg_cm_bind(id, src, err);
 		if (ret)
@@ -85,6 +89,8 @@ static int send_request(struct rdmareg_conn *conn, struct rdmareg_error *err)
 	ret = rdmareg_conn_create_qp(conn, err);
 	if (ret)
 		return ret;
+	if (conn->max_mtu)
+		conn->id->route.path_rec->mtu = conn->max_mtu;
 	ret = rdma_connect(conn->id, &param);
 	/* Software iWARP connects its socket within the call. */
 	if (ret == -ECONNREFUSED)
@@ -96,15 +102,14 @@ static int send_request(struct rdmareg_conn *conn, struct rdmareg_error *err)
 }
 
 static int establish(struct rdmareg_conn *conn, const struct sockaddr *dst,
-		     const struct sockaddr *src, int timeout_ms,
-		     struct rdmareg_error *err)
+		     const struct sockaddr *src,
+		     struct rdmareg_timeout *timeout, struct rdmareg_error *err)
 {
-	struct rdmareg_timeout timeout = rdmareg_timeout(timeout_ms);
 	int ret;
 
-	if (!timeout_ms)
+	if (!timeout->ms)
 		return rdmareg_fail(err, RDMAREG_CAUSE_TIMEOUT);
-	ret = resolve(conn, dst, src, &timeout, err);
+	ret = resolve(conn, dst, src, timeout, err);
 	if (ret)
 		return ret;
 
@@ -114,7 +119,7 @@ static int establish(struct rdmareg_conn *conn, const struct sockaddr *dst,
 	if (ret)
 		return ret;
 
-	ret = await(conn, RDMAREG_CONN_ESTABLISHED, &timeout, err);
+	ret = await(conn, RDMAREG_CONN_ESTABLISHED, timeout, err);
 	if (ret)
 		return ret;
 	return rdmareg_conn_publish(conn, conn->initiator_depth, err);
@@ -135,26 +140,41 @@ static int check_ends(const struct sockaddr *dst, const struct sockaddr *src,
 	return 0;
 }
 
+/* The path MTU to offer next if the peer refused this conn's, and else 0. */
+static enum ib_mtu smaller_mtu(const struct rdmareg_conn *conn)
+{
+	if (conn->failure.value != IB_CM_REJ_INVALID_MTU || conn->ep.iwarp)
+		return 0;
+	return conn->id->route.path_rec->mtu - 1;
+}
+
 struct rdmareg_conn *
 rdmareg_conn_connect(struct rdmareg_domain *domain, const struct sockaddr *dst,
 		     const struct rdmareg_endpoint_attr *attr, int timeout_ms,
 		     struct rdmareg_error *err)
 {
 	static const struct rdmareg_endpoint_attr defaults;
+	struct rdmareg_timeout timeout = rdmareg_timeout(timeout_ms);
 	struct rdmareg_conn *conn;
+	struct rdmareg_error why;
+	enum ib_mtu mtu = 0;
 	int ret;
 
 	attr = attr ?: &defaults;
-	conn = rdmareg_conn_alloc(domain, attr, err);
-	if (IS_ERR(conn))
-		return conn;
-	ret = check_ends(dst, attr->src, err);
-	if (!ret)
-		ret = establish(conn, dst, attr->src, timeout_ms, err);
-	if (ret) {
+	do {
+		conn = rdmareg_conn_alloc(domain, attr, err);
+		if (IS_ERR(conn))
+			return conn;
+		conn->tos = attr->queue.tos;
+		conn->max_mtu = mtu;
+		ret = check_ends(dst, attr->src, &why);
+		if (!ret)
+			ret = establish(conn, dst, attr->src, &timeout, &why);
+		if (!ret)
+			return conn;
+		mtu = ret == -ECONNREFUSED ? smaller_mtu(conn) : 0;
 		rdmareg_conn_destroy(conn);
-		return ERR_PTR(ret);
-	}
-	return conn;
+	} while (mtu);
+	return ERR_PTR(rdmareg_fail_as(err, &why));
 }
 EXPORT_SYMBOL_GPL(rdmareg_conn_connect);

@@ -105,7 +105,7 @@ rdmareg_dgram_create(struct rdmareg_domain *domain,
 	u32 port;
 
 	attr = attr ?: &defaults;
-	if (attr->src)
+	if (attr->src || attr->queue.tos)
 		return ERR_PTR(rdmareg_fail(err, RDMAREG_CAUSE_RESERVED));
 	port = attr->port;
 	mtu = port_mtu(domain, &port, err);

@@ -19,6 +19,8 @@
 
 #define DRAIN_TIMEOUT_MS 30000
 #define DRAIN_STEP_MS 100
+/* How long any call may wait for a flush that depends on no peer. */
+#define FLUSH_WAIT_MS 1000
 
 enum rdmareg_cause rdmareg_status_cause(enum ib_wc_status status)
 {
@@ -177,7 +179,10 @@ static void stop(struct rdmareg_endpoint *ep)
 		}
 		spin_lock_irq(&ep->lock);
 		rdmareg_send_flush(ep);
-		WRITE_ONCE(ep->stopped, true);
+		/* Pairs with rdmareg_endpoint_events(). */
+		smp_store_release(&ep->stopped, true);
+		wake_up_all(&ep->send.wait);
+		wake_up_all(&ep->receive.wait);
 		rdmareg_endpoint_notify(ep);
 		spin_unlock_irq(&ep->lock);
 	}
@@ -266,7 +271,7 @@ static bool wait_is_over(void *arg)
 
 	spin_lock_irqsave(&ep->lock, flags);
 	waiter->satisfied = waiter->has(ep, waiter->count);
-	over = waiter->satisfied || ep->ended;
+	over = waiter->satisfied || ep->stopped;
 	spin_unlock_irqrestore(&ep->lock, flags);
 	return over;
 }
@@ -278,22 +283,34 @@ int rdmareg_endpoint_wait(struct rdmareg_endpoint *ep, wait_queue_head_t *wq,
 			  struct rdmareg_error *err)
 {
 	struct waiter waiter = { .ep = ep, .has = has, .count = count };
+	struct rdmareg_error why;
 	int ret;
 
-	ret = rdmareg_wait(ep->domain, wq, wait_is_over, &waiter, timeout, err);
-	if (ret || waiter.satisfied)
-		return ret;
+	/* Between the end and the stop, the CQ may still hold what is wanted. */
+	ret = rdmareg_wait(ep->domain, wq, wait_is_over, &waiter, timeout,
+			   &why);
+	if (ret == -ETIMEDOUT && READ_ONCE(ep->ended) &&
+	    !READ_ONCE(ep->send.posted)) {
+		struct rdmareg_timeout flush = rdmareg_timeout(FLUSH_WAIT_MS);
 
-	/* It has ended, but the CQ may still hold what is wanted. */
-	stop(ep);
-	wait_is_over(&waiter);
+		ret = rdmareg_wait(ep->domain, wq, wait_is_over, &waiter,
+				   &flush, NULL);
+	}
+	if (ret)
+		return rdmareg_fail_as(err, &why);
 	return waiter.satisfied ? 0 : rdmareg_endpoint_fail(ep, err);
 }
 
-bool rdmareg_endpoint_ready(struct rdmareg_endpoint *ep)
+u32 rdmareg_endpoint_events(struct rdmareg_endpoint *ep)
 {
-	return READ_ONCE(ep->send.completed) ||
-	       !list_empty(&ep->receive.messages) || READ_ONCE(ep->ended);
+	/* Pairs with stop(): the end is never seen without the last message. */
+	u32 events = smp_load_acquire(&ep->stopped) ? RDMAREG_EVENT_ENDED : 0;
+
+	if (READ_ONCE(ep->send.completed))
+		events |= RDMAREG_EVENT_COMPLETION;
+	if (!list_empty(&ep->receive.messages))
+		events |= RDMAREG_EVENT_MESSAGE;
+	return events;
 }
 
 void rdmareg_endpoint_query(struct rdmareg_endpoint *ep,

@@ -3,8 +3,8 @@
  * What a conn and a dgram share: a QP, its two queues, and the way it ends.
  *
  * An endpoint first "ends", in any context, and then takes no new work. It is
- * then "stopped", by a worker or by whoever needs that first: the QP is put in
- * error and every operation completes. The last put frees the QP.
+ * then "stopped", by a worker or by a shutdown: the QP is put in error and every
+ * operation completes. Only then do waits fail. The last put frees the QP.
  *
  * Lock order: stop_lock, rdma_cm's handler lock, send.post_lock, lock. The
  * locks that are held while user memory is touched (send.submit_lock,
@@ -128,7 +128,7 @@ int rdmareg_endpoint_wait(struct rdmareg_endpoint *ep, wait_queue_head_t *wq,
 void rdmareg_endpoint_linger(struct rdmareg_endpoint *ep, unsigned int ms);
 
 /* These take no lock. */
-bool rdmareg_endpoint_ready(struct rdmareg_endpoint *ep);
+u32 rdmareg_endpoint_events(struct rdmareg_endpoint *ep);
 void rdmareg_endpoint_query(struct rdmareg_endpoint *ep,
 			    struct rdmareg_endpoint_info *info);
 

@@ -6,6 +6,8 @@
  * that are no longer wanted, so that removing a device waits for no caller.
  */
 #include <linux/slab.h>
+#include <rdma/ib_cache.h>
+#include <rdma/ib_cm.h>
 #include <trace/events/rdmareg.h>
 
 #include "../core/domain.h"
@@ -20,6 +22,7 @@ struct rdmareg_listener {
 	refcount_t refs;
 	struct rdmareg_sockaddr local;
 	unsigned int backlog;
+	u8 tos;
 	wait_queue_head_t wait;
 
 	spinlock_t lock; /* guards these six; interrupt-safe */
@@ -160,6 +163,26 @@ static bool enqueue(struct rdmareg_listener *listener, struct rdma_cm_id *id,
 	return room;
 }
 
+/*
+ * On RoCE the connecting side chooses the path MTU from its own link alone, and
+ * rdma_cm accepts any. Our link would then drop every full-sized packet.
+ */
+static bool exceeds_mtu(const struct rdma_cm_id *id)
+{
+	const struct net_device *netdev;
+	bool exceeds;
+
+	if (!rdma_protocol_roce(id->device, id->port_num))
+		return false;
+	rcu_read_lock();
+	netdev = rdma_read_gid_attr_ndev_rcu(id->route.addr.dev_addr.sgid_attr);
+	exceeds = !IS_ERR(netdev) &&
+		  id->route.path_rec->mtu >
+			  iboe_get_mtu(READ_ONCE(netdev->mtu));
+	rcu_read_unlock();
+	return exceeds;
+}
+
 static int listener_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
 	struct rdmareg_listener *listener = id->context;
@@ -167,6 +190,10 @@ static int listener_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	switch (event->event) {
 	case RDMA_CM_EVENT_CONNECT_REQUEST:
 		/* @id is new. On an error, rdma_cm refuses and destroys it. */
+		if (exceeds_mtu(id)) {
+			rdma_reject(id, NULL, 0, IB_CM_REJ_INVALID_MTU);
+			return -EMSGSIZE;
+		}
 		return enqueue(listener, id, &event->param.conn) ? 0 : -EBUSY;
 	case RDMA_CM_EVENT_DEVICE_REMOVAL:
 		end(listener, RDMAREG_CAUSE_DEVICE_REMOVED);
@@ -273,6 +300,9 @@ static int listener_start(struct rdmareg_listener *listener, struct net *net,
 	if (IS_ERR(id))
 		return rdmareg_fail_device(err, PTR_ERR(id));
 	listener->id = id;
+	/* An iWARP connection inherits this from the listening socket. */
+	if (listener->tos)
+		rdma_set_service_type(id, listener->tos);
 	ret = rdmareg_cm_bind(id, local, err);
 	if (ret)
 		return ret;
@@ -321,6 +351,7 @@ rdmareg_listener_create(const struct sockaddr *local,
 
 	refcount_set(&listener->refs, 1);
 	listener->backlog = attr->backlog ?: DEFAULT_BACKLOG;
+	listener->tos = attr->tos;
 	init_waitqueue_head(&listener->wait);
 	spin_lock_init(&listener->lock);
 	INIT_LIST_HEAD(&listener->waiting);
@@ -378,9 +409,15 @@ void rdmareg_listener_put(struct rdmareg_listener *listener)
 	kfree(listener);
 }
 
-bool rdmareg_listener_ready(const struct rdmareg_listener *listener)
+u8 rdmareg_listener_tos(const struct rdmareg_listener *listener)
 {
-	return READ_ONCE(listener->pending) || READ_ONCE(listener->ended);
+	return listener->tos;
+}
+
+u32 rdmareg_listener_events(const struct rdmareg_listener *listener)
+{
+	return (READ_ONCE(listener->pending) ? RDMAREG_EVENT_REQUEST : 0) |
+	       (READ_ONCE(listener->ended) ? RDMAREG_EVENT_ENDED : 0);
 }
 
 bool rdmareg_listener_removed(const struct rdmareg_listener *listener)

@@ -29,7 +29,8 @@ void rdmareg_listener_get(struct rdmareg_listener *listener);
 void rdmareg_listener_put(struct rdmareg_listener *listener);
 
 /* These take no lock. */
-bool rdmareg_listener_ready(const struct rdmareg_listener *listener);
+u8 rdmareg_listener_tos(const struct rdmareg_listener *listener);
+u32 rdmareg_listener_events(const struct rdmareg_listener *listener);
 bool rdmareg_listener_removed(const struct rdmareg_listener *listener);
 
 #endif

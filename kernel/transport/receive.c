@@ -56,6 +56,7 @@ static int post(struct rdmareg_endpoint *ep, struct rdmareg_receive_slot *slot)
 static bool unpack(struct rdmareg_endpoint *ep,
 		   struct rdmareg_receive_slot *slot, const struct ib_wc *wc)
 {
+	struct rdmareg_immediate *immediate = &slot->sender.immediate;
 	struct ib_device *device = ep->domain->device;
 
 	rdmareg_buffer_to_cpu(&slot->payload, device);
@@ -66,8 +67,18 @@ static bool unpack(struct rdmareg_endpoint *ep,
 	}
 	slot->length = wc->byte_len - slot->header.size;
 
-	/* A write with immediate data uses up a slot, and leaves it as it was. */
-	return wc->opcode == IB_WC_RECV && slot->length <= ep->max_message;
+	*immediate = (struct rdmareg_immediate){};
+	if (wc->opcode == IB_WC_RECV_RDMA_WITH_IMM) {
+		/* The bytes went to a region, and the slot's buffer is unused. */
+		immediate->opcode = RDMAREG_OP_WRITE;
+		immediate->written = slot->length;
+		slot->length = 0;
+	} else if (wc->wc_flags & IB_WC_WITH_IMM) {
+		immediate->opcode = RDMAREG_OP_SEND;
+	}
+	if (immediate->opcode)
+		immediate->value = be32_to_cpu(wc->ex.imm_data);
+	return slot->length <= ep->max_message;
 }
 
 static void receive_done(struct ib_cq *cq, struct ib_wc *wc)
@@ -144,6 +155,11 @@ static int take(struct rdmareg_endpoint *ep, sockptr_t buf, size_t size,
 	if (!slot)
 		return -EAGAIN;
 
+	/* Anyone can send a datagram, so none may block a dgram's queue. */
+	if (slot->sender.immediate.opcode && !sender &&
+	    !rdmareg_endpoint_is_dgram(ep))
+		return rdmareg_fail_value(err, RDMAREG_CAUSE_HAS_IMMEDIATE,
+					  slot->sender.immediate.value);
 	length = slot->length;
 	if (length > size)
 		return rdmareg_fail_limit(err, RDMAREG_CAUSE_BUFFER_SIZE,

@@ -31,7 +31,7 @@ void rdmareg_receive_free(struct rdmareg_endpoint *ep);
 int rdmareg_receive_start(struct rdmareg_endpoint *ep,
 			  struct rdmareg_error *err);
 
-/* As rdmareg_dgram_receive(). On a conn, @sender is zeroed. */
+/* As rdmareg_dgram_receive(). On a conn, @sender has only the immediate. */
 int rdmareg_receive(struct rdmareg_endpoint *ep, sockptr_t buf, size_t size,
 		    struct rdmareg_sender *sender, int timeout_ms,
 		    struct rdmareg_error *err);

@@ -348,7 +348,7 @@ TEST_F(lib, reserved_and_unused_fields_are_refused)
 	attr.region.reserved_ptr = &attr;
 	EXPECT_NOT_MADE(make(domain, REGION, attr), EOPNOTSUPP, RESERVED);
 	attr = clean;
-	attr.listener.reserved = 1;
+	attr.listener.reserved[2] = 1;
 	EXPECT_NOT_MADE(make(domain, LISTENER, attr), EOPNOTSUPP, RESERVED);
 	attr = clean;
 	attr.endpoint.src = &self->pair.listening_at.sa;

@@ -211,11 +211,45 @@ int rdmareg_domain_query_device(struct rdmareg_domain *domain,
  * @domain: the domain
  *
  * It is readable while a conn or dgram of the domain has a completion or a
- * message, or has ended.
+ * message, or has ended. rdmareg_domain_ready() tells which.
  *
  * Return: The descriptor. Do not close it.
  */
 int rdmareg_domain_fd(const struct rdmareg_domain *domain);
+
+/**
+ * struct rdmareg_event - a conn or dgram that is ready; fixed size
+ * @conn: the conn, or NULL
+ * @dgram: the dgram, or NULL
+ * @context: from its &struct rdmareg_endpoint_attr
+ * @events: &enum rdmareg_event_flags
+ * @reserved: zero
+ */
+struct rdmareg_event {
+	struct rdmareg_conn *conn;
+	struct rdmareg_dgram *dgram;
+	void *context;
+	uint32_t events;
+	uint32_t reserved;
+};
+
+/**
+ * rdmareg_domain_ready() - list the conns and dgrams that are ready
+ * @domain: the domain
+ * @events: filled in, with each endpoint at most once
+ * @max: how many there is room for
+ *
+ * It does not wait, and idle endpoints add nothing to its cost. An endpoint is
+ * listed for as long as it is ready. Those that do not fit come first next time.
+ * After the device is removed, it lists every endpoint as ended.
+ *
+ * The events hold no reference, so do not let another thread close an endpoint
+ * while you use them.
+ *
+ * Return: How many were filled in, which may be 0, or a negative errno.
+ */
+int rdmareg_domain_ready(struct rdmareg_domain *domain,
+			 struct rdmareg_event *events, unsigned int max);
 
 /**
  * struct rdmareg_region_attr - how to register memory
@@ -621,13 +655,15 @@ int rdmareg_address_query(struct rdmareg_address *address,
  * @size: the size of this struct
  * @flags: none is defined
  * @backlog: requests that can wait; more are refused. Default 16, at most 1024
+ * @tos: the type of service of its conns. Default: the peer's on RoCE
  * @reserved: zero
  */
 struct rdmareg_listener_attr {
 	uint32_t size;
 	uint32_t flags;
 	uint32_t backlog;
-	uint32_t reserved;
+	uint8_t tos;
+	uint8_t reserved[3];
 };
 
 /**
@@ -679,10 +715,11 @@ int rdmareg_listener_fd(const struct rdmareg_listener *listener);
  * struct rdmareg_endpoint_attr - options of a conn or dgram
  * @size: the size of this struct
  * @flags: none is defined
- * @queue: its sizes
+ * @queue: its sizes, and a conn's type of service
  * @port: the device's port (dgram). Default: the first
  * @qkey: the Q_Key that senders must give (dgram)
  * @src: the local IP address (rdmareg_conn_connect()). Default: the route's
+ * @context: any pointer, for rdmareg_domain_ready() to give back
  */
 struct rdmareg_endpoint_attr {
 	uint32_t size;
@@ -691,6 +728,7 @@ struct rdmareg_endpoint_attr {
 	uint32_t port;
 	uint32_t qkey;
 	const struct sockaddr *src;
+	void *context;
 };
 
 /**
@@ -824,10 +862,13 @@ int rdmareg_conn_reap(struct rdmareg_conn *conn,
  *
  * These submit one operation and wait for it. Threads take turns, and while
  * operations of rdmareg_conn_submit() or rdmareg_dgram_submit() are not reaped,
- * or another thread is reaping, they give -EBUSY. A timeout of 0 is -EINVAL. If
- * the time runs out or a signal handler runs, they shut the endpoint down, so
- * that the operation is over when they return; it may or may not have taken
- * effect. A program that must carry on after either submits and reaps instead.
+ * or another thread is reaping, they give -EBUSY. A timeout of 0 is -EINVAL.
+ *
+ * They go on waiting after a signal handler that has SA_RESTART. If the time
+ * runs out or another handler runs once the operation is posted, they shut the
+ * endpoint down, so that the operation is over when they return; it may or may
+ * not have taken effect. A thread that still waits for its turn just fails. A
+ * program that must carry on in every case submits and reaps instead.
  */
 
 /**
@@ -922,10 +963,30 @@ int rdmareg_conn_send(struct rdmareg_conn *conn, const void *data,
  * @timeout_ms: how long to wait
  *
  * Return: The message's length. -ENOBUFS if it is longer than @size, and it
- * stays; -ETIMEDOUT; -ENOTCONN once the conn has ended and none is left.
+ * stays; -ENOMSG if it has immediate data, and it stays for
+ * rdmareg_conn_receive_immediate(); -ETIMEDOUT; -ENOTCONN once the conn has
+ * ended, every operation has completed, and no message is left.
  */
 int rdmareg_conn_receive(struct rdmareg_conn *conn, void *buf, size_t size,
 			 int timeout_ms);
+
+/**
+ * rdmareg_conn_receive_immediate() - take the next message and its immediate data
+ * @conn: the conn
+ * @buf: gets the message
+ * @size: the size of @buf
+ * @immediate: gets the immediate data; NULL discards it
+ * @timeout_ms: how long to wait
+ *
+ * Only a verbs peer can send immediate data. Its write with immediate data
+ * arrives as an empty message, after the bytes are in place.
+ *
+ * Return: As rdmareg_conn_receive(), but never -ENOMSG.
+ */
+int rdmareg_conn_receive_immediate(struct rdmareg_conn *conn, void *buf,
+				   size_t size,
+				   struct rdmareg_immediate *immediate,
+				   int timeout_ms);
 
 /**
  * rdmareg_dgram_open() - make a datagram endpoint
@@ -1011,7 +1072,7 @@ int rdmareg_dgram_send(struct rdmareg_dgram *dgram,
  * @dgram: the dgram
  * @buf: gets the payload
  * @size: the size of @buf
- * @sender: gets where it came from; may be NULL
+ * @sender: gets where it came from, and any immediate data; may be NULL
  * @timeout_ms: how long to wait
  *
  * Return: As rdmareg_conn_receive().

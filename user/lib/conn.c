@@ -12,7 +12,7 @@ static struct rr_endpoint *ep_of(struct rdmareg_conn *conn)
 static int copy_attr(struct rdmareg_endpoint_attr *copy,
 		     const struct rdmareg_endpoint_attr *attr, bool connecting)
 {
-	int ret = rr_copy_attr(copy, sizeof(*copy), attr, 0);
+	int ret = rr_endpoint_attr(copy, attr);
 
 	if (!ret && (copy->port || copy->qkey || (copy->src && !connecting)))
 		return rr_fail(RDMAREG_CAUSE_RESERVED, 0, 0);
@@ -34,7 +34,8 @@ rdmareg_conn_connect(struct rdmareg_domain *domain, const struct sockaddr *dst,
 		   !rr_copy_sockaddr(&cmd.src, copy.src)) {
 		cmd.queue = copy.queue;
 		conn = rr_endpoint_create(domain, RDMAREG_IOC_CONNECT, &cmd.hdr,
-					  sizeof(cmd), &cmd.out_handle);
+					  sizeof(cmd), &cmd.out_handle,
+					  copy.context);
 	}
 	if (!conn)
 		rr_cannot("connect to %s on %s", rr_sockaddr_text(dst).s,
@@ -58,7 +59,8 @@ rdmareg_conn_accept(struct rdmareg_domain *domain,
 		cmd.listener_fd = listener->fd;
 		cmd.listener = listener->handle;
 		conn = rr_endpoint_create(domain, RDMAREG_IOC_ACCEPT, &cmd.hdr,
-					  sizeof(cmd), &cmd.out_handle);
+					  sizeof(cmd), &cmd.out_handle,
+					  copy.context);
 	}
 	if (!conn)
 		rr_cannot("accept a connection on %s", rr_device(domain));
@@ -194,13 +196,33 @@ int rdmareg_conn_send(struct rdmareg_conn *conn, const void *data,
 	return 0;
 }
 
-int rdmareg_conn_receive(struct rdmareg_conn *conn, void *buf, size_t size,
-			 int timeout_ms)
+static int receive(struct rdmareg_conn *conn, void *buf, size_t size,
+		   struct rdmareg_sender *sender, int timeout_ms)
 {
-	int ret = rr_endpoint_receive(ep_of(conn), buf, size, NULL, timeout_ms);
+	int ret = rr_endpoint_receive(ep_of(conn), buf, size, sender,
+				      timeout_ms);
 
 	if (ret < 0)
 		return rr_cannot("receive up to %zu bytes from a conn on %s",
 				 size, rr_device_of(ep_of(conn)));
+	return ret;
+}
+
+int rdmareg_conn_receive(struct rdmareg_conn *conn, void *buf, size_t size,
+			 int timeout_ms)
+{
+	return receive(conn, buf, size, NULL, timeout_ms);
+}
+
+int rdmareg_conn_receive_immediate(struct rdmareg_conn *conn, void *buf,
+				   size_t size,
+				   struct rdmareg_immediate *immediate,
+				   int timeout_ms)
+{
+	struct rdmareg_sender sender = {};
+	int ret = receive(conn, buf, size, &sender, timeout_ms);
+
+	if (ret >= 0 && immediate)
+		*immediate = sender.immediate;
 	return ret;
 }

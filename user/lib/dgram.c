@@ -21,7 +21,7 @@ static struct rdmareg_dgram *create(struct rdmareg_domain *domain,
 		return NULL;
 	}
 	return rr_endpoint_create(domain, RDMAREG_IOC_DGRAM_CREATE, &cmd.hdr,
-				  sizeof(cmd), &cmd.out_handle);
+				  sizeof(cmd), &cmd.out_handle, attr->context);
 }
 
 struct rdmareg_dgram *
@@ -31,7 +31,7 @@ rdmareg_dgram_open(struct rdmareg_domain *domain,
 	struct rdmareg_dgram *dgram = NULL;
 	struct rdmareg_endpoint_attr copy;
 
-	if (!rr_copy_attr(&copy, sizeof(copy), attr, 0))
+	if (!rr_endpoint_attr(&copy, attr))
 		dgram = create(domain, &copy);
 	if (!dgram)
 		rr_cannot("open a dgram on %s", rr_device(domain));

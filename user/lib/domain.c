@@ -38,6 +38,7 @@ static int create(struct rdmareg_domain *domain,
 	}
 
 	atomic_init(&domain->refs, 1);
+	pthread_mutex_init(&domain->endpoints_lock, NULL);
 	domain->handle = cmd.out_handle;
 	domain->device = rr_escape(info.name);
 	return 0;
@@ -46,7 +47,7 @@ static int create(struct rdmareg_domain *domain,
 struct rdmareg_domain *
 rdmareg_domain_open_attr(const struct rdmareg_domain_attr *attr)
 {
-	struct rdmareg_domain *domain = malloc(sizeof(*domain));
+	struct rdmareg_domain *domain = calloc(1, sizeof(*domain));
 	struct rdmareg_domain_attr copy = {};
 	struct rr_text ip = {};
 

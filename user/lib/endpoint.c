@@ -10,10 +10,19 @@ static_assert(sizeof(struct rdmareg_conn) == sizeof(struct rr_endpoint),
 static_assert(sizeof(struct rdmareg_dgram) == sizeof(struct rr_endpoint),
 	      "a dgram is an endpoint and no more");
 
+int rr_endpoint_attr(struct rdmareg_endpoint_attr *copy,
+		     const struct rdmareg_endpoint_attr *attr)
+{
+	return rr_copy_grown_attr(copy, sizeof(*copy),
+				  offsetof(struct rdmareg_endpoint_attr,
+					   context),
+				  attr, 0);
+}
+
 /* Returns a conn or dgram. @out_handle is in the struct that @hdr starts. */
 void *rr_endpoint_create(struct rdmareg_domain *domain, unsigned long request,
 			 struct rdmareg_ioc *hdr, uint32_t size,
-			 const uint32_t *out_handle)
+			 const uint32_t *out_handle, void *context)
 {
 	struct rr_endpoint *ep;
 
@@ -35,18 +44,22 @@ void *rr_endpoint_create(struct rdmareg_domain *domain, unsigned long request,
 	ep->domain = rdmareg_domain_get(domain);
 	ep->handle = *out_handle;
 	ep->is_dgram = request == RDMAREG_IOC_DGRAM_CREATE;
+	ep->context = context;
 	rr_queue_init(ep);
+	rr_ready_add(ep);
 	return ep;
 }
 
 void rr_endpoint_close(struct rr_endpoint *ep)
 {
-	struct rdmareg_error ignored;
+	struct rdmareg_error details;
 	int saved = errno;
 
 	if (!ep)
 		return;
-	rr_try_destroy(ep->domain->fd, ep->handle, &ignored);
+	rr_try_destroy(ep->domain->fd, ep->handle, &details);
+	if (details.cause != RDMAREG_CAUSE_OTHER_PROCESS)
+		rr_ready_remove(ep);
 	rr_queue_destroy(ep);
 	rdmareg_domain_close(ep->domain);
 	free(ep);
@@ -73,6 +86,7 @@ int rr_endpoint_receive(struct rr_endpoint *ep, void *buf, size_t size,
 			struct rdmareg_sender *sender, int timeout_ms)
 {
 	struct rdmareg_ioc_receive cmd = {
+		.hdr.flags = sender ? RDMAREG_RECEIVE_IMMEDIATE : 0,
 		.data = (uintptr_t)buf,
 		.length = size < UINT32_MAX ? size : UINT32_MAX,
 		.timeout_ms = timeout_ms,

@@ -18,9 +18,11 @@ static inline const char *rr_device_of(const struct rr_endpoint *ep)
 }
 
 /* endpoint.c */
+int rr_endpoint_attr(struct rdmareg_endpoint_attr *copy,
+		     const struct rdmareg_endpoint_attr *attr);
 void *rr_endpoint_create(struct rdmareg_domain *domain, unsigned long request,
 			 struct rdmareg_ioc *hdr, uint32_t size,
-			 const uint32_t *out_handle);
+			 const uint32_t *out_handle, void *context);
 void rr_endpoint_close(struct rr_endpoint *ep);
 int rr_endpoint_shutdown(struct rr_endpoint *ep);
 int rr_endpoint_query(struct rr_endpoint *ep,
@@ -34,6 +36,17 @@ int rr_op_convert(const struct rr_endpoint *ep, const struct rdmareg_op *op,
 int rr_op_set_length(struct rdmareg_op *op, size_t length);
 /* Writes the sentence for a failed submission to a "conn" or a "dgram". */
 int rr_cannot_submit(const char *kind, const char *device, unsigned int count);
+
+/* ready.c */
+void rr_ready_add(struct rr_endpoint *ep);
+void rr_ready_remove(struct rr_endpoint *ep);
+
+/*
+ * turn.c, under ep->lock. Taking drops the lock while it waits, and takes that
+ * time off *@timeout_ms. With @restart it waits through SA_RESTART handlers.
+ */
+int rr_turn_take(struct rr_endpoint *ep, int *timeout_ms, bool restart);
+void rr_turn_give(struct rr_endpoint *ep);
 
 /* queue.c */
 void rr_queue_init(struct rr_endpoint *ep);

@@ -18,9 +18,10 @@ static int create(struct rdmareg_listener *listener,
 		      rr_copy_sockaddr(&cmd.local, local);
 	if (ret)
 		return ret;
-	if (copy.reserved)
+	if (copy.reserved[0] || copy.reserved[1] || copy.reserved[2])
 		return rr_fail(RDMAREG_CAUSE_RESERVED, 0, 0);
 	cmd.backlog = copy.backlog;
+	cmd.tos = copy.tos;
 
 	listener->fd = rr_open();
 	if (listener->fd < 0)

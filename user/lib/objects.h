@@ -4,7 +4,6 @@
 #define RDMAREG_LIB_OBJECTS_H
 
 #include <pthread.h>
-#include <semaphore.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <sys/queue.h>
@@ -18,11 +17,15 @@
 #define RR_ACCESS_PEER_WRITES \
 	(RDMAREG_ACCESS_REMOTE_WRITE | RDMAREG_ACCESS_REMOTE_ATOMIC)
 
+#define RR_BUCKETS 256
+
 struct rdmareg_domain {
 	atomic_uint refs;
 	int fd;
 	uint32_t handle;
 	struct rr_text device; /* escaped */
+	pthread_mutex_t endpoints_lock;
+	LIST_HEAD(, rr_endpoint) endpoints[RR_BUCKETS]; /* by handle */
 };
 
 struct rdmareg_region {
@@ -56,12 +59,15 @@ struct rr_endpoint {
 	struct rdmareg_domain *domain;
 	uint32_t handle;
 	bool is_dgram;
-	sem_t turn;
+	void *context;
+	LIST_ENTRY(rr_endpoint) link; /* under the domain's endpoints_lock */
 	pthread_mutex_t lock; /* guards the rest; never held across a wait */
 	LIST_HEAD(, rr_pending) pending;
 	unsigned int nr_pending;
 	unsigned int nr_reapers;
 	bool blocking;
+	bool turn_taken;
+	TAILQ_HEAD(, rr_waiter) waiters; /* for the turn */
 };
 
 struct rdmareg_conn {

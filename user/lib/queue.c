@@ -8,21 +8,17 @@
  *
  * A blocking operation must get its own completion. It starts only when nothing
  * is pending and nobody reaps, so its completion is the next, and it holds
- * ep->turn to keep later reapers and blocking operations out until it has it.
+ * the turn to keep later reapers and blocking operations out until it has it.
  *
- * A child of fork() may inherit ep->lock or ep->turn held. So before waiting for
+ * A child of fork() may inherit ep->lock or the turn held. So before waiting for
  * either we call the module, which refuses a child.
  */
-#include <limits.h>
 #include <stdlib.h>
-#include <time.h>
 
 #include "endpoint.h"
 
 #define MAX_DEPTH 1024
 #define OPS_ON_STACK 16
-#define NSEC_PER_MSEC 1000000LL
-#define NSEC_PER_SEC 1000000000LL
 
 struct rr_pending {
 	LIST_ENTRY(rr_pending) link;
@@ -37,7 +33,7 @@ static struct rr_pending *pending_of(uint64_t cookie)
 
 void rr_queue_init(struct rr_endpoint *ep)
 {
-	sem_init(&ep->turn, 0, 1);
+	TAILQ_INIT(&ep->waiters);
 	pthread_mutex_init(&ep->lock, NULL);
 	LIST_INIT(&ep->pending);
 }
@@ -57,7 +53,6 @@ void rr_queue_destroy(struct rr_endpoint *ep)
 		free(pending);
 	}
 	pthread_mutex_destroy(&ep->lock);
-	sem_destroy(&ep->turn);
 }
 
 /* Fails in a child of fork(), and after the device was removed. */
@@ -80,43 +75,12 @@ static int lock_queue(struct rr_endpoint *ep)
 	return ret;
 }
 
-static int64_t now_ns(void)
+/* Under ep->lock. A child of fork() must not wait for its parent's thread. */
+static int take_turn(struct rr_endpoint *ep, int *timeout_ms, bool restart)
 {
-	struct timespec now;
+	int ret = ep->turn_taken ? check_usable(ep) : 0;
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
-}
-
-/* Takes ep->turn, and takes the time that it waited off *timeout_ms. */
-static int take_turn(struct rr_endpoint *ep, int *timeout_ms)
-{
-	/* Without a deadline, SA_RESTART would hide a signal. */
-	struct timespec until = { .tv_sec = INT_MAX };
-	int64_t deadline, left;
-	int ret;
-
-	if (!sem_trywait(&ep->turn))
-		return 0;
-	ret = check_usable(ep);
-	if (ret)
-		return ret;
-
-	deadline = now_ns() + *timeout_ms * NSEC_PER_MSEC;
-	if (*timeout_ms >= 0) {
-		until.tv_sec = deadline / NSEC_PER_SEC;
-		until.tv_nsec = deadline % NSEC_PER_SEC;
-	}
-	if (sem_clockwait(&ep->turn, CLOCK_MONOTONIC, &until))
-		return errno == EINTR ?
-			       rr_fail(RDMAREG_CAUSE_INTERRUPTED, 0, 0) :
-			       rr_fail(RDMAREG_CAUSE_TIMEOUT, 0, *timeout_ms);
-
-	if (*timeout_ms > 0) {
-		left = (deadline - now_ns()) / NSEC_PER_MSEC;
-		*timeout_ms = left > 0 ? (int)left + 1 : 1;
-	}
-	return 0;
+	return ret ?: rr_turn_take(ep, timeout_ms, restart);
 }
 
 static int submit(struct rr_endpoint *ep, const struct rdmareg_ioc_op *ops,
@@ -132,9 +96,11 @@ static int submit(struct rr_endpoint *ep, const struct rdmareg_ioc_op *ops,
 }
 
 static int reap(struct rr_endpoint *ep, struct rdmareg_completion *completions,
-		unsigned int min, unsigned int max, int timeout_ms)
+		unsigned int min, unsigned int max, int timeout_ms,
+		uint32_t flags)
 {
 	struct rdmareg_ioc_reap cmd = {
+		.hdr.flags = flags,
 		.hdr.handle = ep->handle,
 		.completions = { (uintptr_t)completions, max,
 				 sizeof(*completions) },
@@ -226,19 +192,17 @@ static int begin_reap(struct rr_endpoint *ep, int *timeout_ms)
 
 	if (ret)
 		return ret;
-	if (ep->blocking) {
-		pthread_mutex_unlock(&ep->lock);
-		if (!timeout_ms)
-			return check_usable(ep) ?: 1;
-		ret = take_turn(ep, timeout_ms);
-		if (ret)
-			return ret;
-		pthread_mutex_lock(&ep->lock);
-		sem_post(&ep->turn);
+	if (ep->blocking && !timeout_ms) {
+		ret = check_usable(ep) ?: 1;
+	} else if (ep->blocking) {
+		ret = take_turn(ep, timeout_ms, false);
+		if (!ret)
+			rr_turn_give(ep);
 	}
-	ep->nr_reapers++;
+	if (!ret)
+		ep->nr_reapers++;
 	pthread_mutex_unlock(&ep->lock);
-	return 0;
+	return ret;
 }
 
 /* A blocking operation that could not be reaped leaves a cookie of zero. */
@@ -284,18 +248,21 @@ int rr_queue_reap(struct rr_endpoint *ep,
 	ret = begin_reap(ep, min ? &timeout_ms : NULL);
 	if (ret)
 		return ret < 0 ? ret : 0;
-	ret = reap(ep, completions, min, max, timeout_ms);
+	ret = reap(ep, completions, min, max, timeout_ms, 0);
 	end_reap(ep, completions, max ? ret : 0);
 	return ret;
 }
 
 static int begin_blocking(struct rr_endpoint *ep,
-			  const struct rdmareg_ioc_op *op)
+			  const struct rdmareg_ioc_op *op, int *timeout_ms)
 {
 	int ret = lock_queue(ep);
 
 	if (ret)
 		return ret;
+	ret = take_turn(ep, timeout_ms, true);
+	if (ret)
+		goto unlock;
 	if (ep->nr_pending)
 		ret = check_usable(ep) ?:
 			      rr_fail(RDMAREG_CAUSE_QUEUE_BUSY, ep->nr_pending,
@@ -307,6 +274,9 @@ static int begin_blocking(struct rr_endpoint *ep,
 	else
 		ret = submit(ep, op, 1);
 	ep->blocking = !ret;
+	if (ret)
+		rr_turn_give(ep);
+unlock:
 	pthread_mutex_unlock(&ep->lock);
 	return ret;
 }
@@ -336,13 +306,13 @@ static int finish_blocking(struct rr_endpoint *ep, uint64_t *value,
 			   int timeout_ms)
 {
 	struct rdmareg_completion done = {};
-	int ret = reap(ep, &done, 1, 1, timeout_ms);
+	int ret = reap(ep, &done, 1, 1, timeout_ms, RDMAREG_REAP_RESTART);
 
 	if (ret < 0) {
 		struct rdmareg_error details = *rdmareg_last_details();
 
 		abandon(ep);
-		reap(ep, &done, 0, 1, 0);
+		reap(ep, &done, 0, 1, 0, 0);
 		rr_fail_details(&details, -ret);
 	} else {
 		ret = completion_result(&done);
@@ -352,6 +322,7 @@ static int finish_blocking(struct rr_endpoint *ep, uint64_t *value,
 
 	pthread_mutex_lock(&ep->lock);
 	ep->blocking = false;
+	rr_turn_give(ep);
 	pthread_mutex_unlock(&ep->lock);
 	return ret;
 }
@@ -370,15 +341,8 @@ int rr_queue_run(struct rr_endpoint *ep, const struct rdmareg_op *op,
 	if (ret)
 		return ret;
 
-	ret = take_turn(ep, &left_ms);
-	if (ret) {
-		abandon(ep);
-		return ret;
-	}
-	ret = begin_blocking(ep, &converted) ?:
+	ret = begin_blocking(ep, &converted, &left_ms) ?:
 		      finish_blocking(ep, value, left_ms);
-	sem_post(&ep->turn);
-
 	if (ret && rdmareg_last_cause() == RDMAREG_CAUSE_TIMEOUT)
 		rr_fail(RDMAREG_CAUSE_TIMEOUT, 0, timeout_ms);
 	return ret;

@@ -38,6 +38,7 @@
  *
  * The descriptor polls readable while one of its listeners has a request, one of
  * its conns or dgrams has a completion or a message, or one of them has ended.
+ * %RDMAREG_IOC_READY tells which.
  */
 
 #define RDMAREG_DEVICE_PATH "/dev/rdmareg"
@@ -138,7 +139,8 @@
  *	not reaped (library only)
  * @RDMAREG_CAUSE_ZERO_TIMEOUT: EINVAL, a blocking call with no time to wait
  *	(library only)
- * @RDMAREG_CAUSE_REFUSED: ECONNREFUSED, the peer refused, with CM reason value
+ * @RDMAREG_CAUSE_REFUSED: ECONNREFUSED, the peer refused, with the InfiniBand CM
+ *	reason or the iWARP errno value
  * @RDMAREG_CAUSE_UNREACHABLE: EHOSTUNREACH, the peer does not answer
  * @RDMAREG_CAUSE_ENDED: ENOTCONN, the connection, dgram or listener has ended
  * @RDMAREG_CAUSE_REMOTE_ACCESS: EACCES, the peer refused the key, range or right
@@ -190,6 +192,8 @@
  *	a listener's wildcard
  * @RDMAREG_CAUSE_MIXED_ZONES: EINVAL, the source has zone value and the
  *	destination has zone limit
+ * @RDMAREG_CAUSE_HAS_IMMEDIATE: ENOMSG, the next message has immediate data
+ *	value, which this call cannot return
  *
  * Each cause has one errno, given first. "value" and "limit" are the fields of
  * &struct rdmareg_error. New causes are added at the end, so expect unknown
@@ -313,6 +317,7 @@ enum rdmareg_cause {
 	RDMAREG_CAUSE_NEEDS_ZONE,
 	RDMAREG_CAUSE_BAD_ZONE,
 	RDMAREG_CAUSE_MIXED_ZONES,
+	RDMAREG_CAUSE_HAS_IMMEDIATE,
 };
 
 /**
@@ -585,7 +590,7 @@ struct rdmareg_address_attr {
  * @flow_label: 20 bits
  * @service_level: 4 bits
  * @hop_limit: default: the route's
- * @traffic_class: DSCP and ECN
+ * @traffic_class: DSCP and ECN. Default: the port's ``default_roce_tos``
  * @reserved: zero
  */
 struct rdmareg_resolve_attr {
@@ -632,13 +637,18 @@ struct rdmareg_address_info {
 };
 
 /**
- * struct rdmareg_queue_attr - a conn's or dgram's sizes; fixed size
+ * struct rdmareg_queue_attr - a conn's or dgram's sizes and class; fixed size
  * @depth: operations submitted and not yet reaped. Default 64, at most 1024
  * @receive_depth: messages that can wait to be received. Default 16, at most
  *	1024. One more is lost on a dgram, retried by a conn's peer, and ends the
  *	connection on iWARP
  * @max_message: bytes in one message, either way. Default 1024, at most 4096;
  *	on a dgram both are capped by the port's MTU
+ * @tos: the IP type of service (DSCP and ECN) of a conn's packets. Default when
+ *	connecting: the port's ``default_roce_tos``; when accepting: the listener's.
+ *	On InfiniBand it is the QoS class of the path, which the connecting side
+ *	chooses. On iWARP an accept can give only the listener's. Zero on a dgram,
+ *	whose addresses have the class
  * @reserved: zero
  *
  * Zero gives each default.
@@ -647,7 +657,8 @@ struct rdmareg_queue_attr {
 	__u32 depth;
 	__u32 receive_depth;
 	__u32 max_message;
-	__u32 reserved[3];
+	__u8 tos;
+	__u8 reserved[11];
 };
 
 /**
@@ -715,6 +726,37 @@ struct rdmareg_completion {
 };
 
 /**
+ * struct rdmareg_immediate - the immediate data of a message; fixed size
+ * @opcode: 0 if the message has none, %RDMAREG_OP_SEND for a send with immediate
+ *	data, or %RDMAREG_OP_WRITE for a write with it, whose message is empty
+ * @value: the data in host byte order: ntohl() of the peer's ``imm_data``
+ * @written: the bytes that the write has put in a region
+ */
+struct rdmareg_immediate {
+	__u32 opcode;
+	__u32 value;
+	__u32 written;
+};
+
+/**
+ * enum rdmareg_event_flags - why an endpoint is ready
+ * @RDMAREG_EVENT_COMPLETION: a completion can be reaped
+ * @RDMAREG_EVENT_MESSAGE: a message can be received
+ * @RDMAREG_EVENT_REQUEST: a listener has a request
+ * @RDMAREG_EVENT_ENDED: it has ended or its device was removed, and nothing more
+ *	will arrive. It stays ready until it is closed
+ */
+enum rdmareg_event_flags {
+	RDMAREG_EVENT_COMPLETION = 1 << 0,
+	RDMAREG_EVENT_MESSAGE = 1 << 1,
+	RDMAREG_EVENT_REQUEST = 1 << 2,
+	RDMAREG_EVENT_ENDED = 1 << 3,
+};
+
+/* The most conns, dgrams and listeners of one open of the device. */
+#define RDMAREG_MAX_ENDPOINTS 1024
+
+/**
  * struct rdmareg_sender - where a datagram came from; fixed size
  * @header: the global route header as received. An IPv4 header is in its last
  *	20 bytes
@@ -731,6 +773,7 @@ struct rdmareg_completion {
  * @traffic_class: from the header
  * @path_bits: the low bits of the LID that it was sent to (InfiniBand)
  * @reserved: zero
+ * @immediate: the immediate data that came with it, if any
  */
 struct rdmareg_sender {
 	__u8 header[40];
@@ -746,7 +789,8 @@ struct rdmareg_sender {
 	__u8 hop_limit;
 	__u8 traffic_class;
 	__u8 path_bits;
-	__u8 reserved[14];
+	__u8 reserved[2];
+	struct rdmareg_immediate immediate;
 };
 
 /**
@@ -1264,12 +1308,16 @@ struct rdmareg_ioc_address_reply {
  * @local: where; may be a wildcard, and port 0 picks a free port
  * @backlog: requests that can wait; more are refused. 0 is 16; at most 1024
  * @out_handle: the listener
+ * @tos: the type of service of its conns. 0 is the peer's on RoCE
+ * @reserved: zero
  */
 struct rdmareg_ioc_listen {
 	struct rdmareg_ioc hdr;
 	struct rdmareg_sockaddr local;
 	__u32 backlog;
 	__u32 out_handle;
+	__u8 tos;
+	__u8 reserved[7];
 };
 
 #define RDMAREG_IOC_LISTEN RDMAREG_IOC(15)
@@ -1386,9 +1434,12 @@ struct rdmareg_ioc_submit {
 
 #define RDMAREG_IOC_SUBMIT RDMAREG_IOC(19)
 
+/* Go on waiting after a signal handler that has SA_RESTART. */
+#define RDMAREG_REAP_RESTART (1U << 0)
+
 /**
  * struct rdmareg_ioc_reap - take completions, in the order of submission
- * @hdr: the header, with a conn or dgram
+ * @hdr: the header, with a conn or dgram; flags: %RDMAREG_REAP_RESTART
  * @completions: &struct rdmareg_completion elements to fill
  * @min: how many to wait for; at most the array's count
  * @timeout_ms: how long
@@ -1409,15 +1460,18 @@ struct rdmareg_ioc_reap {
 
 #define RDMAREG_IOC_REAP RDMAREG_IOC(20)
 
+/* Without this, a conn's message that has immediate data gives ENOMSG and stays. */
+#define RDMAREG_RECEIVE_IMMEDIATE (1U << 0)
+
 /**
  * struct rdmareg_ioc_receive - take the next message
- * @hdr: the header, with a conn or dgram
+ * @hdr: the header, with a conn or dgram; flags: %RDMAREG_RECEIVE_IMMEDIATE
  * @data: the buffer's address
  * @length: its size. A longer message gives ENOBUFS and stays
  * @timeout_ms: how long to wait
  * @out_length: the message's length
  * @reserved: zero
- * @out_sender: where a datagram came from; zero on a conn
+ * @out_sender: where a datagram came from; on a conn, only the immediate data
  *
  * Messages that arrived before the endpoint ended can still be taken.
  */
@@ -1432,6 +1486,35 @@ struct rdmareg_ioc_receive {
 };
 
 #define RDMAREG_IOC_RECEIVE RDMAREG_IOC(21)
+
+/**
+ * struct rdmareg_ioc_event - an endpoint that is ready
+ * @handle: a conn, dgram or listener
+ * @events: &enum rdmareg_event_flags
+ */
+struct rdmareg_ioc_event {
+	__u32 handle;
+	__u32 events;
+};
+
+/**
+ * struct rdmareg_ioc_ready - list the endpoints that make the descriptor readable
+ * @hdr: the header, with no handle
+ * @events: &struct rdmareg_ioc_event elements to fill
+ * @out_count: the elements filled
+ * @reserved: zero
+ *
+ * It does not wait, and idle endpoints add nothing to its cost. An endpoint is
+ * listed for as long as it is ready. Those that do not fit come first next time.
+ */
+struct rdmareg_ioc_ready {
+	struct rdmareg_ioc hdr;
+	struct rdmareg_ioc_array events;
+	__u32 out_count;
+	__u32 reserved;
+};
+
+#define RDMAREG_IOC_READY RDMAREG_IOC(33)
 
 /* The driver's peer may only read the buffer, which may then be read-only. */
 #define RDMAREG_ATTACH_READ_ONLY (1U << 0)

@@ -56,7 +56,9 @@ const struct ioctl_spec ioctl_specs[IOCTL_COUNT] = {
 	  .reserved = { FIELD(resolve.attr.reserved) } },
 	{ MAKES(ADDRESS_REPLY, reply), .types = TYPE(DOMAIN),
 	  .reserved = { FIELD(reply.sender.reserved) } },
-	{ MAKES(LISTEN, listen) },
+	{ MAKES(LISTEN, listen),
+	  .growth = SIZE(listen.tos) + SIZE(listen.reserved),
+	  .reserved = { FIELD(listen.reserved) } },
 	{ MAKES(ACCEPT, accept), .types = TYPE(DOMAIN),
 	  .reserved = { FIELD(accept.queue.reserved) } },
 	{ MAKES(CONNECT, connect), .types = TYPE(DOMAIN),
@@ -66,9 +68,10 @@ const struct ioctl_spec ioctl_specs[IOCTL_COUNT] = {
 	{ IOCTL(SUBMIT, submit), .types = QUEUES, .element = SIZE(data.op),
 	  .reads_elements = true },
 	{ IOCTL(REAP, reap), .types = QUEUES, .has_outputs = true,
-	  .element = SIZE(data.completion),
+	  .flags = RDMAREG_REAP_RESTART, .element = SIZE(data.completion),
 	  .reserved = { FIELD(reap.reserved) } },
 	{ IOCTL(RECEIVE, receive), .types = QUEUES, .has_outputs = true,
+	  .flags = RDMAREG_RECEIVE_IMMEDIATE,
 	  .reserved = { FIELD(receive.reserved) } },
 	{ MAKES(ATTACH, attach), .flags = RDMAREG_ATTACH_READ_ONLY,
 	  .reserved = { FIELD(attach.reserved) } },
@@ -101,6 +104,8 @@ const struct ioctl_spec ioctl_specs[IOCTL_COUNT] = {
 	{ IOCTL(LIST_HOLDERS, holders), .has_outputs = true,
 	  .element = SIZE(data.holder),
 	  .reserved = { FIELD(list.reserved), FIELD(holders.reserved) } },
+	{ IOCTL(READY, ready), .has_outputs = true, .element = SIZE(data.event),
+	  .reserved = { FIELD(ready.reserved) } },
 };
 
 const struct ioctl_spec *ioctl_spec(unsigned int nr)

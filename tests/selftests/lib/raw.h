@@ -29,6 +29,7 @@ struct call {
 		struct rdmareg_ioc_submit submit;
 		struct rdmareg_ioc_reap reap;
 		struct rdmareg_ioc_receive receive;
+		struct rdmareg_ioc_ready ready;
 		struct rdmareg_ioc_attach attach;
 		struct rdmareg_ioc_watch_table watch_table;
 		struct rdmareg_ioc_watch watch;
@@ -50,6 +51,7 @@ struct call {
 		struct rdmareg_ioc_region item;
 		uint8_t token[RDMAREG_TOKEN_SIZE];
 		struct rdmareg_ioc_op op;
+		struct rdmareg_ioc_event event;
 		struct rdmareg_completion completion;
 		uint8_t bytes[4096 + 8];
 	} data;
@@ -81,7 +83,7 @@ struct ioctl_spec {
 	struct field reserved[3];
 };
 
-#define IOCTL_COUNT 36
+#define IOCTL_COUNT 37
 
 extern const struct ioctl_spec ioctl_specs[IOCTL_COUNT];
 

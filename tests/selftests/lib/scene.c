@@ -266,6 +266,14 @@ static void stage_watch_frames(struct scene *scene, struct call *call,
 	call->frames.slot = WATCH_SLOT;
 }
 
+static void stage_ready(struct scene *scene, struct call *call)
+{
+	call_init(call, RDMAREG_IOC_SHUTDOWN,
+		  make(scene, RDMAREG_IOC_DGRAM_CREATE));
+	call_must(scene->fd, call);
+	call_init(call, RDMAREG_IOC_READY, 0);
+}
+
 void scene_stage(struct scene *scene, struct call *call, unsigned int nr)
 {
 	call_init(call, nr, ioctl_spec(nr)->types ? scene->domain : 0);
@@ -328,6 +336,9 @@ void scene_stage(struct scene *scene, struct call *call, unsigned int nr)
 		break;
 	case RDMAREG_IOC_RECEIVE:
 		stage_receive(scene, call);
+		break;
+	case RDMAREG_IOC_READY:
+		stage_ready(scene, call);
 		break;
 	default:
 		stage_constructor(scene, call);
@@ -417,6 +428,8 @@ static bool has_effect(struct scene *scene, struct call *call)
 		       bytes_match(scene->peer.memory, scene->memory, PAGE);
 	case RDMAREG_IOC_REAP:
 		return reaped_success(call);
+	case RDMAREG_IOC_READY:
+		return call->ready.out_count == 1 && call->data.event.events;
 	case RDMAREG_IOC_RECEIVE:
 		return call->receive.out_length == sizeof(MESSAGE) &&
 		       bytes_match(&call->data, MESSAGE, sizeof(MESSAGE));
