@@ -139,14 +139,22 @@ static void destroy_pool(void *pool)
 	rdmareg_pool_destroy(pool);
 }
 
+struct rdmareg_pool *testbed_try_pool(struct testbed *bed,
+				      struct rdmareg_pool_attr attr,
+				      struct rdmareg_error *err)
+{
+	struct rdmareg_pool *pool = rdmareg_pool_create(bed->domain, &attr,
+							err);
+
+	return IS_ERR(pool) ? pool : ktest_defer(bed->t, destroy_pool, pool);
+}
+
 struct rdmareg_pool *testbed_pool(struct testbed *bed,
 				  struct rdmareg_pool_attr attr)
 {
 	struct ktest *t = bed->t;
 
-	return ktest_defer(t, destroy_pool,
-			   ASSERT_PTR(rdmareg_pool_create(bed->domain, &attr,
-							  NULL)));
+	return ASSERT_PTR(testbed_try_pool(bed, attr, NULL));
 }
 
 struct rdmareg_span *testbed_span(struct testbed *bed, struct arena *arena,

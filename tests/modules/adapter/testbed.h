@@ -58,6 +58,11 @@ struct rdmareg_region *testbed_window(struct testbed *bed,
 				      struct rdmareg_region *parent, u64 offset,
 				      u64 length);
 
+/* As testbed_pool(), but it returns an error instead of failing the case. */
+struct rdmareg_pool *testbed_try_pool(struct testbed *bed,
+				      struct rdmareg_pool_attr attr,
+				      struct rdmareg_error *err);
+
 #define TEST_IO_KEYS 4
 
 struct test_io {

@@ -6,7 +6,14 @@ struct link {
 	struct rdmareg_domain *domain;
 	struct rdmareg_listener *listener;
 	struct rdmareg_conn *near, *far;
+	struct completion requested;
+	int far_reads; /* if not 0, how many the accepting side can issue */
 };
+
+static void note_request(void *link)
+{
+	complete(&((struct link *)link)->requested);
+}
 
 static long connect_job(void *arg)
 {
@@ -35,10 +42,17 @@ static struct link *link_prepare(struct ktest *t)
 
 static struct link *link_connect(struct ktest *t, struct link *link)
 {
+	struct rdmareg_listener_attr attr = { .notify = { note_request,
+							  link } };
 	struct ktest_job *connect;
 
-	link->listener = listener_new(t, NULL);
+	init_completion(&link->requested);
+	link->listener = listener_new(t, &attr);
 	connect = ktest_job_start(t, connect_job, link);
+	/* By then the peer has asked for as many reads as rxe allows. */
+	ASSERT(ktest_wait(&link->requested, WAIT));
+	if (link->far_reads)
+		disguise_limit_reads(link->far_reads);
 	link->far = KEEP(conn, rdmareg_conn_accept(link->domain, link->listener,
 						   NULL, WAIT, NULL));
 	link->near = KEEP(conn, (void *)ktest_job_result(t, connect));
@@ -67,9 +81,9 @@ KTEST(bnxt_re_accepts_no_more_reads_than_it_issues)
 	struct ib_qp_init_attr init;
 	struct ib_qp_attr attr;
 
-	disguise_limit_reads(4);
+	link->far_reads = 4;
 	link_connect(t, link);
-	ASSERT_EQ(ib_query_qp(rdmareg_conn_qp(link->near), &attr,
+	ASSERT_EQ(ib_query_qp(rdmareg_conn_qp(link->far), &attr,
 			      IB_QP_MAX_DEST_RD_ATOMIC, &init),
 		  0);
 	ASSERT_EQ(attr.max_dest_rd_atomic, 4);

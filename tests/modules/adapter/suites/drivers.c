@@ -108,8 +108,7 @@ KTEST(pools_work_or_are_refused_on_each_adapter)
 						  9000);
 			ktest_undo(t, pool);
 		} else {
-			ASSERT_FAILS(rdmareg_pool_create(bed->domain, &attr,
-							 &err),
+			ASSERT_FAILS(testbed_try_pool(bed, attr, &err),
 				     EOPNOTSUPP, DEVICE_UNABLE);
 		}
 		ktest_undo(t, qp);
@@ -195,7 +194,7 @@ static void assert_no_fast_registration(struct ktest *t,
 	ASSERT_FAILS(rdmareg_region_create_user(bed->domain, arena->user, 100,
 						RW, &err),
 		     EOPNOTSUPP, DEVICE_UNABLE);
-	ASSERT_FAILS(rdmareg_pool_create(bed->domain, &pool, &err), EOPNOTSUPP,
+	ASSERT_FAILS(testbed_try_pool(bed, pool, &err), EOPNOTSUPP,
 		     DEVICE_UNABLE);
 	ASSERT_FAILS(rdmareg_span_create(bed->domain, arena->pages, 1,
 					 SPAN_ATTR(.access = ACCESS_RW), &err),
@@ -276,8 +275,7 @@ KTEST(irdma_stops_at_512_pages)
 	ASSERT_FAILS(rdmareg_region_create(bed->domain, arena->bytes + 1, SZ_2M,
 					   RW, &err),
 		     EMSGSIZE, TOO_LARGE);
-	ASSERT_FAILS(rdmareg_pool_create(bed->domain, &pool, &err), EMSGSIZE,
-		     TOO_LARGE);
+	ASSERT_FAILS(testbed_try_pool(bed, pool, &err), EMSGSIZE, TOO_LARGE);
 	testbed_span(bed, arena, SPAN_ATTR(.access = ACCESS_RW));
 	ASSERT_EQ(bed->adapter->largest_mr, 512);
 }
@@ -297,6 +295,15 @@ KTEST(irdma_has_no_atomics_and_no_on_demand_paging)
 		     EOPNOTSUPP, NO_ON_DEMAND);
 }
 
+static struct rdmareg_dgram *try_dgram(struct testbed *bed,
+				       struct rdmareg_error *err)
+{
+	struct rdmareg_dgram *dgram = rdmareg_dgram_create(bed->domain, NULL,
+							   err);
+
+	return IS_ERR(dgram) ? dgram : keep_dgram(bed->t, dgram);
+}
+
 KTEST(iwarp_has_no_private_qp_no_addresses_and_no_dgrams)
 {
 	struct testbed *bed = testbed_new(t, &adapter_irdma_iwarp);
@@ -309,8 +316,7 @@ KTEST(iwarp_has_no_private_qp_no_addresses_and_no_dgrams)
 		     EOPNOTSUPP, NEEDS_QP);
 	ASSERT_FAILS(rdmareg_address_create(bed->domain, &attr, WAIT, &err),
 		     EOPNOTSUPP, DEVICE_UNABLE);
-	ASSERT_FAILS(rdmareg_dgram_create(bed->domain, NULL, &err), EOPNOTSUPP,
-		     DEVICE_UNABLE);
+	ASSERT_FAILS(try_dgram(bed, &err), EOPNOTSUPP, DEVICE_UNABLE);
 }
 
 KTEST(a_port_of_another_protocol_has_no_dgrams)
@@ -322,8 +328,7 @@ KTEST(a_port_of_another_protocol_has_no_dgrams)
 	model.port_caps = RDMA_CORE_CAP_PROT_RAW_PACKET;
 	bed = testbed_new(t, &model);
 	ASSERT_EQ(device_info(bed).transport, RDMAREG_TRANSPORT_OTHER);
-	ASSERT_FAILS(rdmareg_dgram_create(bed->domain, NULL, &err), EOPNOTSUPP,
-		     DEVICE_UNABLE);
+	ASSERT_FAILS(try_dgram(bed, &err), EOPNOTSUPP, DEVICE_UNABLE);
 }
 
 /* The list is longer than one MR, so the driver fills the first to its end. */

@@ -39,8 +39,7 @@ KTEST(undoing_a_pool_that_the_adapter_had_no_room_for)
 	bed = testbed_new(t, &model);
 	pool = testbed_pool(bed, two_mrs);
 	ASSERT_NOIO(bed, ASSERT(rdmareg_pool_grow(pool, 2, NULL) < 0));
-	ASSERT_NOIO(bed, ASSERT(IS_ERR(rdmareg_pool_create(bed->domain,
-							   &two_mrs, NULL))));
+	ASSERT_NOIO(bed, ASSERT(IS_ERR(testbed_try_pool(bed, two_mrs, NULL))));
 }
 
 KTEST(fencing_and_destroying_a_pool)
