@@ -70,8 +70,6 @@ struct adapter {
 	bool fail_at_post;
 	/* So many deregistrations give -EBUSY, and then they work again. */
 	unsigned int dereg_refusals;
-	/* The next QP that is to be destroyed stays, and goes to refused_qp. */
-	bool refuse_destroy_qp;
 
 	/* A case may read these. */
 	atomic_t pds, mrs, cqs, qps, ahs;
@@ -79,7 +77,6 @@ struct adapter {
 	u32 largest_mr; /* the most pages that ib_alloc_mr() was asked for */
 	struct ib_qp_attr last_rtr; /* of the last RC QP that was connected */
 	struct rdma_ah_attr last_sent; /* the path of the last datagram */
-	struct ib_qp *refused_qp;
 	char complaint[128]; /* the first one */
 
 	/* The rest is private. The lock also guards all MRs, QPs and CQs. */

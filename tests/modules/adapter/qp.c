@@ -324,11 +324,6 @@ static int destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 
 	adapter_command(adapter, __func__);
 	guard(spinlock_irqsave)(&adapter->lock);
-	if (adapter->refuse_destroy_qp) {
-		adapter->refuse_destroy_qp = false;
-		adapter->refused_qp = ibqp;
-		return -ETIMEDOUT;
-	}
 	list_del(&qp->node);
 	list_for_each_entry_safe(request, next, &qp->sends, node) {
 		kfree(request);

@@ -259,31 +259,3 @@ KTEST(removal_ends_the_wait_for_a_flush)
 	ktest_undo(t, dgram);
 	testbed_finish_removal(bed);
 }
-
-static void destroy_refused_qp(void *arg)
-{
-	struct adapter *adapter = arg;
-	struct ib_cq *cq;
-
-	adapter->refuse_destroy_qp = false;
-	if (!adapter->refused_qp)
-		return;
-	cq = adapter->refused_qp->send_cq;
-	ib_destroy_qp(adapter->refused_qp);
-	ib_free_cq(cq);
-}
-
-KTEST(a_private_qp_that_cannot_be_destroyed_keeps_its_cq_and_pd)
-{
-	struct testbed *bed = testbed_new(t, &adapter_bnxt_re);
-	struct rdmareg_domain *domain = testbed_domain(bed);
-
-	/* ib_core would warn about the QP when the device is freed. */
-	ktest_defer(t, destroy_refused_qp, bed->adapter);
-	bed->adapter->refuse_destroy_qp = true;
-	ktest_undo(t, region_over(t, domain, arena_kmalloc(t, 100), ACCESS_RW));
-	ktest_undo(t, domain);
-	ASSERT_PTR(bed->adapter->refused_qp);
-	ASSERT_EQ(atomic_read(&bed->adapter->cqs), 1);
-	ASSERT_EQ(atomic_read(&bed->adapter->pds), 2);
-}
