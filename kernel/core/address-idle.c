@@ -5,6 +5,10 @@
  * Only idle addresses are freed, and only under rdmareg_caches_lock, which nests
  * outside cache->lock. So its holder can visit any address, and knows that no
  * handle is about to return to the device.
+ *
+ * No reclaim I/O under that lock: a domain's last put takes it, and a driver may
+ * put its domain to recover the disk that the I/O would wait for. Visitors
+ * allocate only atomically, and rdmareg_address_free() forbids I/O.
  */
 #include "address-idle.h"
 

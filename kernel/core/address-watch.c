@@ -58,27 +58,49 @@ static void rdmareg_compare_mac(struct rdmareg_address *address,
 		rdmareg_address_mark(address, RDMAREG_ADDRESS_IS_STALE);
 }
 
-static bool rdmareg_routes_agree(struct rdmareg_address *address)
+/*
+ * A look-up that finds no memory says nothing about the network. It renews no
+ * kept route, so the address is verified again at its next use.
+ */
+static bool rdmareg_source_agrees(struct rdmareg_address *address)
+{
+	const struct ib_gid_attr *sgid = address->key.sgid;
+	struct rdmareg_ip src, dst = { .zone = address->request.zone };
+	int ret;
+
+	memcpy(&dst.addr, address->key.attr.dgid, sizeof(dst.addr));
+	ret = rdmareg_route_source(&src, address->net, sgid->device, &dst,
+				   &address->to_source);
+	if (ret)
+		return ret == -ENOMEM;
+	return !memcmp(&src.addr, &sgid->gid, sizeof(src.addr)) &&
+	       src.zone == rdmareg_gid_ifindex(sgid);
+}
+
+static bool rdmareg_hop_agrees(struct rdmareg_address *address)
 {
 	const struct rdmareg_address_key *key = &address->key;
 	struct rdmareg_hop now;
-	union ib_gid dgid;
+	struct in6_addr dst;
+	int ret;
 
-	memcpy(&dgid, key->attr.dgid, sizeof(dgid));
-	if (rdmareg_source_is_routed(address) &&
-	    !rdmareg_route_picks(address->net, key->sgid, &dgid,
-				 address->request.scope, &address->to_source))
-		return false;
-	if (!key->hop.routed)
-		return true;
-
-	if (rdmareg_route_probe(&now, address->net, key->sgid, &dgid,
-				&address->to_hop) ||
-	    !rdmareg_same_neighbour(&now, &key->hop) ||
+	memcpy(&dst, key->attr.dgid, sizeof(dst));
+	ret = rdmareg_hop_peek(&now, address->net, key->sgid, &dst,
+			       &address->to_hop);
+	if (ret)
+		return ret == -ENOMEM;
+	if (!rdmareg_same_neighbour(&now, &key->hop) ||
 	    (key->route_hops && now.hop_limit != key->hop.hop_limit))
 		return false;
 	rdmareg_compare_mac(address, &now);
 	return true;
+}
+
+static bool rdmareg_routes_agree(struct rdmareg_address *address)
+{
+	return (!rdmareg_source_is_routed(address) ||
+		rdmareg_source_agrees(address)) &&
+	       (!address->key.hop.routed || rdmareg_hop_agrees(address));
 }
 
 void rdmareg_address_verify(struct rdmareg_address *address)
@@ -200,7 +222,7 @@ static int rdmareg_netevent(struct notifier_block *block, unsigned long event,
 	struct rdmareg_hop now;
 
 	if (event != NETEVENT_NEIGH_UPDATE ||
-	    !rdmareg_hop_from_neighbour(&now, neighbour))
+	    !rdmareg_hop_changed(&now, neighbour))
 		return NOTIFY_DONE;
 
 	spin_lock_bh(&rdmareg_neighbours_lock);

@@ -8,7 +8,7 @@
 #define RDMAREG_CORE_ADDRESS_H
 
 #include "domain.h"
-#include "route.h"
+#include "hop.h"
 
 enum rdmareg_request_kind {
 	RDMAREG_REQUEST_ATTR, /* from the GID at attr.sgid_index */
@@ -22,7 +22,7 @@ struct rdmareg_address_request {
 	struct rdmareg_address_attr attr;
 	union ib_gid sgid;
 	u64 net_cookie;
-	u32 scope; /* the interface of a link-local address, or 0 */
+	u32 zone; /* the only interface to use, or 0 */
 	u32 gid_type;
 	u32 vlan;
 	enum rdmareg_request_kind kind;

@@ -11,7 +11,6 @@
 #include "device.h"
 #include "error.h"
 #include "gid.h"
-#include "route.h"
 
 #define RDMAREG_MAX_SERVICE_LEVEL 15
 #define RDMAREG_MAX_FLOW_LABEL 0xfffff
@@ -101,34 +100,26 @@ rdmareg_request_init(struct rdmareg_address_request *request,
 	return 0;
 }
 
-/* Finds the RoCE v2 GID of the source address that the route chooses. */
+/* Finds the RoCE v2 GID for a request by IP address. */
 static const struct ib_gid_attr *
-rdmareg_routed_gid(struct rdmareg_domain *domain,
-		   const struct rdmareg_address_request *request,
-		   struct rdmareg_error *err)
+rdmareg_ip_gid(struct rdmareg_domain *domain,
+	       const struct rdmareg_address_request *request,
+	       struct rdmareg_error *err)
 {
 	struct rdmareg_gid_query query = { .type = RDMAREG_GID_ROCE_V2,
 					   .vlan = -1 };
-	const struct ib_gid_attr *sgid;
-	struct rdmareg_route route;
-	union rdmareg_ip dst;
-	union ib_gid dgid;
+	struct rdmareg_ip src = { .zone = request->zone }, dst = src;
+	struct net *net = rdmareg_domain_net(domain);
 	int ret;
 
-	memcpy(&dgid, request->attr.dgid, sizeof(dgid));
-	rdma_gid2ip((struct sockaddr *)&dst, &dgid);
-	if (dst.sa.sa_family == AF_INET6)
-		dst.in6.sin6_scope_id = request->scope;
-	ret = rdmareg_route_find(&route, rdmareg_domain_net(domain), &dst.sa,
-				 err);
+	memcpy(&src.addr, &request->sgid, sizeof(src.addr));
+	memcpy(&dst.addr, request->attr.dgid, sizeof(dst.addr));
+	ret = rdmareg_source_complete(&src, net, domain->device, &dst, err);
 	if (ret)
 		return ERR_PTR(ret);
-	rdma_ip2gid((struct sockaddr *)&route.src, &query.gid);
-	query.ifindex = route.link.bound_dev_if;
-	sgid = rdmareg_find_gid(domain, &query);
-	if (!sgid && !rdmareg_route_uses(&route, domain->device))
-		return ERR_PTR(rdmareg_fail(err, RDMAREG_CAUSE_OTHER_DEVICE));
-	return sgid;
+	memcpy(&query.gid, &src.addr, sizeof(query.gid));
+	query.ifindex = src.zone;
+	return rdmareg_find_gid(domain, &query);
 }
 
 /* Returns a GID to put, an error, or NULL if there is no such GID. */
@@ -146,12 +137,8 @@ rdmareg_source_gid(struct rdmareg_domain *domain,
 				       request->attr.port,
 				       request->attr.sgid_index);
 	case RDMAREG_REQUEST_IP:
-		return rdmareg_routed_gid(domain, request, err);
 	case RDMAREG_REQUEST_IP_FROM:
-		query.type = RDMAREG_GID_ROCE_V2;
-		query.ifindex = request->scope;
-		query.vlan = -1;
-		break;
+		return rdmareg_ip_gid(domain, request, err);
 	case RDMAREG_REQUEST_REPLY:
 		query.type = request->gid_type;
 		query.port = request->attr.port;
@@ -166,7 +153,7 @@ static int rdmareg_key_route(struct rdmareg_address_key *key,
 			     struct rdmareg_error *err)
 {
 	const struct ib_gid_attr *sgid = key->sgid;
-	union ib_gid dgid;
+	struct in6_addr dst;
 	int ret;
 
 	key->attr.port = sgid->port_num;
@@ -177,12 +164,12 @@ static int rdmareg_key_route(struct rdmareg_address_key *key,
 		return 0;
 	}
 
-	memcpy(&dgid, key->attr.dgid, sizeof(dgid));
+	memcpy(&dst, key->attr.dgid, sizeof(dst));
 	if (ipv6_addr_v4mapped((const struct in6_addr *)&sgid->gid) !=
-	    ipv6_addr_v4mapped((const struct in6_addr *)&dgid))
+	    ipv6_addr_v4mapped(&dst))
 		return rdmareg_fail(err, RDMAREG_CAUSE_MIXED_FAMILIES);
-	ret = rdmareg_route_next_hop(&key->hop, domain, sgid, &dgid, timeout_ms,
-				     err);
+	ret = rdmareg_hop_resolve(&key->hop, domain, sgid, &dst, timeout_ms,
+				  err);
 	if (!ret && key->route_hops)
 		key->attr.hop_limit = key->hop.hop_limit;
 	return ret;
@@ -264,26 +251,10 @@ rdmareg_address_create(struct rdmareg_domain *domain,
 }
 EXPORT_SYMBOL_GPL(rdmareg_address_create);
 
-static void rdmareg_ip_to_gid(const struct sockaddr *addr, union ib_gid *gid)
-{
-	rdma_ip2gid((struct sockaddr *)addr, gid);
-}
-
-/* The interface that @addr names, if it is link-local; else 0. */
-static u32 rdmareg_ip_scope(const struct sockaddr *addr)
-{
-	const struct sockaddr_in6 *in6 = (const struct sockaddr_in6 *)addr;
-
-	if (addr->sa_family != AF_INET6 || !in6->sin6_scope_id ||
-	    !(ipv6_addr_type(&in6->sin6_addr) & IPV6_ADDR_LINKLOCAL))
-		return 0;
-	return in6->sin6_scope_id;
-}
-
 static int rdmareg_request_init_ip(struct rdmareg_address_request *request,
 				   struct rdmareg_domain *domain,
-				   const struct sockaddr *dst,
-				   const struct sockaddr *src,
+				   const struct rdmareg_ip *dst,
+				   const struct rdmareg_ip *src,
 				   const struct rdmareg_resolve_attr *options,
 				   struct rdmareg_error *err)
 {
@@ -293,29 +264,25 @@ static int rdmareg_request_init_ip(struct rdmareg_address_request *request,
 		.hop_limit = options->hop_limit,
 		.traffic_class = options->traffic_class,
 	};
+	bool routed = rdmareg_ip_is_any(&src->addr);
 	struct ib_device *device = domain->device;
-	union ib_gid dgid;
 	int ret;
 
 	if (!rdmareg_is_zero(options->reserved, sizeof(options->reserved)))
 		return rdmareg_fail(err, RDMAREG_CAUSE_RESERVED);
 	if (!rdma_protocol_roce(device, rdma_start_port(device)))
 		return rdmareg_fail(err, RDMAREG_CAUSE_DEVICE_UNABLE);
-	if (dst->sa_family == AF_INET &&
-	    !((const struct sockaddr_in *)dst)->sin_addr.s_addr)
-		return rdmareg_fail(err, RDMAREG_CAUSE_NO_DESTINATION);
 
-	rdmareg_ip_to_gid(dst, &dgid);
-	memcpy(attr.dgid, &dgid, sizeof(attr.dgid));
+	memcpy(attr.dgid, &dst->addr, sizeof(attr.dgid));
 	ret = rdmareg_request_init(request,
-				   src ? RDMAREG_REQUEST_IP_FROM :
-					 RDMAREG_REQUEST_IP,
+				   routed ? RDMAREG_REQUEST_IP :
+					    RDMAREG_REQUEST_IP_FROM,
 				   domain, &attr, err);
 	if (ret)
 		return ret;
-	if (src)
-		rdmareg_ip_to_gid(src, &request->sgid);
-	request->scope = rdmareg_ip_scope(src ?: dst);
+	if (!routed)
+		memcpy(&request->sgid, &src->addr, sizeof(request->sgid));
+	request->zone = dst->zone;
 	return 0;
 }
 
@@ -327,16 +294,15 @@ rdmareg_address_resolve(struct rdmareg_domain *domain,
 {
 	static const struct rdmareg_resolve_attr defaults;
 	struct rdmareg_address_request request;
-	const struct sockaddr *src = NULL;
+	struct rdmareg_ip to, from;
 	int ret;
 
 	attr = attr ?: &defaults;
-	if (attr->src.family != AF_UNSPEC)
-		src = (const struct sockaddr *)&attr->src;
-	ret = rdmareg_ip_check(dst, src, err);
+	ret = rdmareg_ip_read_ends(&to, &from, dst,
+				   (const struct sockaddr *)&attr->src, err);
 	if (!ret)
-		ret = rdmareg_request_init_ip(&request, domain, dst, src, attr,
-					      err);
+		ret = rdmareg_request_init_ip(&request, domain, &to, &from,
+					      attr, err);
 	if (ret)
 		return ERR_PTR(ret);
 	return rdmareg_request_answer(domain, &request, timeout_ms, err);

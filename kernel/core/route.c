@@ -1,235 +1,360 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Asking the IP stack for the way to a peer. */
-#include <linux/if_arp.h>
-#include <net/ipv6.h>
+/*
+ * Reading the routing tables. rdma_resolve_ip() makes like look-ups, but it
+ * sleeps, cannot be confined to a device, and does not return the route.
+ */
+#include <linux/inetdevice.h>
+#include <net/addrconf.h>
+#include <net/ip6_route.h>
+#include <net/route.h>
 
-#include "domain.h"
+#include "../compat.h"
 #include "error.h"
 #include "gid.h"
+#include "link.h"
 #include "route.h"
 
-/* By then, ARP and neighbour discovery have given up. */
-#define RDMAREG_NEIGHBOUR_MS 5000
-#define RDMAREG_FIRST_TRY_MS 10
-/* ib_core answers from one worker, which other drivers' handlers can hold up. */
-#define RDMAREG_BACKLOG_MS 10000
-
-struct rdmareg_lookup {
-	struct rdmareg_route *route;
-	wait_queue_head_t wait;
-	int status;
-	bool done;
-};
-
-static bool rdmareg_is_ip(const struct sockaddr *addr)
+static int rdmareg_lookup4(struct rdmareg_route *route, struct net *net,
+			   const struct in6_addr *src,
+			   const struct in6_addr *dst, int oif)
 {
-	return addr->sa_family == AF_INET || addr->sa_family == AF_INET6;
-}
+	struct flowi4 fl4 = {
+		.flowi4_oif = oif,
+		.saddr = src->s6_addr32[3],
+		.daddr = dst->s6_addr32[3],
+	};
+	struct rtable *rt = ip_route_output_key(net, &fl4);
 
-int rdmareg_ip_check(const struct sockaddr *dst, const struct sockaddr *src,
-		     struct rdmareg_error *err)
-{
-	if (!dst || dst->sa_family == AF_UNSPEC)
-		return rdmareg_fail(err, RDMAREG_CAUSE_NO_DESTINATION);
-	if (!rdmareg_is_ip(dst))
-		return rdmareg_fail_value(err, RDMAREG_CAUSE_BAD_FAMILY,
-					  dst->sa_family);
-	if (src && !rdmareg_is_ip(src))
-		return rdmareg_fail_value(err, RDMAREG_CAUSE_BAD_FAMILY,
-					  src->sa_family);
-	if (src && src->sa_family != dst->sa_family)
-		return rdmareg_fail(err, RDMAREG_CAUSE_MIXED_FAMILIES);
+	if (IS_ERR(rt))
+		return PTR_ERR(rt);
+	*route = (struct rdmareg_route){
+		.dst = &rt->dst,
+		.local = rt->rt_type == RTN_LOCAL,
+		.hop_limit = ip4_dst_hoplimit(&rt->dst),
+	};
+	if (!route->local)
+		route->ifindex = READ_ONCE(rt->dst.dev)->ifindex;
+	ipv6_addr_set_v4mapped(fl4.saddr, &route->src);
+	if (rt->rt_gw_family == AF_INET6)
+		route->next_hop = rt->rt_gw6;
+	else
+		ipv6_addr_set_v4mapped(rt_nexthop(rt, fl4.daddr),
+				       &route->next_hop);
 	return 0;
 }
 
-static void rdmareg_lookup_done(int status, struct sockaddr *src,
-				struct rdma_dev_addr *link, void *context)
+static int rdmareg_lookup6(struct rdmareg_route *route, struct net *net,
+			   const struct in6_addr *src,
+			   const struct in6_addr *dst, int oif)
 {
-	struct rdmareg_lookup *lookup = context;
+#if IS_ENABLED(CONFIG_IPV6)
+	struct flowi6 fl6 = { .flowi6_oif = oif, .saddr = *src, .daddr = *dst };
+	int generation = rt_genid_ipv6(net);
+	struct dst_entry *entry;
+	struct rt6_info *rt;
 
-	memcpy(&lookup->route->src, src, rdma_addr_size(src));
-	WRITE_ONCE(lookup->status, status);
-	WRITE_ONCE(lookup->done, true);
-	wake_up(&lookup->wait);
+	entry = rdmareg_ip6_lookup(net, NULL, &fl6, NULL);
+	if (IS_ERR(entry))
+		return PTR_ERR(entry);
+	rt = container_of(entry, struct rt6_info, dst);
+	*route = (struct rdmareg_route){
+		.dst = entry,
+		.cookie = rt6_get_cookie(rt),
+		.src = fl6.saddr,
+		.next_hop = *rt6_nexthop(rt, dst),
+		.local = rt->rt6i_flags & RTF_LOCAL,
+		.hop_limit = ip6_dst_hoplimit(entry),
+	};
+	/* A local route's own device is lo; this is the address's interface. */
+	if (rt->rt6i_idev)
+		route->ifindex = rt->rt6i_idev->dev->ifindex;
+	/* The cookie must not vouch for a change that the look-up missed. */
+	if (generation != rt_genid_ipv6(net))
+		route->cookie = 0;
+	return 0;
+#else
+	return -EAFNOSUPPORT;
+#endif
 }
 
-static bool rdmareg_lookup_is_done(void *lookup)
+/* @src may be in6addr_any for either family, and @oif may be 0. */
+static int rdmareg_lookup(struct rdmareg_route *route, struct net *net,
+			  const struct in6_addr *src,
+			  const struct in6_addr *dst, int oif)
 {
-	return READ_ONCE(((struct rdmareg_lookup *)lookup)->done);
-}
-
-/*
- * @timeout_ms is for the neighbour, and @limit (may be NULL) for the whole call.
- * With -EHOSTUNREACH, all of @route is valid but the next hop's address.
- */
-static int rdmareg_lookup(struct rdmareg_route *route,
-			  struct rdmareg_domain *domain, struct sockaddr *src,
-			  const struct sockaddr *dst, int timeout_ms,
-			  struct rdmareg_timeout *limit,
-			  struct rdmareg_error *err)
-{
-	struct rdmareg_timeout backlog =
-		rdmareg_timeout(timeout_ms + RDMAREG_BACKLOG_MS);
-	struct rdmareg_lookup lookup = { .route = route };
 	int ret;
 
-	init_waitqueue_head(&lookup.wait);
-	ret = rdma_resolve_ip(src, dst, &route->link, timeout_ms,
-			      rdmareg_lookup_done, route->link.sgid_attr,
-			      &lookup);
-	if (!ret) {
-		ret = rdmareg_wait(domain, &lookup.wait, rdmareg_lookup_is_done,
-				   &lookup, limit ?: &backlog, err);
-		/* Also after success: the callback may still use this stack. */
-		rdma_addr_cancel(&route->link);
-		if (ret)
-			return ret;
-		ret = lookup.status;
-	}
+	rcu_read_lock();
+	ret = ipv6_addr_v4mapped(dst) ?
+		      rdmareg_lookup4(route, net, src, dst, oif) :
+		      rdmareg_lookup6(route, net, src, dst, oif);
+	rcu_read_unlock();
+	if (ret == -ENOBUFS || ret == -ENOMEM)
+		return -ENOMEM;
+	return ret ? -ENETUNREACH : 0;
+}
 
+enum rdmareg_cause rdmareg_route_cause(int ret)
+{
 	switch (ret) {
-	case 0:
-		return 0;
-	case -ENOBUFS:
 	case -ENOMEM:
-		return rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY);
-	case -ETIMEDOUT:
-		return rdmareg_fail_limit(err, RDMAREG_CAUSE_NO_NEIGHBOUR, 0,
-					  timeout_ms);
+		return RDMAREG_CAUSE_NO_MEMORY;
+	case -EXDEV:
+		return RDMAREG_CAUSE_OTHER_DEVICE;
+	case -ENOTUNIQ:
+		return RDMAREG_CAUSE_NEEDS_ZONE;
 	default:
-		return rdmareg_fail(err, RDMAREG_CAUSE_NO_ROUTE);
+		return RDMAREG_CAUSE_NO_ROUTE;
 	}
 }
 
-/*
- * ib_core misses an answer that comes before it has queued the request, and then
- * sits out the timeout. So ask again and again, each time for twice as long.
- */
-static int rdmareg_lookup_patiently(struct rdmareg_route *route,
-				    struct rdmareg_domain *domain,
-				    struct sockaddr *src,
-				    const struct sockaddr *dst, int timeout_ms,
-				    struct rdmareg_error *err)
+/* Takes over the reference to @dst. */
+static void rdmareg_dst_keep(struct rdmareg_dst *kept, struct dst_entry *dst,
+			     u32 cookie)
 {
-	int limit = timeout_ms < 0 ? RDMAREG_NEIGHBOUR_MS : timeout_ms;
-	int spent = 0, ret;
+	dst_release(unrcu_pointer(xchg(&kept->entry, RCU_INITIALIZER(dst))));
+	WRITE_ONCE(kept->cookie, cookie);
+}
 
-	do {
-		int slice = min(max(spent, RDMAREG_FIRST_TRY_MS),
-				limit - spent);
+void rdmareg_dst_reset(struct rdmareg_dst *kept)
+{
+	rdmareg_dst_keep(kept, NULL, 0);
+}
 
-		ret = rdmareg_lookup(route, domain, src, dst, slice, NULL, err);
-		spent += slice;
-	} while (ret == -EHOSTUNREACH && spent < limit);
+void rdmareg_route_put(struct rdmareg_route *route, struct rdmareg_dst *kept)
+{
+	if (kept)
+		rdmareg_dst_keep(kept, route->dst, route->cookie);
+	else
+		dst_release(route->dst);
+}
 
-	if (ret == -EHOSTUNREACH && err)
-		err->limit = limit;
+int rdmareg_route_from(struct rdmareg_route *route, struct net *net,
+		       const struct rdmareg_ip *src, const struct in6_addr *dst)
+{
+	struct rdmareg_route strict;
+	int ret;
+
+	if (!src->zone)
+		return -ENETUNREACH;
+	ret = rdmareg_lookup(route, net, &src->addr, dst, src->zone);
+	if (ret || ipv6_addr_v4mapped(dst) || route->ifindex == src->zone)
+		return ret;
+
+	/* IPv6 holds a look-up to its interface only if it has no source. */
+	ret = rdmareg_lookup(&strict, net, &in6addr_any, dst, src->zone);
+	/* The destination may be on another interface of the same port. */
+	if (ret && route->local)
+		return 0;
+	rdmareg_route_put(route, NULL);
+	if (!ret)
+		*route = strict;
 	return ret;
 }
 
-void rdmareg_route_solicit(const struct rdma_addr *from,
-			   const struct sockaddr *dst,
-			   struct rdmareg_timeout *timeout)
+/* The search for the most specific route by any interface of one device. */
+struct rdmareg_search {
+	const struct rdmareg_ip *dst;
+	struct rdmareg_route best; /* valid if it has a dst */
+	int best_length;
+	bool ambiguous; /* several interfaces have a route */
+	bool no_memory;
+};
+
+/*
+ * Returns the prefix length of the IPv4 route to @dst, or a negative errno. An
+ * output look-up that names its interface never fails: it assumes that @dst is
+ * on the link. That is believed only for multicast and the link's own subnets.
+ */
+static int rdmareg_prefix4(struct net_device *link, __be32 src, __be32 dst)
 {
-	struct rdmareg_route route = {
-		.link.net = from->dev_addr.net,
-		.link.bound_dev_if = from->dev_addr.bound_dev_if,
+	struct in_device *in_dev = __in_dev_get_rcu(link);
+	struct flowi4 fl4 = {
+		.flowi4_iif = LOOPBACK_IFINDEX,
+		.flowi4_oif = link->ifindex,
+		.saddr = src,
+		.daddr = dst,
 	};
-	struct sockaddr_storage src = from->src_addr;
-
-	rdmareg_lookup(&route, NULL,
-		       src.ss_family ? (struct sockaddr *)&src : NULL, dst, 0,
-		       timeout, NULL);
-}
-
-int rdmareg_route_find(struct rdmareg_route *route, struct net *net,
-		       const struct sockaddr *dst, struct rdmareg_error *err)
-{
-	const union rdmareg_ip *ip = (const union rdmareg_ip *)dst;
+	const struct in_ifaddr *ifa;
+	struct fib_result result;
 	int ret;
 
-	memset(route, 0, sizeof(*route));
-	route->link.net = net;
-	if (dst->sa_family == AF_INET6 &&
-	    (ipv6_addr_type(&ip->in6.sin6_addr) & IPV6_ADDR_LINKLOCAL))
-		route->link.bound_dev_if = ip->in6.sin6_scope_id;
-
-	ret = rdmareg_lookup(route, NULL, NULL, dst, 0, NULL, err);
-	return ret == -EHOSTUNREACH ? 0 : ret;
+	ret = fib_lookup(dev_net(link), &fl4, &result, 0);
+	if (!ret)
+		return result.prefixlen;
+	if (ret != -ENETUNREACH || !in_dev)
+		return ret;
+	in_dev_for_each_ifa_rcu(ifa,
+				in_dev) if (inet_ifa_match(dst, ifa)) return ifa
+		->ifa_prefixlen;
+	return ipv4_is_multicast(dst) ? 0 : ret;
 }
 
-bool rdmareg_route_uses(struct rdmareg_route *route, struct ib_device *device)
+/* Tries the route by @link from @src, or from the source that it prefers. */
+static void rdmareg_search_from(struct rdmareg_search *search,
+				struct net_device *link,
+				const struct in6_addr *src)
 {
+	const struct in6_addr *dst = &search->dst->addr;
+	struct rdmareg_ip from = { .zone = link->ifindex };
+	struct rdmareg_route route;
+	int ret, length;
+
+	ret = rdmareg_lookup(&route, dev_net(link), src, dst, link->ifindex);
+	if (ret) {
+		search->no_memory |= ret == -ENOMEM;
+		return;
+	}
+	from.addr = route.src;
+	if (ipv6_addr_v4mapped(dst))
+		length = rdmareg_prefix4(link, src->s6_addr32[3],
+					 dst->s6_addr32[3]);
+	else
+		length = container_of(route.dst, struct rt6_info, dst)
+				 ->rt6i_dst.plen;
+	if (length < 0 || (route.ifindex && route.ifindex != link->ifindex) ||
+	    !rdmareg_link_find(dev_net(link), NULL, &from)) {
+		rdmareg_route_put(&route, NULL);
+		return;
+	}
+
+	route.ifindex = link->ifindex;
+	if (search->best.dst && search->best.ifindex != route.ifindex)
+		search->ambiguous = true;
+	if (!search->best.dst || length > search->best_length) {
+		swap(search->best, route);
+		search->best_length = length;
+	}
+	rdmareg_route_put(&route, NULL);
+}
+
+/* A policy rule can select its table by the interface or by the source. */
+static void rdmareg_search_link(struct rdmareg_search *search,
+				struct net_device *link)
+{
+	struct in_device *in_dev = __in_dev_get_rcu(link);
+	struct inet6_dev *in6_dev = __in6_dev_get(link);
+	const struct inet6_ifaddr *ifa6;
+	const struct in_ifaddr *ifa;
+	struct in6_addr src;
+
+	rdmareg_search_from(search, link, &in6addr_any);
+	if (!ipv6_addr_v4mapped(&search->dst->addr)) {
+		if (!in6_dev)
+			return;
+		list_for_each_entry_rcu(ifa6, &in6_dev->addr_list, if_list)
+			if (!rdmareg_ip_needs_zone(&ifa6->addr) &&
+			    !(READ_ONCE(ifa6->flags) & IFA_F_TENTATIVE))
+				rdmareg_search_from(search, link, &ifa6->addr);
+	} else if (in_dev) {
+		in_dev_for_each_ifa_rcu(ifa, in_dev)
+		{
+			ipv6_addr_set_v4mapped(ifa->ifa_local, &src);
+			rdmareg_search_from(search, link, &src);
+		}
+	}
+}
+
+static void rdmareg_search_device(struct rdmareg_search *search,
+				  struct net *net, struct ib_device *device)
+{
+	struct net_device *link, *last = NULL;
 	const struct ib_gid_attr *gid;
-	bool found = false;
-	union ib_gid own;
+	u32 zone = search->dst->zone;
 	u64 cursor = 0;
 
-	/*
-	 * An IPoIB interface's hardware address contains its port's GID. An iWARP
-	 * GID is the MAC address, and in Linux 6.1 names no interface.
-	 */
-	rdma_addr_get_sgid(&route->link, &own);
-	while (!found &&
-	       (gid = rdmareg_gid_next(device, route->link.net, &cursor))) {
-		int ifindex = rdmareg_gid_ifindex(gid);
-
-		if (route->link.dev_type == ARPHRD_INFINIBAND || !ifindex)
-			found = !memcmp(&gid->gid, &own, sizeof(own));
-		else
-			found = ifindex == route->link.bound_dev_if;
+	rcu_read_lock();
+	while ((gid = rdmareg_gid_next(device, net, &cursor))) {
+		for_each_netdev_rcu(net, link)
+		{
+			if (link == last || (zone && link->ifindex != zone) ||
+			    !rdmareg_gid_serves(gid, link))
+				continue;
+			rdmareg_search_link(search, link);
+			last = link;
+		}
 		rdma_put_gid_attr(gid);
 	}
-	return found;
+	rcu_read_unlock();
 }
 
-int rdmareg_route_next_hop(struct rdmareg_hop *hop,
-			   struct rdmareg_domain *domain,
-			   const struct ib_gid_attr *sgid,
-			   const union ib_gid *dgid, int timeout_ms,
-			   struct rdmareg_error *err)
+/* On success, @route has the interface of its source, and must be put. */
+static int rdmareg_find_preferred(struct rdmareg_route *route, struct net *net,
+				  struct ib_device *device,
+				  const struct rdmareg_ip *dst)
 {
-	struct in6_addr ip6 = *(const struct in6_addr *)dgid;
-	struct net *net = rdmareg_domain_net(domain);
-	struct rdmareg_route route = {};
-	union rdmareg_ip src, dst;
-	u8 *mac = hop->mac;
+	struct rdmareg_ip src;
 	int ret;
 
-	*hop = (struct rdmareg_hop){ .has_mac = true, .hop_limit = 1 };
-
-	/* These have no neighbour: the MAC address follows from the GID. */
-	if (ipv6_addr_v4mapped(&ip6) && ipv4_is_multicast(ip6.s6_addr32[3])) {
-		ip_eth_mc_map(ip6.s6_addr32[3], mac);
-		return 0;
-	}
-	if (ipv6_addr_is_multicast(&ip6)) {
-		ipv6_eth_mc_map(&ip6, mac);
-		return 0;
-	}
-	if (rdmareg_gid_type(sgid) == RDMAREG_GID_ROCE_V1 &&
-	    rdma_link_local_addr(&ip6)) {
-		rdma_get_ll_mac(&ip6, mac);
-		return 0;
-	}
-
-	ret = rdmareg_route_probe(hop, net, sgid, dgid, NULL);
-	if (ret)
-		return rdmareg_fail(err, ret == -ENOBUFS || ret == -ENOMEM ?
-						 RDMAREG_CAUSE_NO_MEMORY :
-						 RDMAREG_CAUSE_NO_ROUTE);
-	if (hop->has_mac)
-		return 0;
-
-	route.link.net = net;
-	route.link.sgid_attr = sgid;
-	rdma_gid2ip((struct sockaddr *)&src, &sgid->gid);
-	rdma_gid2ip((struct sockaddr *)&dst, dgid);
-	ret = rdmareg_lookup_patiently(&route, domain, &src.sa, &dst.sa,
-				       timeout_ms, err);
+	ret = rdmareg_lookup(route, net, &in6addr_any, &dst->addr, dst->zone);
 	if (ret)
 		return ret;
-	memcpy(mac, route.link.dst_dev_addr, ETH_ALEN);
-	hop->has_mac = true;
+	src.addr = route->src;
+	src.zone = route->ifindex ?: dst->zone;
+	route->ifindex = rdmareg_link_find(net, device, &src);
+	/* Without its zone, a link-local address gets whichever link is first. */
+	if (route->ifindex > 0 &&
+	    (dst->zone || !rdmareg_ip_needs_zone(&dst->addr)))
+		return 0;
+	rdmareg_route_put(route, NULL);
+	return -EXDEV;
+}
+
+bool rdmareg_route_prefers(struct net *net, struct ib_device *device,
+			   const struct rdmareg_ip *dst)
+{
+	struct rdmareg_route route;
+
+	if (rdmareg_find_preferred(&route, net, device, dst))
+		return false;
+	rdmareg_route_put(&route, NULL);
+	return true;
+}
+
+int rdmareg_route_source(struct rdmareg_ip *src, struct net *net,
+			 struct ib_device *device, const struct rdmareg_ip *dst,
+			 struct rdmareg_dst *kept)
+{
+	struct rdmareg_search search = { .dst = dst };
+	struct rdmareg_route route;
+	int ret;
+
+	ret = rdmareg_find_preferred(&route, net, device, dst);
+	/* A default route would match a loopback address, to no purpose. */
+	if (ret && ret != -ENOMEM && !rdmareg_ip_is_loopback(&dst->addr)) {
+		rdmareg_search_device(&search, net, device);
+		route = search.best;
+		if (search.no_memory)
+			ret = -ENOMEM;
+		else if (search.ambiguous && rdmareg_ip_needs_zone(&dst->addr))
+			ret = -ENOTUNIQ;
+		else if (route.dst)
+			ret = 0;
+		if (ret)
+			rdmareg_route_put(&route, NULL);
+	}
+	if (ret)
+		return ret;
+	src->addr = route.src;
+	src->zone = route.ifindex;
+	rdmareg_route_put(&route, kept);
 	return 0;
+}
+
+int rdmareg_source_complete(struct rdmareg_ip *src, struct net *net,
+			    struct ib_device *device,
+			    const struct rdmareg_ip *dst,
+			    struct rdmareg_error *err)
+{
+	int ret = rdmareg_zone_check(net, dst->zone, err);
+
+	if (ret)
+		return ret;
+	if (rdmareg_ip_is_any(&src->addr)) {
+		ret = rdmareg_route_source(src, net, device, dst, NULL);
+	} else if (!src->zone) {
+		ret = rdmareg_link_find(net, device, src);
+		src->zone = max(ret, 0);
+	}
+	return ret < 0 ? rdmareg_fail(err, rdmareg_route_cause(ret)) : 0;
 }

@@ -2,33 +2,19 @@
 #ifndef RDMAREG_CORE_ROUTE_H
 #define RDMAREG_CORE_ROUTE_H
 
-#include <linux/in.h>
-#include <linux/in6.h>
-#include <linux/rdmareg.h>
 #include <net/dst.h>
-#include <rdma/rdma_cm.h>
+#include <rdma/ib_verbs.h>
 
-#include "wait.h"
+#include "ip.h"
 
-union rdmareg_ip {
-	struct sockaddr sa;
-	struct sockaddr_in in;
-	struct sockaddr_in6 in6;
-};
-
-/* What the IP stack says of a destination. */
+/* What the routing tables say about a destination. IPv4 addresses are mapped. */
 struct rdmareg_route {
-	union rdmareg_ip src;
-	struct rdma_dev_addr link;
-};
-
-/* The first step of the way from a RoCE GID. */
-struct rdmareg_hop {
-	struct in6_addr ip; /* the neighbour; IPv4 is mapped */
-	int ifindex; /* its interface; 0 if the way needs no neighbour */
-	u8 mac[ETH_ALEN] __aligned(2);
-	bool has_mac;
-	bool routed; /* false if the MAC address follows from the GID alone */
+	struct dst_entry *dst; /* held */
+	u32 cookie; /* for dst_check() */
+	struct in6_addr src;
+	struct in6_addr next_hop; /* the gateway, or the destination itself */
+	int ifindex; /* the interface; 0 for an IPv4 route that is local */
+	bool local; /* the destination is this host */
 	u8 hop_limit;
 };
 
@@ -50,44 +36,43 @@ static __always_inline bool rdmareg_dst_current(const struct rdmareg_dst *kept)
 }
 
 void rdmareg_dst_reset(struct rdmareg_dst *kept);
-
-/* Refuses a missing @dst, a family but IPv4 and IPv6, and a mix of the two. */
-int rdmareg_ip_check(const struct sockaddr *dst, const struct sockaddr *src,
-		     struct rdmareg_error *err);
-
-/* Finds the source address and the interface; the next hop need not answer. */
-int rdmareg_route_find(struct rdmareg_route *route, struct net *net,
-		       const struct sockaddr *dst, struct rdmareg_error *err);
-bool rdmareg_route_uses(struct rdmareg_route *route, struct ib_device *device);
+/* Releases @route, or moves it into @kept if that is not NULL. */
+void rdmareg_route_put(struct rdmareg_route *route, struct rdmareg_dst *kept);
 
 /*
- * These three do not sleep, but need interrupts on. The first two leave a route
- * in @kept: whether the tables choose @sgid as the source for @dgid, and what
- * they know of the next hop. The third is false for a neighbour that is not an
- * IP host on Ethernet.
+ * The look-ups below do not sleep, but need interrupts on. Since a failed one
+ * need not fail the call, they return a bare errno, which this turns into a cause.
  */
-bool rdmareg_route_picks(struct net *net, const struct ib_gid_attr *sgid,
-			 const union ib_gid *dgid, int scope,
+enum rdmareg_cause rdmareg_route_cause(int ret);
+
+/* Looks up the route from @src, which leaves by the interface of its zone. */
+int rdmareg_route_from(struct rdmareg_route *route, struct net *net,
+		       const struct rdmareg_ip *src,
+		       const struct in6_addr *dst);
+
+/* Whether a socket without a source would reach @dst by @device. */
+bool rdmareg_route_prefers(struct net *net, struct ib_device *device,
+			   const struct rdmareg_ip *dst);
+
+/*
+ * Chooses the address of @device from which to send to @dst, and sets it and its
+ * interface in @src. It takes the route that a socket would, or else the most
+ * specific one by @device, and leaves that in @kept if @kept is not NULL.
+ * Fails with -EXDEV if only other interfaces have a route, and with -ENOTUNIQ if
+ * @dst needs a zone.
+ */
+int rdmareg_route_source(struct rdmareg_ip *src, struct net *net,
+			 struct ib_device *device, const struct rdmareg_ip *dst,
 			 struct rdmareg_dst *kept);
-int rdmareg_route_probe(struct rdmareg_hop *hop, struct net *net,
-			const struct ib_gid_attr *sgid,
-			const union ib_gid *dgid, struct rdmareg_dst *kept);
-bool rdmareg_hop_from_neighbour(struct rdmareg_hop *hop,
-				const struct neighbour *neighbour);
-
-/* Finds the next hop from a RoCE GID, and waits for its MAC address. */
-int rdmareg_route_next_hop(struct rdmareg_hop *hop,
-			   struct rdmareg_domain *domain,
-			   const struct ib_gid_attr *sgid,
-			   const union ib_gid *dgid, int timeout_ms,
-			   struct rdmareg_error *err);
 
 /*
- * Has the next hop's MAC address asked for, and does not wait. Do so before
- * rdma_resolve_addr(), which sits out its timeout if the answer is too quick.
+ * Completes @src, which has the zone of @dst, to an address and its interface:
+ * by rdmareg_route_source() if it is the wildcard. An address that @device does
+ * not have is left as it is.
  */
-void rdmareg_route_solicit(const struct rdma_addr *from,
-			   const struct sockaddr *dst,
-			   struct rdmareg_timeout *timeout);
+int rdmareg_source_complete(struct rdmareg_ip *src, struct net *net,
+			    struct ib_device *device,
+			    const struct rdmareg_ip *dst,
+			    struct rdmareg_error *err);
 
 #endif

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* A process's domains, and the choice of their device. */
 #include "../core/domain.h"
+#include "../core/link.h"
 #include "../core/route.h"
 #include "dev.h"
 
@@ -36,28 +37,75 @@ static const struct rdmareg_kind rdmareg_domain_kind = {
 	.revoke = rdmareg_domain_kind_revoke,
 };
 
-/* Holds the only device that has @name and @route; either may be left out. */
-static struct rdmareg_binding *rdmareg_pick_device(const char *name,
-						   struct rdmareg_route *route,
+/* How well a device suits an IP address; the best fit wins. */
+enum rdmareg_fit {
+	RDMAREG_FIT_NONE,
+	RDMAREG_FIT_ROUTE, /* it has some route to the peer */
+	RDMAREG_FIT_BEST, /* it has the address, or the route that sockets take */
+};
+
+struct rdmareg_wish {
+	const char *name; /* or empty */
+	const struct rdmareg_ip *ip; /* or NULL */
+	bool local; /* @ip is one of this host's */
+	enum rdmareg_cause none; /* why no device fits */
+};
+
+static enum rdmareg_fit rdmareg_device_fit(struct ib_device *device,
+					   struct net *net,
+					   struct rdmareg_wish *wish)
+{
+	struct rdmareg_ip src;
+	int ret;
+
+	if (*wish->name && strncmp(wish->name, device->name, RDMAREG_NAME_MAX))
+		return RDMAREG_FIT_NONE;
+	if (!wish->ip)
+		return RDMAREG_FIT_BEST;
+	if (wish->local)
+		return rdmareg_link_find(net, device, wish->ip) ?
+			       RDMAREG_FIT_BEST :
+			       RDMAREG_FIT_NONE;
+	if (rdmareg_route_prefers(net, device, wish->ip))
+		return RDMAREG_FIT_BEST;
+	ret = rdmareg_route_source(&src, net, device, wish->ip, NULL);
+	/* If several of its own links could be meant, the device is still clear. */
+	if (!ret || ret == -ENOTUNIQ)
+		return RDMAREG_FIT_ROUTE;
+	if (ret != -EXDEV)
+		wish->none = rdmareg_route_cause(ret);
+	return RDMAREG_FIT_NONE;
+}
+
+/* Holds the one device that fits @name and @ip best; either may be left out. */
+static struct rdmareg_binding *rdmareg_pick_device(struct net *net,
+						   const char *name,
+						   const struct rdmareg_ip *ip,
 						   struct rdmareg_error *err)
 {
+	struct rdmareg_wish wish = {
+		.name = name,
+		.ip = ip,
+		.local = ip && rdmareg_link_find(net, NULL, ip),
+		.none = RDMAREG_CAUSE_UNKNOWN_DEVICE,
+	};
+	enum rdmareg_fit fit, best = RDMAREG_FIT_NONE;
 	struct rdmareg_binding *binding, *first = NULL;
 	unsigned int seen = 0, matches = 0;
 	u64 cursor = 0;
 
 	while ((binding = rdmareg_binding_next(&rdmareg_dev_client, &cursor))) {
-		struct ib_device *device = binding->device;
-		bool match = rdma_dev_access_netns(device,
-						   current->nsproxy->net_ns);
-
-		seen += match;
-		if (match && *name)
-			match = !strncmp(name, device->name, RDMAREG_NAME_MAX);
-		if (match && route)
-			match = rdmareg_route_uses(route, device);
-		if (match && !matches++)
-			first = binding;
-		else
+		if (rdma_dev_access_netns(binding->device, net)) {
+			seen++;
+			fit = rdmareg_device_fit(binding->device, net, &wish);
+			if (fit > best) {
+				swap(first, binding);
+				best = fit;
+				matches = 0;
+			}
+			matches += fit && fit == best;
+		}
+		if (binding)
 			rdmareg_binding_put(binding);
 	}
 
@@ -65,9 +113,11 @@ static struct rdmareg_binding *rdmareg_pick_device(const char *name,
 		return first;
 	if (!matches)
 		return ERR_PTR(rdmareg_fail(err,
-					    seen ? RDMAREG_CAUSE_UNKNOWN_DEVICE :
+					    seen ? wish.none :
 						   RDMAREG_CAUSE_NO_DEVICE));
 	rdmareg_binding_put(first);
+	if (ip && !ip->zone && rdmareg_ip_needs_zone(&ip->addr))
+		return ERR_PTR(rdmareg_fail(err, RDMAREG_CAUSE_NEEDS_ZONE));
 	return ERR_PTR(rdmareg_fail_value(err, RDMAREG_CAUSE_SEVERAL_DEVICES,
 					  matches));
 }
@@ -76,25 +126,23 @@ int rdmareg_ioctl_domain_create(struct rdmareg_call *call)
 {
 	struct rdmareg_ioc_domain_create *cmd = call->cmd;
 	const struct sockaddr *ip = rdmareg_sockaddr(&cmd->ip);
+	struct net *net = current->nsproxy->net_ns;
 	struct rdmareg_error *err = &call->err;
 	struct rdmareg_binding *binding;
 	struct rdmareg_domain *domain;
-	struct rdmareg_route route;
+	struct rdmareg_ip dst, src;
 	int ret;
 
 	if (cmd->reserved)
 		return rdmareg_fail(err, RDMAREG_CAUSE_RESERVED);
 	if (ip) {
-		ret = rdmareg_ip_check(ip, NULL, err);
-		if (!ret)
-			ret = rdmareg_route_find(&route,
-						 current->nsproxy->net_ns, ip,
-						 err);
+		ret = rdmareg_ip_read_ends(&dst, &src, ip, NULL, err) ?:
+			      rdmareg_zone_check(net, dst.zone, err);
 		if (ret)
 			return ret;
 	}
 
-	binding = rdmareg_pick_device(cmd->device, ip ? &route : NULL, err);
+	binding = rdmareg_pick_device(net, cmd->device, ip ? &dst : NULL, err);
 	if (IS_ERR(binding))
 		return PTR_ERR(binding);
 	domain = rdmareg_domain_create_user(binding, err);

@@ -5,12 +5,20 @@
 #include <linux/rdmareg.h>
 #include <rdma/rdma_cm.h>
 
-/* These take IPv4 and IPv6 addresses. */
-bool rdmareg_ip_is_any(const struct sockaddr *addr);
-bool rdmareg_ip_is_loopback(const struct sockaddr *addr);
-u16 rdmareg_ip_port(const struct sockaddr *addr);
-int rdmareg_cm_bind(struct rdma_cm_id *id, const struct sockaddr *addr,
+#include "../core/ip.h"
+#include "../core/wait.h"
+
+/* Binds a listener's id. */
+int rdmareg_cm_bind(struct rdma_cm_id *id, const struct rdmareg_ip *local,
 		    struct rdmareg_error *err);
+/*
+ * Gets an id ready for rdma_resolve_addr(): completes both ends so that they lead
+ * by the device of @domain, and waits until the next hop is known.
+ */
+int rdmareg_cm_prepare(struct rdma_cm_id *id, struct rdmareg_domain *domain,
+		       struct rdmareg_ip *dst, struct rdmareg_ip *src,
+		       struct rdmareg_timeout *timeout,
+		       struct rdmareg_error *err);
 
 void rdmareg_cm_local(const struct rdma_cm_id *id,
 		      struct rdmareg_sockaddr *addr);

@@ -3,7 +3,6 @@
 #include <rdma/ib_cm.h>
 
 #include "../core/error.h"
-#include "../core/route.h"
 #include "conn.h"
 
 struct goal {
@@ -41,11 +40,12 @@ static int await(struct rdmareg_conn *conn, enum rdmareg_conn_stage stage,
 	return rdmareg_fail_as(err, &goal.failure);
 }
 
-static int resolve(struct rdmareg_conn *conn, const struct sockaddr *dst,
-		   const struct sockaddr *src, struct rdmareg_timeout *timeout,
+static int resolve(struct rdmareg_conn *conn, struct rdmareg_ip *dst,
+		   struct rdmareg_ip *src, struct rdmareg_timeout *timeout,
 		   struct rdmareg_error *err)
 {
 	struct rdmareg_domain *domain = conn->ep.domain;
+	union rdmareg_ip_sockaddr to, from;
 	struct rdma_cm_id *id;
 	int ret;
 
@@ -57,14 +57,12 @@ static int resolve(struct rdmareg_conn *conn, const struct sockaddr *dst,
 	conn->id = id;
 	if (conn->tos)
 		rdma_set_service_type(id, conn->tos);
-	if (src) {
-		ret = rdmareg_cm_bind(id, src, err);
-		if (ret)
-			return ret;
-	}
-
-	rdmareg_route_solicit(&id->route.addr, dst, timeout);
-	ret = rdma_resolve_addr(id, NULL, dst, RDMAREG_RESOLVE_TIMEOUT_MS);
+	ret = rdmareg_cm_prepare(id, domain, dst, src, timeout, err);
+	if (ret)
+		return ret;
+	ret = rdma_resolve_addr(id, rdmareg_ip_write(&from, src),
+				rdmareg_ip_write(&to, dst),
+				RDMAREG_RESOLVE_TIMEOUT_MS);
 	if (ret)
 		return rdmareg_fail_resolve(err, ret);
 	ret = await(conn, RDMAREG_CONN_HAS_ADDRESS, timeout, err);
@@ -101,9 +99,9 @@ static int send_request(struct rdmareg_conn *conn, struct rdmareg_error *err)
 	return 0;
 }
 
-static int establish(struct rdmareg_conn *conn, const struct sockaddr *dst,
-		     const struct sockaddr *src,
-		     struct rdmareg_timeout *timeout, struct rdmareg_error *err)
+static int establish(struct rdmareg_conn *conn, struct rdmareg_ip *dst,
+		     struct rdmareg_ip *src, struct rdmareg_timeout *timeout,
+		     struct rdmareg_error *err)
 {
 	int ret;
 
@@ -125,21 +123,6 @@ static int establish(struct rdmareg_conn *conn, const struct sockaddr *dst,
 	return rdmareg_conn_publish(conn, conn->initiator_depth, err);
 }
 
-static int check_ends(const struct sockaddr *dst, const struct sockaddr *src,
-		      struct rdmareg_error *err)
-{
-	int ret = rdmareg_ip_check(dst, src, err);
-
-	if (ret)
-		return ret;
-	/* For either of these, rdma_cm would pick a device of its own. */
-	if (rdmareg_ip_is_any(dst))
-		return rdmareg_fail(err, RDMAREG_CAUSE_NO_DESTINATION);
-	if (rdmareg_ip_is_loopback(dst))
-		return rdmareg_fail(err, RDMAREG_CAUSE_OTHER_DEVICE);
-	return 0;
-}
-
 /* The path MTU to offer next if the peer refused this conn's, and else 0. */
 static enum ib_mtu smaller_mtu(const struct rdmareg_conn *conn)
 {
@@ -156,6 +139,7 @@ rdmareg_conn_connect(struct rdmareg_domain *domain, const struct sockaddr *dst,
 	static const struct rdmareg_endpoint_attr defaults;
 	struct rdmareg_timeout timeout = rdmareg_timeout(timeout_ms);
 	struct rdmareg_conn *conn;
+	struct rdmareg_ip to, from;
 	struct rdmareg_error why;
 	enum ib_mtu mtu = 0;
 	int ret;
@@ -167,9 +151,12 @@ rdmareg_conn_connect(struct rdmareg_domain *domain, const struct sockaddr *dst,
 			return conn;
 		conn->tos = attr->queue.tos;
 		conn->max_mtu = mtu;
-		ret = check_ends(dst, attr->src, &why);
+		ret = rdmareg_ip_read_ends(&to, &from, dst, attr->src, &why);
+		/* For a loopback address, rdma_cm would pick any device. */
+		if (!ret && rdmareg_ip_is_loopback(&to.addr))
+			ret = rdmareg_fail(&why, RDMAREG_CAUSE_OTHER_DEVICE);
 		if (!ret)
-			ret = establish(conn, dst, attr->src, &timeout, &why);
+			ret = establish(conn, &to, &from, &timeout, &why);
 		if (!ret)
 			return conn;
 		mtu = ret == -ECONNREFUSED ? smaller_mtu(conn) : 0;

@@ -287,7 +287,7 @@ int rdmareg_listener_take(struct rdmareg_listener *listener,
 }
 
 static int listener_start(struct rdmareg_listener *listener, struct net *net,
-			  const struct sockaddr *local,
+			  const struct rdmareg_ip *local,
 			  struct rdmareg_error *err)
 {
 	struct rdma_cm_id *id;
@@ -314,7 +314,7 @@ static int listener_start(struct rdmareg_listener *listener, struct net *net,
 	/* iWARP shares its ports with TCP. */
 	if (ret == -EADDRINUSE)
 		return rdmareg_fail_value(err, RDMAREG_CAUSE_PORT_IN_USE,
-					  rdmareg_ip_port(local));
+					  ntohs(local->port));
 	return ret ? rdmareg_fail_device(err, ret) : 0;
 }
 
@@ -323,9 +323,6 @@ static int check(const struct sockaddr *local, unsigned int backlog,
 {
 	if (!local)
 		return rdmareg_fail(err, RDMAREG_CAUSE_MISSING_ARGUMENT);
-	if (local->sa_family != AF_INET && local->sa_family != AF_INET6)
-		return rdmareg_fail_value(err, RDMAREG_CAUSE_BAD_FAMILY,
-					  local->sa_family);
 	if (backlog > MAX_BACKLOG)
 		return rdmareg_fail_limit(err, RDMAREG_CAUSE_BAD_BACKLOG,
 					  backlog, MAX_BACKLOG);
@@ -339,10 +336,13 @@ rdmareg_listener_create(const struct sockaddr *local,
 {
 	static const struct rdmareg_listener_attr defaults;
 	struct rdmareg_listener *listener;
+	struct rdmareg_ip ip;
 	int ret;
 
 	attr = attr ?: &defaults;
 	ret = check(local, attr->backlog, err);
+	if (!ret)
+		ret = rdmareg_ip_read(&ip, local, err);
 	if (ret)
 		return ERR_PTR(ret);
 	listener = kzalloc(sizeof(*listener), GFP_KERNEL_ACCOUNT);
@@ -361,7 +361,7 @@ rdmareg_listener_create(const struct sockaddr *local,
 	INIT_WORK(&listener->sweep_work, sweep_work);
 
 	mutex_lock(&listener->sweep_lock);
-	ret = listener_start(listener, attr->net ?: &init_net, local, err);
+	ret = listener_start(listener, attr->net ?: &init_net, &ip, err);
 	mutex_unlock(&listener->sweep_lock);
 	if (ret) {
 		rdmareg_listener_put(listener);

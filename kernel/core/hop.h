@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+#ifndef RDMAREG_CORE_HOP_H
+#define RDMAREG_CORE_HOP_H
+
+#include <net/neighbour.h>
+
+#include "route.h"
+
+/* By then, ARP and neighbour discovery have given up. */
+#define RDMAREG_NEIGHBOUR_MS 5000
+
+/* The next hop on the way to a peer. */
+struct rdmareg_hop {
+	struct in6_addr ip; /* the neighbour; IPv4 is mapped */
+	int ifindex; /* its interface; 0 if the way needs no neighbour */
+	u8 mac[ETH_ALEN] __aligned(2); /* on Ethernet only */
+	bool has_mac;
+	bool routed; /* false if the MAC address follows from the GID alone */
+	u8 hop_limit;
+};
+
+/*
+ * Reads the next hop from the tables as they are, and leaves the route in @kept.
+ * It adds nothing to the neighbour table and does not sleep, but needs
+ * interrupts on.
+ */
+int rdmareg_hop_peek(struct rdmareg_hop *hop, struct net *net,
+		     const struct ib_gid_attr *sgid, const struct in6_addr *dst,
+		     struct rdmareg_dst *kept);
+
+/* Finds the next hop from @src, and waits for its hardware address. */
+int rdmareg_hop_await(struct rdmareg_hop *hop, struct rdmareg_domain *domain,
+		      const struct rdmareg_ip *src, const struct in6_addr *dst,
+		      int timeout_ms, struct rdmareg_error *err);
+/* The same from a RoCE GID. A negative timeout means RDMAREG_NEIGHBOUR_MS. */
+int rdmareg_hop_resolve(struct rdmareg_hop *hop, struct rdmareg_domain *domain,
+			const struct ib_gid_attr *sgid,
+			const struct in6_addr *dst, int timeout_ms,
+			struct rdmareg_error *err);
+
+/*
+ * To be called for each neighbour that changes; it wakes those who wait. Returns
+ * true, and describes the neighbour in @hop, if that is an IP host on Ethernet.
+ */
+bool rdmareg_hop_changed(struct rdmareg_hop *hop,
+			 const struct neighbour *neighbour);
+
+#endif
