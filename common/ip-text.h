@@ -15,8 +15,8 @@
  */
 static inline void rdmareg_zone_text(uint32_t zone, char *text, size_t size)
 {
-	static const char safe[] = "abcdefghijklmnopqrstuvwxyz"
-				   "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._";
+	static const char safe[] =
+		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._";
 	char name[IF_NAMESIZE];
 	int saved = errno;
 

@@ -63,9 +63,9 @@ static bool rdmareg_link_has(const struct net_device *link,
 					       1, IFA_F_DADFAILED);
 	if (!in_dev)
 		return false;
-	in_dev_for_each_ifa_rcu(ifa,
-				in_dev) if (ifa->ifa_local ==
-					    addr->s6_addr32[3]) return true;
+	in_dev_for_each_ifa_rcu(ifa, in_dev)
+		if (ifa->ifa_local == addr->s6_addr32[3])
+			return true;
 	return false;
 }
 
@@ -76,8 +76,7 @@ int rdmareg_link_find(struct net *net, struct ib_device *device,
 	int found = 0;
 
 	rcu_read_lock();
-	for_each_netdev_rcu(net, link)
-	{
+	for_each_netdev_rcu(net, link) {
 		if ((ip->zone && link->ifindex != ip->zone) ||
 		    !rdmareg_link_has(link, &ip->addr) ||
 		    (device && !rdmareg_device_serves(device, link)))

@@ -184,9 +184,9 @@ static int rdmareg_prefix4(struct net_device *link, __be32 src, __be32 dst)
 		return result.prefixlen;
 	if (ret != -ENETUNREACH || !in_dev)
 		return ret;
-	in_dev_for_each_ifa_rcu(ifa,
-				in_dev) if (inet_ifa_match(dst, ifa)) return ifa
-		->ifa_prefixlen;
+	in_dev_for_each_ifa_rcu(ifa, in_dev)
+		if (inet_ifa_match(dst, ifa))
+			return ifa->ifa_prefixlen;
 	return ipv4_is_multicast(dst) ? 0 : ret;
 }
 
@@ -247,8 +247,7 @@ static void rdmareg_search_link(struct rdmareg_search *search,
 			    !(READ_ONCE(ifa6->flags) & IFA_F_TENTATIVE))
 				rdmareg_search_from(search, link, &ifa6->addr);
 	} else if (in_dev) {
-		in_dev_for_each_ifa_rcu(ifa, in_dev)
-		{
+		in_dev_for_each_ifa_rcu(ifa, in_dev) {
 			ipv6_addr_set_v4mapped(ifa->ifa_local, &src);
 			rdmareg_search_from(search, link, &src);
 		}
@@ -265,8 +264,7 @@ static void rdmareg_search_device(struct rdmareg_search *search,
 
 	rcu_read_lock();
 	while ((gid = rdmareg_gid_next(device, net, &cursor))) {
-		for_each_netdev_rcu(net, link)
-		{
+		for_each_netdev_rcu(net, link) {
 			if (link == last || (zone && link->ifindex != zone) ||
 			    !rdmareg_gid_serves(gid, link))
 				continue;

@@ -109,6 +109,8 @@ FIXTURE(links) {
 	struct rdmareg_endpoint_info listening, active, passive;
 };
 
+typedef FIXTURE_DATA(links) links_t;
+
 FIXTURE_SETUP(links)
 {
 	union ip_address last = at("fe80::2");
@@ -127,7 +129,7 @@ FIXTURE_TEARDOWN(links)
 
 static int accept_one(void *arg)
 {
-	FIXTURE_DATA(links) *self = arg;
+	links_t *self = arg;
 
 	self->accepted = rdmareg_conn_accept(self->one, self->listener, NULL,
 					     TIMEOUT_MS);
