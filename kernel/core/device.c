@@ -127,6 +127,11 @@ bool rdmareg_device_strands_mads(const struct ib_device *device)
 	       rdmareg_driver_is(device, RDMA_DRIVER_RXE);
 }
 
+bool rdmareg_device_retries_for_ever(const struct ib_device *device)
+{
+	return rdmareg_driver_is(device, RDMA_DRIVER_RXE);
+}
+
 bool rdmareg_device_delivers_late(const struct ib_device *device)
 {
 	return rdmareg_driver_is(device, RDMA_DRIVER_RXE);

@@ -24,6 +24,8 @@ bool rdmareg_device_outlasts_keys(const struct ib_device *device);
 bool rdmareg_device_tells_before_refusing(const struct ib_device *device);
 /* Whether one of rdma_cm's messages may never complete if two fail together. */
 bool rdmareg_device_strands_mads(const struct ib_device *device);
+/* Whether a QP with a retry count of 7 never gives up on a silent peer. */
+bool rdmareg_device_retries_for_ever(const struct ib_device *device);
 /* Whether a packet that is arriving can touch its QP after ib_destroy_qp(). */
 bool rdmareg_device_delivers_late(const struct ib_device *device);
 /* Whether a peer's invalidation can succeed ahead of the key's registration. */

@@ -11,6 +11,7 @@
 #include "device.h"
 #include "error.h"
 #include "gid.h"
+#include "tos.h"
 
 #define RDMAREG_MAX_SERVICE_LEVEL 15
 #define RDMAREG_MAX_FLOW_LABEL 0xfffff
@@ -197,6 +198,11 @@ rdmareg_request_resolve(struct rdmareg_domain *domain,
 	if (IS_ERR(key.sgid))
 		return ERR_CAST(key.sgid);
 	ret = rdmareg_key_route(&key, domain, timeout_ms, err);
+	if (!ret && !key.attr.traffic_class &&
+	    (request->kind == RDMAREG_REQUEST_IP ||
+	     request->kind == RDMAREG_REQUEST_IP_FROM))
+		ret = rdmareg_default_tos(rdmareg_domain_net(domain), key.sgid,
+					  &key.attr.traffic_class, err);
 	address = ret ? ERR_PTR(ret) :
 			rdmareg_address_share(domain, request, &key, err);
 	rdma_put_gid_attr(key.sgid);

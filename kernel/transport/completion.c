@@ -15,7 +15,11 @@ static void finish(struct rdmareg_endpoint *ep, struct rdmareg_send_slot *slot,
 	lockdep_assert_held(&ep->lock);
 
 	rdmareg_work_release(&slot->work, ep->domain->device);
+	ep->watchdog.progress = true;
 	if (unlikely(status != IB_WC_SUCCESS)) {
+		if (status == IB_WC_WR_FLUSH_ERR && ep->watchdog.expired)
+			status = IB_WC_RETRY_EXC_ERR;
+		ep->watchdog.expired = false;
 		completion->status = status;
 		completion->cause = rdmareg_status_cause(status);
 		/* That is what siw says when the peer hangs up during a write. */

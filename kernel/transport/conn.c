@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* A reliable connection: its QP, what rdma_cm says of it, and its use. */
+#include "../core/device.h"
 #include "../core/error.h"
 #include "batch.h"
 #include "conn.h"
@@ -211,9 +212,10 @@ int rdmareg_conn_create_qp(struct rdmareg_conn *conn, struct rdmareg_error *err)
 	if (ret)
 		return ret;
 	ep->max_transfer = port.max_msg_sz;
+	ep->watchdog.enabled =
+		rdmareg_device_retries_for_ever(ep->domain->device);
 
-	/* By default, a sender that finds the queue full waits 655 ms. */
-	ret = rdma_set_min_rnr_timer(conn->id, IB_RNR_TIMER_001_28);
+	ret = rdma_set_min_rnr_timer(conn->id, RDMAREG_FIRST_RNR_TIMER);
 	if (ret)
 		return rdmareg_fail_device(err, ret);
 

@@ -239,6 +239,8 @@ void rdmareg_endpoint_put(struct rdmareg_endpoint *ep)
 
 	rdmareg_endpoint_close(ep);
 	cancel_work_sync(&ep->stop_work);
+	cancel_delayed_work_sync(&ep->backoff.work);
+	cancel_delayed_work_sync(&ep->watchdog.work);
 	if (ep->member.id) {
 		trace_rdmareg_endpoint_free(ep, ep->ended);
 		rdmareg_member_remove(ep->domain, &ep->member);
@@ -488,6 +490,8 @@ void *rdmareg_endpoint_create(size_t size,
 	init_waitqueue_head(&ep->drain_wait);
 	rdmareg_send_init(&ep->send);
 	rdmareg_receive_init(&ep->receive);
+	rdmareg_backoff_init(&ep->backoff);
+	rdmareg_watchdog_init(&ep->watchdog);
 
 	ret = alloc_queues(ep, &sizes, err);
 	if (ret) {

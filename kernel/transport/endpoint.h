@@ -19,8 +19,10 @@
 
 #include "../core/domain.h"
 #include "../core/wait.h"
+#include "backoff.h"
 #include "receive.h"
 #include "send.h"
+#include "watchdog.h"
 
 #define RDMAREG_MAX_MESSAGE SZ_4K
 
@@ -66,6 +68,8 @@ struct rdmareg_endpoint {
 
 	struct rdmareg_send_queue send;
 	struct rdmareg_receive_queue receive;
+	struct rdmareg_backoff backoff;
+	struct rdmareg_watchdog watchdog;
 };
 
 static inline bool rdmareg_endpoint_is_dgram(const struct rdmareg_endpoint *ep)

@@ -103,6 +103,8 @@ static void receive_done(struct ib_cq *cq, struct ib_wc *wc)
 					    rdmareg_status_cause(wc->status));
 	} else if (keep) {
 		list_add_tail(&slot->node, &rq->messages);
+		if (!rq->posted)
+			rdmareg_backoff_full(ep);
 		wake_up_all(&rq->wait);
 		rdmareg_endpoint_notify(ep);
 	} else if (ep->ended) {
@@ -172,6 +174,7 @@ static int take(struct rdmareg_endpoint *ep, sockptr_t buf, size_t size,
 
 	spin_lock_irq(&ep->lock);
 	list_del(&slot->node);
+	rdmareg_backoff_taken(ep);
 	spin_unlock_irq(&ep->lock);
 	post(ep, slot);
 	return length;

@@ -84,8 +84,10 @@ static bool commit(struct rdmareg_endpoint *ep, unsigned int count,
 		WRITE_ONCE(sq->pending, sq->pending + count);
 		sq->held += count;
 		sq->held_signals += signals;
-		if (sq->open)
+		if (sq->open && sq->held) {
+			rdmareg_watchdog_start(ep);
 			sq->posted += sq->held_signals;
+		}
 	}
 	spin_unlock_irq(&ep->lock);
 

@@ -7,6 +7,7 @@
  * results, "failed" and the completion's status as a number and as text, or
  * "fatal" and a reason, after which it exits. BYTES and HEADER are hexadecimal.
  * OFFSET is in its own 64 KiB of registered memory.
+ * "immediate" gives the next write, send or send-to that immediate data.
  *
  *	key						ok ADDR RKEY
  *	store OFFSET BYTES				ok
@@ -21,6 +22,7 @@
  *	compare-swap ADDR RKEY COMPARE SWAP		ok OLD
  *	send BYTES					ok
  *	receive						ok BYTES
+ *	immediate VALUE					ok
  *
  *	dgram QKEY					ok QPN
  *	send-to QPN QKEY TRAFFIC-CLASS BYTES		ok
@@ -47,6 +49,8 @@ static struct ibv_pd *pd;
 static uint8_t memory[65536] __attribute__((aligned(4096)));
 static struct ibv_mr *memory_mr;
 static struct queue conn, dgram;
+static bool has_immediate;
+static __be32 immediate;
 
 static struct rdma_conn_param conn_param = {
 	.responder_resources = 1,
@@ -154,6 +158,23 @@ static void do_connect(void)
 	fputs("ok", stdout);
 }
 
+static void do_immediate(void)
+{
+	immediate = htobe32(next_number(UINT32_MAX));
+	has_immediate = true;
+	fputs("ok", stdout);
+}
+
+static void add_immediate(struct ibv_send_wr *wr)
+{
+	if (!has_immediate)
+		return;
+	wr->opcode = wr->opcode == IBV_WR_SEND ? IBV_WR_SEND_WITH_IMM :
+						 IBV_WR_RDMA_WRITE_WITH_IMM;
+	wr->imm_data = immediate;
+	has_immediate = false;
+}
+
 static void transfer(enum ibv_wr_opcode opcode)
 {
 	struct ibv_send_wr wr = { .opcode = opcode };
@@ -163,6 +184,7 @@ static void transfer(enum ibv_wr_opcode opcode)
 	wr.wr.rdma.remote_addr = next_number(UINT64_MAX);
 	wr.wr.rdma.rkey = next_number(UINT32_MAX);
 	start = next_range(&length);
+	add_immediate(&wr);
 	answer(queue_run(&conn, &wr, memory_mr, start, length));
 }
 
@@ -203,10 +225,11 @@ static void do_compare_swap(void)
 	modify(IBV_WR_ATOMIC_CMP_AND_SWP);
 }
 
-static void send_bytes(struct queue *queue, const struct ibv_send_wr *wr)
+static void send_bytes(struct queue *queue, struct ibv_send_wr *wr)
 {
 	size_t length = next_bytes(queue->slots.out, QUEUE_SLOT_SIZE);
 
+	add_immediate(wr);
 	answer(queue_run(queue, wr, queue->mr, queue->slots.out, length));
 }
 
@@ -313,6 +336,7 @@ static const struct command {
 	{ "compare-swap", do_compare_swap },
 	{ "send", do_send },
 	{ "receive", do_receive },
+	{ "immediate", do_immediate },
 	{ "dgram", do_dgram },
 	{ "send-to", do_send_to },
 	{ "receive-from", do_receive_from },

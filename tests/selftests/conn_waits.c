@@ -159,6 +159,24 @@ static void connect_and_pause(const struct sockaddr *dst)
 		pause();
 }
 
+TEST_F(conn, a_receive_keeps_its_timeout_while_a_send_is_being_given_up)
+{
+	int ret, timeouts = 0;
+
+	ASSERT_TRUE(stall(self));
+	ASSERT_OK(rdmareg_conn_shutdown(self->far));
+	ASSERT_TRUE(eventually(info_of(self->near).ended));
+
+	/* The send has half a second more. A call that sat that out sees none. */
+	while ((ret = rdmareg_conn_receive(self->near, NULL, 0, 0)) ==
+	       -ETIMEDOUT)
+		timeouts++;
+	EXPECT_FAILS(ret, ENOTCONN, ENDED);
+	EXPECT_GT(timeouts, 0);
+	ASSERT_EQ(1, rdmareg_conn_reap(self->near, self->done, 1, 1, 0));
+	EXPECT_EQ(-ECANCELED, self->done[0].error);
+}
+
 TEST_F(conn, a_peer_that_is_killed_ends_it_and_its_operations)
 {
 	pid_t child = fork_or_die();

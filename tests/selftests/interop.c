@@ -399,6 +399,43 @@ TEST_F_TIMEOUT(conn, peer_is_refused_after_the_last_put, 90)
 	EXPECT_TRUE(every_access_is_refused(self, variant));
 }
 
+TEST_F(conn, immediate_data_is_delivered_and_never_dropped_in_silence)
+{
+	struct rdmareg_immediate got;
+	char buf[4];
+
+	ASSERT_TRUE(peer_does(&self->peer, "immediate 0x01020304"));
+	ASSERT_TRUE(peer_does(&self->peer, "send 6162"));
+	EXPECT_FAILS(rdmareg_conn_receive(self->conn, buf, 4, TIMEOUT_MS),
+		     ENOMSG, HAS_IMMEDIATE);
+	ASSERT_EQ(2,
+		  rdmareg_conn_receive_immediate(self->conn, buf, 4, &got, 0));
+	EXPECT_TRUE(bytes_match(buf, "ab", 2));
+	EXPECT_EQ(RDMAREG_OP_SEND, (int)got.opcode);
+	EXPECT_EQ(0x01020304U, got.value);
+
+	/* It is longer than any message, and 0 is a value like any other. */
+	ASSERT_TRUE(peer_does(&self->peer, "immediate 0"));
+	ASSERT_TRUE(peer_does(&self->peer, "write %" PRIu64 " %u 0 %zu",
+			      self->our.iova, self->our.rkey, LENGTH));
+	EXPECT_FAILS(rdmareg_conn_receive(self->conn, buf, 4, TIMEOUT_MS),
+		     ENOMSG, HAS_IMMEDIATE);
+	ASSERT_EQ(0,
+		  rdmareg_conn_receive_immediate(self->conn, NULL, 0, &got, 0));
+	EXPECT_EQ(RDMAREG_OP_WRITE, (int)got.opcode);
+	EXPECT_EQ(0U, got.value);
+	EXPECT_EQ(LENGTH, got.written);
+	memcpy(self->ours, self->theirs, LENGTH);
+	EXPECT_TRUE(both_memories_are_right(self));
+
+	/* Enough to use each slot again. */
+	for (int i = 0; i < 16; i++) {
+		ASSERT_TRUE(peer_does(&self->peer, "send 63"));
+		ASSERT_EQ(1,
+			  rdmareg_conn_receive(self->conn, buf, 4, TIMEOUT_MS));
+	}
+}
+
 FIXTURE(dgram) {
 	struct rdmareg_domain *domain;
 	struct rdmareg_address *address;
@@ -542,6 +579,48 @@ TEST_F(dgram, peer_sees_the_attributes_of_a_resolved_address)
 						TIMEOUT_MS);
 	ASSERT_MADE(self->address);
 	EXPECT_TRUE(peer_receives(self, variant->family, 201, 0xb8));
+}
+
+#define PORT_TOS "/sys/kernel/config/rdma_cm/%s/ports/1/default_roce_tos"
+
+TEST_F(dgram, a_resolved_address_has_the_default_class_of_its_port)
+{
+	union ip_address ip = rig_ip(variant->family, 0);
+	const char *device = rig_device();
+
+	ASSERT_TRUE(rig_run(
+		"mkdir -p /sys/kernel/config/rdma_cm/%s && echo 104 >" PORT_TOS,
+		device, device));
+	self->address = rdmareg_address_resolve(self->domain, &ip.sa, NULL,
+						TIMEOUT_MS);
+	ASSERT_TRUE(rig_run("echo 0 >" PORT_TOS
+			    " && rmdir /sys/kernel/config/rdma_cm/%s",
+			    device, device));
+	ASSERT_MADE(self->address);
+	EXPECT_TRUE(peer_receives(self, variant->family,
+				  route_hop_limit(variant->family), 104));
+}
+
+TEST_F(dgram, immediate_data_comes_with_the_sender)
+{
+	struct rdmareg_sender sender;
+	char byte;
+
+	ASSERT_TRUE(peer_does(&self->peer, "immediate 0x01020304"));
+	for (int i = 0; i < 2; i++) {
+		ASSERT_TRUE(peer_does(&self->peer, "send-to %u %u 0 61",
+				      self->our_qpn, OUR_QKEY));
+		ASSERT_EQ(1, rdmareg_dgram_receive(self->dgram, &byte, 1,
+						   &sender, TIMEOUT_MS));
+		EXPECT_EQ(i ? 0 : RDMAREG_OP_SEND,
+			  (int)sender.immediate.opcode);
+		EXPECT_EQ(i ? 0 : 0x01020304U, sender.immediate.value);
+		if (!i)
+			self->address = rdmareg_address_reply(self->domain,
+							      &sender,
+							      TIMEOUT_MS);
+	}
+	ASSERT_MADE(self->address);
 }
 
 TEST_F(dgram, we_answer_its_datagram_in_its_traffic_class)

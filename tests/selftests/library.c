@@ -316,9 +316,12 @@ TEST_F(lib, an_attribute_struct_can_grow_only_by_zeroes)
 		uint32_t size = sizes[kind];
 
 		/* The size at the first release, past which nothing is read. */
-		attr.size = kind == REGION ?
-				    offsetof(union attr, region.deadline_ms) :
-				    size;
+		if (kind == REGION)
+			attr.size = offsetof(union attr, region.deadline_ms);
+		else if (kind == ENDPOINT)
+			attr.size = offsetof(union attr, endpoint.context);
+		else
+			attr.size = size;
 		attr.bytes[attr.size] = 1;
 		ASSERT_MADE(make(domain, kind, attr));
 		attr.bytes[attr.size--] = 0;

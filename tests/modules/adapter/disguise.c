@@ -100,7 +100,8 @@ static int destroy_cq(struct ib_cq *cq, struct ib_udata *udata)
 static int post_send(struct ib_qp *qp, const struct ib_send_wr *wr,
 		     const struct ib_send_wr **bad)
 {
-	if (wr->opcode != IB_WR_RDMA_READ || wr->next || !state.holds_read)
+	if (!state.holds_read || !wr || wr->opcode != IB_WR_RDMA_READ ||
+	    wr->next)
 		return state.real.post_send(qp, wr, bad);
 	state.holds_read = false;
 	state.held_qp = qp;

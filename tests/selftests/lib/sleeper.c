@@ -46,7 +46,8 @@ static bool asleep(pid_t tid)
 	read_task_file(tid, "syscall", line, sizeof(line));
 	nr = strtol(line, NULL, 10);
 	read_task_file(tid, "stat", line, sizeof(line));
-	return (nr == SYS_ioctl || nr == SYS_poll) && strstr(line, ") S ");
+	return (nr == SYS_ioctl || nr == SYS_poll || nr == SYS_read) &&
+	       strstr(line, ") S ");
 }
 
 void sleeper_start(struct sleeper *sleeper, int (*call)(void *arg), void *arg)

@@ -16,7 +16,7 @@ struct sleeper {
 	int cause;
 };
 
-/* Returns once the thread sleeps, interruptibly, in an ioctl or in poll(). */
+/* Returns once the thread sleeps, interruptibly, in ioctl(), poll() or read(). */
 void sleeper_start(struct sleeper *sleeper, int (*call)(void *arg), void *arg);
 /* Runs a signal handler in it, with SA_RESTART. */
 void sleeper_interrupt(struct sleeper *sleeper);

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+#ifndef RDMAREG_CORE_TOS_H
+#define RDMAREG_CORE_TOS_H
+
+#include <linux/rdmareg.h>
+
+/* The default_roce_tos of the port that has @sgid, a RoCE v2 GID. It sleeps. */
+int rdmareg_default_tos(struct net *net, const struct ib_gid_attr *sgid,
+			u8 *tos, struct rdmareg_error *err);
+
+#endif

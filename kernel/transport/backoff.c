@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * How long a conn's peer waits before it repeats a send that found no room.
+ *
+ * The receiver chooses that time, the RNR timer. A short one keeps a stream fast
+ * when the queue is full for a moment, but stalled senders then use up the CPUs
+ * or the link. So the timer grows while no message is taken, up to librdmacm's
+ * default, and is short again once the owner has emptied the queue.
+ */
+#include <linux/sched/mm.h>
+
+#include "endpoint.h"
+
+static const struct {
+	enum ib_rnr_timeout timer;
+	unsigned int stall_ms; /* before the next level */
+} levels[] = {
+	{ RDMAREG_FIRST_RNR_TIMER, 20 },
+	{ IB_RNR_TIMER_010_24, 100 },
+	{ IB_RNR_TIMER_081_92, 700 },
+	{ IB_RNR_TIMER_655_36 },
+};
+
+void rdmareg_backoff_full(struct rdmareg_endpoint *ep)
+{
+	struct rdmareg_backoff *backoff = &ep->backoff;
+	unsigned int ms = levels[backoff->level].stall_ms;
+
+	lockdep_assert_held(&ep->lock);
+
+	if (!ms || ep->ended || ep->iwarp || rdmareg_endpoint_is_dgram(ep))
+		return;
+	if (queue_delayed_work(rdmareg_wq, &backoff->work,
+			       msecs_to_jiffies(ms)))
+		backoff->taken = false;
+}
+
+void rdmareg_backoff_taken(struct rdmareg_endpoint *ep)
+{
+	struct rdmareg_backoff *backoff = &ep->backoff;
+
+	lockdep_assert_held(&ep->lock);
+
+	backoff->taken = true;
+	if (backoff->level && !ep->ended && list_empty(&ep->receive.messages)) {
+		backoff->caught_up = true;
+		mod_delayed_work(rdmareg_wq, &backoff->work, 0);
+	}
+}
+
+/* If the device refuses, the peer only goes on with the timer that it had. */
+static void set_timer(struct rdmareg_endpoint *ep, enum ib_rnr_timeout timer)
+{
+	struct ib_qp_attr attr = { .min_rnr_timer = timer };
+	/* Stopping the endpoint, perhaps for reclaim, needs post_lock. */
+	unsigned int noio = memalloc_noio_save();
+
+	mutex_lock(&ep->send.post_lock);
+	if (ep->send.open)
+		ib_modify_qp(ep->qp, &attr, IB_QP_MIN_RNR_TIMER);
+	mutex_unlock(&ep->send.post_lock);
+	memalloc_noio_restore(noio);
+}
+
+static void backoff_work(struct work_struct *work)
+{
+	struct rdmareg_endpoint *ep =
+		container_of(work, struct rdmareg_endpoint, backoff.work.work);
+	struct rdmareg_backoff *backoff = &ep->backoff;
+	unsigned int old, level;
+	bool full;
+
+	spin_lock_irq(&ep->lock);
+	full = !ep->receive.posted;
+	old = backoff->level;
+	if (backoff->caught_up)
+		backoff->level = 0;
+	else if (full && !backoff->taken && levels[old].stall_ms)
+		backoff->level++;
+	backoff->caught_up = false;
+	level = backoff->level;
+	if (full)
+		rdmareg_backoff_full(ep);
+	spin_unlock_irq(&ep->lock);
+
+	if (level != old)
+		set_timer(ep, levels[level].timer);
+}
+
+void rdmareg_backoff_init(struct rdmareg_backoff *backoff)
+{
+	INIT_DELAYED_WORK(&backoff->work, backoff_work);
+}
