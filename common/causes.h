@@ -244,6 +244,8 @@ static const struct rdmareg_cause_desc rdmareg_causes[] = {
 	      "the source is on interface %v and the destination on interface %l"),
 	CAUSE(HAS_IMMEDIATE, ENOMSG, "has-immediate",
 	      "the next message has immediate data %x; take it with rdmareg_conn_receive_immediate()"),
+	CAUSE(KEY_LIVES, ENOTRECOVERABLE, "key-lives",
+	      "the device failed, and left a key that it will not destroy; the memory stays registered"),
 };
 
 #undef CAUSE

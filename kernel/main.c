@@ -5,7 +5,6 @@
 #include "core/address.h"
 #include "core/deadline.h"
 #include "core/domain.h"
-#include "core/pd.h"
 #include "dev/dev.h"
 #include "transport/quiesce.h"
 
@@ -30,16 +29,16 @@ static int __init rdmareg_init(void)
 	ret = rdmareg_address_watch_init();
 	if (ret)
 		goto err_deadlines;
-	ret = rdmareg_pds_init();
+	ret = rdmareg_clients_init();
 	if (ret)
 		goto err_watch;
 	ret = rdmareg_dev_init();
 	if (ret)
-		goto err_pds;
+		goto err_clients;
 	return 0;
 
-err_pds:
-	rdmareg_pds_exit();
+err_clients:
+	rdmareg_clients_exit();
 err_watch:
 	rdmareg_address_watch_exit();
 err_deadlines:
@@ -57,10 +56,10 @@ module_init(rdmareg_init);
 static void __exit rdmareg_exit(void)
 {
 	rdmareg_dev_exit();
+	rdmareg_clients_exit();
 	rdmareg_address_watch_exit();
 	destroy_workqueue(rdmareg_io_wq);
 	destroy_workqueue(rdmareg_wq);
-	rdmareg_pds_exit();
 	rdmareg_deadlines_exit();
 	rdmareg_quiesce_exit();
 	rcu_barrier(); /* spans are freed by a callback of ours */

@@ -98,9 +98,14 @@ int rdmareg_access_parse(const char *text, unsigned int *access,
  *	domains. After an error, the device is closed to this client, @remove is
  *	not called, and no domain may be left
  * @remove: optional. Called when the device or the client goes; it may sleep.
- *	New domains are already refused. It must see to it that every domain of
- *	this client on the device is put, with all that was made in it: removal
- *	waits for that afterwards, and logs who holds it up
+ *	New domains are already refused
+ *
+ * A removal ends once every domain on the device is put, with all that was made in
+ * it, and until then logs who holds it up. The client may put its domains in
+ * @remove, on rdma_cm's %RDMA_CM_EVENT_DEVICE_REMOVAL, in an ib_client of its own,
+ * or from another thread. It must not wait in one of these places for another.
+ * ib_core frees the CQs of ib_cq_pool_get() after the last ib_client, so give
+ * those back in a callback, or before destroying the last rdma_cm id.
  */
 struct rdmareg_client {
 	const char *name;
@@ -108,10 +113,9 @@ struct rdmareg_client {
 	void (*remove)(struct rdmareg_client *client, struct ib_device *device);
 
 	/* private: */
-	struct ib_client ib_client;
-	struct mutex lock; /* guards bindings */
+	struct list_head node;
 	struct list_head bindings;
-	int slot;
+	atomic_t nr_bindings;
 };
 
 /**
@@ -119,8 +123,7 @@ struct rdmareg_client {
  * @client: stays the caller's, and in place until it is unregistered
  *
  * Context: Process context, normally the consumer's module init.
- * Return: 0, -EINVAL without a name, -EUSERS if there are too many clients, or
- * an error of ib_register_client().
+ * Return: 0, or -EINVAL without a name.
  */
 int rdmareg_client_register(struct rdmareg_client *client);
 
@@ -207,8 +210,8 @@ struct ib_pd *rdmareg_domain_pd(const struct rdmareg_domain *domain);
  *
  * Whatever in it has keys loses them for good: regions are revoked, spans are
  * retired, and pools are fenced. For that, it first drains each QP on which an
- * I/O has a live key, so where this call can run, fence a pool before you
- * destroy any QP that it has used. Objects that are made during the call may survive it.
+ * I/O has a live key, unless the driver has destroyed that QP. Objects that are
+ * made during the call may survive it.
  *
  * Context: As rdmareg_region_revoke().
  * Return: 0, or the first error of the driver; it goes on to the other keys.
@@ -256,7 +259,8 @@ struct rdmareg_region_attr {
  * Return: A region with one reference and working keys. -EINVAL for a bad
  * length, iova or set of rights; -EOPNOTSUPP for what the device cannot do;
  * -EMSGSIZE if it is too large; -EOVERFLOW; -EFAULT for memory unfit for DMA;
- * -ENOMEM; -EIO; or the driver's error.
+ * -ENOMEM; -EIO; or the driver's error. -ENOTRECOVERABLE if the device failed both
+ * to register the memory and to destroy the MR: never free or reuse that memory.
  */
 struct rdmareg_region *
 rdmareg_region_create(struct rdmareg_domain *domain, void *buf, size_t length,
@@ -778,8 +782,11 @@ int rdmareg_pool_fence(struct rdmareg_pool *pool);
 
 /**
  * rdmareg_pool_destroy() - fence a pool and free it
- * @pool: a pool whose I/Os are released and whose QPs are drained, or NULL. If a
- *	finish could run after the drain, drain again after the fence
+ * @pool: a pool whose QPs are drained, or NULL. If a finish could run after the
+ *	drain, drain again after the fence
+ *
+ * Release the pool's I/Os first. If one is left, a warning is logged, and the
+ * pool's memory stays until that I/O is released.
  *
  * Context: Process context.
  */
@@ -820,8 +827,8 @@ int rdmareg_io_find(struct rdmareg_pool *pool, struct rdmareg_io *io,
  * Context: Any. It does not sleep or allocate.
  * Return: The number of keys. -EAGAIN if the pool is empty; -EMSGSIZE if the
  * I/O is too large or has too many gaps; -ESHUTDOWN if the pool is fenced;
- * -EBUSY if @io is not idle; -EINVAL or -EOPNOTSUPP for the rights or an empty
- * list; or the driver's error.
+ * -EBUSY if @io is not idle; -EINVAL or -EOPNOTSUPP for the rights, an empty list
+ * or a NULL &rdmareg_io.done; or the driver's error.
  */
 int rdmareg_io_map(struct rdmareg_pool *pool, struct rdmareg_io *io,
 		   struct scatterlist *sgl, int dma_nents, unsigned int access,

@@ -25,7 +25,7 @@ int rdmareg_region_create_batch(struct rdmareg_domain *domain,
 				struct rdmareg_error *err)
 {
 	struct rdmareg_region *region = NULL;
-	unsigned int i;
+	unsigned int i, made;
 	int ret;
 
 	ret = rdmareg_batch_check(count, err);
@@ -41,13 +41,14 @@ int rdmareg_region_create_batch(struct rdmareg_domain *domain,
 	return 0;
 
 err_undo:
+	ret = PTR_ERR(region);
+	for (made = 0; made < i; made++) {
+		ret = rdmareg_region_abort(regions[made], ret, err);
+		regions[made] = NULL;
+	}
 	if (err)
 		err->index = i;
-	while (i--) {
-		rdmareg_region_abort(regions[i]);
-		regions[i] = NULL;
-	}
-	return PTR_ERR(region);
+	return ret;
 }
 EXPORT_SYMBOL_GPL(rdmareg_region_create_batch);
 

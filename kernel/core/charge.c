@@ -118,13 +118,13 @@ int rdmareg_charge_memory(struct rdmareg_charge *charge,
 	return 0;
 }
 
-static int rdmareg_cgroup_charge(struct rdmareg_charge *charge,
+static int rdmareg_cgroup_charge(struct rdma_cgroup **cgroup,
 				 struct ib_device *device,
+				 enum rdmacg_resource_type type,
 				 struct rdmareg_error *err)
 {
 #ifdef CONFIG_CGROUP_RDMA
-	int ret = rdmacg_try_charge(&charge->cgroup, &device->cg_device,
-				    RDMACG_RESOURCE_HCA_OBJECT);
+	int ret = rdmacg_try_charge(cgroup, &device->cg_device, type);
 
 	if (ret == -EAGAIN)
 		return rdmareg_fail(err, RDMAREG_CAUSE_CGROUP_LIMIT);
@@ -132,6 +132,29 @@ static int rdmareg_cgroup_charge(struct rdmareg_charge *charge,
 		return rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY);
 #endif
 	return 0;
+}
+
+static void rdmareg_cgroup_uncharge(struct rdma_cgroup *cgroup,
+				    struct rdmareg_domain *domain,
+				    enum rdmacg_resource_type type)
+{
+#ifdef CONFIG_CGROUP_RDMA
+	if (cgroup)
+		rdmacg_uncharge(cgroup, &domain->device->cg_device, type);
+#endif
+}
+
+int rdmareg_charge_handle(struct rdmareg_domain *domain,
+			  struct rdmareg_error *err)
+{
+	return rdmareg_cgroup_charge(&domain->handle_cgroup, domain->device,
+				     RDMACG_RESOURCE_HCA_HANDLE, err);
+}
+
+void rdmareg_uncharge_handle(struct rdmareg_domain *domain)
+{
+	rdmareg_cgroup_uncharge(domain->handle_cgroup, domain,
+				RDMACG_RESOURCE_HCA_HANDLE);
 }
 
 int rdmareg_charge_object(struct rdmareg_charge *charge,
@@ -144,7 +167,8 @@ int rdmareg_charge_object(struct rdmareg_charge *charge,
 		return 0;
 	ret = rdmareg_charge_memory(charge, domain->account, bytes, err);
 	if (!ret)
-		ret = rdmareg_cgroup_charge(charge, domain->device, err);
+		ret = rdmareg_cgroup_charge(&charge->cgroup, domain->device,
+					    RDMACG_RESOURCE_HCA_OBJECT, err);
 	if (ret)
 		rdmareg_uncharge(charge, domain);
 	return ret;
@@ -155,11 +179,8 @@ void rdmareg_uncharge(struct rdmareg_charge *charge,
 {
 	if (!charge->account)
 		return;
-#ifdef CONFIG_CGROUP_RDMA
-	if (charge->cgroup)
-		rdmacg_uncharge(charge->cgroup, &domain->device->cg_device,
+	rdmareg_cgroup_uncharge(charge->cgroup, domain,
 				RDMACG_RESOURCE_HCA_OBJECT);
-#endif
 	atomic64_sub(charge->bytes, &charge->account->bytes);
 	*charge = (struct rdmareg_charge){};
 }

@@ -49,4 +49,12 @@ int rdmareg_charge_object(struct rdmareg_charge *charge,
 void rdmareg_uncharge(struct rdmareg_charge *charge,
 		      struct rdmareg_domain *domain);
 
+/*
+ * A process's domain is its handle on a device, as a context is in libibverbs, so
+ * the rdma cgroup's hca_handle limits domains. Both sleep.
+ */
+int rdmareg_charge_handle(struct rdmareg_domain *domain,
+			  struct rdmareg_error *err);
+void rdmareg_uncharge_handle(struct rdmareg_domain *domain);
+
 #endif

@@ -2,79 +2,164 @@
 /*
  * Clients, and the coming and going of their devices.
  *
- * Each client is an ib_client of its own. ib_core removes clients in the
- * reverse order of registration, so a consumer gives a device up before the
- * rdma_cm that it uses does; a shared ib_client could not promise that.
+ * One ib_client serves them all, and its remove callback never waits for a domain.
+ * A driver may put its domain only later in the removal: on rdma_cm's event, or in
+ * an ib_client of its own. Instead we hold the device with ib_device_try_get()
+ * until its last domain is gone. ib_core waits for that reference after it has
+ * removed every client, so the order of the clients does not matter.
  *
- * client->lock guards client->bindings, which is sorted by device index.
+ * bindings_lock guards the lists of clients, devices and bindings. It is never held
+ * across a callback, so a slow removal delays nobody else.
  */
 #include <linux/slab.h>
+#include <linux/wait_bit.h>
 #include <trace/events/rdmareg.h>
 
 #include "address.h"
 #include "attach.h"
 #include "client.h"
 #include "listing.h"
+#include "pd.h"
 
 #define RDMAREG_REMOVAL_PATIENCE (10 * HZ)
 
-/* A device is held by @client only while it is in this list. */
-static struct rdmareg_binding *rdmareg_bind(struct rdmareg_client *client,
-					    struct ib_device *device)
+static DEFINE_MUTEX(bindings_lock);
+static LIST_HEAD(clients);
+static LIST_HEAD(devices);
+static struct ib_client rdmareg_ib_client;
+static bool unloading;
+
+static void rdmareg_device_put(struct rdmareg_device *dev)
 {
-	struct rdmareg_binding *binding, *next;
-
-	binding = kzalloc(struct_size(binding, ports, device->phys_port_cnt),
-			  GFP_KERNEL);
-	if (!binding)
-		return NULL;
-	binding->client = client;
-	binding->device = device;
-	refcount_set(&binding->refs, 1);
-	init_completion(&binding->unused);
-	init_waitqueue_head(&binding->removal);
-	mutex_init(&binding->ports_lock);
-	INIT_IB_EVENT_HANDLER(&binding->events, device, rdmareg_address_event);
-	ib_register_event_handler(&binding->events);
-
-	mutex_lock(&client->lock);
-	list_for_each_entry(next, &client->bindings, node)
-		if (next->device->index > device->index)
-			break;
-	list_add_tail(&binding->node, &next->node);
-	mutex_unlock(&client->lock);
-	trace_rdmareg_device_add(binding);
-	return binding;
+	if (!refcount_dec_and_test(&dev->refs))
+		return;
+	if (dev->leaving)
+		rdmareg_pd_free_orphans(dev->device);
+	ib_device_put(dev->device);
+	kfree(dev);
 }
 
-/* Refuses new domains, and ends the waits of those that there are. */
-static void rdmareg_binding_close(struct rdmareg_binding *binding)
+static void rdmareg_binding_nag(struct work_struct *work)
 {
-	trace_rdmareg_device_remove(binding);
-	mutex_lock(&binding->client->lock);
-	list_del(&binding->node);
-	mutex_unlock(&binding->client->lock);
+	struct rdmareg_binding *binding =
+		container_of(work, struct rdmareg_binding, nag_work.work);
 
-	WRITE_ONCE(binding->removed, true);
-	wake_up_all(&binding->removal);
+	rdmareg_listing_log(binding);
+	queue_delayed_work(rdmareg_wq, &binding->nag_work,
+			   RDMAREG_REMOVAL_PATIENCE);
 }
 
-static void rdmareg_binding_free(struct rdmareg_binding *binding)
+/* In a worker, since the last put may come from one of the device's events. */
+static void rdmareg_binding_free(struct work_struct *work)
 {
-	rdmareg_attach_points_close(binding);
-	rdmareg_binding_put(binding);
-	while (!wait_for_completion_timeout(&binding->unused,
-					    RDMAREG_REMOVAL_PATIENCE))
-		rdmareg_listing_log(binding);
+	struct rdmareg_binding *binding =
+		container_of(work, struct rdmareg_binding, free_work);
+	struct rdmareg_client *client = binding->client;
+
+	cancel_delayed_work_sync(&binding->nag_work);
 	ib_unregister_event_handler(&binding->events);
 	trace_rdmareg_device_free(binding);
+	rdmareg_device_put(binding->dev);
 	kfree(binding);
+	if (atomic_dec_and_test(&client->nr_bindings))
+		wake_up_var(&client->nr_bindings);
 }
 
 void rdmareg_binding_put(struct rdmareg_binding *binding)
 {
 	if (refcount_dec_and_test(&binding->refs))
-		complete(&binding->unused);
+		queue_work(rdmareg_wq, &binding->free_work);
+}
+
+/* Makes a binding and appends it to @added. Without memory, the device is missed. */
+static void rdmareg_bind(struct rdmareg_client *client,
+			 struct rdmareg_device *dev, struct list_head *added)
+{
+	struct ib_device *device = dev->device;
+	struct rdmareg_binding *binding, *next;
+
+	lockdep_assert_held(&bindings_lock);
+	/* A disk's recovery can wait for this lock, to make a domain. */
+	binding = kzalloc(struct_size(binding, ports, device->phys_port_cnt),
+			  GFP_NOIO);
+	if (!binding)
+		return;
+	binding->client = client;
+	binding->device = device;
+	binding->dev = dev;
+	refcount_inc(&dev->refs);
+	atomic_inc(&client->nr_bindings);
+	refcount_set(&binding->refs, 2); /* the lists', and @added's */
+	init_completion(&binding->add_done);
+	init_waitqueue_head(&binding->removal);
+	INIT_DELAYED_WORK(&binding->nag_work, rdmareg_binding_nag);
+	INIT_WORK(&binding->free_work, rdmareg_binding_free);
+	mutex_init(&binding->ports_lock);
+	INIT_IB_EVENT_HANDLER(&binding->events, device, rdmareg_address_event);
+
+	list_for_each_entry(next, &client->bindings, client_node)
+		if (next->device->index > device->index)
+			break;
+	list_add_tail(&binding->client_node, &next->client_node);
+	list_add(&binding->device_node, &dev->bindings);
+	list_add_tail(&binding->add_node, added);
+}
+
+/*
+ * Refuses new domains, ends the waits of those that there are, and moves the
+ * binding with the lists' reference to @removed.
+ */
+static void rdmareg_unbind(struct rdmareg_binding *binding,
+			   struct list_head *removed)
+{
+	lockdep_assert_held(&bindings_lock);
+	list_del(&binding->client_node);
+	list_move_tail(&binding->device_node, removed);
+	WRITE_ONCE(binding->removed, true);
+	wake_up_all(&binding->removal);
+}
+
+static void rdmareg_call_remove(struct list_head *removed)
+{
+	struct rdmareg_binding *binding, *next;
+
+	list_for_each_entry_safe(binding, next, removed, device_node) {
+		struct rdmareg_client *client = binding->client;
+
+		wait_for_completion(&binding->add_done);
+		trace_rdmareg_device_remove(binding);
+		if (binding->accepted && client->remove)
+			client->remove(client, binding->device);
+		rdmareg_attach_points_close(binding);
+		queue_delayed_work(rdmareg_wq, &binding->nag_work,
+				   RDMAREG_REMOVAL_PATIENCE);
+		rdmareg_binding_put(binding);
+	}
+}
+
+static void rdmareg_call_add(struct list_head *added)
+{
+	struct rdmareg_binding *binding, *next;
+
+	list_for_each_entry_safe(binding, next, added, add_node) {
+		struct rdmareg_client *client = binding->client;
+		LIST_HEAD(refused);
+
+		ib_register_event_handler(&binding->events);
+		trace_rdmareg_device_add(binding);
+		/* A removal that has begun already would only wait for the call. */
+		binding->accepted = !READ_ONCE(binding->removed) &&
+				    (!client->add ||
+				     !client->add(client, binding->device));
+
+		mutex_lock(&bindings_lock);
+		if (!binding->accepted && !binding->removed)
+			rdmareg_unbind(binding, &refused);
+		mutex_unlock(&bindings_lock);
+		complete_all(&binding->add_done);
+		rdmareg_call_remove(&refused);
+		rdmareg_binding_put(binding);
+	}
 }
 
 struct rdmareg_binding *rdmareg_binding_next(struct rdmareg_client *client,
@@ -82,8 +167,8 @@ struct rdmareg_binding *rdmareg_binding_next(struct rdmareg_client *client,
 {
 	struct rdmareg_binding *binding, *found = NULL;
 
-	mutex_lock(&client->lock);
-	list_for_each_entry(binding, &client->bindings, node) {
+	mutex_lock(&bindings_lock);
+	list_for_each_entry(binding, &client->bindings, client_node) {
 		if (binding->device->index < *cursor)
 			continue;
 		*cursor = binding->device->index + 1ULL;
@@ -91,7 +176,7 @@ struct rdmareg_binding *rdmareg_binding_next(struct rdmareg_client *client,
 		found = binding;
 		break;
 	}
-	mutex_unlock(&client->lock);
+	mutex_unlock(&bindings_lock);
 	return found;
 }
 
@@ -110,106 +195,101 @@ struct rdmareg_binding *rdmareg_binding_find(struct rdmareg_client *client,
 	return binding;
 }
 
-static int rdmareg_add_device(struct rdmareg_client *client,
-			      struct ib_device *device)
+static int rdmareg_add_device(struct ib_device *device)
 {
-	struct rdmareg_binding *binding = rdmareg_bind(client, device);
-	int ret;
+	struct rdmareg_client *client;
+	struct rdmareg_device *dev;
+	LIST_HEAD(added);
 
-	if (!binding)
+	dev = kzalloc(sizeof(*dev), GFP_KERNEL);
+	if (!dev)
 		return -ENOMEM;
-
-	ret = client->add ? client->add(client, device) : 0;
-	if (ret) {
-		rdmareg_binding_close(binding);
-		rdmareg_binding_free(binding);
-		return ret;
+	if (!ib_device_try_get(device)) {
+		kfree(dev);
+		return -ENODEV;
 	}
-	ib_set_client_data(device, &client->ib_client, binding);
+	dev->device = device;
+	refcount_set(&dev->refs, 1);
+	INIT_LIST_HEAD(&dev->bindings);
+	ib_set_client_data(device, &rdmareg_ib_client, dev);
+
+	mutex_lock(&bindings_lock);
+	list_add_tail(&dev->node, &devices);
+	list_for_each_entry(client, &clients, node)
+		rdmareg_bind(client, dev, &added);
+	mutex_unlock(&bindings_lock);
+	rdmareg_call_add(&added);
 	return 0;
 }
 
-#define RDMAREG_SLOTS 32
-
-/* The slots of the clients that are unregistering. */
-static DECLARE_BITMAP(leaving, RDMAREG_SLOTS);
-
+/* The newest client goes first, so drivers do not wait for /dev/rdmareg's users. */
 static void rdmareg_remove_device(struct ib_device *device, void *data)
 {
-	struct rdmareg_binding *binding = data;
-	struct rdmareg_client *client = binding->client;
+	struct rdmareg_binding *binding, *next;
+	struct rdmareg_device *dev = data;
+	LIST_HEAD(removed);
 
-	WRITE_ONCE(binding->device_leaves, !test_bit(client->slot, leaving));
-	rdmareg_binding_close(binding);
-	if (client->remove)
-		client->remove(client, device);
-	rdmareg_binding_free(binding);
+	mutex_lock(&bindings_lock);
+	WRITE_ONCE(dev->leaving, !unloading);
+	list_del(&dev->node);
+	list_for_each_entry_safe(binding, next, &dev->bindings, device_node)
+		rdmareg_unbind(binding, &removed);
+	mutex_unlock(&bindings_lock);
+	rdmareg_call_remove(&removed);
+	rdmareg_device_put(dev);
 }
 
-/*
- * ib_client.add is not told which client it is called for, so each client
- * borrows a slot with an add function of its own.
- */
-static struct rdmareg_client *slots[RDMAREG_SLOTS];
-
-#define DEFINE_ADD(n)                                        \
-	static int add_##n(struct ib_device *device)         \
-	{                                                    \
-		return rdmareg_add_device(slots[n], device); \
-	}
-
-/* clang-format off */
-DEFINE_ADD(0) DEFINE_ADD(1) DEFINE_ADD(2) DEFINE_ADD(3)
-DEFINE_ADD(4) DEFINE_ADD(5) DEFINE_ADD(6) DEFINE_ADD(7)
-DEFINE_ADD(8) DEFINE_ADD(9) DEFINE_ADD(10) DEFINE_ADD(11)
-DEFINE_ADD(12) DEFINE_ADD(13) DEFINE_ADD(14) DEFINE_ADD(15)
-DEFINE_ADD(16) DEFINE_ADD(17) DEFINE_ADD(18) DEFINE_ADD(19)
-DEFINE_ADD(20) DEFINE_ADD(21) DEFINE_ADD(22) DEFINE_ADD(23)
-DEFINE_ADD(24) DEFINE_ADD(25) DEFINE_ADD(26) DEFINE_ADD(27)
-DEFINE_ADD(28) DEFINE_ADD(29) DEFINE_ADD(30) DEFINE_ADD(31)
-
-static int (*const slot_add[])(struct ib_device *) = {
-	add_0, add_1, add_2, add_3, add_4, add_5, add_6, add_7,
-	add_8, add_9, add_10, add_11, add_12, add_13, add_14, add_15,
-	add_16, add_17, add_18, add_19, add_20, add_21, add_22, add_23,
-	add_24, add_25, add_26, add_27, add_28, add_29, add_30, add_31,
+static struct ib_client rdmareg_ib_client = {
+	.name = KBUILD_MODNAME,
+	.add = rdmareg_add_device,
+	.remove = rdmareg_remove_device,
 };
-
-/* clang-format on */
-static_assert(ARRAY_SIZE(slot_add) == RDMAREG_SLOTS);
 
 int rdmareg_client_register(struct rdmareg_client *client)
 {
-	int slot, ret;
+	struct rdmareg_device *dev;
+	LIST_HEAD(added);
 
 	if (!client->name)
 		return -EINVAL;
-
-	for (slot = 0; cmpxchg(&slots[slot], NULL, client);)
-		if (++slot == RDMAREG_SLOTS)
-			return -EUSERS;
-
-	client->slot = slot;
-	mutex_init(&client->lock);
 	INIT_LIST_HEAD(&client->bindings);
-	client->ib_client = (struct ib_client){
-		.name = client->name,
-		.add = slot_add[slot],
-		.remove = rdmareg_remove_device,
-	};
-	ret = ib_register_client(&client->ib_client);
-	if (ret)
-		WRITE_ONCE(slots[slot], NULL);
-	return ret;
+	atomic_set(&client->nr_bindings, 0);
+
+	mutex_lock(&bindings_lock);
+	list_add_tail(&client->node, &clients);
+	list_for_each_entry(dev, &devices, node)
+		rdmareg_bind(client, dev, &added);
+	mutex_unlock(&bindings_lock);
+	rdmareg_call_add(&added);
+	return 0;
 }
 EXPORT_SYMBOL_GPL(rdmareg_client_register);
 
 void rdmareg_client_unregister(struct rdmareg_client *client)
 {
-	set_bit(client->slot, leaving);
-	ib_unregister_client(&client->ib_client);
-	clear_bit(client->slot, leaving);
-	WARN_ON(!list_empty(&client->bindings));
-	WRITE_ONCE(slots[client->slot], NULL);
+	struct rdmareg_binding *binding, *next;
+	LIST_HEAD(removed);
+
+	mutex_lock(&bindings_lock);
+	list_del(&client->node);
+	list_for_each_entry_safe(binding, next, &client->bindings, client_node)
+		rdmareg_unbind(binding, &removed);
+	mutex_unlock(&bindings_lock);
+	rdmareg_call_remove(&removed);
+	wait_var_event(&client->nr_bindings,
+		       !atomic_read_acquire(&client->nr_bindings));
 }
 EXPORT_SYMBOL_GPL(rdmareg_client_unregister);
+
+int rdmareg_clients_init(void)
+{
+	return ib_register_client(&rdmareg_ib_client);
+}
+
+void rdmareg_clients_exit(void)
+{
+	mutex_lock(&bindings_lock);
+	unloading = true;
+	mutex_unlock(&bindings_lock);
+	ib_unregister_client(&rdmareg_ib_client);
+}

@@ -34,6 +34,7 @@ static void rdmareg_domain_free(struct rdmareg_domain *domain)
 	if (domain->net)
 		put_net(domain->net);
 	put_pid(domain->pid);
+	rdmareg_uncharge_handle(domain);
 	rdmareg_uncharge(&domain->charge, domain);
 	rdmareg_account_put(domain->account);
 	rdmareg_binding_put(domain->binding);
@@ -49,8 +50,9 @@ static int rdmareg_domain_set_owner(struct rdmareg_domain *domain,
 	domain->account = rdmareg_account_get();
 	if (!domain->account)
 		return rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY);
-	return rdmareg_charge_object(&domain->charge, domain,
-				     RDMAREG_COST_DOMAIN, err);
+	return rdmareg_charge_handle(domain, err) ?:
+		       rdmareg_charge_object(&domain->charge, domain,
+					     RDMAREG_COST_DOMAIN, err);
 }
 
 /* Anyone may read a label, so it gives a number in place of a process. */

@@ -59,6 +59,7 @@ struct rdmareg_domain {
 	char comm[TASK_COMM_LEN];
 	struct rdmareg_account *account;
 	struct rdmareg_charge charge;
+	struct rdma_cgroup *handle_cgroup;
 
 	atomic64_t registrations;
 	atomic64_t revocations;
@@ -98,7 +99,7 @@ static inline bool rdmareg_domain_removed(const struct rdmareg_domain *domain)
 static inline bool
 rdmareg_domain_device_leaves(const struct rdmareg_domain *domain)
 {
-	return READ_ONCE(domain->binding->device_leaves);
+	return READ_ONCE(domain->binding->dev->leaving);
 }
 
 /*
@@ -107,13 +108,13 @@ rdmareg_domain_device_leaves(const struct rdmareg_domain *domain)
  */
 static inline bool rdmareg_domain_failed(const struct rdmareg_domain *domain)
 {
-	return READ_ONCE(domain->binding->failed);
+	return READ_ONCE(domain->binding->dev->failed);
 }
 
 static inline void rdmareg_domain_set_failed(struct rdmareg_domain *domain)
 {
 	if (rdmareg_domain_device_leaves(domain))
-		WRITE_ONCE(domain->binding->failed, true);
+		WRITE_ONCE(domain->binding->dev->failed, true);
 }
 
 /* What "rdma resource" calls the domain's objects. */

@@ -11,7 +11,6 @@
  */
 #include <linux/random.h>
 #include <linux/sched/mm.h>
-#include <linux/slab.h>
 #include <rdma/ib_addr.h>
 
 #include "access.h"
@@ -19,18 +18,9 @@
 #include "domain.h"
 #include "error.h"
 #include "gid.h"
+#include "request.h"
 
-#define RDMAREG_FASTREG_TIMEOUT_S 10
-#define RDMAREG_FLUSH_TIMEOUT_S 30
 #define RDMAREG_FASTREG_IDLE HZ
-
-/* A device that has failed may complete this long after the wait, or never. */
-struct rdmareg_reg_request {
-	struct ib_cqe cqe;
-	struct completion done;
-	enum ib_wc_status status;
-	refcount_t refs; /* the waiter's, and the device's until it completes */
-};
 
 /* Returns true if the QP and its CQ are gone, so that no completion can come. */
 static bool rdmareg_fastreg_drop_qp(struct rdmareg_domain *domain)
@@ -229,86 +219,21 @@ static int rdmareg_fastreg_prepare(struct rdmareg_domain *domain,
 	return ret ? rdmareg_fail_device(err, ret) : 0;
 }
 
-static void rdmareg_request_put(struct rdmareg_reg_request *request)
-{
-	if (refcount_dec_and_test(&request->refs))
-		kfree(request);
-}
-
-static void rdmareg_request_end(struct rdmareg_reg_request *request,
-				enum ib_wc_status status)
-{
-	request->status = status;
-	complete_all(&request->done);
-	rdmareg_request_put(request);
-}
-
-static void rdmareg_reg_done(struct ib_cq *cq, struct ib_wc *wc)
-{
-	rdmareg_request_end(container_of(wc->wr_cqe, struct rdmareg_reg_request,
-					 cqe),
-			    wc->status);
-}
-
-/* Gives up early if @stop says so, but only after a second. */
-static bool rdmareg_request_wait(struct rdmareg_reg_request *request,
-				 unsigned int seconds,
-				 const struct rdmareg_domain *domain,
-				 bool (*stop)(const struct rdmareg_domain *))
-{
-	do {
-		if (wait_for_completion_timeout(&request->done, HZ))
-			return true;
-	} while (--seconds && !stop(domain));
-	return false;
-}
-
-/* A software driver's QP refers to the MR until the request is flushed. */
-static int rdmareg_request_flush(struct rdmareg_reg_request *request,
-				 struct rdmareg_domain *domain,
-				 struct ib_qp *qp)
-{
-	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
-	int ret = ib_modify_qp(qp, &attr, IB_QP_STATE);
-
-	if (rdmareg_request_wait(request, ret ? 1 : RDMAREG_FLUSH_TIMEOUT_S,
-				 domain, rdmareg_domain_failed))
-		return 0;
-	rdmareg_domain_set_failed(domain);
-	return ret ?: -ETIMEDOUT;
-}
-
 static int rdmareg_post_reg(struct rdmareg_domain *domain, struct ib_qp *qp,
-			    struct rdmareg_reg_request *request,
-			    struct ib_mr *mr, unsigned int access,
-			    struct rdmareg_error *err)
+			    struct rdmareg_wr_wait *request, struct ib_mr *mr,
+			    unsigned int access, struct rdmareg_error *err)
 {
 	struct ib_reg_wr wr = {
 		.wr.opcode = IB_WR_REG_MR,
-		.wr.send_flags = IB_SEND_SIGNALED,
-		.wr.wr_cqe = &request->cqe,
 		.mr = mr,
 		.key = mr->rkey,
 		/* Relaxed ordering was given to the DMA mapping. */
 		.access = rdmareg_access_to_ib(access & RDMAREG_ACCESS_RIGHTS),
 	};
-	const struct ib_send_wr *bad = NULL;
-	int ret;
+	int ret = rdmareg_post_and_wait(domain, qp, &wr.wr, request);
 
-	refcount_inc(&request->refs);
-	ret = ib_post_send(qp, &wr.wr, &bad);
-	/* siw can queue this request, and then fail for an earlier one. */
-	if (ret && bad) {
-		rdmareg_request_end(request, IB_WC_GENERAL_ERR);
+	if (ret)
 		return rdmareg_fail_device(err, ret);
-	}
-
-	if (ret || !rdmareg_request_wait(request, RDMAREG_FASTREG_TIMEOUT_S,
-					 domain, rdmareg_domain_removed)) {
-		ret = rdmareg_request_flush(request, domain, qp);
-		if (ret)
-			return rdmareg_fail_device(err, ret);
-	}
 	if (request->status != IB_WC_SUCCESS)
 		return rdmareg_fail_value(err,
 					  RDMAREG_CAUSE_REGISTRATION_FAILED,
@@ -318,7 +243,7 @@ static int rdmareg_post_reg(struct rdmareg_domain *domain, struct ib_qp *qp,
 
 /* Sets @retry if the QP was an old one, which an outage may have hit. */
 static int rdmareg_post_reg_private(struct rdmareg_domain *domain,
-				    struct rdmareg_reg_request *request,
+				    struct rdmareg_wr_wait *request,
 				    struct ib_mr *mr, unsigned int access,
 				    bool *retry, struct rdmareg_error *err)
 {
@@ -336,8 +261,8 @@ static int rdmareg_post_reg_private(struct rdmareg_domain *domain,
 		rdmareg_fastreg_start_idling(fastreg);
 		return 0;
 	}
-	if (rdmareg_fastreg_reset(domain) && !completion_done(&request->done))
-		rdmareg_request_end(request, IB_WC_WR_FLUSH_ERR);
+	if (rdmareg_fastreg_reset(domain))
+		rdmareg_wr_wait_cancel(request);
 	*retry = was_built && !rdmareg_domain_failed(domain);
 	return ret;
 }
@@ -385,19 +310,16 @@ static int rdmareg_fastreg_post(struct rdmareg_domain *domain, struct ib_qp *qp,
 				bool *retry, struct rdmareg_error *err)
 {
 	struct rdmareg_fastreg *fastreg = &domain->fastreg;
-	struct rdmareg_reg_request *request;
+	struct rdmareg_wr_wait *request;
 	unsigned int noio;
 	int ret;
 
-	request = kmalloc(sizeof(*request), GFP_KERNEL);
+	request = rdmareg_wr_wait_alloc(GFP_KERNEL);
 	if (!request)
 		return rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY);
-	request->cqe.done = rdmareg_reg_done;
-	init_completion(&request->done);
-	refcount_set(&request->refs, 1);
 
 	if (mutex_lock_killable(&fastreg->lock)) {
-		kfree(request);
+		rdmareg_wr_wait_put(request);
 		return rdmareg_fail(err, RDMAREG_CAUSE_INTERRUPTED);
 	}
 	/*
@@ -413,7 +335,7 @@ static int rdmareg_fastreg_post(struct rdmareg_domain *domain, struct ib_qp *qp,
 					       retry, err);
 	memalloc_noio_restore(noio);
 	mutex_unlock(&fastreg->lock);
-	rdmareg_request_put(request);
+	rdmareg_wr_wait_put(request);
 	return ret;
 }
 

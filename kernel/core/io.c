@@ -44,11 +44,31 @@ static bool rdmareg_pool_fenced(struct rdmareg_pool *pool)
 	return smp_load_acquire(&pool->phase) == RDMAREG_PHASE_FENCED;
 }
 
-static void rdmareg_silent_done(struct ib_cq *cq, struct ib_wc *wc)
+/* The driver sees only that its own requests are flushed, and not why. */
+static void rdmareg_report_failure(struct ib_cq *cq, const struct ib_wc *wc,
+				   const char *request)
 {
+	if (wc->status == IB_WC_SUCCESS || wc->status == IB_WC_WR_FLUSH_ERR)
+		return;
+	trace_rdmareg_request_fail(cq->device, request, wc);
+	ibdev_err_ratelimited(cq->device,
+			      "rdmareg: %s failed: %s (%d), vendor error %#x\n",
+			      request, ib_wc_status_msg(wc->status), wc->status,
+			      wc->vendor_err);
 }
 
-struct ib_cqe rdmareg_silent_cqe = { .done = rdmareg_silent_done };
+static void rdmareg_reg_failed(struct ib_cq *cq, struct ib_wc *wc)
+{
+	rdmareg_report_failure(cq, wc, "REG_MR");
+}
+
+static void rdmareg_inv_failed(struct ib_cq *cq, struct ib_wc *wc)
+{
+	rdmareg_report_failure(cq, wc, "LOCAL_INV");
+}
+
+struct ib_cqe rdmareg_reg_cqe = { .done = rdmareg_reg_failed };
+struct ib_cqe rdmareg_inv_cqe = { .done = rdmareg_inv_failed };
 
 int rdmareg_io_find(struct rdmareg_pool *pool, struct rdmareg_io *io,
 		    struct scatterlist *sgl, unsigned int nents,
@@ -66,6 +86,7 @@ int rdmareg_io_find(struct rdmareg_pool *pool, struct rdmareg_io *io,
 	if (!io->span)
 		return -ENOENT;
 	atomic_long_inc(&pool->span_hits);
+	atomic_inc(&pool->holds);
 	io->pool = pool;
 	io->state = RDMAREG_IO_LEASED;
 	return 0;
@@ -116,6 +137,12 @@ static __always_inline void rdmareg_slot_arm(struct rdmareg_slot *slot,
 
 	mr->iova = iova;
 	ib_update_fast_reg_key(mr, mr->rkey + slot->stride);
+	/*
+	 * Maps that are never posted can go round to the device's last key. rxe
+	 * would let a peer invalidate that one ahead of its registration.
+	 */
+	if (unlikely(mr->rkey == slot->posted_key))
+		ib_update_fast_reg_key(mr, mr->rkey + slot->stride);
 	rkey = mr->rkey;
 	slot->reg.key = rkey;
 	slot->reg.access = access;
@@ -185,7 +212,7 @@ static __cold int rdmareg_io_map_refuse(struct rdmareg_pool *pool,
 
 	if (io->state != RDMAREG_IO_IDLE)
 		ret = -EBUSY;
-	else if (dma_nents <= 0)
+	else if (dma_nents <= 0 || !io->done)
 		ret = -EINVAL;
 	else
 		ret = rdmareg_rights_check(access, pool->domain->device, NULL);
@@ -203,7 +230,7 @@ int rdmareg_io_map(struct rdmareg_pool *pool, struct rdmareg_io *io,
 	int mapped, ret;
 
 	if (unlikely(io->state != RDMAREG_IO_IDLE || dma_nents <= 0 ||
-		     !max_keys || access > RDMAREG_ACCESS_RIGHTS ||
+		     !io->done || !max_keys || access > RDMAREG_ACCESS_RIGHTS ||
 		     !(pool->rights & BIT(access))))
 		return rdmareg_io_map_refuse(pool, io, dma_nents, access);
 
@@ -305,6 +332,7 @@ int rdmareg_io_post(struct rdmareg_io *io, struct ib_qp *qp,
 		goto out;
 	for (;; slot = next) {
 		WRITE_ONCE(slot->qp, qp);
+		slot->qp_num = qp->qp_num;
 		slot->registrations++;
 		next = rdmareg_next_slot(slot);
 		if (likely(!next))
@@ -360,8 +388,10 @@ void rdmareg_inv_done(struct ib_cq *cq, struct ib_wc *wc)
 			slot = rdmareg_next_slot(slot);
 		} while (unlikely(slot));
 		rdmareg_io_complete(io, 0);
-	} else if (io) {
-		rdmareg_io_flushed(io);
+	} else {
+		rdmareg_inv_failed(cq, wc);
+		if (io)
+			rdmareg_io_flushed(io);
 	}
 	rdmareg_leave();
 }
@@ -369,9 +399,10 @@ void rdmareg_inv_done(struct ib_cq *cq, struct ib_wc *wc)
 static __always_inline struct ib_send_wr *
 rdmareg_slot_inv(struct rdmareg_slot *slot, struct ib_send_wr *next)
 {
+	slot->posted_key = slot->reg.key;
 	slot->inv.next = next;
 	slot->inv.ex.invalidate_rkey = slot->reg.key;
-	slot->inv.wr_cqe = next ? &rdmareg_silent_cqe : &slot->inv_cqe;
+	slot->inv.wr_cqe = next ? &rdmareg_inv_cqe : &slot->inv_cqe;
 	slot->inv.send_flags = next ? 0 : IB_SEND_SIGNALED;
 	return &slot->inv;
 }
@@ -432,6 +463,7 @@ EXPORT_SYMBOL_GPL(rdmareg_pool_stray_key);
 static __always_inline void rdmareg_slot_killed(struct rdmareg_slot *slot)
 {
 	WRITE_ONCE(slot->qp, NULL);
+	slot->posted_key = slot->reg.key;
 	slot->remote_invalidations++;
 }
 
@@ -533,10 +565,12 @@ static noinline int rdmareg_io_release_other(struct rdmareg_io *io,
 
 	io->state = RDMAREG_IO_IDLE;
 	/* A quarantined I/O has lost its slots already. */
-	if (state >= RDMAREG_IO_MAPPED && io->slots)
+	if (state >= RDMAREG_IO_MAPPED && io->slots) {
 		rdmareg_io_give_chain(io);
-	else if (state == RDMAREG_IO_LEASED)
+	} else if (state == RDMAREG_IO_LEASED) {
 		rdmareg_span_put_async(io->span);
+		rdmareg_pool_unhold(io->pool, 1);
+	}
 	return 0;
 }
 

@@ -8,10 +8,16 @@
 #include "domain.h"
 #include "listing.h"
 
+/* Containers often share a uid, but none can see another's processes. */
+bool rdmareg_owner_is_caller(kuid_t uid, struct pid *pid)
+{
+	return uid_eq(uid, current_euid()) && pid_vnr(pid);
+}
+
 static bool rdmareg_domain_is_mine(const struct rdmareg_domain *domain)
 {
 	return rdmareg_domain_is_user(domain) &&
-	       uid_eq(domain->uid, current_euid());
+	       rdmareg_owner_is_caller(domain->uid, domain->pid);
 }
 
 static bool rdmareg_domain_visible(const struct rdmareg_domain *domain,

@@ -17,4 +17,7 @@ bool rdmareg_listing_next_holder(u32 id, u64 *cursor, bool all,
 /* Logs the domains that keep a device from going. */
 void rdmareg_listing_log(struct rdmareg_binding *binding);
 
+/* Whether the caller may see what this user's process holds, and its keys. */
+bool rdmareg_owner_is_caller(kuid_t uid, struct pid *pid);
+
 #endif

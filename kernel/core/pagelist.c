@@ -187,15 +187,20 @@ int rdmareg_pagelist_map(struct rdmareg_pagelist *list,
 	return 0;
 }
 
-void rdmareg_pagelist_free(struct rdmareg_pagelist *list,
-			   struct ib_device *device)
+void rdmareg_pagelist_abandon(struct rdmareg_pagelist *list)
 {
 	if (!list->capacity)
 		return;
-	if (list->mapped)
-		ib_dma_unmap_sgtable_attrs(device, &list->sgt, list->dir,
-					   list->dma_attrs);
 	list->sgt.orig_nents = list->capacity;
 	sg_free_table(&list->sgt);
 	memset(list, 0, sizeof(*list));
+}
+
+void rdmareg_pagelist_free(struct rdmareg_pagelist *list,
+			   struct ib_device *device)
+{
+	if (list->mapped)
+		ib_dma_unmap_sgtable_attrs(device, &list->sgt, list->dir,
+					   list->dma_attrs);
+	rdmareg_pagelist_abandon(list);
 }

@@ -39,6 +39,8 @@ int rdmareg_pagelist_map(struct rdmareg_pagelist *list,
 /* Unmaps and frees; harmless on a zeroed or freed list. */
 void rdmareg_pagelist_free(struct rdmareg_pagelist *list,
 			   struct ib_device *device);
+/* Frees the list and leaves its memory mapped, for a key that cannot be killed. */
+void rdmareg_pagelist_abandon(struct rdmareg_pagelist *list);
 
 /* The first byte's offset in its page. */
 static inline unsigned int

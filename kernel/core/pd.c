@@ -62,7 +62,7 @@ void rdmareg_pd_free(struct rdmareg_pd *owner)
 	mutex_unlock(&orphans_lock);
 }
 
-static void rdmareg_orphans_remove(struct ib_device *device, void *unused)
+void rdmareg_pd_free_orphans(struct ib_device *device)
 {
 	struct rdmareg_pd *owner, *next;
 	LIST_HEAD(leaving);
@@ -77,24 +77,4 @@ static void rdmareg_orphans_remove(struct ib_device *device, void *unused)
 	list_for_each_entry_safe(owner, next, &leaving, node)
 		if (!ib_dealloc_pd_user(owner->pd, NULL))
 			kfree(owner);
-}
-
-/* This registers before our other clients, so it hears of a removal last. */
-static struct ib_client rdmareg_orphans_client = {
-	.name = KBUILD_MODNAME "-orphans",
-	.remove = rdmareg_orphans_remove,
-};
-
-int rdmareg_pds_init(void)
-{
-	return ib_register_client(&rdmareg_orphans_client);
-}
-
-void rdmareg_pds_exit(void)
-{
-	/* Their devices stay, so the orphans must stay too. */
-	mutex_lock(&orphans_lock);
-	list_del_init(&orphans);
-	mutex_unlock(&orphans_lock);
-	ib_unregister_client(&rdmareg_orphans_client);
 }

@@ -22,7 +22,7 @@ void rdmareg_pd_free(struct rdmareg_pd *owner);
  */
 void rdmareg_pd_keep_for_qp(struct rdmareg_pd *owner, int error);
 
-int rdmareg_pds_init(void);
-void rdmareg_pds_exit(void);
+/* For a device that is being removed, when it has no domain left. */
+void rdmareg_pd_free_orphans(struct ib_device *device);
 
 #endif

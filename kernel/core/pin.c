@@ -7,6 +7,7 @@
  */
 #include <linux/backing-dev.h>
 #include <linux/compat.h>
+#include <linux/hugetlb_inline.h>
 #include <linux/mm.h>
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
@@ -67,7 +68,26 @@ static enum rdmareg_cause rdmareg_vma_fault(const struct vm_area_struct *vma,
 	return RDMAREG_CAUSE_NONE;
 }
 
-/* Checks the mapping at @addr, and tells where it ends and its flags. */
+/*
+ * Where the pages behind a mapping end, which is early if its file is shorter. rxe
+ * in Linux 6.1 logs each pin that fails, with no rate limit, so this is found out
+ * first. Only the page cache and hugetlbfs are bounded by the size of the file.
+ */
+static unsigned long rdmareg_vma_backed_end(struct vm_area_struct *vma)
+{
+	u64 pages;
+
+	if (!vma->vm_file || !vma->vm_ops ||
+	    !(vma->vm_ops->map_pages || is_vm_hugetlb_page(vma)))
+		return vma->vm_end;
+	pages = DIV_ROUND_UP_ULL(i_size_read(vma->vm_file->f_mapping->host),
+				 PAGE_SIZE);
+	pages -= min_t(u64, pages, vma->vm_pgoff);
+	return vma->vm_start +
+	       (min_t(u64, pages, vma_pages(vma)) << PAGE_SHIFT);
+}
+
+/* Checks the mapping at @addr, and tells where its pages end and its flags. */
 static int rdmareg_check_vma(unsigned long addr, bool write, unsigned long *end,
 			     vm_flags_t *flags, struct rdmareg_error *err)
 {
@@ -79,8 +99,10 @@ static int rdmareg_check_vma(unsigned long addr, bool write, unsigned long *end,
 	vma = vma_lookup(current->mm, addr);
 	cause = rdmareg_vma_fault(vma, write);
 	if (vma) {
-		*end = vma->vm_end;
+		*end = rdmareg_vma_backed_end(vma);
 		*flags = vma->vm_flags;
+		if (!cause && *end <= addr)
+			cause = RDMAREG_CAUSE_NOT_PINNABLE;
 	}
 	mmap_read_unlock(current->mm);
 	return cause ? rdmareg_fail_value(err, cause, addr) : 0;
@@ -216,13 +238,20 @@ int rdmareg_check_and_pin(struct rdmareg_pin *pin, u64 addr, u64 length,
 	return ret ?: rdmareg_pin(pin, addr, length, write, err);
 }
 
+void rdmareg_pin_abandon(struct rdmareg_pin *pin)
+{
+	if (!pin->mm)
+		return;
+	kvfree(pin->pages);
+	mmdrop(pin->mm);
+	memset(pin, 0, sizeof(*pin));
+}
+
 void rdmareg_unpin(struct rdmareg_pin *pin)
 {
 	if (!pin->mm)
 		return;
 	rdmareg_unpin_pages(pin->pages, pin->npages, pin->write);
-	kvfree(pin->pages);
 	atomic64_sub(pin->npages, &pin->mm->pinned_vm);
-	mmdrop(pin->mm);
-	memset(pin, 0, sizeof(*pin));
+	rdmareg_pin_abandon(pin);
 }

@@ -29,5 +29,7 @@ int rdmareg_check_and_pin(struct rdmareg_pin *pin, u64 addr, u64 length,
 			  bool write, struct rdmareg_error *err);
 /* From any task; harmless if nothing is pinned. */
 void rdmareg_unpin(struct rdmareg_pin *pin);
+/* For pages under a key that cannot be killed: they stay pinned and charged. */
+void rdmareg_pin_abandon(struct rdmareg_pin *pin);
 
 #endif

@@ -14,6 +14,7 @@
 #include <linux/sched/mm.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
+#include <rdma/restrack.h>
 #include <trace/events/rdmareg.h>
 
 #include "access.h"
@@ -21,6 +22,7 @@
 #include "dma.h"
 #include "error.h"
 #include "pool.h"
+#include "request.h"
 
 #define RDMAREG_REFILL_RETRY HZ
 
@@ -44,9 +46,8 @@ static int rdmareg_slot_fill(struct rdmareg_slot *slot,
 	slot->peer_can_kill = !rdmareg_device_invalidates_blindly(device);
 	/* Neither 1 nor -1, which anyone would try first. */
 	slot->stride = 3 + 2 * (get_random_u32() % 126);
-	/* The first key is any but its own, under which rxe would invalidate it. */
-	ib_update_fast_reg_key(mr, mr->rkey + 1 + get_random_u32() % 255 -
-					   slot->stride);
+	slot->posted_key = mr->rkey;
+	ib_update_fast_reg_key(mr, get_random_u8());
 	return 0;
 }
 
@@ -87,7 +88,7 @@ static int rdmareg_slot_alloc(struct rdmareg_pool *pool,
 		return rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY);
 	slot->pool = pool;
 	slot->reg.wr.opcode = IB_WR_REG_MR;
-	slot->reg.wr.wr_cqe = &rdmareg_silent_cqe;
+	slot->reg.wr.wr_cqe = &rdmareg_reg_cqe;
 	slot->inv.opcode = IB_WR_LOCAL_INV;
 	slot->inv_cqe.done = rdmareg_inv_done;
 	list_add_tail(&slot->all, slots);
@@ -203,22 +204,48 @@ static void rdmareg_pool_quarantine(struct work_struct *work)
 	queue_delayed_work(rdmareg_wq, &pool->refill_work, 0);
 }
 
+/*
+ * The driver owns the QP, and may have destroyed it by now. ib_core's index of QPs
+ * tells us, and its reference keeps the QP from being destroyed meanwhile.
+ */
+static int rdmareg_drain_if_alive(struct rdmareg_pool *pool, struct ib_qp *qp,
+				  u32 qp_num)
+{
+	struct rdma_restrack_entry *res;
+	int ret = 0;
+
+	res = rdma_restrack_get_byid(pool->domain->device, RDMA_RESTRACK_QP,
+				     qp_num);
+	if (IS_ERR(res))
+		return 0;
+	if (container_of(res, struct ib_qp, res) == qp && qp->pd == pool->pd)
+		ret = rdmareg_drain_sq(pool->domain, qp);
+	rdma_restrack_put(res);
+	return ret;
+}
+
 /* A request that is still queued would use its MR after that is freed. */
-static void rdmareg_pool_drain(struct rdmareg_pool *pool)
+static int rdmareg_pool_drain(struct rdmareg_pool *pool)
 {
 	unsigned int noio = memalloc_noio_save();
 	struct ib_qp *qp, *drained = NULL;
 	struct rdmareg_slot *slot;
+	u32 drained_num = 0;
+	int ret = 0;
 
 	lockdep_assert_held(&pool->slow_lock);
 	list_for_each_entry(slot, &pool->slots, all) {
 		qp = READ_ONCE(slot->qp);
-		if (qp && qp != drained) {
-			ib_drain_sq(qp);
-			drained = qp;
-		}
+		if (!qp || (qp == drained && slot->qp_num == drained_num))
+			continue;
+		ret = rdmareg_drain_if_alive(pool, qp, slot->qp_num);
+		if (ret)
+			break;
+		drained = qp;
+		drained_num = slot->qp_num;
 	}
 	memalloc_noio_restore(noio);
+	return ret;
 }
 
 static int rdmareg_pool_empty(struct rdmareg_pool *pool)
@@ -266,10 +293,41 @@ static int rdmareg_pool_abandon(struct rdmareg_pool *pool)
 	return -ENODEV;
 }
 
-static int rdmareg_pool_kill(struct rdmareg_pool *pool, bool drain)
+/* For a pool that is fencing, and whose QPs are drained. */
+static int rdmareg_pool_destroy_mrs(struct rdmareg_pool *pool)
 {
 	struct rdmareg_slot *slot;
 	bool used = false, over;
+	int ret;
+
+	lockdep_assert_held(&pool->slow_lock);
+	list_for_each_entry(slot, &pool->slots, all) {
+		/* A LOCAL_INV posted after the drain may never complete. */
+		struct rdmareg_io *io = xchg(&slot->finishing, NULL);
+
+		if (io)
+			llist_add(&io->node, &pool->flushed);
+		used |= slot->registrations != 0;
+	}
+	ret = rdmareg_pool_empty(pool);
+	over = !ret || rdmareg_domain_device_leaves(pool->domain);
+	if (ret && over)
+		ret = rdmareg_pool_abandon(pool);
+	/* Wait for completions that claimed their I/O before we could. */
+	if (used)
+		synchronize_rcu_expedited();
+	if (!llist_empty(&pool->flushed))
+		queue_work(rdmareg_io_wq, &pool->quarantine_work);
+	if (over) {
+		/* Pairs with rdmareg_pool_fenced(). */
+		smp_store_release(&pool->phase, RDMAREG_PHASE_FENCED);
+		trace_rdmareg_pool_fence(pool);
+	}
+	return ret;
+}
+
+static int rdmareg_pool_kill(struct rdmareg_pool *pool, bool drain)
+{
 	int ret = 0;
 
 	mutex_lock(&pool->slow_lock);
@@ -277,32 +335,11 @@ static int rdmareg_pool_kill(struct rdmareg_pool *pool, bool drain)
 		WRITE_ONCE(pool->phase, RDMAREG_PHASE_FENCING);
 		synchronize_rcu_expedited();
 		if (drain)
-			rdmareg_pool_drain(pool);
-
-		list_for_each_entry(slot, &pool->slots, all) {
-			/* A LOCAL_INV posted after the drain may never complete. */
-			struct rdmareg_io *io = xchg(&slot->finishing, NULL);
-
-			if (io)
-				llist_add(&io->node, &pool->flushed);
-			used |= slot->registrations != 0;
-		}
-		ret = rdmareg_pool_empty(pool);
-		over = !ret || rdmareg_domain_device_leaves(pool->domain);
-		if (ret && over)
-			ret = rdmareg_pool_abandon(pool);
-		/* Wait for completions that claimed their I/O before we could. */
-		if (used)
-			synchronize_rcu_expedited();
-		if (!llist_empty(&pool->flushed))
-			queue_work(rdmareg_io_wq, &pool->quarantine_work);
+			ret = rdmareg_pool_drain(pool);
+		if (!ret)
+			ret = rdmareg_pool_destroy_mrs(pool);
 		if (ret)
 			trace_rdmareg_pool_fail(pool, "fence", ret);
-		if (over) {
-			/* Pairs with rdmareg_pool_fenced(). */
-			smp_store_release(&pool->phase, RDMAREG_PHASE_FENCED);
-			trace_rdmareg_pool_fence(pool);
-		}
 	}
 	mutex_unlock(&pool->slow_lock);
 
@@ -420,13 +457,53 @@ static int rdmareg_pool_size(struct rdmareg_pool *pool,
 	return 0;
 }
 
+void rdmareg_pool_unhold(struct rdmareg_pool *pool, unsigned int count)
+{
+	struct rdmareg_slot *slot, *next;
+
+	if (!atomic_sub_and_test(count, &pool->holds))
+		return;
+	list_for_each_entry_safe(slot, next, &pool->slots, all)
+		kfree(slot);
+	kfree(pool);
+}
+
+static unsigned int rdmareg_chain_length(struct llist_node *node)
+{
+	unsigned int length = 0;
+
+	for (; node; node = node->next)
+		length++;
+	return length;
+}
+
+/*
+ * An I/O that the driver forgot to release still points to the pool and its slots.
+ * Their memory stays until that release, but the pool has no more use for the
+ * domain, and so does not hold up a removal.
+ */
 static void rdmareg_pool_free(struct rdmareg_pool *pool)
 {
 	struct rdmareg_domain *domain = pool->domain;
+	unsigned int idle;
 
-	rdmareg_slots_free(&pool->slots);
-	mutex_destroy(&pool->slow_lock);
-	kfree(pool);
+	mutex_lock(&pool->slow_lock);
+	rdmareg_pool_empty(pool);
+	mutex_unlock(&pool->slow_lock);
+
+	/* Each slot holds the pool before a release can see that it is closed. */
+	atomic_add(pool->size, &pool->holds);
+	idle = rdmareg_chain_length(xchg(&pool->returned.first,
+					 RDMAREG_POOL_CLOSED)) +
+	       rdmareg_chain_length(pool->ready) +
+	       rdmareg_chain_length(pool->empty.first);
+	if (atomic_sub_return(idle, &pool->holds) > 1) {
+		trace_rdmareg_pool_fail(pool, "destroy", -EBUSY);
+		ibdev_warn(domain->device,
+			   "rdmareg: %s destroyed a pool before releasing all its I/Os\n",
+			   rdmareg_domain_owner(domain));
+	}
+	rdmareg_pool_unhold(pool, 1);
 	rdmareg_domain_put(domain);
 }
 
@@ -442,6 +519,7 @@ struct rdmareg_pool *rdmareg_pool_create(struct rdmareg_domain *domain,
 		return ERR_PTR(rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY));
 	pool->domain = rdmareg_domain_get(domain);
 	pool->pd = domain->pd;
+	atomic_set(&pool->holds, 1);
 	spin_lock_init(&pool->lock);
 	mutex_init(&pool->slow_lock);
 	INIT_LIST_HEAD(&pool->slots);

@@ -37,6 +37,8 @@ struct rdmareg_slot {
 	struct llist_node node; /* in its I/O's chain, or in a list of the pool */
 	struct ib_reg_wr reg; /* reg.mr is NULL while the slot has no MR */
 	struct ib_qp *qp; /* where its key was posted, until that is dead */
+	u32 qp_num; /* to find out whether the driver has destroyed that QP */
+	u32 posted_key; /* the last key that the device knows for the MR */
 	u8 stride; /* odd, so that a key returns only after all 255 others */
 	bool peer_can_kill; /* else even a key that it invalidated may be live */
 
@@ -66,6 +68,11 @@ struct rdmareg_pool {
 	struct llist_head returned;
 	atomic_t given; /* free slots are given less taken */
 	atomic_long_t span_hits;
+	/*
+	 * The owner's, and one for each lease. Once the pool is destroyed, also one
+	 * for each slot that an I/O still has.
+	 */
+	atomic_t holds;
 
 	enum rdmareg_pool_phase phase;
 	unsigned int max_keys;
@@ -102,6 +109,12 @@ static inline struct rdmareg_slot *rdmareg_next_slot(struct rdmareg_slot *slot)
 	return rdmareg_slot_of(slot->node.next);
 }
 
+/* The head of pool->returned once the pool is destroyed. */
+#define RDMAREG_POOL_CLOSED ((struct llist_node *)-1L)
+
+/* Drops @count holds. The last frees what a destroyed pool has left. Any context. */
+void rdmareg_pool_unhold(struct rdmareg_pool *pool, unsigned int count);
+
 /* Frees a chain of @count slots whose keys are dead. Any context. */
 static inline void rdmareg_pool_give(struct rdmareg_pool *pool,
 				     struct rdmareg_slot *first,
@@ -114,12 +127,16 @@ static inline void rdmareg_pool_give(struct rdmareg_pool *pool,
 	atomic_add(count, &pool->given);
 	/* As llist_add_batch(), whose call costs more than its work. */
 	do {
+		if (unlikely(head == RDMAREG_POOL_CLOSED)) {
+			rdmareg_pool_unhold(pool, count);
+			return;
+		}
 		last->node.next = head;
 	} while (!try_cmpxchg(&pool->returned.first, &head, &first->node));
 }
 
-/* For requests whose completion, if they have one, tells nothing new. */
-extern struct ib_cqe rdmareg_silent_cqe;
+/* For unsignalled REG_MR and LOCAL_INV requests, which complete only to fail. */
+extern struct ib_cqe rdmareg_reg_cqe, rdmareg_inv_cqe;
 
 void rdmareg_inv_done(struct ib_cq *cq, struct ib_wc *wc);
 

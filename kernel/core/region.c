@@ -131,6 +131,16 @@ static void rdmareg_window_leave(struct rdmareg_region *window, bool dead)
 	mutex_unlock(&parent->lock);
 }
 
+static void rdmareg_region_abandon(struct rdmareg_region *region, int error)
+{
+	dev_err_ratelimited(
+		&region->domain->device->dev,
+		"rdmareg: a key cannot be killed (%d), so its %llu bytes are never given back\n",
+		error, region->length);
+	rdmareg_pagelist_abandon(&region->list);
+	rdmareg_pin_abandon(&region->pin);
+}
+
 static bool rdmareg_region_free(struct rdmareg_region *region)
 {
 	struct rdmareg_domain *domain = region->domain;
@@ -147,10 +157,7 @@ static bool rdmareg_region_free(struct rdmareg_region *region)
 	if (parent)
 		rdmareg_window_leave(region, !ret);
 	if (ret)
-		dev_err_ratelimited(
-			&domain->device->dev,
-			"rdmareg: a key cannot be killed (%d), so its %llu bytes are never given back\n",
-			ret, region->length);
+		rdmareg_region_abandon(region, ret);
 	else if (region->release)
 		region->release(region->context);
 
@@ -255,10 +262,13 @@ rdmareg_region_alloc(struct rdmareg_domain *domain,
 	return region;
 }
 
-void rdmareg_region_abort(struct rdmareg_region *region)
+int rdmareg_region_abort(struct rdmareg_region *region, int error,
+			 struct rdmareg_error *err)
 {
 	region->release = NULL;
-	rdmareg_region_put(region);
+	if (rdmareg_region_put_last(region))
+		return error;
+	return rdmareg_fail(err, RDMAREG_CAUSE_KEY_LIVES);
 }
 
 struct rdmareg_region *
@@ -272,10 +282,8 @@ rdmareg_region_publish(struct rdmareg_region *region,
 	if (!ret)
 		ret = rdmareg_member_add(region->domain, &region->member,
 					 &rdmareg_region_ops, err);
-	if (ret) {
-		rdmareg_region_abort(region);
-		return ERR_PTR(ret);
-	}
+	if (ret)
+		return ERR_PTR(rdmareg_region_abort(region, ret, err));
 	atomic64_inc(&region->domain->registrations);
 	trace_rdmareg_region_create(region);
 	return region;

@@ -97,7 +97,11 @@ struct rdmareg_region *
 rdmareg_region_publish(struct rdmareg_region *region,
 		       const struct rdmareg_region_attr *attr, int ret,
 		       struct rdmareg_error *err);
-/* Puts a region that nobody else has seen, without its release callback. */
-void rdmareg_region_abort(struct rdmareg_region *region);
+/*
+ * Puts a region that nobody else has seen, without its release callback.
+ * Returns @error, or -ENOTRECOVERABLE if the region's key may still work.
+ */
+int rdmareg_region_abort(struct rdmareg_region *region, int error,
+			 struct rdmareg_error *err);
 
 #endif

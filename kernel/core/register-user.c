@@ -41,28 +41,6 @@ static int rdmareg_register_pinned(struct rdmareg_region *region,
 	return ret ?: rdmareg_register_list(region, attr, err);
 }
 
-/*
- * Only pinning shows that a page is past the end of its file, and some drivers
- * log each such failure. For a while after one, our own pin goes first.
- */
-#define RDMAREG_WARY_TIME (5 * HZ)
-static atomic64_t rdmareg_wary_until;
-
-static int rdmareg_trial_pin(const struct rdmareg_region *region,
-			     struct rdmareg_error *err)
-{
-	u64 until = atomic64_read(&rdmareg_wary_until);
-	struct rdmareg_pin pin = {};
-	int ret;
-
-	if (likely(time_is_before_eq_jiffies64(until)))
-		return 0;
-	ret = rdmareg_pin(&pin, region->user_addr, region->length,
-			  region->access & RDMAREG_ACCESS_LOCAL_WRITE, err);
-	rdmareg_unpin(&pin);
-	return ret;
-}
-
 static int rdmareg_register_umem(struct rdmareg_region *region,
 				 struct rdmareg_error *err)
 {
@@ -85,9 +63,6 @@ static int rdmareg_register_umem(struct rdmareg_region *region,
 
 	if (PTR_ERR(mr) == -EINTR)
 		return rdmareg_fail(err, RDMAREG_CAUSE_INTERRUPTED);
-	if (PTR_ERR(mr) == -EFAULT)
-		atomic64_set(&rdmareg_wary_until,
-			     get_jiffies_64() + RDMAREG_WARY_TIME);
 
 	/* Another thread may have used up the limit or changed the mapping. */
 	if (!(access & RDMAREG_ACCESS_ON_DEMAND)) {
@@ -151,8 +126,7 @@ static int rdmareg_register_user(struct rdmareg_region *region,
 		return ret;
 	if (own_pin)
 		return rdmareg_register_pinned(region, attr, err);
-	ret = rdmareg_trial_pin(region, err);
-	return ret ?: rdmareg_register_umem(region, err);
+	return rdmareg_register_umem(region, err);
 }
 
 struct rdmareg_region *

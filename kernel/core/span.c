@@ -89,11 +89,13 @@ static void rdmareg_span_free_rcu(struct rcu_head *rcu)
 	kfree(span);
 }
 
-/* Ends a span that is in neither the index nor the domain's list. */
-static void rdmareg_span_end(struct rdmareg_span *span)
+/*
+ * Ends a span that is in neither the index nor the domain's list. @dead is false if
+ * a region that could not be made has left a key. Returns whether all keys are dead.
+ */
+static bool rdmareg_span_end(struct rdmareg_span *span, bool dead)
 {
 	struct rdmareg_domain *domain = span->domain;
-	bool dead = true;
 	unsigned int i;
 
 	mutex_lock(&span->lock);
@@ -106,7 +108,7 @@ static void rdmareg_span_end(struct rdmareg_span *span)
 	if (dead)
 		rdmareg_unpin(&span->pin);
 	else
-		memset(&span->pin, 0, sizeof(span->pin));
+		rdmareg_pin_abandon(&span->pin);
 	mutex_unlock(&span->lock);
 
 	if (span->ended)
@@ -116,6 +118,7 @@ static void rdmareg_span_end(struct rdmareg_span *span)
 	put_pid(span->pid);
 	call_rcu(&span->rcu, rdmareg_span_free_rcu);
 	rdmareg_domain_put(domain);
+	return dead;
 }
 
 static void rdmareg_span_free(struct rdmareg_span *span)
@@ -123,7 +126,7 @@ static void rdmareg_span_free(struct rdmareg_span *span)
 	trace_rdmareg_span_free(span);
 	rdmareg_span_delete(&span->domain->spans, span);
 	rdmareg_member_remove(span->domain, &span->member);
-	rdmareg_span_end(span);
+	rdmareg_span_end(span, true);
 }
 
 static void rdmareg_span_free_work(struct work_struct *work)
@@ -317,7 +320,8 @@ rdmareg_span_publish(struct rdmareg_span *span,
 err_delete:
 	rdmareg_span_delete(&domain->spans, span);
 err_end:
-	rdmareg_span_end(span);
+	if (!rdmareg_span_end(span, ret != -ENOTRECOVERABLE))
+		ret = rdmareg_fail(err, RDMAREG_CAUSE_KEY_LIVES);
 	return ERR_PTR(ret);
 }
 

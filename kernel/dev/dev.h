@@ -33,7 +33,14 @@ struct rdmareg_file {
 	wait_queue_head_t poll;
 	spinlock_t ready_lock; /* guards ready; interrupt-safe */
 	struct list_head ready; /* the endpoints that may be ready */
-	struct list_head node; /* in the list of all files */
+	refcount_t
+		refs; /* the descriptor's, and those of removals and listings */
+	u32 id; /* among all opens */
+
+	/* Who opened it. */
+	struct pid *pid;
+	kuid_t uid;
+	char comm[TASK_COMM_LEN];
 };
 
 /* An endpoint's place in its open's list of those that may be ready. */
@@ -94,6 +101,9 @@ struct rdmareg_call {
 extern struct rdmareg_client rdmareg_dev_client;
 int rdmareg_dev_init(void);
 void rdmareg_dev_exit(void);
+/* Holds the first open from *@id on, which may be closing. Its put sleeps. */
+struct rdmareg_file *rdmareg_file_next(unsigned long *id);
+void rdmareg_file_put(struct rdmareg_file *file);
 /* The state of @filp, if the current process opened the device as that. */
 struct rdmareg_file *rdmareg_file_of(struct file *filp, int fd,
 				     struct rdmareg_error *err);
@@ -188,6 +198,7 @@ rdmareg_sockaddr(const struct rdmareg_sockaddr *addr)
 int rdmareg_ioctl_list_devices(struct rdmareg_call *call);
 int rdmareg_ioctl_list_gids(struct rdmareg_call *call);
 int rdmareg_ioctl_list_objects(struct rdmareg_call *call);
+int rdmareg_ioctl_list_listeners(struct rdmareg_call *call);
 int rdmareg_ioctl_list_holders(struct rdmareg_call *call);
 int rdmareg_ioctl_domain_create(struct rdmareg_call *call);
 int rdmareg_ioctl_query_device(struct rdmareg_call *call);

@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * /dev/rdmareg: an ordinary client of the core, whose opens hold the objects.
- * files_lock guards the list of opens, and keeps them while a device leaves.
+ *
+ * A removal or a listing holds a reference to one open at a time, and no lock. The
+ * misc driver calls rdmareg_open() under a mutex that all misc devices share, so an
+ * open that waited for a removal would also block /dev/fuse and /dev/net/tun.
  */
+#include <linux/cred.h>
 #include <linux/miscdevice.h>
 #include <linux/module.h>
 #include <linux/poll.h>
@@ -11,8 +15,31 @@
 
 #include "dev.h"
 
-static DEFINE_MUTEX(files_lock);
-static LIST_HEAD(files);
+static DEFINE_XARRAY_ALLOC1(rdmareg_files);
+
+struct rdmareg_file *rdmareg_file_next(unsigned long *id)
+{
+	struct rdmareg_file *file;
+
+	xa_lock(&rdmareg_files);
+	file = xa_find(&rdmareg_files, id, ULONG_MAX, XA_PRESENT);
+	if (file)
+		refcount_inc(&file->refs);
+	xa_unlock(&rdmareg_files);
+	return file;
+}
+
+void rdmareg_file_put(struct rdmareg_file *file)
+{
+	if (!refcount_dec_and_test(&file->refs))
+		return;
+	rdmareg_ended_destroy(file);
+	rdmareg_account_put(file->account);
+	put_pid(file->pid);
+	mmdrop(file->mm);
+	mutex_destroy(&file->unplug_lock);
+	kfree(file);
+}
 
 static int rdmareg_open(struct inode *inode, struct file *filp)
 {
@@ -30,16 +57,21 @@ static int rdmareg_open(struct inode *inode, struct file *filp)
 	}
 	file->mm = current->mm;
 	mmgrab(file->mm);
+	file->pid = get_pid(task_tgid(current));
+	file->uid = current_euid();
+	get_task_comm(file->comm, current->group_leader);
+	refcount_set(&file->refs, 1);
 	xa_init_flags(&file->handles, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
 	mutex_init(&file->unplug_lock);
 	init_waitqueue_head(&file->poll);
 	spin_lock_init(&file->ready_lock);
 	INIT_LIST_HEAD(&file->ready);
 
-	mutex_lock(&files_lock);
-	list_add(&file->node, &files);
-	mutex_unlock(&files_lock);
-
+	if (xa_alloc(&rdmareg_files, &file->id, file, xa_limit_31b,
+		     GFP_KERNEL)) {
+		rdmareg_file_put(file);
+		return -ENOMEM;
+	}
 	filp->private_data = file;
 	return nonseekable_open(inode, filp);
 }
@@ -48,16 +80,9 @@ static int rdmareg_release(struct inode *inode, struct file *filp)
 {
 	struct rdmareg_file *file = filp->private_data;
 
-	mutex_lock(&files_lock);
-	list_del(&file->node);
-	mutex_unlock(&files_lock);
-
+	xa_erase(&rdmareg_files, file->id);
 	rdmareg_handles_destroy(file);
-	rdmareg_ended_destroy(file);
-	rdmareg_account_put(file->account);
-	mmdrop(file->mm);
-	mutex_destroy(&file->unplug_lock);
-	kfree(file);
+	rdmareg_file_put(file);
 	return 0;
 }
 
@@ -111,11 +136,12 @@ static void rdmareg_dev_remove(struct rdmareg_client *client,
 			       struct ib_device *device)
 {
 	struct rdmareg_file *file;
+	unsigned long id;
 
-	mutex_lock(&files_lock);
-	list_for_each_entry(file, &files, node)
+	for (id = 0; (file = rdmareg_file_next(&id)); id++) {
 		rdmareg_handles_unplug(file);
-	mutex_unlock(&files_lock);
+		rdmareg_file_put(file);
+	}
 }
 
 struct rdmareg_client rdmareg_dev_client = {

@@ -13,7 +13,8 @@ static void limit_objects(long count)
 {
 	char text[128];
 
-	snprintf(text, sizeof(text), "%s hca_object=%ld", rig_device(), count);
+	snprintf(text, sizeof(text), "%s hca_handle=max hca_object=%ld",
+		 rig_device(), count);
 	rig_write(GROUP "/rdma.max", text);
 }
 
@@ -89,6 +90,29 @@ TEST_F(path, no_kind_of_object_escapes_a_full_cgroup)
 	EXPECT_NOT_MADE(rdmareg_conn_connect(pair->peer, &pair->listening_at.sa,
 					     NULL, TIMEOUT_MS),
 			EAGAIN, CGROUP_LIMIT);
+	EXPECT_TRUE(group_ends_uncharged());
+}
+
+TEST(hca_handle_limits_domains)
+{
+	struct rdmareg_domain *domain;
+	char text[128];
+
+	enter_group();
+	snprintf(text, sizeof(text), "%s hca_handle=0", rig_device());
+	rig_write(GROUP "/rdma.max", text);
+	EXPECT_NOT_MADE(rdmareg_domain_open(rig_device()), EAGAIN,
+			CGROUP_LIMIT);
+
+	snprintf(text, sizeof(text), "%s hca_handle=1", rig_device());
+	rig_write(GROUP "/rdma.max", text);
+	for (int i = 0; i < 2; i++) {
+		domain = rdmareg_domain_open(rig_device());
+		ASSERT_MADE(domain);
+		EXPECT_NOT_MADE(rdmareg_domain_open(rig_device()), EAGAIN,
+				CGROUP_LIMIT);
+		rdmareg_domain_close(domain);
+	}
 	EXPECT_TRUE(group_ends_uncharged());
 }
 

@@ -63,6 +63,7 @@ static bool answers_without_a_device(int fd, struct call *call)
 	switch (call->nr) {
 	case RDMAREG_IOC_DESTROY:
 	case RDMAREG_IOC_REGION_DESTROY_BATCH:
+	case RDMAREG_IOC_LIST_LISTENERS:
 	case RDMAREG_IOC_READY:
 	case RDMAREG_IOC_WATCH:
 	case RDMAREG_IOC_WATCH_EVENTS:

@@ -267,6 +267,27 @@ TRACE_EVENT(rdmareg_pool_fail,
 		  __entry->id, __entry->step, __entry->error)
 );
 
+TRACE_EVENT(rdmareg_request_fail,
+	TP_PROTO(const struct ib_device *device, const char *request,
+		 const struct ib_wc *wc),
+	TP_ARGS(device, request, wc),
+	TP_STRUCT__entry(
+		__array(char, device, RDMAREG_NAME_MAX)
+		__array(char, request, RDMAREG_TRACE_WORD)
+		__field(u32, status)
+		__field(u32, vendor_err)
+	),
+	TP_fast_assign(
+		rdmareg_escape(__entry->device, device->name);
+		strscpy_pad(__entry->request, request, RDMAREG_TRACE_WORD);
+		__entry->status = wc->status;
+		__entry->vendor_err = wc->vendor_err;
+	),
+	TP_printk("device=%s request=%s status=%u vendor_err=%#x",
+		  __entry->device, __entry->request, __entry->status,
+		  __entry->vendor_err)
+);
+
 DECLARE_EVENT_CLASS(rdmareg_span_class,
 	TP_PROTO(const struct rdmareg_span *span),
 	TP_ARGS(span),

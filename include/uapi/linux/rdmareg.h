@@ -194,6 +194,8 @@
  *	destination has zone limit
  * @RDMAREG_CAUSE_HAS_IMMEDIATE: ENOMSG, the next message has immediate data
  *	value, which this call cannot return
+ * @RDMAREG_CAUSE_KEY_LIVES: ENOTRECOVERABLE, a creation failed and left a key that
+ *	the device will not destroy
  *
  * Each cause has one errno, given first. "value" and "limit" are the fields of
  * &struct rdmareg_error. New causes are added at the end, so expect unknown
@@ -318,6 +320,7 @@ enum rdmareg_cause {
 	RDMAREG_CAUSE_BAD_ZONE,
 	RDMAREG_CAUSE_MIXED_ZONES,
 	RDMAREG_CAUSE_HAS_IMMEDIATE,
+	RDMAREG_CAUSE_KEY_LIVES,
 };
 
 /**
@@ -930,6 +933,28 @@ struct rdmareg_domain_info {
 	__aligned_u64 revocations;
 };
 
+/**
+ * struct rdmareg_listener_info - a process's listener, in a listing
+ * @local: the address and port that it listens on
+ * @owner: the process's name: any bytes, ended by a NUL
+ * @pid: the process, or 0 if the caller cannot see it
+ * @uid: its user
+ * @backlog: how many requests may wait
+ * @pending: how many do
+ * @ended: 0, or the &enum rdmareg_cause that ended it
+ * @reserved: zero
+ */
+struct rdmareg_listener_info {
+	struct rdmareg_sockaddr local;
+	char owner[RDMAREG_NAME_MAX];
+	__u32 pid;
+	__u32 uid;
+	__u32 backlog;
+	__u32 pending;
+	__u32 ended;
+	__u32 reserved;
+};
+
 /* The keys of this entry are filled in: the caller's user owns it. */
 #define RDMAREG_ENTRY_KEYS (1U << 0)
 
@@ -1053,7 +1078,7 @@ struct rdmareg_ioc_array {
 #define RDMAREG_IOC_SHUTDOWN RDMAREG_IOC(2)
 
 /**
- * struct rdmareg_ioc_list - list devices, GIDs or objects
+ * struct rdmareg_ioc_list - list devices, GIDs, objects or listeners
  * @hdr: the header
  * @entries: the array to fill
  * @cursor: 0 at first, then the last call's @out_cursor
@@ -1069,8 +1094,12 @@ struct rdmareg_ioc_array {
  * for each GID of its device in that namespace.
  *
  * %RDMAREG_IOC_LIST_OBJECTS takes no handle and gives a &struct rdmareg_entry
- * for each domain of the caller's user, followed by those for what is in it.
- * With CAP_SYS_ADMIN it also gives other users' and drivers', without keys.
+ * for each domain of the caller's user whose process is visible in the caller's
+ * PID namespace, followed by those for what is in it. With CAP_SYS_ADMIN it also
+ * gives all others, without keys.
+ *
+ * %RDMAREG_IOC_LIST_LISTENERS takes no handle and gives a
+ * &struct rdmareg_listener_info for each listener of a process, by the same rule.
  */
 struct rdmareg_ioc_list {
 	struct rdmareg_ioc hdr;
@@ -1084,6 +1113,7 @@ struct rdmareg_ioc_list {
 #define RDMAREG_IOC_LIST_DEVICES RDMAREG_IOC(3)
 #define RDMAREG_IOC_LIST_GIDS RDMAREG_IOC(4)
 #define RDMAREG_IOC_LIST_OBJECTS RDMAREG_IOC(5)
+#define RDMAREG_IOC_LIST_LISTENERS RDMAREG_IOC(34)
 
 /**
  * struct rdmareg_ioc_list_holders - list what holds the regions of a domain

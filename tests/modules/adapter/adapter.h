@@ -68,6 +68,8 @@ struct adapter {
 	unsigned int nbans;
 	/* The adapter fails for good when it is given the next work request. */
 	bool fail_at_post;
+	/* The next REG_MR or LOCAL_INV completes with IB_WC_MW_BIND_ERR. */
+	bool reject_request;
 	/* So many deregistrations give -EBUSY, and then they work again. */
 	unsigned int dereg_refusals;
 

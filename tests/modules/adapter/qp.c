@@ -122,11 +122,15 @@ static void drop_completions(struct ib_cq *ibcq, struct ib_qp *qp)
 static enum ib_wc_status run_request(struct adapter_qp *qp,
 				     const struct adapter_request *request)
 {
+	struct adapter *adapter = to_adapter(qp->ibqp.device);
 	int ret = 0;
 
 	if (qp->state == IB_QPS_ERR)
 		return IB_WC_WR_FLUSH_ERR;
-	if (request->opcode == IB_WR_REG_MR)
+	if (adapter->reject_request) {
+		adapter->reject_request = false;
+		ret = -EIO;
+	} else if (request->opcode == IB_WR_REG_MR)
 		ret = adapter_run_reg_mr(qp->ibqp.pd, request);
 	else if (request->opcode == IB_WR_LOCAL_INV)
 		ret = adapter_run_local_inv(qp->ibqp.pd, request->key);

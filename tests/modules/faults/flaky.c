@@ -31,7 +31,6 @@ static struct flaky_plan plan;
 static struct task_struct *victim; /* NULL while there is no plan */
 static struct task_struct *remover; /* while it has no memory */
 static unsigned int calls, faults;
-static struct scatterlist *last_list;
 static u32 last_key;
 static struct ib_mr *stranded[8];
 
@@ -119,12 +118,6 @@ bool flaky_is_stalled(void)
 	return READ_ONCE(stalled.qp);
 }
 EXPORT_SYMBOL_GPL(flaky_is_stalled);
-
-struct scatterlist *flaky_last_list(void)
-{
-	return READ_ONCE(last_list);
-}
-EXPORT_SYMBOL_GPL(flaky_last_list);
 
 u32 flaky_last_key(void)
 {
@@ -272,7 +265,6 @@ static int flaky_map_mr_sg(struct ib_mr *mr, struct scatterlist *sg, int nents,
 
 	if (ret < 0)
 		return ret;
-	WRITE_ONCE(last_list, sg);
 	return real.map_mr_sg(mr, sg, nents - (ret == FLAKY_SHORT), offset);
 }
 

@@ -79,8 +79,6 @@ unsigned int flaky_faults(void);
 struct flaky_census flaky_census(void);
 bool flaky_is_stalled(void);
 
-/* The list that was last mapped into an MR. */
-struct scatterlist *flaky_last_list(void);
 /* The key that the driver gave the last MR that it allocated. */
 u32 flaky_last_key(void);
 /* Deregisters the MRs that were given up on, and tells how many. */

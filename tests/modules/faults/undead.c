@@ -30,12 +30,6 @@ static void abandon(struct stage *s, void *object)
 	ASSERT(flaky_disarm());
 }
 
-/* An abandoned fast registration keeps its list, which is one small block. */
-static void free_list(void *list)
-{
-	kfree(list);
-}
-
 static void assert_lives(struct stage *s, struct rdmareg_region *region)
 {
 	struct ktest *t = s->t;
@@ -148,24 +142,19 @@ KTEST(a_lost_window_keeps_its_parents_memory_for_good)
 	struct stage *s = stage_new(t);
 	struct rdmareg_region_attr attr = s->attr;
 	struct rdmareg_region *parent, *window;
-	struct scatterlist *lists[2];
 
 	attr.access |= RDMAREG_ACCESS_MW_BIND;
 	parent = KEEP(region,
 		      rdmareg_region_create(s->domain, s->arena->bytes,
 					    s->arena->size, &attr, NULL));
-	lists[0] = flaky_last_list();
 	window = KEEP(region, rdmareg_window_create(parent, 0, PAGE_SIZE,
 						    &s->attr, NULL));
-	lists[1] = flaky_last_list();
 
 	abandon(s, window);
 	ASSERT_EQ(rdmareg_region_revoke(parent, NULL), -EIO);
 	ktest_undo(t, parent);
 	ASSERT_EQ(flaky_mop_up(), 1);
 	ASSERT_EQ(atomic_read(&s->released), 0);
-	free_list(lists[0]);
-	free_list(lists[1]);
 }
 
 KTEST(a_span_keeps_its_pin_until_its_keys_are_dead)
@@ -187,12 +176,10 @@ KTEST(an_abandoned_span_is_never_released)
 	struct stage *s = stage_new(t);
 	void *span = rdmareg_span_create(s->domain, s->arena->pages,
 					 STAGE_PAGES, &s->span_attr, NULL);
-	struct scatterlist *list = flaky_last_list();
 
 	abandon(s, ktest_defer(t, drop_span, ASSERT_PTR(span)));
 	ASSERT_EQ(flaky_mop_up(), 1);
 	ASSERT_EQ(atomic_read(&s->released), 0);
-	free_list(list);
 }
 
 /* Neither the registration nor its undoing gets through. */
@@ -207,9 +194,8 @@ KTEST(a_failed_creation_tries_again_to_kill_its_key)
 	region = rdmareg_region_create(s->domain, s->arena->bytes, PAGE_SIZE,
 				       &s->attr, NULL);
 	ASSERT_EQ(flaky_disarm(), 3);
-	ASSERT_EQ(PTR_ERR(region), -EIO);
+	ASSERT_EQ(PTR_ERR(region), -ENOTRECOVERABLE);
 	ASSERT_EQ(flaky_mop_up(), 1);
-	free_list(flaky_last_list());
 	assert_census(t, census);
 }
 

@@ -4,7 +4,7 @@
 
 #include "../peer.h"
 
-#define MANY_CLIENTS 256
+#define MANY_CLIENTS 64
 
 static struct rdmareg_domain *try_domain(struct test_client *client,
 					 struct rdmareg_error *err)
@@ -106,28 +106,16 @@ KTEST(a_client_needs_a_name_and_no_callback)
 	assert_driver_works(t, client);
 }
 
-static void unregister(void *client)
+KTEST(there_is_no_limit_on_clients)
 {
-	rdmareg_client_unregister(client);
-}
+	struct test_client *client = NULL;
+	int i;
 
-KTEST(one_client_too_many_is_refused_until_another_leaves)
-{
-	struct test_client *first = driver_new(t), *client;
-	int i, ret = 0;
-
-	for (i = 0; i < MANY_CLIENTS && !ret; i++) {
-		client = client_new(t);
-		ret = rdmareg_client_register(&client->client);
-		if (!ret)
-			ktest_defer(t, unregister, &client->client);
-		ASSERT_EQ(client->adds, !ret);
+	for (i = 0; i < MANY_CLIENTS; i++) {
+		client = driver_new(t);
+		ASSERT_EQ(client->adds, 1);
 	}
-	ASSERT_EQ(ret, -EUSERS);
-	ASSERT_EQ(first->adds, 1);
-	ktest_undo(t, first);
-	client_register(t, client);
-	ASSERT_EQ(client->adds, 1);
+	assert_driver_works(t, client);
 }
 
 static void sleep_and_try_domain(struct test_client *client)

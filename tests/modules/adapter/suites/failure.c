@@ -259,3 +259,103 @@ KTEST(removal_ends_the_wait_for_a_flush)
 	ktest_undo(t, dgram);
 	testbed_finish_removal(bed);
 }
+
+/* Neither the registration nor its undoing gets through. */
+KTEST(a_span_that_cannot_be_undone_keeps_its_pages_pinned)
+{
+	struct testbed *bed = testbed_new(t, &adapter_irdma);
+	struct arena *arena = arena_user(t, 2);
+	struct rdmareg_error err;
+
+	bed->adapter->reject_request = true;
+	bed->adapter->dereg_refusals = UINT_MAX;
+	bed->leaks_mrs = true;
+	ASSERT_FAILS(rdmareg_span_create_user(bed->domain, arena->user,
+					      arena->size,
+					      SPAN_ATTR(.access = ACCESS_RW),
+					      &err),
+		     ENOTRECOVERABLE, KEY_LIVES);
+	ASSERT(folio_maybe_dma_pinned(page_folio(arena->pages[0])));
+	ASSERT(folio_maybe_dma_pinned(page_folio(arena->pages[1])));
+
+	/* The rig would count them as a leak. */
+	unpin_user_pages(arena->pages, 2);
+	atomic64_sub(2, &current->mm->pinned_vm);
+}
+
+/* tests/selftests/observe.sh checks what this logs and traces. */
+KTEST(a_rejected_request_flushes_the_drivers_own)
+{
+	struct testbed *bed = testbed_new(t, &adapter_mlx5);
+	struct arena *arena = arena_pages(t, 1, 0);
+	struct test_io *io = testbed_io(bed, arena, 0, PAGE_SIZE);
+	struct ib_qp *first = testbed_qp(bed), *second = testbed_qp(bed);
+	struct rdmareg_pool *pool =
+		testbed_pool(bed, (struct rdmareg_pool_attr){ .mrs = 2 });
+
+	bed->adapter->reject_request = true;
+	testbed_post(bed, pool, io, first);
+	ASSERT_EQ(testbed_finish(bed, io, first), -ECANCELED);
+
+	io = testbed_io(bed, arena, 0, PAGE_SIZE);
+	testbed_post(bed, pool, io, second);
+	bed->adapter->reject_request = true;
+	ASSERT_EQ(testbed_finish(bed, io, second), -ECANCELED);
+	assert_key_refused(bed, io->keys[0].rkey, io->keys[0].iova,
+			   arena->bytes);
+}
+
+KTEST(revoking_a_domain_does_not_wait_for_a_failed_adapter)
+{
+	struct testbed *bed = testbed_new(t, &adapter_irdma);
+	struct arena *arena = arena_pages(t, 1, 0);
+	struct test_io *io = testbed_io(bed, arena, 0, PAGE_SIZE);
+	struct ib_qp *qp = testbed_qp(bed);
+	struct rdmareg_pool *pool =
+		testbed_pool(bed, (struct rdmareg_pool_attr){ .mrs = 1 });
+	struct rdmareg_pool *other =
+		testbed_pool(bed, (struct rdmareg_pool_attr){ .mrs = 1 });
+	struct rdmareg_error err;
+
+	testbed_post(bed, pool, io, qp);
+	bed->leaks_mrs = true;
+	testbed_begin_removal(bed);
+	/* Once one wait has run out, the next is short. */
+	bed->adapter->dereg_refusals = UINT_MAX;
+	ASSERT_EQ(rdmareg_pool_fence(other), -ENODEV);
+	/* It fails between the move to the error state and the flush. */
+	bed->adapter->fail_at_post = true;
+	ASSERT_FAILS(rdmareg_domain_revoke(bed->domain, &err), ETIMEDOUT,
+		     DEVICE_FAILED);
+	ASSERT_EQ(rdmareg_io_release(&io->io), -EBUSY);
+
+	adapter_complete_late(bed->adapter);
+	ktest_undo(t, qp);
+	ASSERT_EQ(rdmareg_pool_fence(pool), -ENODEV);
+	ASSERT_EQ(rdmareg_io_release(&io->io), 0);
+}
+
+/* The QP cannot even be moved to the error state. */
+KTEST(revoking_a_domain_with_a_posted_io_reports_the_failure)
+{
+	struct testbed *bed = testbed_new(t, &adapter_irdma);
+	struct test_io *io = testbed_io(bed, arena_pages(t, 1, 0), 0, 100);
+	struct ib_qp *qp = testbed_qp(bed);
+	struct rdmareg_pool *pool =
+		testbed_pool(bed, (struct rdmareg_pool_attr){ .mrs = 1 });
+	struct rdmareg_error err;
+
+	testbed_post(bed, pool, io, qp);
+	adapter_fail(bed->adapter);
+	bed->leaks_mrs = true;
+	ASSERT_FAILS(rdmareg_domain_revoke(bed->domain, &err), EBUSY,
+		     DEVICE_FAILED);
+	ASSERT_EQ(rdmareg_io_release(&io->io), -EBUSY);
+
+	testbed_begin_removal(bed);
+	ktest_undo(t, qp);
+	ASSERT_EQ(rdmareg_pool_fence(pool), -ENODEV);
+	ASSERT_EQ(rdmareg_io_release(&io->io), 0);
+	ktest_undo(t, pool);
+	testbed_finish_removal(bed);
+}

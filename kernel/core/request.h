@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+#ifndef RDMAREG_CORE_REQUEST_H
+#define RDMAREG_CORE_REQUEST_H
+
+#include <linux/completion.h>
+#include <linux/rdmareg.h>
+
+/* One signalled work request that a task waits for. */
+struct rdmareg_wr_wait {
+	struct ib_cqe cqe;
+	struct completion done;
+	enum ib_wc_status status;
+	refcount_t refs; /* the waiter's, and the device's until it completes */
+};
+
+struct rdmareg_wr_wait *rdmareg_wr_wait_alloc(gfp_t gfp);
+void rdmareg_wr_wait_put(struct rdmareg_wr_wait *wait);
+/* For a request whose QP and CQ were destroyed, so that it cannot complete. */
+void rdmareg_wr_wait_cancel(struct rdmareg_wr_wait *wait);
+
+/*
+ * Posts @wr and waits for it. If the request takes 10 seconds, or the device is
+ * being removed, the QP is put in error. Returns 0 once @wait->status is set, and
+ * otherwise the error of a device that would not take or flush the request.
+ */
+int rdmareg_post_and_wait(struct rdmareg_domain *domain, struct ib_qp *qp,
+			  struct ib_send_wr *wr, struct rdmareg_wr_wait *wait);
+
+/* As ib_drain_sq(), but with a time limit. Returns 0 if the queue is empty. */
+int rdmareg_drain_sq(struct rdmareg_domain *domain, struct ib_qp *qp);
+
+#endif
