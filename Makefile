@@ -6,7 +6,7 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DELETE_ON_ERROR:
 .SECONDARY:
 
-VERSION := 1.1.0
+VERSION := 1.2.0
 
 KERNELS ?= 6.1 6.12
 TESTS ?=

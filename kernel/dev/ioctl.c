@@ -123,6 +123,8 @@ static const struct rdmareg_command rdmareg_commands[] = {
 		.types = DOMAIN),
 	COMMAND(REGION_DESTROY_BATCH, region_destroy_batch, batch, reserved),
 	COMMAND(QUERY_TOKEN, query_token, query, info, .types = REGION),
+	COMMAND(LIST_LISTENERS, list_listeners, list, reserved,
+		.outputs = true),
 	COMMAND(LIST_HOLDERS, list_holders, list_holders, reserved,
 		.outputs = true),
 	COMMAND(READY, ready, ready, reserved, .outputs = true),

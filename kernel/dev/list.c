@@ -13,6 +13,7 @@ union rdmareg_element {
 	struct rdmareg_gid_info gid;
 	struct rdmareg_entry entry;
 	struct rdmareg_holder holder;
+	struct rdmareg_listener_info listener;
 };
 
 typedef bool rdmareg_next_fn(void *source, u64 *cursor,
@@ -110,6 +111,73 @@ int rdmareg_ioctl_list_objects(struct rdmareg_call *call)
 	return rdmareg_list(call, rdmareg_next_object, &all,
 			    sizeof(struct rdmareg_entry),
 			    offsetofend(struct rdmareg_entry, info.room));
+}
+
+/* Describes the open's first listener from the handle *@id on, if it has one. */
+static bool rdmareg_describe_listener(struct rdmareg_file *file,
+				      unsigned long *id,
+				      struct rdmareg_listener_info *info)
+{
+	struct rdmareg_endpoint_info endpoint;
+	struct rdmareg_ref ref = {};
+	struct rdmareg_usage usage;
+
+	for (; rdmareg_handle_usage(file, id, &usage); ++*id) {
+		if (usage.type == RDMAREG_TYPE_LISTENER &&
+		    !rdmareg_handle_get(file, *id, RDMAREG_TYPE_BIT(LISTENER),
+					&ref, NULL))
+			break;
+		cond_resched();
+	}
+	if (!ref.object)
+		return false;
+	rdmareg_listener_query(ref.object, &endpoint);
+	rdmareg_ref_put(&ref);
+
+	*info = (struct rdmareg_listener_info){
+		.local = endpoint.local,
+		.pid = pid_vnr(file->pid),
+		.uid = from_kuid_munged(current_user_ns(), file->uid),
+		.backlog = endpoint.depth,
+		.pending = endpoint.pending,
+		.ended = endpoint.ended,
+	};
+	strscpy(info->owner, file->comm, sizeof(info->owner));
+	return true;
+}
+
+/* The cursor is the number of an open above that of a handle. */
+static bool rdmareg_next_listener(void *all, u64 *cursor,
+				  union rdmareg_element *element)
+{
+	unsigned long first = upper_32_bits(*cursor), number, id;
+	struct rdmareg_file *file;
+
+	for (number = first; (file = rdmareg_file_next(&number)); number++) {
+		bool found = *(bool *)all ||
+			     rdmareg_owner_is_caller(file->uid, file->pid);
+
+		id = number == first ? lower_32_bits(*cursor) : 0;
+		found = found && rdmareg_describe_listener(file, &id,
+							   &element->listener);
+		rdmareg_file_put(file);
+		if (found) {
+			*cursor = ((u64)number << 32 | id) + 1;
+			return true;
+		}
+		cond_resched();
+	}
+	return false;
+}
+
+int rdmareg_ioctl_list_listeners(struct rdmareg_call *call)
+{
+	bool all = rdmareg_may_list_all();
+
+	return rdmareg_list(call, rdmareg_next_listener, &all,
+			    sizeof(struct rdmareg_listener_info),
+			    offsetofend(struct rdmareg_listener_info,
+					reserved));
 }
 
 struct rdmareg_holders_source {

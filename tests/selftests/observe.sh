@@ -111,6 +111,24 @@ test_a_trace_names_the_step_of_a_pool_that_failed() {
 	expect events "$out" 'quarantine size=2 quarantined=2'
 }
 
+test_a_missed_release_is_logged_once() {
+	dmesg -C
+	mishaps mistakes.a_pool_lives_until_its_last_io_is_released
+	expect events "$out" 'fail step=destroy error=-16'
+	expect lines "$(dmesg | grep -c 'rdmareg_test destroyed a pool before releasing')" 1
+}
+
+test_the_status_of_a_failed_request_is_logged_and_traced() {
+	dmesg -C
+	run 0 trace-cmd record -o "$scratch/data" -e rdmareg_request_fail \
+		build/tests/selftests/adapter -t failure.a_rejected_request_flushes_the_drivers_own
+	expect case "$out" '*pass:1 fail:0 *'
+	run 0 trace-cmd report -N -i "$scratch/data"
+	expect events "$out" '*adapter0 request=REG_MR status=6 *adapter0 request=LOCAL_INV status=6 *'
+	expect log "$(dmesg | grep 'rdmareg: .* failed: ')" \
+		'*REG_MR failed: memory bind operation error (6)*LOCAL_INV failed: memory bind*'
+}
+
 # names TYPE: the distinct names of rdmareg's resources.
 names() {
 	rdma -j resource show "$1" | grep -oP '"comm":"\Krdma[^"]*' | sort -u | xargs
@@ -143,6 +161,22 @@ test_holders_names_a_driver_and_its_loans_only_to_root() {
 	expect error "$err" "rdmareg: you can see no domain $domain; *"
 	run 1 rdmareg holders "$domain.2"
 	expect error "$err" "rdmareg: domain $domain has no region 2; *"
+}
+
+test_ls_shows_an_idle_server_to_its_user_and_to_root() {
+	local as=("${as_user[@]}") address
+
+	echo text >"$scratch/served"
+	chmod -R a+rX "$scratch"
+	serve "$scratch/served"
+	address=$(grep -oE "$ip:[0-9]+" <<<"$url")
+	run 0 "${as_user[@]}" rdmareg ls
+	expect listing "$out" "*listener local=$address owner=rdmareg pid=$server uid=1000 *"
+	run 0 rdmareg ls --json
+	expect listeners "$(jq -c '[.listeners[] | [.local, .pid, .pending]]' <<<"$out")" \
+		"\[\[\"$address\",$server,0\]\]"
+	run 0 setpriv --reuid 1001 --regid 1001 --clear-groups rdmareg ls --json
+	expect "another user's view" "$(jq '.listeners | length' <<<"$out")" 0
 }
 
 test_bad_usage_is_named() {

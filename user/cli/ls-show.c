@@ -201,6 +201,21 @@ static void show_domain(struct report *r, const struct rdmareg_entry *domain,
 	report_end_record(r);
 }
 
+static void show_listener(struct report *r,
+			  const struct rdmareg_listener_info *info)
+{
+	report_begin_record(r, "listener");
+	report_string(r, "local", sockaddr_text(&info->local).s);
+	report_string(r, "owner", info->owner);
+	report_number(r, "pid", info->pid);
+	report_number(r, "uid", info->uid);
+	report_number(r, "backlog", info->backlog);
+	report_number(r, "pending", info->pending);
+	if (info->ended)
+		report_string(r, "ended", rdmareg_cause_name((int)info->ended));
+	report_end_record(r);
+}
+
 void ls_show(const struct listing *listing, bool json)
 {
 	const struct rdmareg_entry *end = listing->entries +
@@ -216,6 +231,10 @@ void ls_show(const struct listing *listing, bool json)
 	for (const struct rdmareg_entry *e = listing->entries; e < end; e++)
 		if (e->type == RDMAREG_TYPE_DOMAIN)
 			show_domain(&report, e, end);
+	report_end_list(&report);
+	report_begin_list(&report, "listeners");
+	for (int i = 0; i < listing->nr_listeners; i++)
+		show_listener(&report, &listing->listeners[i]);
 	report_end_list(&report);
 	report_end(&report);
 }

@@ -19,8 +19,16 @@
 
 static volatile sig_atomic_t stopping;
 
+static void drop(struct listing *listing)
+{
+	free(listing->listeners);
+	free(listing->entries);
+	free(listing->devices);
+}
+
 static bool take(struct listing *listing)
 {
+	*listing = (struct listing){};
 	listing->nr_devices = rdmareg_list_devices(&listing->devices,
 						   sizeof(*listing->devices));
 	if (listing->nr_devices < 0)
@@ -28,14 +36,17 @@ static bool take(struct listing *listing)
 	listing->nr_entries = rdmareg_list_objects(&listing->entries,
 						   sizeof(*listing->entries));
 	if (listing->nr_entries < 0)
-		free(listing->devices);
-	return listing->nr_entries >= 0;
-}
+		goto err_drop;
+	listing->nr_listeners =
+		rdmareg_list_listeners(&listing->listeners,
+				       sizeof(*listing->listeners));
+	if (listing->nr_listeners < 0)
+		goto err_drop;
+	return true;
 
-static void drop(struct listing *listing)
-{
-	free(listing->entries);
-	free(listing->devices);
+err_drop:
+	drop(listing);
+	return false;
 }
 
 /* A deadline that only draws nearer is no change. */
@@ -52,13 +63,16 @@ static bool same_entry(const struct rdmareg_entry *before,
 static bool same(const struct listing *before, const struct listing *now)
 {
 	if (!before->devices || before->nr_devices != now->nr_devices ||
-	    before->nr_entries != now->nr_entries)
+	    before->nr_entries != now->nr_entries ||
+	    before->nr_listeners != now->nr_listeners)
 		return false;
 	for (int i = 0; i < now->nr_entries; i++)
 		if (!same_entry(&before->entries[i], now->entries[i]))
 			return false;
 	return !memcmp(before->devices, now->devices,
-		       now->nr_devices * sizeof(*now->devices));
+		       now->nr_devices * sizeof(*now->devices)) &&
+	       !memcmp(before->listeners, now->listeners,
+		       now->nr_listeners * sizeof(*now->listeners));
 }
 
 static void stop(int signal)
@@ -171,8 +185,8 @@ const struct command ls_command = {
 	.arguments = "[--json] [--watch [--interval S]]",
 	.summary = "list devices, domains and what is in them",
 	.help = "List the RDMA devices, then your domains with their regions, addresses,\n"
-		"conns and dgrams. Root also sees other users' and drivers', without keys,\n"
-		"and the drivers' pools, spans and attach points.\n"
+		"conns and dgrams, and your listeners. Root also sees other users' and\n"
+		"drivers', without keys, and the drivers' pools, spans and attach points.\n"
 		"\nOptions:\n"
 		"  --json        print one JSON object, on one line\n"
 		"  --watch       print the listing again whenever it changes\n"

@@ -9,8 +9,10 @@
 struct listing {
 	struct rdmareg_device_info *devices;
 	struct rdmareg_entry *entries;
+	struct rdmareg_listener_info *listeners;
 	int nr_devices;
 	int nr_entries;
+	int nr_listeners;
 };
 
 void ls_show(const struct listing *listing, bool json);

@@ -118,11 +118,24 @@ int rdmareg_list_gids(struct rdmareg_domain *domain,
  * @entries: gets an array, which the caller frees with free()
  * @size: the size of one element
  *
- * It shows this user's; with CAP_SYS_ADMIN all others too, without their keys.
+ * It shows those of this user's processes in this PID namespace or below it; with
+ * CAP_SYS_ADMIN all others too, without their keys.
  *
  * Return: How many, or a negative errno.
  */
 int rdmareg_list_objects(struct rdmareg_entry **entries, size_t size);
+
+/**
+ * rdmareg_list_listeners() - list the listeners of processes
+ * @listeners: gets an array, which the caller frees with free()
+ * @size: the size of one element
+ *
+ * It shows the same processes as rdmareg_list_objects().
+ *
+ * Return: How many, or a negative errno.
+ */
+int rdmareg_list_listeners(struct rdmareg_listener_info **listeners,
+			   size_t size);
 
 /**
  * rdmareg_list_holders() - list what holds the regions of a domain

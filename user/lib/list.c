@@ -114,6 +114,19 @@ int rdmareg_list_objects(struct rdmareg_entry **entries, size_t size)
 	return ret;
 }
 
+int rdmareg_list_listeners(struct rdmareg_listener_info **listeners,
+			   size_t size)
+{
+	struct listing list = { RDMAREG_IOC_LIST_LISTENERS, sizeof(**listeners),
+				size, NULL, 0 };
+	int ret = listeners ? open_and_fetch(&list) : rr_missing("listeners");
+
+	if (ret < 0)
+		return rr_cannot("list the listeners");
+	*listeners = (void *)list.entries;
+	return ret;
+}
+
 int rdmareg_list_holders(uint32_t domain, struct rdmareg_holder **holders,
 			 size_t size)
 {

@@ -31,15 +31,17 @@
 	IOCTL(id, list), .has_outputs = true, .element = SIZE(data.member), \
 			 .reserved = { FIELD(list.reserved) }
 #define QUERIES(id, member) IOCTL(id, query), .element = SIZE(data.member)
+#define DEVICE_GROWTH (SIZE(data.device.dma) + SIZE(data.device.reserved))
 
 const struct ioctl_spec ioctl_specs[IOCTL_COUNT] = {
 	{ IOCTL(DESTROY, hdr), .types = ~0U },
 	{ IOCTL(REVOKE, hdr), .types = TYPE(DOMAIN) | TYPE(REGION) },
 	{ IOCTL(SHUTDOWN, hdr), .types = ENDPOINTS },
-	{ LISTS(LIST_DEVICES, device) },
+	{ LISTS(LIST_DEVICES, device), .element_growth = DEVICE_GROWTH },
 	{ LISTS(LIST_GIDS, gid), .types = TYPE(DOMAIN) },
 	{ LISTS(LIST_OBJECTS, entry) },
-	{ QUERIES(QUERY_DEVICE, device), .types = TYPE(DOMAIN) },
+	{ QUERIES(QUERY_DEVICE, device), .types = TYPE(DOMAIN),
+	  .element_growth = DEVICE_GROWTH },
 	{ QUERIES(QUERY_REGION, region), .types = TYPE(REGION),
 	  .element_growth = SIZE(data.region.time_left_ms) },
 	{ QUERIES(QUERY_ADDRESS, address), .types = TYPE(ADDRESS) },
@@ -104,6 +106,7 @@ const struct ioctl_spec ioctl_specs[IOCTL_COUNT] = {
 	{ IOCTL(LIST_HOLDERS, holders), .has_outputs = true,
 	  .element = SIZE(data.holder),
 	  .reserved = { FIELD(list.reserved), FIELD(holders.reserved) } },
+	{ LISTS(LIST_LISTENERS, listener) },
 	{ IOCTL(READY, ready), .has_outputs = true, .element = SIZE(data.event),
 	  .reserved = { FIELD(ready.reserved) } },
 };

@@ -42,6 +42,7 @@ struct call {
 		struct rdmareg_gid_info gid;
 		struct rdmareg_entry entry;
 		struct rdmareg_holder holder;
+		struct rdmareg_listener_info listener;
 		struct rdmareg_region_info region;
 		struct rdmareg_address_info address;
 		struct rdmareg_endpoint_info endpoint;
@@ -83,7 +84,7 @@ struct ioctl_spec {
 	struct field reserved[3];
 };
 
-#define IOCTL_COUNT 37
+#define IOCTL_COUNT 38
 
 extern const struct ioctl_spec ioctl_specs[IOCTL_COUNT];
 

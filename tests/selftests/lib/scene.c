@@ -398,6 +398,9 @@ static bool has_effect(struct scene *scene, struct call *call)
 	case RDMAREG_IOC_LIST_OBJECTS:
 		return call->list.out_count == 1 &&
 		       call->data.entry.type == RDMAREG_TYPE_DOMAIN;
+	case RDMAREG_IOC_LIST_LISTENERS:
+		return call->list.out_count == 1 &&
+		       call->data.listener.pid == (uint32_t)getpid();
 	case RDMAREG_IOC_LIST_HOLDERS:
 		return call->list.out_count == 1 &&
 		       call->data.holder.type == RDMAREG_HOLDER_HANDLE;
