@@ -40,6 +40,10 @@ static void report(const char *what, const struct rdmareg_error *err)
 			   rdmareg_error_format(err, text, sizeof(text)));
 }
 
+/*
+ * A peer can leave, or use a dead key, before its device has acknowledged the
+ * message. So a failure means that the conn has ended, and is not worth a report.
+ */
 static int send_message(struct rdmareg_conn *conn, const void *data, u32 length)
 {
 	struct rdmareg_op op = {

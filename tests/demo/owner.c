@@ -8,8 +8,6 @@
 
 #include "lib/demo.h"
 
-#define PATIENCE_MS 60000
-
 static char buffer[BUFFER_SIZE] = "hello from user space";
 
 static struct rdmareg_region *register_buffer(struct rdmareg_domain *domain)
@@ -18,6 +16,20 @@ static struct rdmareg_region *register_buffer(struct rdmareg_domain *domain)
 		domain, buffer, sizeof(buffer),
 		RDMAREG_ACCESS_LOCAL_WRITE | RDMAREG_ACCESS_REMOTE_WRITE |
 			RDMAREG_ACCESS_REMOTE_READ));
+}
+
+/*
+ * The peer may act on a message before its device has acknowledged it. If the peer
+ * then leaves or uses a dead key, the conn ends and the send is flushed. That is no
+ * failure of ours, and the next receive reports the end.
+ */
+static void send_message(struct rdmareg_conn *conn, const void *data,
+			 size_t length)
+{
+	int ret = rdmareg_conn_send(conn, data, length, TIMEOUT_MS);
+
+	if (ret != -ECANCELED && ret != -ENOTCONN)
+		must(ret);
 }
 
 static void serve(struct rdmareg_domain *domain,
@@ -34,8 +46,8 @@ static void serve(struct rdmareg_domain *domain,
 	int ret;
 
 	conn = must_make(rdmareg_conn_accept(domain, listener, NULL,
-					     PATIENCE_MS));
-	must(rdmareg_conn_send(conn, &offer, sizeof(offer), TIMEOUT_MS));
+					     TIMEOUT_MS));
+	send_message(conn, &offer, sizeof(offer));
 	for (;;) {
 		ret = rdmareg_conn_receive(conn, request, sizeof(request),
 					   TIMEOUT_MS);
@@ -45,8 +57,7 @@ static void serve(struct rdmareg_domain *domain,
 		    memcmp(request, OFFER_REVOKE, ret))
 			errx(1, "the peer's request is unknown");
 		must(rdmareg_region_revoke(region));
-		must(rdmareg_conn_send(conn, OFFER_REVOKED,
-				       sizeof(OFFER_REVOKED), TIMEOUT_MS));
+		send_message(conn, OFFER_REVOKED, sizeof(OFFER_REVOKED));
 	}
 	rdmareg_conn_close(conn);
 	must(rdmareg_region_put(region));

@@ -2,6 +2,7 @@
 /* Let borrow.c read one word of a buffer, for ten seconds at most. */
 #include <arpa/inet.h>
 #include <err.h>
+#include <errno.h>
 
 #include <rdmareg.h>
 
@@ -19,6 +20,7 @@ int main(int argc, char **argv)
 	struct rdmareg_domain *domain;
 	struct rdmareg_token token;
 	struct rdmareg_conn *conn;
+	int ret;
 
 	if (argc != 2 || inet_pton(AF_INET, argv[1], &ip.sin_addr) != 1)
 		errx(2, "give the IPv4 address at which borrow listens");
@@ -33,7 +35,9 @@ int main(int argc, char **argv)
 	CHECK(!rdmareg_region_set_deadline(window, 10000));
 	CHECK(!rdmareg_region_token(window, &token));
 	CHECK(!rdmareg_token_encode(&token, wire, sizeof(wire)));
-	CHECK(!rdmareg_conn_send(conn, wire, sizeof(wire), WAIT_MS));
+	/* A peer can read and leave before its device acknowledges the token. */
+	ret = rdmareg_conn_send(conn, wire, sizeof(wire), WAIT_MS);
+	CHECK(!ret || ret == -ECANCELED);
 
 	/* The peer sends nothing, so this returns when it leaves. */
 	rdmareg_conn_receive(conn, wire, sizeof(wire), WAIT_MS);

@@ -11,7 +11,7 @@
 
 #include "../../../kernel/samples/offer.h"
 
-#define TIMEOUT_MS 10000
+#define TIMEOUT_MS 60000
 #define BUFFER_SIZE 4096
 
 /* Each ends the program with the library's own words if a call failed. */
