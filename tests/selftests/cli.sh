@@ -31,6 +31,7 @@ json() {
 second_device() {
 	ip link add cli0 type dummy
 	afterwards 'ip link delete cli0'
+	ip link set cli0 addrgenmode none
 	ip link set cli0 up
 	rdma link add cli_rxe type rxe netdev cli0
 	afterwards 'rdma link delete cli_rxe'
@@ -74,7 +75,7 @@ test_output_that_cannot_be_written_fails() {
 test_doctor_passes_every_check_as_a_user_with_64_KiB_of_memlock() {
 	run 0 prlimit --memlock=65536 "${as_user[@]}" rdmareg doctor "$dev"
 	expect checks "$(awk '/^ / { print $1, $2 }' <<<"$out" | uniq | xargs)" \
-		"$(printf 'ok %s\n' limits dma gid memlock ip connect register write \
+		"$(printf 'ok %s\n' limits dma watch gid memlock ip connect register write \
 			read revoke fast datagram | xargs)"
 	expect output "$out" "$dev:*::ffff:$ip, roce-v2*65536 bytes*itself at $ip:*$dev works"
 	expect output "$out" "*ok   dma      ${RDMAREG_TEST_DMA:-virtual}: *"
@@ -91,6 +92,13 @@ test_doctor_passes_with_only_IPv6() {
 	ip address delete "$ip/24" dev "$link"
 	run 0 rdmareg doctor
 	expect output "$out" "*itself at ?$RDMAREG_TEST_IP6?:*"
+}
+
+test_doctor_passes_with_only_a_link_local_address() {
+	second_device
+	ip address add fe80::1/64 dev cli0 nodad
+	run 0 rdmareg doctor cli_rxe
+	expect output "$out" '*itself at ?fe80::1%cli0?:*ok   datagram*cli_rxe works'
 }
 
 test_doctor_checks_each_device_at_its_own_address() {
@@ -155,8 +163,48 @@ test_without_permission_both_say_how_to_get_it() {
 	chmod 0600 /dev/rdmareg
 	for command in doctor ls; do
 		run 1 "${as_user[@]}" rdmareg "$command"
-		expect error "$err" "rdmareg: *no permission*run 'sudo *"
+		expect error "$err" "rdmareg: *no permission*run 'sudo chmod *"
 	done
+}
+
+# contained STATUS SETUP: runs doctor with a /dev of its own, as SETUP fills it.
+contained() {
+	run "$1" unshare --mount sh -ec "mount -t tmpfs none /dev; mkdir /dev/infiniband; $2; exec rdmareg doctor $dev"
+}
+
+test_doctor_in_a_container_says_what_is_missing() {
+	local node
+
+	node="mknod /dev/rdmareg c $(tr : ' ' </sys/class/misc/rdmareg/dev)"
+	contained 1 :
+	expect error "$err" "rdmareg: *is loaded, but /dev/rdmareg is missing*'--device /dev/rdmareg'"
+	contained 1 'mknod /dev/rdmareg c 1 3'
+	expect error "$err" 'rdmareg: /dev/rdmareg is not the node of the rdmareg module*'
+	contained 1 "$node; mount -o remount,nodev /dev"
+	expect error "$err" 'rdmareg: *mounted nodev*'
+	contained 0 "$node"
+	expect output "$out" "*skip watch *is loaded, but /dev/rdmareg-watch is missing*$dev works"
+	contained 0 "$node; mknod /dev/rdmareg-watch c $(tr : ' ' </sys/class/misc/rdmareg-watch/dev)"
+	expect output "$out" '*ok   watch *'
+
+	# This root has every capability, but only in its own user namespace.
+	run 1 prlimit --memlock=4096 unshare --map-root-user rdmareg doctor
+	expect output "$out" "*FAIL memlock*'--ulimit memlock=*"
+	run 1 unshare --net rdmareg doctor
+	expect output "$out$err" "*this network namespace*the host's network*"
+}
+
+test_a_device_cgroup_is_not_blamed_on_the_mode() {
+	local group=$scratch/devices/denied
+
+	mkdir "$scratch/devices"
+	mount -t cgroup -o devices none "$scratch/devices"
+	afterwards "umount $scratch/devices"
+	mkdir "$group"
+	afterwards "rmdir $group"
+	echo "c $(</sys/class/misc/rdmareg/dev) rw" >"$group/devices.deny"
+	run 1 sh -c "echo 0 >$group/cgroup.procs && exec rdmareg doctor"
+	expect error "$err" 'rdmareg: *a device cgroup or a security policy denies /dev/rdmareg;*'
 }
 
 test_ls_describes_every_kind_of_object_in_JSON() {
@@ -232,11 +280,23 @@ the buffer still holds 'from the peer'"
 	run 2 build/examples/lend
 }
 
+test_an_owner_survives_a_peer_that_never_acknowledges_its_last_message() {
+	start build/tests/demo/owner "$ip" 7472
+	read -r <&"$output"
+	run 0 build/tests/tools/hasty "$ip" 7472 connect
+	ends "$pid" 0
+
+	start build/tests/tools/hasty "$ip" 7471 listen
+	read -r <&"$output"
+	run 0 build/examples/lend-part "$ip"
+	ends "$pid" 0
+}
+
 test_the_verbs_example_hits_and_sees_new_pages() {
 	run 0 build/examples/cached-verbs 1
 	expect output "$out" "received 'old pages': hits 99, misses 1
 received 'new pages': hits 198, misses 2"
 }
 
-chmod 0666 /dev/rdmareg
+chmod 0666 /dev/rdmareg /dev/rdmareg-watch
 run_tests

@@ -6,13 +6,18 @@
 #include <netinet/in.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <linux/capability.h>
 
+#include "../../common/node.h"
 #include "doctor.h"
 #include "text.h"
+
+/* The kernel gives its first user namespace this inode number. */
+#define INITIAL_USER_NAMESPACE 0xEFFFFFFDU
 
 bool check_limits(struct exam *exam)
 {
@@ -50,7 +55,7 @@ bool check_dma(struct exam *exam)
 			   name);
 	case RDMAREG_DMA_BOUNCED:
 		return say(exam, FAILED,
-			   "%s: the device gets copies of memory, so only drivers' pools and messages work; boot without swiotlb=force, or with an IOMMU if the device cannot address all memory",
+			   "%s: the device gets copies of memory, so only drivers' pools and messages work; boot the host without swiotlb=force, or with an IOMMU if the device cannot address all memory",
 			   name);
 	case RDMAREG_DMA_NONCOHERENT:
 		return say(exam, FAILED,
@@ -82,7 +87,7 @@ bool check_gids(struct exam *exam)
 		return call_failed(exam);
 	if (!exam->nr_gids)
 		return say(exam, FAILED,
-			   "there is none in this network namespace; run 'rdma link' to see the device's interface");
+			   "there is none in this network namespace; run 'rdma link' on the host to see the device's interface, and give a container that interface or the host's network");
 
 	for (int i = 0; i < exam->nr_gids; i++) {
 		const struct rdmareg_gid_info *gid = &exam->gids[i];
@@ -93,13 +98,39 @@ bool check_gids(struct exam *exam)
 	return true;
 }
 
+/* Only the cache needs that node, so a device works without it. */
+bool check_watch(struct exam *exam)
+{
+	static const struct rdmareg_node node = RDMAREG_NODE(RDMAREG_WATCH_PATH,
+							     "rdmareg_watch");
+	int fd, err = ENODEV;
+
+	if (!rdmareg_node_is_stale(&node)) {
+		fd = open(node.path, O_RDWR | O_CLOEXEC);
+		if (fd >= 0) {
+			close(fd);
+			return say(exam, PASSED,
+				   "the registration cache can use %s",
+				   node.path);
+		}
+		err = errno;
+	}
+	return say(exam, SKIPPED, "the registration cache cannot work: %s",
+		   rdmareg_node_advice(&node, err) ?: strerror(err));
+}
+
+/* A capability in a container's own user namespace lifts no limit. */
 static bool has_ipc_lock(void)
 {
 	struct __user_cap_header_struct header = {
 		.version = _LINUX_CAPABILITY_VERSION_3,
 	};
 	struct __user_cap_data_struct data[_LINUX_CAPABILITY_U32S_3] = {};
+	struct stat users;
 
+	if (!stat("/proc/self/ns/user", &users) &&
+	    users.st_ino != INITIAL_USER_NAMESPACE)
+		return false;
 	return !syscall(SYS_capget, &header, data) &&
 	       (data[CAP_TO_INDEX(CAP_IPC_LOCK)].effective &
 		CAP_TO_MASK(CAP_IPC_LOCK));
@@ -125,13 +156,13 @@ bool check_memlock(struct exam *exam)
 	if (limit >= need)
 		return say(exam, PASSED, "RLIMIT_MEMLOCK is %llu bytes", limit);
 
-	/* Only root can raise a hard limit. */
+	/* Only root on the host can raise a hard limit. */
 	return say(exam, FAILED,
-		   "RLIMIT_MEMLOCK is %llu bytes, and these checks pin %llu; run '%s'",
+		   "RLIMIT_MEMLOCK is %llu bytes, and these checks pin %llu; %s",
 		   limit, need,
 		   rlimit.rlim_max >= need ?
-			   "ulimit -l hard" :
-			   "sudo prlimit --memlock=8388608 --pid $$");
+			   "run 'ulimit -l hard'" :
+			   "on the host, run 'sudo prlimit --memlock=8388608 --pid $$'; start a container with '--ulimit memlock=8388608'");
 }
 
 static bool belongs_to_device(const struct exam *exam,
@@ -159,7 +190,8 @@ static bool belongs_to_device(const struct exam *exam,
 	return true;
 }
 
-static bool take_ip(struct exam *exam, const struct ifaddrs *list, int family)
+static bool take_ip(struct exam *exam, const struct ifaddrs *list, int family,
+		    bool link_local)
 {
 	for (const struct ifaddrs *ifa = list; ifa; ifa = ifa->ifa_next) {
 		const struct sockaddr_in6 *in6 = (void *)ifa->ifa_addr;
@@ -168,7 +200,7 @@ static bool take_ip(struct exam *exam, const struct ifaddrs *list, int family)
 		    !(ifa->ifa_flags & IFF_UP))
 			continue;
 		if (family == AF_INET6 &&
-		    IN6_IS_ADDR_LINKLOCAL(&in6->sin6_addr))
+		    !!IN6_IS_ADDR_LINKLOCAL(&in6->sin6_addr) != link_local)
 			continue;
 		if (!belongs_to_device(exam, ifa))
 			continue;
@@ -200,15 +232,17 @@ bool check_ip(struct exam *exam)
 		return say(exam, FAILED, "cannot list the IP addresses: %s",
 			   strerror(errno));
 
-	if (take_ip(exam, list, AF_INET) || take_ip(exam, list, AF_INET6))
+	if (take_ip(exam, list, AF_INET, false) ||
+	    take_ip(exam, list, AF_INET6, false) ||
+	    take_ip(exam, list, AF_INET6, true))
 		ok = say(exam, PASSED, "%s", sockaddr_text(&exam->ip).s);
 	else if (is_down(list, index))
 		ok = say(exam, FAILED,
-			 "the device's interface is down; run 'sudo ip link set %s up'",
+			 "the device's interface is down; as the administrator of this network namespace, run 'sudo ip link set %s up'",
 			 name.s);
 	else
 		ok = say(exam, FAILED,
-			 "the device has no IP address, or only a link-local one; run 'sudo ip address add ADDRESS/PREFIX dev %s'",
+			 "the device has no IP address; as the administrator of this network namespace, run 'sudo ip address add ADDRESS/PREFIX dev %s'",
 			 name.s);
 	freeifaddrs(list);
 	return ok;

@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
+#include "../../common/node.h"
 #include "command.h"
 #include "doctor.h"
 #include "text.h"
@@ -11,19 +12,13 @@ static const struct check {
 	const char *name;
 	bool (*run)(struct exam *exam);
 } checks[] = {
-	{ "limits", check_limits },
-	{ "dma", check_dma },
-	{ "gid", check_gids },
-	{ "memlock", check_memlock },
-	{ "ip", check_ip },
-	{ "connect", check_connect },
-	{ "register", check_register },
-	{ "write", check_write },
-	{ "read", check_read },
-	{ "revoke", check_revoke },
-	{ "fast", check_fast },
-	{ "datagram", check_datagram },
-	{},
+	{ "limits", check_limits },	{ "dma", check_dma },
+	{ "watch", check_watch },	{ "gid", check_gids },
+	{ "memlock", check_memlock },	{ "ip", check_ip },
+	{ "connect", check_connect },	{ "register", check_register },
+	{ "write", check_write },	{ "read", check_read },
+	{ "revoke", check_revoke },	{ "fast", check_fast },
+	{ "datagram", check_datagram }, {},
 };
 
 bool say(const struct exam *exam, enum verdict verdict, const char *format, ...)
@@ -54,6 +49,15 @@ static void close_side(struct side *side)
 	rdmareg_conn_close(side->conn);
 	rdmareg_domain_close(side->domain);
 	free(side->buffer);
+}
+
+/* The verbs cache needs no device of ours, so its check runs all the same. */
+static int give_up(const char *why)
+{
+	struct exam exam = { .check = "watch" };
+
+	check_watch(&exam);
+	return complain(why);
 }
 
 static int examine(const char *device)
@@ -89,9 +93,9 @@ static int examine_all(void)
 	int status = EXIT_SUCCESS;
 
 	if (count < 0)
-		return complain(rdmareg_last_error());
+		return give_up(rdmareg_last_error());
 	if (!count)
-		status = complain(no_device_advice());
+		status = give_up(no_device_advice());
 	for (int i = 0; i < count; i++)
 		if (examine(devices[i].name))
 			status = EXIT_FAILURE;
@@ -102,12 +106,17 @@ static int examine_all(void)
 static int run(int argc, char **argv)
 {
 	static const struct option options[] = { OPTION_HELP, {} };
+	static const struct rdmareg_node node =
+		RDMAREG_NODE(RDMAREG_DEVICE_PATH, "rdmareg");
 
 	next_option(argc, argv, options);
 	limit_arguments(argc, argv, 1);
 
 	/* A check that waits should not hide those before it. */
 	setlinebuf(stdout);
+	/* Such a node may well open, as another driver's device. */
+	if (rdmareg_node_is_stale(&node))
+		return give_up(rdmareg_node_advice(&node, ENODEV));
 	return optind < argc ? examine(argv[optind]) : examine_all();
 }
 
@@ -119,7 +128,8 @@ const struct command doctor_command = {
 		"and its GIDs; connect it to itself; register memory, write and read it through\n"
 		"the key and compare; revoke the key and see it refused; do the same with a\n"
 		"fast-registered key, as drivers use; and send a datagram. Traffic goes only to\n"
-		"the device's own IP address. It needs no privilege.\n"
+		"the device's own IP address. It also says whether the registration cache can\n"
+		"use /dev/rdmareg-watch. It needs no privilege.\n"
 		"\nExamples:\n"
 		"  rdmareg doctor\n"
 		"  rdmareg doctor rxe0\n",

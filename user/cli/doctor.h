@@ -45,6 +45,7 @@ bool call_failed(const struct exam *exam);
 bool check_limits(struct exam *exam);
 bool check_dma(struct exam *exam);
 bool check_gids(struct exam *exam);
+bool check_watch(struct exam *exam);
 bool check_memlock(struct exam *exam);
 bool check_ip(struct exam *exam);
 

@@ -2,39 +2,40 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "../../common/node.h"
 #include "abi.h"
 #include "attr.h"
 
-int rr_open(void)
+static int open_node(const struct rdmareg_node *node)
 {
-	int fd = open(RDMAREG_DEVICE_PATH, O_RDWR | O_CLOEXEC);
+	int fd = open(node->path, O_RDWR | O_CLOEXEC), err = errno;
+	const char *advice;
 
 	if (fd >= 0)
 		return fd;
-	if (errno == ENOENT || errno == ENODEV || errno == ENXIO)
-		return rr_fail(RDMAREG_CAUSE_NO_MODULE, 0, 0);
-	if (errno == EACCES || errno == EPERM)
-		return rr_fail(RDMAREG_CAUSE_NO_PERMISSION, 0, 0);
-	return rr_fail(RDMAREG_CAUSE_SYSTEM, errno, 0);
+	advice = rdmareg_node_advice(node, err);
+	if (!advice)
+		return rr_fail(RDMAREG_CAUSE_SYSTEM, err, 0);
+	return rr_fail_because(err == EACCES || err == EPERM ?
+				       RDMAREG_CAUSE_NO_PERMISSION :
+				       RDMAREG_CAUSE_NO_MODULE,
+			       advice);
+}
+
+int rr_open(void)
+{
+	static const struct rdmareg_node node =
+		RDMAREG_NODE(RDMAREG_DEVICE_PATH, "rdmareg");
+
+	return open_node(&node);
 }
 
 int rr_open_watch(void)
 {
-	int fd = open(RDMAREG_WATCH_PATH, O_RDWR | O_CLOEXEC);
+	static const struct rdmareg_node node = RDMAREG_NODE(RDMAREG_WATCH_PATH,
+							     "rdmareg_watch");
 
-	if (fd >= 0)
-		return fd;
-	if (errno == ENOENT || errno == ENODEV || errno == ENXIO)
-		return rr_fail_because(
-			RDMAREG_CAUSE_NO_MODULE,
-			"there is no " RDMAREG_WATCH_PATH
-			"; run 'sudo modprobe rdmareg_watch', and pass that node to any container");
-	if (errno == EACCES || errno == EPERM)
-		return rr_fail_because(
-			RDMAREG_CAUSE_NO_PERMISSION,
-			"no permission to open " RDMAREG_WATCH_PATH
-			"; it needs mode 0666, and a container must be allowed the device");
-	return rr_fail(RDMAREG_CAUSE_SYSTEM, errno, 0);
+	return open_node(&node);
 }
 
 void rr_close(int fd, uint32_t handle)
