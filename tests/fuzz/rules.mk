@@ -37,8 +37,9 @@ $(call sanitized,tests/fuzz/host/protocol): BASE_CFLAGS += \
 
 $(B)/tests/fuzz/host/protocol: $(call sanitized, \
 	$(addprefix tests/fuzz/host/lib/,script wire) \
-	$(addprefix user/cli/,argument channel cp destination host progress \
-			      protocol served text transfer))
+	$(addprefix user/cli/,argument attributes channel cp destination host \
+			      place progress protocol replacement served text \
+			      transfer version))
 $(B)/tests/fuzz/host/ping: $(call sanitized, \
 	$(addprefix user/cli/,ping-shared ping-tally text))
 

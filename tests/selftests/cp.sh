@@ -170,6 +170,41 @@ test_IPv6_host_names_and_a_source_address_work() {
 	expect output "$out" 0123456789
 }
 
+test_every_spelling_of_an_address_works_in_every_command() {
+	local link=$RDMAREG_TEST_NETDEV index port host
+
+	index=$(<"/sys/class/net/$link/ifindex")
+	listen="[::ffff:$ip]:0" serve_text --source "::ffff:$ip"
+	expect address "$url" "rdma://$ip:[1-9]*"
+	run 0 rdmareg cp "rdma://[::ffff:$ip]:${url##*:}" - --source "$ip"
+	expect output "$out" 0123456789
+	misuse '--listen must be the address of one device*' ping --listen ::ffff:0.0.0.0
+
+	for host in 0.0.0.0 '[::]'; do
+		listen=$host:0 serve_text
+		run 0 rdmareg cp "$url" -
+	done
+
+	ip address add fe80::7/64 dev "$link" nodad
+	afterwards "ip address delete fe80::7/64 dev $link"
+	listen="[fe80::7%$index]:0" serve_text --source "fe80::7%$link"
+	expect address "$url" "rdma://?fe80::7%$link?:[1-9]*"
+	port=${url##*:}
+	for host in "$url" "rdma://[fe80::7%25$link]:$port" "rdma://[FE80:0::7%$index]:$port/"; do
+		run 0 rdmareg cp "$host" - --source fe80::7
+		expect output "$out" 0123456789
+	done
+	run 1 rdmareg cp "rdma://[fe80::7%nowhere]:$port" -
+	expect error "$err" '*: its zone is no interface here'
+	listen="[fe80::7%$link]:0" serve_text --source fe80::7%lo
+	run 1 rdmareg cp "$url" - --source fe80::7
+	expect error "$err" "*: the server's --source is another address"
+
+	start rdmareg ping --listen "fe80::7%$link"
+	read -r <&"$output"
+	run 0 rdmareg ping "[fe80::7%25$link]" --count 1 --timeout 20
+}
+
 test_a_server_listens_only_where_and_to_whom_it_is_told() {
 	ip address add 192.0.2.9/24 dev "$RDMAREG_TEST_NETDEV"
 	afterwards 'ip address delete 192.0.2.9/24 dev "$RDMAREG_TEST_NETDEV"'

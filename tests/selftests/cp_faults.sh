@@ -93,11 +93,15 @@ test_a_full_local_disk_leaves_the_old_file() {
 test_a_full_disk_at_the_server_fails_the_write() {
 	small_disk far
 	cd "$scratch" || return
-	touch far/served
+	echo old >far/served
 	random original 2M
 	serve far/served --writable
 	run 1 rdmareg cp original "$url"
 	says '*No space left on device'
+	expect 'the served file' "$(ls -A far) $(<far/served)" 'served old'
+	run 1 rdmareg cp original "$url" --offset 4K
+	says '*No space left on device; up to 61440 bytes at offset 4096 were overwritten'
+	: >far/served
 	rdmareg cp - "$url" <<<fits
 	expect 'the served file' "$(<far/served)" fits
 }
@@ -119,17 +123,20 @@ test_a_write_that_fails_only_when_synced_is_not_done() {
 	says 'the destination cannot be written*'
 }
 
-test_a_write_to_a_file_that_was_replaced_is_not_done() {
+test_a_write_to_a_range_of_a_file_that_was_replaced_is_not_done() {
 	serve_random 10 --writable
 	mkfifo input
-	start bash -c "exec rdmareg cp - $url <input"
+	start bash -c "exec rdmareg cp - $url --offset 1 <input"
 	exec {input}>input
 	head -c 1M /dev/zero >&"$input"
 	echo other >new
 	mv new served
 	exec {input}>&-
 	ends "$pid" 1
-	says 'the served file was removed or replaced' "$(<"$errors")"
+	says 'the served file was removed or replaced; up to *' "$(<"$errors")"
+	run 0 rdmareg cp "$url" -
+	expect output "$out" other
+	rm served
 	run 1 rdmareg cp "$url" -
 	says 'the served file was removed or replaced'
 }

@@ -179,6 +179,42 @@ test_losses_on_a_wire_are_counted_and_a_removed_device_ends_both() {
 	ends "$listener" 2
 }
 
+# sent LINK: how many packets with ToS 104 have left by it.
+sent() {
+	tc -s -j filter show dev "$1" egress | jq '[.. | .packets? // empty] | add'
+}
+
+test_tos_marks_the_packets_of_ping_serve_and_cp() {
+	local end from=(--source 198.51.100.1) before
+
+	misuse "--tos must be a number from 0 to 255, not '256'" ping "$ip" --tos 256
+	misuse "--tos must be *, not '0x100'" cp a "rdma://$ip:1" --tos 0x100
+	afterwards 'rig-veth stop'
+	rig-veth start
+	for end in rv0 rv1; do
+		tc qdisc add dev $end clsact
+		tc filter add dev $end egress protocol ip u32 match ip dsfield 104 0xfc action pass
+	done
+
+	start merged "${ping[@]}" --listen 198.51.100.2 --tos 104
+	await 'listening on *'
+	pings 0 198.51.100.2 "${from[@]}" --count 8 "${quick[@]}"
+	(($(sent rv0) == 0 && $(sent rv1) >= 8))
+	pings 0 198.51.100.2 "${from[@]}" --count 8 "${quick[@]}" --tos 0x68
+	expect output "$out" '*, ToS 104, *'
+	(($(sent rv0) >= 8))
+
+	# Each of these copies takes 32 packets.
+	random "$scratch/served" 32K
+	listen=198.51.100.2:0 serve "$scratch/served" --writable --tos 104
+	before=$(sent rv1)
+	rdmareg cp "$url" "$scratch/copy" "${from[@]}"
+	(($(sent rv1) >= before + 32))
+	before=$(sent rv0)
+	rdmareg cp "$scratch/copy" "$url" "${from[@]}" --tos 104
+	(($(sent rv0) >= before + 32))
+}
+
 test_both_ends_outlive_changes_of_the_loss() {
 	local share
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "argument.h"
@@ -43,6 +44,16 @@ uint64_t parse_count(const char *what, const char *text, uint64_t min,
 		refuse_value(what, text,
 			     "a number from %" PRIu64 " to %" PRIu64, min, max);
 	return value;
+}
+
+uint8_t parse_tos(const char *text)
+{
+	size_t length = strlen(text);
+
+	if (length > 2 && length <= 4 && !strncasecmp(text, "0x", 2) &&
+	    strspn(text + 2, "0123456789abcdefABCDEF") == length - 2)
+		return strtoul(text, NULL, 16);
+	return parse_count("--tos", text, 0, UINT8_MAX);
 }
 
 /* Returns 0 for an unknown unit. */

@@ -20,6 +20,8 @@ uint64_t parse_count(const char *what, const char *text, uint64_t min,
 /* Bytes. K to E and KiB to EiB are powers of 1024, KB to EB of 1000. */
 uint64_t parse_size(const char *what, const char *text, uint64_t min,
 		    uint64_t max);
+/* The value of --tos: a byte, in decimal or after 0x. */
+uint8_t parse_tos(const char *text);
 /* Seconds, such as "2" or "0.25". The limits and the result are in ms. */
 int parse_seconds(const char *what, const char *text, int min_ms, int max_ms);
 

@@ -100,6 +100,7 @@ static int fetch(struct channel *channel, int timeout_ms)
 	} else if (message.type == MESSAGE_ERROR) {
 		char text[128];
 
+		channel->peer_error = message;
 		fault_describe(message.fault, message.value, text,
 			       sizeof(text));
 		channel_fail_text(channel, FAULT_NONE, "%s", text);
@@ -108,7 +109,10 @@ static int fetch(struct channel *channel, int timeout_ms)
 			channel->inbox[channel->waiting++] = message;
 		else
 			channel_fail(channel, FAULT_MALFORMED, 0);
+	} else if (channel->last_heard == MESSAGE_ACCEPT) {
+		channel->aside = true;
 	}
+	channel->last_heard = message.type;
 	return 0;
 }
 

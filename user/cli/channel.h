@@ -43,6 +43,10 @@ struct channel {
 	unsigned int waiting;
 	struct rdmareg_region *buffer;
 	struct message farewell; /* the ERROR that the peer is owed, if any */
+	struct message peer_error; /* the ERROR that the peer sent, if any */
+	enum message_type last_heard;
+	/* An ALIVE came right after the ACCEPT: the upload is built aside. */
+	atomic_bool aside;
 	char why[512];
 };
 
@@ -52,7 +56,7 @@ struct rdmareg_endpoint_attr channel_endpoint_attr(void);
 /* The caller keeps @domain and @conn, and closes them after channel_close(). */
 bool channel_open(struct channel *channel, struct rdmareg_domain *domain,
 		  struct rdmareg_conn *conn, int timeout_ms);
-/* Delivers the last message, disconnects and unpins. Only why stays valid. */
+/* Delivers the last message, disconnects and unpins. What was heard stays valid. */
 void channel_close(struct channel *channel);
 
 /* Makes channel->buffer, of zeroes. */

@@ -24,23 +24,75 @@ struct copy {
 	struct host server;
 	union ip source; /* AF_UNSPEC without --source */
 	int timeout_ms;
+	uint8_t tos;
 
 	struct rdmareg_domain *domain;
 	struct rdmareg_conn *conn;
 	struct channel channel;
 	struct transfer transfer;
+	struct version version; /* of a local source */
 };
 
 /* For the signal handler. */
 static struct destination destination;
+static const struct copy *under_way;
+
+static char *put_number(char *at, uint64_t number)
+{
+	char digits[20];
+	size_t count = 0;
+
+	do {
+		digits[count++] = (char)('0' + number % 10);
+		number /= 10;
+	} while (number);
+	while (count)
+		*at++ = digits[--count];
+	return at;
+}
+
+/* The most bytes that a copy that ends now has changed in its destination. */
+static uint64_t damage(const struct copy *copy)
+{
+	const struct message *error = &copy->channel.peer_error;
+
+	if (copy->request.type == MESSAGE_GET)
+		return destination.is_device ? copy->transfer.touched :
+					       destination.overwritten;
+	if ((error->fault == FAULT_WRITE || error->fault == FAULT_NO_SPACE) &&
+	    error->value)
+		return error->value;
+	return copy->channel.aside ? 0 : copy->transfer.touched;
+}
+
+/* Ends an error's line with what was overwritten. Safe in a signal handler. */
+static struct text damage_text(const struct copy *copy)
+{
+	uint64_t bytes = copy ? damage(copy) : 0;
+	struct text text = {};
+	char *at = text.s;
+
+	if (bytes) {
+		at = put_number(stpcpy(at, "; up to "), bytes);
+		at = put_number(stpcpy(at, " bytes at offset "),
+				copy->request.type == MESSAGE_GET ?
+					destination.offset :
+					copy->request.offset);
+		at = stpcpy(at, " were overwritten");
+	}
+	*at = '\n';
+	return text;
+}
 
 static void on_signal(int number)
 {
-	static const char line[] = "rdmareg: the copy was interrupted\n";
+	char line[64 + sizeof(struct text)];
 
 	destination_discard(&destination);
 	progress_erase();
-	if (write(STDERR_FILENO, line, sizeof(line) - 1) < 0)
+	stpcpy(stpcpy(line, "rdmareg: the copy was interrupted"),
+	       damage_text(under_way).s);
+	if (write(STDERR_FILENO, line, strlen(line)) < 0)
 		errno = 0;
 	/* Dying of it tells a shell to stop its script too. */
 	signal(number, SIG_DFL);
@@ -67,7 +119,7 @@ static int fail(const struct copy *copy, const char *why)
 	put_escaped(stderr, copy->from);
 	fputs("' to '", stderr);
 	put_escaped(stderr, copy->to);
-	fprintf(stderr, "': %s\n", why);
+	fprintf(stderr, "': %s%s", why, damage_text(copy).s);
 	return EXIT_FAILURE;
 }
 
@@ -99,6 +151,7 @@ static void parse(struct copy *copy, int argc, char **argv)
 		{ "length", required_argument, NULL, 'l' },
 		{ "source", required_argument, NULL, 's' },
 		{ "timeout", required_argument, NULL, 't' },
+		{ "tos", required_argument, NULL, 'Q' },
 		OPTION_HELP,
 		{},
 	};
@@ -115,6 +168,8 @@ static void parse(struct copy *copy, int argc, char **argv)
 		else if (option == 'l')
 			request->length = parse_size("--length", optarg, 0,
 						     POSITION_MAX);
+		else if (option == 'Q')
+			copy->tos = parse_tos(optarg);
 		else if (option == 's')
 			copy->source = parse_host("--source", optarg,
 						  AF_UNSPEC);
@@ -176,12 +231,18 @@ static const char *open_source(struct copy *copy)
 		return "the source is a directory";
 
 	left = bytes_left(transfer->fd, &status);
-	transfer->sized = left != LENGTH_UNKNOWN;
 	if (request->length == LENGTH_UNKNOWN)
 		request->length = left;
 	if (request->length > left)
 		return "the source is shorter than --length";
 	posix_fadvise(transfer->fd, 0, 0, POSIX_FADV_SEQUENTIAL);
+	if (left == LENGTH_UNKNOWN)
+		return NULL;
+
+	transfer->version = &copy->version;
+	if (version_begin(&copy->version, transfer->fd, &status,
+			  lseek(transfer->fd, 0, SEEK_CUR), request->length))
+		return "another copy or program is writing the source";
 	return NULL;
 }
 
@@ -196,11 +257,13 @@ static const char *open_destination(struct copy *copy)
 static bool connect_to(struct copy *copy, const union ip *server)
 {
 	struct rdmareg_endpoint_attr attr = channel_endpoint_attr();
-	struct rdmareg_domain_attr where = { .size = sizeof(where) };
+	union ip device = ip_of_device(&copy->source, server);
+	struct rdmareg_domain_attr where = { .size = sizeof(where),
+					     .ip = &device.sa };
 
+	attr.queue.tos = copy->tos;
 	if (copy->source.sa.sa_family != AF_UNSPEC)
 		attr.src = &copy->source.sa;
-	where.ip = attr.src ?: &server->sa;
 	copy->domain = rdmareg_domain_open_attr(&where);
 	if (!copy->domain)
 		return false;
@@ -248,12 +311,21 @@ static bool agree(struct copy *copy)
 
 static bool fetch(struct copy *copy)
 {
+	/* All the bytes are here, so a server that leaves now changes nothing. */
+	static const atomic_bool never;
 	int err;
 
+	if (destination.is_device && copy->transfer.length > destination.room)
+		return channel_fail_text(&copy->channel, FAULT_NO_SPACE,
+					 "the device has room for %" PRIu64
+					 " of the %" PRIu64
+					 " bytes, so nothing was written",
+					 destination.room,
+					 copy->transfer.length);
 	if (!transfer_receive(&copy->transfer))
 		return false;
 	channel_pause(&copy->channel);
-	err = destination_commit(&destination);
+	err = destination_commit(&destination, copy->timeout_ms, &never);
 	channel_resume(&copy->channel);
 	if (err)
 		return channel_fail_file(&copy->channel, FAULT_WRITE, err);
@@ -269,12 +341,14 @@ static void show_progress(const struct transfer *transfer)
 
 static int run(int argc, char **argv)
 {
-	struct copy copy = {};
+	static struct copy copy;
 	struct transfer *transfer = &copy.transfer;
 	const char *why;
 	bool fetching, ok;
 
+	copy = (struct copy){};
 	parse(&copy, argc, argv);
+	under_way = &copy;
 	fetching = copy.request.type == MESSAGE_GET;
 	catch_signals();
 	why = fetching ? open_destination(&copy) : open_source(&copy);
@@ -314,14 +388,18 @@ const struct command cp_command = {
 	.summary = "copy from or to a served file",
 	.help = "Copy from or to the file that 'rdmareg serve' offers. One side is\n"
 		"rdma://HOST:PORT or rdma://[IPv6]:PORT. The other is a local file, or - for\n"
-		"standard input or output. A local file appears only when it is whole. The\n"
-		"served file is written in place and takes the source's size; with --offset or\n"
-		"--length, the rest of it is kept. Nothing is authenticated or encrypted.\n"
+		"standard input or output. Nothing is authenticated or encrypted.\n"
+		"\nA download replaces the local file: with --offset or --length, it then holds\n"
+		"only that range. An upload replaces the served file. A file is replaced only\n"
+		"when the copy is whole, and keeps its owner, mode and extended attributes.\n"
+		"A block device, and an upload with --offset or --length, are written in place;\n"
+		"the rest is kept, and an error says what was overwritten.\n"
 		"\nOptions:\n"
 		"  --offset SIZE  where to start in the served file, such as 4K or 1MiB\n"
 		"  --length SIZE  how much to copy (default: up to the end of the source)\n"
 		"  --source IP    the local address to connect from\n"
 		"  --timeout S    give up on a server that is silent so long (default 30)\n"
+		"  --tos N        the IP type of service, such as 104 (default: the port's)\n"
 		"\nExamples:\n"
 		"  rdmareg cp rdma://192.0.2.1:7471 disk.img\n"
 		"  rdmareg cp patch.bin 'rdma://[2001:db8::1]:7471' --offset 1MiB\n"

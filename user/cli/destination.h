@@ -1,26 +1,32 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * Where cp stores what it fetches. A regular file is built apart, and takes its
- * name only when it is whole and synced. Anything else is written in place.
+ * Where cp stores what it fetches. A regular file is built aside, and replaces
+ * the old one only when it is whole and synced. Anything else is written in place.
  */
 #ifndef RDMAREG_CLI_DESTINATION_H
 #define RDMAREG_CLI_DESTINATION_H
 
-#include <limits.h>
-#include <signal.h>
+#include "replacement.h"
 
 struct destination {
 	int fd;
-	int directory; /* -1 if it is written in place */
-	char name[NAME_MAX + 1];
-	char temporary[32];
-	volatile sig_atomic_t has_temporary; /* that name exists, and is ours */
+	bool aside;
+	struct place place;
+	struct replacement new;
+
+	/* Of a block device: where the bytes go, and how many fit from there. */
+	bool is_device;
+	uint64_t offset;
+	uint64_t room;
+
+	atomic_uint_least64_t overwritten; /* by destination_commit() */
 };
 
 /* @path may be "-". Returns NULL, or why it cannot be written. */
 const char *destination_open(struct destination *destination, const char *path);
-/* Returns 0 or an errno. */
-int destination_commit(struct destination *destination);
+/* Returns 0 or an errno. The last two arguments are for place_lock(). */
+int destination_commit(struct destination *destination, int timeout_ms,
+		       const atomic_bool *cancel);
 /* Removes what was not committed. Safe in a signal handler. */
 void destination_discard(struct destination *destination);
 

@@ -7,6 +7,7 @@
 #define RDMAREG_CLI_HOST_H
 
 #include <netinet/in.h>
+#include <stdbool.h>
 
 #include "text.h"
 
@@ -28,6 +29,7 @@ struct host {
  * HOST, HOST:PORT, IPv6, [IPv6] or [IPv6]:PORT, where HOST is a name or an IPv4
  * address. Without a port it is @default_port; if that is negative, one must be
  * given. @family is AF_UNSPEC, or that of --source, which the host must share.
+ * IPv6 may end in %ZONE, and an IPv4-mapped address becomes IPv4.
  */
 struct host parse_host_port(const char *what, const char *text, int family,
 			    int default_port);
@@ -35,6 +37,16 @@ struct host parse_host_port(const char *what, const char *text, int family,
 union ip parse_host(const char *what, const char *text, int family);
 
 unsigned int ip_port(const union ip *ip);
+/* The index of the interface that was given with it, or 0. */
+unsigned int ip_zone(const union ip *ip);
+bool ip_is_wildcard(const union ip *ip);
+/*
+ * An address that reaches a listener. For a wildcard that is one of an RDMA
+ * device, if any has one in that family.
+ */
+union ip ip_to_reach(const struct rdmareg_sockaddr *listener);
+/* The address by which to open a domain. @source may be AF_UNSPEC. */
+union ip ip_of_device(const union ip *source, const union ip *peer);
 /* As sockaddr_text(). */
 struct text ip_text(const union ip *ip);
 

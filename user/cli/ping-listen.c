@@ -27,6 +27,7 @@ struct echo {
 	struct in6_addr gid; /* of the address that it listens at */
 	struct caller callers[MAX_CALLERS];
 	unsigned int next_caller;
+	uint8_t tos; /* 0 to answer in the class of each request */
 };
 
 static void hang_up(struct caller *caller)
@@ -137,6 +138,7 @@ static int answer(struct echo *echo)
 	    memcmp(sender.dgid, &echo->gid, sizeof(echo->gid)) != 0)
 		return 0;
 	datagram.header = ping_header(PING_REPLY);
+	sender.traffic_class = echo->tos ?: sender.traffic_class;
 	reply(echo, &sender, &datagram, size);
 	return 0;
 }
@@ -199,10 +201,12 @@ static struct in6_addr gid_of(const union ip *ip)
 
 static bool start(struct echo *echo, const union ip *local)
 {
+	const struct rdmareg_listener_attr attr = { .size = sizeof(attr),
+						    .tos = echo->tos };
 	struct rdmareg_endpoint_info bound;
 
 	echo->gid = gid_of(local);
-	echo->listener = rdmareg_listener_open(&local->sa, NULL);
+	echo->listener = rdmareg_listener_open(&local->sa, &attr);
 	if (!echo->listener ||
 	    rdmareg_listener_query(echo->listener, &bound, sizeof(bound)))
 		return false;
@@ -219,10 +223,10 @@ static bool start(struct echo *echo, const union ip *local)
 	return true;
 }
 
-int ping_listen(const union ip *local)
+int ping_listen(const union ip *local, uint8_t tos)
 {
 	int signals = ping_catch_signals();
-	struct echo echo = {};
+	struct echo echo = { .tos = tos };
 	int status;
 
 	status = start(&echo, local) ? serve(&echo, signals) : ping_fail();

@@ -38,16 +38,19 @@ static struct rdmareg_conn *call(struct ping *ping)
 	const struct ping_options *options = ping->options;
 	const struct rdmareg_endpoint_attr attr = {
 		.size = sizeof(attr),
-		.queue = { .depth = 1, .receive_depth = 1 },
-		.src = options->source,
+		.queue = { .depth = 1, .receive_depth = 1, .tos = options->tos },
+		.src = options->source.sa.sa_family ? &options->source.sa :
+						      NULL,
 	};
 	struct rdmareg_conn *conn = NULL;
 
 	for (unsigned int i = 0; !conn && i < options->host.count; i++) {
+		union ip device;
+
 		ping->peer = &options->host.ips[i];
+		device = ip_of_device(&options->source, ping->peer);
 		rdmareg_domain_close(ping->domain);
-		ping->domain = ping_open_domain(options->source ?:
-							&ping->peer->sa);
+		ping->domain = ping_open_domain(&device.sa);
 		if (ping->domain)
 			conn = rdmareg_conn_connect(ping->domain,
 						    &ping->peer->sa, &attr,
@@ -132,16 +135,18 @@ static int print_address(const struct ping *ping)
 	       mac[4], mac[5]);
 	if (info.vlan && info.vlan <= MAX_VLAN)
 		printf(", VLAN %u", info.vlan);
+	if (info.attr.traffic_class)
+		printf(", ToS %u", info.attr.traffic_class);
 	printf(", hop limit %u\n", info.attr.hop_limit);
 	return 0;
 }
 
 static int resolve(struct ping *ping)
 {
-	struct rdmareg_resolve_attr attr = {};
+	struct rdmareg_resolve_attr attr = { .traffic_class =
+						     ping->options->tos };
 
-	if (ping->options->source)
-		memcpy(&attr.src, ping->options->source, sizeof(union ip));
+	memcpy(&attr.src, &ping->options->source, sizeof(union ip));
 	rdmareg_address_put(ping->address);
 	ping->address = rdmareg_address_resolve(ping->domain, &ping->peer->sa,
 						&attr, PING_RESOLVE_MS);

@@ -6,18 +6,16 @@
 #define DEFAULT_PORT 18520
 #define MAX_INTERVAL_MS (24 * 60 * 60 * 1000)
 
-static int run_listener(const char *where)
+static int run_listener(const char *where, uint8_t tos)
 {
 	union ip ip = parse_host_port("--listen", where, AF_UNSPEC,
 				      DEFAULT_PORT)
 			      .ips[0];
 
-	if (ip.sa.sa_family == AF_INET ?
-		    ip.in.sin_addr.s_addr == htonl(INADDR_ANY) :
-		    IN6_IS_ADDR_UNSPECIFIED(&ip.in6.sin6_addr))
+	if (ip_is_wildcard(&ip))
 		usage_error("--listen must be the address of one device, not",
 			    where);
-	return ping_listen(&ip);
+	return ping_listen(&ip, tos);
 }
 
 static int run(int argc, char **argv)
@@ -29,6 +27,7 @@ static int run(int argc, char **argv)
 		{ "size", required_argument, NULL, 's' },
 		{ "source", required_argument, NULL, 'I' },
 		{ "timeout", required_argument, NULL, 'W' },
+		{ "tos", required_argument, NULL, 'Q' },
 		OPTION_HELP,
 		{},
 	};
@@ -38,16 +37,17 @@ static int run(int argc, char **argv)
 		.timeout_ms = 2000,
 	};
 	const char *listen_at = NULL, *source_text = NULL;
-	union ip source = { .sa.sa_family = AF_UNSPEC };
 	bool sends = false;
 	int option;
 
 	while ((option = next_option(argc, argv, table)) != -1) {
-		sends |= option != 'l';
+		sends |= option != 'l' && option != 'Q';
 		if (option == 'l')
 			listen_at = optarg;
 		else if (option == 'I')
 			source_text = optarg;
+		else if (option == 'Q')
+			options.tos = parse_tos(optarg);
 		else if (option == 'c')
 			options.count = parse_count("--count", optarg, 1,
 						    INT64_MAX);
@@ -69,17 +69,16 @@ static int run(int argc, char **argv)
 	setvbuf(stdout, NULL, _IOLBF, 0);
 
 	if (listen_at && sends)
-		usage_error("--listen takes no other option", NULL);
+		usage_error("--listen takes no other option than --tos", NULL);
 	if (listen_at)
-		return run_listener(listen_at);
+		return run_listener(listen_at, options.tos);
 	if (optind == argc)
 		usage_error("no host was given", NULL);
-	if (source_text) {
-		source = parse_host("--source", source_text, AF_UNSPEC);
-		options.source = &source.sa;
-	}
+	if (source_text)
+		options.source = parse_host("--source", source_text, AF_UNSPEC);
 	options.host = parse_host_port("the host", argv[optind],
-				       source.sa.sa_family, DEFAULT_PORT);
+				       options.source.sa.sa_family,
+				       DEFAULT_PORT);
 	return ping_send(&options);
 }
 
@@ -96,6 +95,8 @@ const struct command ping_command = {
 		"  --timeout SECONDS   a later reply counts as lost; 2 by default\n"
 		"  --size BYTES        from 16 to the RDMA MTU, such as 1K; 64 by default\n"
 		"  --source IP         the local address to send from\n"
+		"  --tos N             the IP type of service, such as 104; by default the\n"
+		"                      port's, and for a listener each request's\n"
 		"  --listen HOST       answer at this local address, until Ctrl-C\n"
 		"\nExamples:\n"
 		"  rdmareg ping --listen 192.0.2.1\n"

@@ -57,16 +57,17 @@ struct ping_datagram {
 
 struct ping_options {
 	struct host host;
-	const struct sockaddr *source; /* or NULL */
+	union ip source; /* AF_UNSPEC without --source */
 	uint64_t count; /* 0 for no end */
 	unsigned int size;
 	int interval_ms;
 	int timeout_ms;
+	uint8_t tos;
 };
 
 /* Both return the exit status. */
 int ping_send(const struct ping_options *options);
-int ping_listen(const union ip *local);
+int ping_listen(const union ip *local, uint8_t tos);
 
 struct ping_header ping_header(enum ping_type type);
 bool ping_header_is(const struct ping_header *header, enum ping_type type);

@@ -176,6 +176,8 @@ void fault_describe(uint64_t fault, uint64_t value, char *text, size_t size)
 		[FAULT_WRITE] = "the destination cannot be written",
 		[FAULT_NO_SPACE] =
 			"the destination cannot be written: No space left on device",
+		[FAULT_CHANGED] = "the source changed during the copy",
+		[FAULT_BUSY] = "another copy or program is writing the file",
 	};
 
 	if (fault == FAULT_RANGE)

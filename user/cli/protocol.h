@@ -46,8 +46,10 @@ enum fault {
 	FAULT_REMOVED,
 	FAULT_SHRANK,
 	FAULT_READ,
-	FAULT_WRITE,
+	FAULT_WRITE, /* its value, and the next one's: the bytes overwritten */
 	FAULT_NO_SPACE,
+	FAULT_CHANGED,
+	FAULT_BUSY,
 };
 
 /* What a type does not carry is zero. */

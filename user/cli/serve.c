@@ -39,6 +39,7 @@ struct server {
 	bool once;
 	unsigned int max_peers;
 	int timeout_ms;
+	uint8_t tos;
 
 	struct served served;
 	struct rdmareg_listener *listener;
@@ -62,7 +63,8 @@ static bool is_allowed(const struct host *allowed,
 	for (unsigned int i = 0; i < allowed->count; i++) {
 		const union ip *ip = &allowed->ips[i];
 
-		if (ip->sa.sa_family != peer.sa.sa_family)
+		if (ip->sa.sa_family != peer.sa.sa_family ||
+		    (ip_zone(ip) && ip_zone(ip) != ip_zone(&peer)))
 			continue;
 		if (ip->sa.sa_family == AF_INET ?
 			    ip->in.sin_addr.s_addr == peer.in.sin_addr.s_addr :
@@ -114,6 +116,12 @@ static void *attend(void *context)
 			"%s %s %" PRIu64 " bytes at offset %" PRIu64 "\n",
 			sockaddr_text(&info.peer).s,
 			request.type == MESSAGE_GET ? "read" : "wrote", done,
+			request.offset);
+	else if (done)
+		fprintf(stderr,
+			"rdmareg: %s: %s; %" PRIu64 " bytes at offset %" PRIu64
+			" were overwritten\n",
+			sockaddr_text(&info.peer).s, channel.why, done,
 			request.offset);
 	else
 		fprintf(stderr, "rdmareg: %s: %s\n",
@@ -256,8 +264,10 @@ static bool catch_signals(struct server *server)
 static const char *start_listening(struct server *server)
 {
 	struct rdmareg_listener_attr attr = { .size = sizeof(attr),
-					      .backlog = BACKLOG };
+					      .backlog = BACKLOG,
+					      .tos = server->tos };
 	struct rdmareg_endpoint_info info;
+	union ip url;
 
 	for (unsigned int i = 0; i < server->listen.count && !server->listener;
 	     i++)
@@ -267,13 +277,26 @@ static const char *start_listening(struct server *server)
 	    rdmareg_listener_query(server->listener, &info, sizeof(info)))
 		return rdmareg_last_error();
 
+	url = ip_to_reach(&info.local);
 	fputs("serving '", stdout);
 	put_escaped(stdout, server->path);
 	printf("' %s at rdma://%s\n",
-	       server->writable ? "writable" : "read-only",
-	       sockaddr_text(&info.local).s);
+	       server->writable ? "writable" : "read-only", ip_text(&url).s);
 	fflush(stdout);
 	return NULL;
+}
+
+static void allow(struct host *allowed, const char *text)
+{
+	union ip ip = parse_host("--source", text, AF_UNSPEC);
+
+	/* Only a link-local peer's address tells which link it came by. */
+	if (ip_zone(&ip) && !IN6_IS_ADDR_LINKLOCAL(&ip.in6.sin6_addr))
+		usage_error("only a link-local --source can have a zone, not",
+			    text);
+	if (allowed->count == MAX_HOST_IPS)
+		usage_error("--source is given too often", NULL);
+	allowed->ips[allowed->count++] = ip;
 }
 
 static void parse(struct server *server, int argc, char **argv)
@@ -285,6 +308,7 @@ static void parse(struct server *server, int argc, char **argv)
 		{ "source", required_argument, NULL, 's' },
 		{ "peers", required_argument, NULL, 'p' },
 		{ "timeout", required_argument, NULL, 't' },
+		{ "tos", required_argument, NULL, 'Q' },
 		OPTION_HELP,
 		{},
 	};
@@ -304,11 +328,9 @@ static void parse(struct server *server, int argc, char **argv)
 		} else if (option == 'o') {
 			server->once = true;
 		} else if (option == 's') {
-			if (server->allowed.count == MAX_HOST_IPS)
-				usage_error("--source is given too often",
-					    NULL);
-			server->allowed.ips[server->allowed.count++] =
-				parse_host("--source", optarg, AF_UNSPEC);
+			allow(&server->allowed, optarg);
+		} else if (option == 'Q') {
+			server->tos = parse_tos(optarg);
 		} else if (option == 'p') {
 			server->max_peers = parse_count("--peers", optarg, 1,
 							MAX_PEERS);
@@ -368,6 +390,7 @@ const struct command serve_command = {
 		"  --source IP         serve only peers that connect from there; up to 8 times\n"
 		"  --peers N           how many to serve at once; more wait (default 32)\n"
 		"  --timeout S         drop a peer that is silent so long (default 30)\n"
+		"  --tos N             the IP type of service, such as 104 (default: the peer's)\n"
 		"\nExamples:\n"
 		"  rdmareg serve disk.img --listen 192.0.2.1:7471\n"
 		"  touch in.tar; rdmareg serve in.tar --listen storage:7471 --writable --once\n"

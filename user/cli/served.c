@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "minmax.h"
+#include "replacement.h"
 #include "served.h"
 
 /* Half is shared out, so that no peer starves. The rest is for the first few. */
@@ -44,10 +45,11 @@ static bool hides_its_size(int fd, const struct stat *before)
 const char *served_open(struct served *served, const char *path, bool writable,
 			unsigned int max_peers)
 {
-	int flags = (writable ? O_RDWR : O_RDONLY) | O_NOCTTY | O_CLOEXEC;
+	int flags = writable ? O_RDWR : O_RDONLY;
 	struct stat status;
+	bool hidden;
+	int fd, err;
 
-	/* Opening a FIFO would block, and opening a tape would move it. */
 	if (stat(path, &status))
 		return strerror(errno);
 	if (!S_ISREG(status.st_mode) && !S_ISBLK(status.st_mode))
@@ -55,128 +57,252 @@ const char *served_open(struct served *served, const char *path, bool writable,
 	/* O_EXCL refuses a block device that is mounted. */
 	if (writable && S_ISBLK(status.st_mode))
 		flags |= O_EXCL;
-	served->fd = open(path, flags);
-	if (served->fd < 0 || fstat(served->fd, &status))
-		return strerror(errno);
-	if (hides_its_size(served->fd, &status))
+	err = place_find(&served->place, path);
+	fd = err ? -err : place_open(&served->place, flags);
+	if (fd < 0)
+		return strerror(-fd);
+	hidden = hides_its_size(fd, &status);
+	served->claim = served->place.device ? fd : -1;
+	if (served->claim < 0)
+		close(fd);
+	if (hidden)
 		return "its size is given as 0, yet it has bytes; serve a copy of it";
 
 	served->writable = writable;
-	served->is_device = S_ISBLK(status.st_mode);
-	served->had_name = status.st_nlink;
-	pthread_mutex_init(&served->sync_lock, NULL);
-	posix_fadvise(served->fd, 0, 0, POSIX_FADV_SEQUENTIAL);
+	if (writable && !served->place.device)
+		replacement_sweep(&served->place);
 	divide_memory(served, max_peers);
 	return NULL;
 }
 
-/* Fails for a file that no name leads to: it is stale, and writes are lost. */
-static bool measure(const struct served *served, struct channel *channel,
-		    uint64_t *size)
+/* One request. Its own descriptor has its own locks and writeback errors. */
+struct job {
+	struct served *served;
+	struct channel *channel;
+	struct transfer transfer;
+	size_t loan;
+	atomic_uint_least64_t overwritten;
+};
+
+static bool fail_file(struct job *job, enum fault fault, int err)
 {
+	if (err == ENOENT)
+		return channel_fail(job->channel, FAULT_REMOVED, 0);
+	if (err == EAGAIN)
+		return channel_fail(job->channel, FAULT_BUSY, 0);
+	return channel_fail_file(job->channel, fault, err);
+}
+
+static bool accept_request(struct job *job)
+{
+	struct transfer *transfer = &job->transfer;
+	struct message accept = { .type = MESSAGE_ACCEPT,
+				  .length = transfer->length };
+
+	job->loan = borrow_memory(job->served, transfer->length);
+	transfer->memory = job->served->share + job->loan;
+	return channel_send(job->channel, &accept, NULL);
+}
+
+/* Gives the size of a block device too. */
+static bool measure(struct job *job, struct stat *status)
+{
+	int fd = job->transfer.fd;
+
+	if (fstat(fd, status))
+		return fail_file(job, FAULT_READ, errno);
+	if (S_ISBLK(status->st_mode))
+		status->st_size = lseek(fd, 0, SEEK_END);
+	return status->st_size >= 0 || fail_file(job, FAULT_READ, errno);
+}
+
+static bool range_fits(struct job *job, uint64_t size)
+{
+	const struct transfer *transfer = &job->transfer;
+	bool known = transfer->length != LENGTH_UNKNOWN;
+
+	return transfer->offset + (known ? transfer->length : 0) <= size ||
+	       channel_fail(job->channel, FAULT_RANGE, size);
+}
+
+static bool send_file(struct job *job, struct version *version)
+{
+	struct transfer *transfer = &job->transfer;
+	struct stat status;
+	enum fault fault;
+
+	channel_pause(job->channel);
+	transfer->fd = place_open(&job->served->place, O_RDONLY);
+	channel_resume(job->channel);
+	if (transfer->fd < 0)
+		return fail_file(job, FAULT_READ, -transfer->fd);
+	if (!measure(job, &status) || !range_fits(job, status.st_size))
+		return false;
+	if (transfer->length == LENGTH_UNKNOWN)
+		transfer->length = status.st_size - transfer->offset;
+	fault = version_begin(version, transfer->fd, &status, transfer->offset,
+			      transfer->length);
+	if (fault)
+		return channel_fail(job->channel, fault, 0);
+
+	transfer->version = version;
+	posix_fadvise(transfer->fd, 0, 0, POSIX_FADV_SEQUENTIAL);
+	return accept_request(job) && transfer_send(transfer);
+}
+
+/* Call it with the channel paused. */
+static int lock_range(struct job *job, uint64_t offset, uint64_t length)
+{
+	return place_lock(&job->served->place, offset, length,
+			  job->channel->timeout_ms, &job->channel->failed);
+}
+
+/* With @cut, the file ends where the upload does. */
+static bool store_in_place(struct job *job, bool cut)
+{
+	const struct place *place = &job->served->place;
+	struct transfer *transfer = &job->transfer;
+	struct stat status;
+	bool received;
+	int err;
+
+	channel_pause(job->channel);
+	transfer->fd = lock_range(job, transfer->offset,
+				  cut ? LENGTH_UNKNOWN : transfer->length);
+	channel_resume(job->channel);
+	if (transfer->fd < 0)
+		return fail_file(job, FAULT_WRITE, -transfer->fd);
+	if (place->device &&
+	    (!measure(job, &status) || !range_fits(job, status.st_size)))
+		return false;
+
+	received = accept_request(job) && transfer_receive(transfer);
+	job->overwritten = transfer->touched;
+	if (!received || !measure(job, &status))
+		return false;
+	if (transfer->done &&
+	    (uint64_t)status.st_size < transfer->offset + transfer->done)
+		return channel_fail_text(job->channel, FAULT_WRITE,
+					 "the served file shrank during the copy");
+
+	channel_pause(job->channel);
+	if (cut &&
+	    TEMP_FAILURE_RETRY(ftruncate(transfer->fd, (off_t)transfer->done)))
+		err = errno;
+	else
+		err = sync_file(transfer->fd);
+	/* Bytes in a file that has lost its name are lost too. */
+	if (!err && !place_holds(place, transfer->fd))
+		err = ENOENT;
+	channel_resume(job->channel);
+	return !err || fail_file(job, FAULT_WRITE, err);
+}
+
+/* The lock waits for writers of ranges, whose bytes a rename would lose. */
+static int commit(struct job *job, struct replacement *new)
+{
+	/* The long sync is before the lock, so that others need not wait for it. */
+	int old, err = sync_file(new->fd);
 	struct stat status;
 
-	if (fstat(served->fd, &status))
-		return channel_fail_file(channel, FAULT_READ, errno);
-	if (served->is_device)
-		status.st_size = lseek(served->fd, 0, SEEK_END);
-	if (status.st_size < 0)
-		return channel_fail_file(channel, FAULT_READ, errno);
-	*size = status.st_size;
-	if (served->had_name && !served->is_device && !status.st_nlink)
-		return channel_fail(channel, FAULT_REMOVED, 0);
-	return true;
-}
+	if (err)
+		return err;
+	old = lock_range(job, 0, LENGTH_UNKNOWN);
+	if (old < 0)
+		return -old;
 
-/* Checks the request, and settles the length of a GET. */
-static bool admit(const struct served *served, enum message_type type,
-		  struct transfer *transfer)
-{
-	bool known = transfer->length != LENGTH_UNKNOWN;
-	struct channel *channel = transfer->channel;
-	uint64_t size = 0;
-
-	if (type != MESSAGE_GET && !served->writable)
-		return channel_fail(channel, FAULT_READ_ONLY, 0);
-	if (!measure(served, channel, &size))
-		return false;
-	if (type != MESSAGE_GET && !served->is_device)
-		return true;
-	if (transfer->offset + (known ? transfer->length : 0) > size)
-		return channel_fail(channel, FAULT_RANGE, size);
-	if (type == MESSAGE_GET && !known)
-		transfer->length = size - transfer->offset;
-	return true;
-}
-
-/*
- * The kernel reports a failed writeback to one fsync() of a descriptor, whoever
- * wrote the pages. So it must fail every copy that was under way.
- */
-static int sync_file(struct served *served, unsigned int failed_before)
-{
-	int err = 0;
-
-	pthread_mutex_lock(&served->sync_lock);
-	if (TEMP_FAILURE_RETRY(fsync(served->fd))) {
+	if (job->channel->failed)
+		err = ECANCELED;
+	else if (fstat(old, &status))
 		err = errno;
-		served->failed_syncs++;
-	} else if (served->failed_syncs != failed_before) {
-		err = EIO;
-	}
-	pthread_mutex_unlock(&served->sync_lock);
+	else /* A rename would leave the old bytes to other hard links. */
+		err = status.st_nlink > 1 ? EXDEV : replacement_rename(new);
+	if (err == EXDEV)
+		err = replacement_overwrite(new, old, &job->overwritten);
+	close(old);
 	return err;
 }
 
-static bool store(struct served *served, enum message_type type,
-		  struct transfer *transfer)
+static int open_replacement(const struct place *place, struct replacement *new)
 {
-	unsigned int failed_before = served->failed_syncs;
-	struct channel *channel = transfer->channel;
-	uint64_t size = 0;
+	struct stat status;
+	int err = -place_stat(place, &status);
+
+	/* The commit would refuse too, but only after the whole upload. */
+	if (!err && faccessat(place->directory, place->name, W_OK, AT_EACCESS))
+		err = errno;
+	return err ?: replacement_open(new, place);
+}
+
+static bool replace(struct job *job)
+{
+	static const struct message aside = { .type = MESSAGE_ALIVE };
+	struct channel *channel = job->channel;
+	struct replacement new = {};
+	bool ok;
 	int err;
 
-	if (!transfer_receive(transfer) || !measure(served, channel, &size))
-		return false;
-	if (transfer->done && size < transfer->offset + transfer->done)
-		return channel_fail_text(channel, FAULT_WRITE,
-					 "the served file shrank during the copy");
-
 	channel_pause(channel);
-	if (type == MESSAGE_REPLACE && !served->is_device &&
-	    TEMP_FAILURE_RETRY(ftruncate(served->fd, (off_t)transfer->done)))
-		err = errno;
-	else
-		err = sync_file(served, failed_before);
+	err = open_replacement(&job->served->place, &new);
 	channel_resume(channel);
 	if (err)
-		return channel_fail_file(channel, FAULT_WRITE, err);
-	return transfer_confirm(transfer);
+		return err == EACCES ? store_in_place(job, true) :
+				       fail_file(job, FAULT_WRITE, err);
+
+	job->transfer.fd = new.fd;
+	ok = accept_request(job) && channel_send(channel, &aside, NULL) &&
+	     transfer_receive(&job->transfer);
+	channel_pause(channel);
+	if (ok)
+		err = commit(job, &new);
+	replacement_discard(&new);
+	channel_resume(channel);
+	return err ? fail_file(job, FAULT_WRITE, err) : ok;
+}
+
+static bool store(struct job *job, enum message_type type)
+{
+	if (!job->served->writable)
+		return channel_fail(job->channel, FAULT_READ_ONLY, 0);
+	if (type == MESSAGE_REPLACE && !job->served->place.device)
+		return replace(job);
+	return store_in_place(job, false);
 }
 
 bool served_copy(struct served *served, struct channel *channel,
 		 const struct message *request, uint64_t *done)
 {
-	struct transfer transfer = {
+	struct job job = {
+		.served = served,
 		.channel = channel,
-		.fd = served->fd,
-		.positioned = true,
-		.offset = request->offset,
-		.length = request->length,
-		.sized = true,
+		.transfer = { .channel = channel,
+			      .fd = -1,
+			      .positioned = true,
+			      .offset = request->offset,
+			      .length = request->length },
 	};
-	bool ok = admit(served, request->type, &transfer);
-	struct message accept = { .type = MESSAGE_ACCEPT,
-				  .length = transfer.length };
-	size_t loan = ok ? borrow_memory(served, transfer.length) : 0;
+	bool sending = request->type == MESSAGE_GET;
+	struct version version;
+	bool ok;
 
-	transfer.memory = served->share + loan;
-	ok = ok && channel_send(channel, &accept, NULL) &&
-	     (request->type == MESSAGE_GET ?
-		      transfer_send(&transfer) :
-		      store(served, request->type, &transfer));
+	ok = sending ? send_file(&job, &version) : store(&job, request->type);
+	/* The client's next copy must not find this one's lock. */
+	if (job.transfer.fd >= 0 && !sending) {
+		channel_pause(channel);
+		close(job.transfer.fd);
+		channel_resume(channel);
+	}
+	/* The upload is stored, whether or not the client stays to hear of it. */
+	if (ok && !sending)
+		transfer_confirm(&job.transfer);
+
+	if (channel->farewell.fault == FAULT_WRITE ||
+	    channel->farewell.fault == FAULT_NO_SPACE)
+		channel->farewell.value = job.overwritten;
 	channel_close(channel);
-	served->spare += loan;
-	*done = transfer.done;
+	if (job.transfer.fd >= 0 && sending)
+		close(job.transfer.fd);
+	served->spare += job.loan;
+	*done = ok ? job.transfer.done : job.overwritten;
 	return ok;
 }

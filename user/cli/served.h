@@ -3,16 +3,13 @@
 #ifndef RDMAREG_CLI_SERVED_H
 #define RDMAREG_CLI_SERVED_H
 
+#include "place.h"
 #include "transfer.h"
 
 struct served {
-	int fd;
+	struct place place;
+	int claim; /* keeps a block device open, and so ours; else -1 */
 	bool writable;
-	bool is_device;
-	bool had_name;
-
-	pthread_mutex_t sync_lock;
-	atomic_uint failed_syncs;
 
 	/* Each peer is sure of a share, and may borrow from what is spare. */
 	size_t share;
@@ -24,7 +21,8 @@ const char *served_open(struct served *served, const char *path, bool writable,
 			unsigned int max_peers);
 /*
  * Carries out a GET, PUT or REPLACE, and closes the channel. Any number of
- * threads may call it. @done gets the number of bytes.
+ * threads may call it. @done gets the number of bytes that were copied, or after
+ * a failure the number that were overwritten.
  */
 bool served_copy(struct served *served, struct channel *channel,
 		 const struct message *request, uint64_t *done);

@@ -66,6 +66,8 @@ static ssize_t file_io(struct transfer *transfer, bool writing, char *bytes,
 	size_t moved = 0;
 	int err = 0;
 
+	if (writing)
+		transfer->touched = transfer->done + size;
 	channel_pause(channel);
 	while (moved < size && !err && !channel->failed) {
 		ssize_t ret = file_call(transfer, writing, bytes + moved,
@@ -82,6 +84,8 @@ static ssize_t file_io(struct transfer *transfer, bool writing, char *bytes,
 		else if (errno != EINTR)
 			err = errno;
 	}
+	if (writing)
+		transfer->touched = transfer->done + moved;
 	channel_resume(channel);
 
 	if (err)
@@ -126,7 +130,7 @@ static bool wait_for_slots(struct sender *sender, unsigned int count)
 
 static bool fail_short(struct transfer *transfer, uint64_t found)
 {
-	if (transfer->sized)
+	if (transfer->version)
 		return channel_fail(transfer->channel, FAULT_SHRANK, 0);
 	return channel_fail_text(transfer->channel, FAULT_READ,
 				 "the source ended after %" PRIu64
@@ -165,6 +169,9 @@ static bool send_chunk(struct sender *sender)
 	if (!size)
 		return true;
 
+	if (transfer->version)
+		version_add(transfer->version, bytes + write.offset, size);
+	transfer->touched = transfer->done + size;
 	write.length = size;
 	data.length = size;
 	if (!channel_send(channel, &data, &write))
@@ -194,13 +201,27 @@ static bool send_chunks(struct sender *sender)
 	return true;
 }
 
+static bool source_is_unchanged(struct transfer *transfer)
+{
+	struct channel *channel = transfer->channel;
+	enum fault fault;
+
+	if (!transfer->version)
+		return true;
+	channel_pause(channel);
+	fault = version_check(transfer->version, &channel->failed);
+	channel_resume(channel);
+	return !fault || channel_fail(channel, fault, 0);
+}
+
 bool transfer_send(struct transfer *transfer)
 {
 	struct channel *channel = transfer->channel;
 	struct sender sender = { .transfer = transfer };
 	struct message message = { .type = MESSAGE_END };
 
-	if (transfer->length && !send_chunks(&sender))
+	if (transfer->length &&
+	    (!send_chunks(&sender) || !source_is_unchanged(transfer)))
 		return false;
 	message.length = transfer->done;
 	if (!channel_send(channel, &message, NULL) ||

@@ -7,6 +7,7 @@
 #define RDMAREG_CLI_TRANSFER_H
 
 #include "channel.h"
+#include "version.h"
 
 #define RING_MAX_SIZE ((size_t)2 << 20)
 
@@ -16,10 +17,12 @@ struct transfer {
 	bool positioned; /* use offset, and not the descriptor's position */
 	uint64_t offset;
 	uint64_t length; /* or LENGTH_UNKNOWN */
-	bool sized; /* the source was seen to have that length */
+	struct version *version; /* of a source that has a size; else NULL */
 	size_t memory; /* what it may pin; at least min_memory() */
 	void (*progress)(const struct transfer *transfer); /* may be NULL */
 	uint64_t done; /* bytes so far */
+	/* As done, with the part of a piece that may be in the destination. */
+	atomic_uint_least64_t touched;
 };
 
 size_t min_memory(void);

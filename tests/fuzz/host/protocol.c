@@ -321,13 +321,16 @@ static bool serve_one(void)
 		   "cannot serve %s", path);
 	spare = server.served.spare;
 	attend(&peer);
-	close(server.served.fd);
+	close(server.served.place.directory);
 
 	ok = model_serve(writable, &request);
 	sends = request.type == MESSAGE_GET;
 	check_wire(server.succeeded, ok, sends, request.offset);
-	check_file(ok && request.type == MESSAGE_REPLACE ? 0 : content_size,
-		   request.offset, sends ? 0 : model.done);
+	if (request.type == MESSAGE_REPLACE)
+		check_file(ok ? 0 : content_size, 0, ok ? model.done : 0);
+	else
+		check_file(content_size, request.offset,
+			   sends ? 0 : model.done);
 	fuzz_check(writable || !wire.gave_key, "a read-only server gave a key");
 	fuzz_check(server.served.spare == spare, "a loan was not returned");
 	return ok;
