@@ -108,7 +108,8 @@ int destination_commit(struct destination *dst, int timeout_ms,
 	if (err != EXDEV)
 		return err;
 
-	old = place_lock(&dst->place, 0, LENGTH_UNKNOWN, timeout_ms, cancel);
+	old = place_lock(&dst->place, O_WRONLY, 0, LENGTH_UNKNOWN, timeout_ms,
+			 cancel);
 	if (old < 0)
 		return old == -EAGAIN ? EBUSY : -old;
 	/* A signal must not leave the file half old and half new. */

@@ -104,12 +104,13 @@ static struct flock range_lock(short type, uint64_t offset, uint64_t length)
 	};
 }
 
-int place_lock(const struct place *place, uint64_t offset, uint64_t length,
-	       int timeout_ms, const atomic_bool *cancel)
+int place_lock(const struct place *place, int flags, uint64_t offset,
+	       uint64_t length, int timeout_ms, const atomic_bool *cancel)
 {
-	struct flock lock = range_lock(F_WRLCK, offset, length);
+	struct flock lock = range_lock(flags == O_RDONLY ? F_RDLCK : F_WRLCK,
+				       offset, length);
 	int64_t deadline = now_ns() + timeout_ms * NSEC_PER_MSEC;
-	int fd = place_open(place, O_WRONLY);
+	int fd = place_open(place, flags);
 
 	while (fd >= 0 && length) {
 		int err = fcntl(fd, F_OFD_SETLK, &lock) ? errno : 0;
@@ -125,7 +126,7 @@ int place_lock(const struct place *place, uint64_t offset, uint64_t length,
 		} else {
 			/* The writer before us has replaced the file. */
 			close(fd);
-			fd = place_open(place, O_WRONLY);
+			fd = place_open(place, flags);
 		}
 	}
 	return fd;

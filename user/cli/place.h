@@ -32,12 +32,13 @@ int place_open(const struct place *place, int flags);
 bool place_holds(const struct place *place, int fd);
 
 /*
- * Opens the file for writing, with a lock on a range that lasts until the close.
+ * Opens the file with a lock on a range that lasts until the close. With O_WRONLY
+ * the lock is a writer's. With O_RDONLY it only keeps writers out.
  * A @length of LENGTH_UNKNOWN has no end. Waits for other writers of the range,
  * in any process. Returns -EAGAIN after @timeout_ms, or once @cancel is set.
  */
-int place_lock(const struct place *place, uint64_t offset, uint64_t length,
-	       int timeout_ms, const atomic_bool *cancel);
+int place_lock(const struct place *place, int flags, uint64_t offset,
+	       uint64_t length, int timeout_ms, const atomic_bool *cancel);
 /* Whether a writer has a lock on any of that range. */
 bool range_is_locked(int fd, uint64_t offset, uint64_t length);
 

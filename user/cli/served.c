@@ -151,9 +151,10 @@ static bool send_file(struct job *job, struct version *version)
 }
 
 /* Call it with the channel paused. */
-static int lock_range(struct job *job, uint64_t offset, uint64_t length)
+static int lock_range(struct job *job, int flags, uint64_t offset,
+		      uint64_t length)
 {
-	return place_lock(&job->served->place, offset, length,
+	return place_lock(&job->served->place, flags, offset, length,
 			  job->channel->timeout_ms, &job->channel->failed);
 }
 
@@ -167,7 +168,7 @@ static bool store_in_place(struct job *job, bool cut)
 	int err;
 
 	channel_pause(job->channel);
-	transfer->fd = lock_range(job, transfer->offset,
+	transfer->fd = lock_range(job, O_WRONLY, transfer->offset,
 				  cut ? LENGTH_UNKNOWN : transfer->length);
 	channel_resume(job->channel);
 	if (transfer->fd < 0)
@@ -198,27 +199,38 @@ static bool store_in_place(struct job *job, bool cut)
 	return !err || fail_file(job, FAULT_WRITE, err);
 }
 
-/* The lock waits for writers of ranges, whose bytes a rename would lose. */
-static int commit(struct job *job, struct replacement *new)
+/*
+ * The lock waits for writers of ranges, whose bytes a rename would lose. It is not
+ * a writer's lock, which would fail the downloads of the old version.
+ */
+static int rename_over(struct job *job, struct replacement *new)
 {
-	/* The long sync is before the lock, so that others need not wait for it. */
-	int old, err = sync_file(new->fd);
+	int err, old = lock_range(job, O_RDONLY, 0, LENGTH_UNKNOWN);
 	struct stat status;
 
-	if (err)
-		return err;
-	old = lock_range(job, 0, LENGTH_UNKNOWN);
 	if (old < 0)
 		return -old;
-
 	if (job->channel->failed)
 		err = ECANCELED;
 	else if (fstat(old, &status))
 		err = errno;
 	else /* A rename would leave the old bytes to other hard links. */
 		err = status.st_nlink > 1 ? EXDEV : replacement_rename(new);
-	if (err == EXDEV)
-		err = replacement_overwrite(new, old, &job->overwritten);
+	close(old);
+	return err;
+}
+
+static int commit(struct job *job, struct replacement *new)
+{
+	/* The long sync is before the lock, so that others need not wait for it. */
+	int old, err = sync_file(new->fd) ?: rename_over(job, new);
+
+	if (err != EXDEV)
+		return err;
+	old = lock_range(job, O_WRONLY, 0, LENGTH_UNKNOWN);
+	if (old < 0)
+		return -old;
+	err = replacement_overwrite(new, old, &job->overwritten);
 	close(old);
 	return err;
 }
