@@ -59,7 +59,7 @@ static const struct rdmareg_cause_desc rdmareg_causes[] = {
 	      "no permission to open /dev/rdmareg; run 'sudo chmod 0666 /dev/rdmareg'"),
 	CAUSE(SYSTEM, 0, "system", "a system call failed with errno %v"),
 	CAUSE(NO_DEVICE, ENODEV, "no-device",
-	      "there is no RDMA device; run 'sudo rdma link add rxe0 type rxe netdev IFACE'"),
+	      "there is no RDMA device here; give a container the host's network, or on the host run 'sudo rdma link add rxe0 type rxe netdev IFACE'"),
 	CAUSE(UNKNOWN_DEVICE, ENODEV, "unknown-device",
 	      "no RDMA device has that name or address; run 'rdmareg ls' to see them"),
 	CAUSE(SEVERAL_DEVICES, ENOTUNIQ, "several-devices",
