@@ -168,6 +168,8 @@ void rdmareg_ended_mark(struct rdmareg_file *file, u32 id);
 void rdmareg_ended_mark_all(struct rdmareg_file *file);
 /* Before a removal takes the object of handle @id. Any context. */
 void rdmareg_ended_mark_removed(struct rdmareg_file *file, u32 id);
+/* After a call has made an object. */
+void rdmareg_ended_note_charge(struct rdmareg_file *file);
 __poll_t rdmareg_ended_poll(struct rdmareg_file *file);
 size_t rdmareg_ended_charged(struct rdmareg_file *file);
 void rdmareg_ended_destroy(struct rdmareg_file *file);

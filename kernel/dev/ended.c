@@ -19,7 +19,8 @@
 
 struct rdmareg_ended {
 	struct rdmareg_charge charge;
-	unsigned long *bits; /* little-endian */
+	struct rdmareg_ended_map *map;
+	unsigned long *bits; /* in the map; little-endian */
 };
 
 static struct rdmareg_ended *rdmareg_ended_of(struct rdmareg_file *file)
@@ -53,7 +54,8 @@ void rdmareg_ended_mark_all(struct rdmareg_file *file)
 		return;
 	for (i = RDMAREG_ENDED_REMOVAL + 1; i < BITS_PER_LONG; i++)
 		set_bit_le(i, ended->bits);
-	for (i = 1; i < RDMAREG_ENDED_SIZE / sizeof(long); i++)
+	for (i = 1;
+	     i < (RDMAREG_ENDED_SIZE - sizeof(*ended->map)) / sizeof(long); i++)
 		WRITE_ONCE(ended->bits[i], ULONG_MAX);
 }
 
@@ -66,6 +68,20 @@ void rdmareg_ended_mark_removed(struct rdmareg_file *file, u32 id)
 	set_bit_le(id, ended->bits);
 	if (!test_and_set_bit_le(RDMAREG_ENDED_REMOVAL, ended->bits))
 		wake_up_interruptible_poll(&file->poll, EPOLLPRI);
+}
+
+void rdmareg_ended_note_charge(struct rdmareg_file *file)
+{
+	struct rdmareg_ended *ended = rdmareg_ended_of(file);
+
+	if (!ended)
+		return;
+	atomic64_set((atomic64_t *)&ended->map->user_kmem,
+		     rdmareg_account_bytes(file->account));
+	atomic64_set((atomic64_t *)&ended->map->user_limit,
+		     ns_capable_noaudit(&init_user_ns, CAP_IPC_LOCK) ?
+			     U64_MAX :
+			     rdmareg_account_limit());
 }
 
 __poll_t rdmareg_ended_poll(struct rdmareg_file *file)
@@ -86,7 +102,7 @@ size_t rdmareg_ended_charged(struct rdmareg_file *file)
 
 static void rdmareg_ended_free(struct rdmareg_ended *ended)
 {
-	vfree(ended->bits);
+	vfree(ended->map);
 	rdmareg_uncharge(&ended->charge, NULL);
 	kfree(ended);
 }
@@ -100,8 +116,10 @@ static int rdmareg_ended_create(struct rdmareg_file *file)
 	if (!ended)
 		return -ENOMEM;
 	if (!rdmareg_charge_memory(&ended->charge, file->account, size, NULL))
-		ended->bits = __vmalloc(size, gfp);
-	if (!ended->bits || cmpxchg(&file->ended, NULL, ended))
+		ended->map = __vmalloc(size, gfp);
+	if (ended->map)
+		ended->bits = (unsigned long *)ended->map->bits;
+	if (!ended->map || cmpxchg(&file->ended, NULL, ended))
 		rdmareg_ended_free(ended);
 	return rdmareg_ended_of(file) ? 0 : -ENOMEM;
 }
@@ -125,7 +143,7 @@ int rdmareg_ended_mmap(struct rdmareg_file *file, struct vm_area_struct *vma)
 			     VM_MAYWRITE | VM_MAYEXEC);
 	for (at = 0; !ret && at < size; at += PAGE_SIZE)
 		ret = vm_insert_page(vma, vma->vm_start + at,
-				     vmalloc_to_page((void *)file->ended->bits +
+				     vmalloc_to_page((void *)file->ended->map +
 						     at));
 	return ret;
 }

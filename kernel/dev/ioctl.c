@@ -200,8 +200,10 @@ static int rdmareg_dispatch(struct rdmareg_call *call,
 		ret = rdmareg_array_write(&user, 0, call->cmd, known,
 					  &call->err);
 
-	if (call->created)
+	if (call->created) {
 		ret = rdmareg_handle_commit(call, ret);
+		rdmareg_ended_note_charge(call->file);
+	}
 	rdmareg_ref_put(&call->target);
 
 	if (ret == -EINTR && command->timeout)

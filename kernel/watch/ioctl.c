@@ -143,14 +143,12 @@ static int ioctl_record(struct watch_call *call)
 	struct rdmareg_ioc_watch_frames *cmd = &call->cmd.frames;
 	struct watch_table *table;
 
-	if (cmd->reserved)
+	if (cmd->reserved || cmd->reserved2)
 		return watch_fail(&call->err, RDMAREG_CAUSE_RESERVED);
 	table = table_with(call, &cmd->slot);
 	if (IS_ERR(table))
 		return PTR_ERR(table);
-	return watch_record(table, cmd->slot,
-			    cmd->hdr.flags & RDMAREG_WATCH_RECORD_WRITE,
-			    &cmd->out_generation, &call->err);
+	return watch_record(table, cmd, &call->err);
 }
 
 static int ioctl_check(struct watch_call *call)
@@ -158,11 +156,12 @@ static int ioctl_check(struct watch_call *call)
 	struct rdmareg_ioc_watch_frames *cmd = &call->cmd.frames;
 	struct watch_table *table;
 
-	if (cmd->reserved)
+	if (cmd->reserved || cmd->reserved2)
 		return watch_fail(&call->err, RDMAREG_CAUSE_RESERVED);
 	table = table_with(call, &cmd->slot);
 	if (IS_ERR(table))
 		return PTR_ERR(table);
+	cmd->out_flags = 0;
 	return watch_check(table, cmd->slot, &cmd->out_generation, &call->err);
 }
 
@@ -238,10 +237,9 @@ static int ioctl_list(struct watch_call *call)
 
 static const struct watch_command watch_commands[] = {
 	COMMAND(WATCH, ioctl_watch, watch, out_generation, .outputs = true),
-	COMMAND(WATCH_RECORD, ioctl_record, frames, out_generation,
-		.outputs = true, .flags = RDMAREG_WATCH_RECORD_WRITE),
-	COMMAND(WATCH_CHECK, ioctl_check, frames, out_generation,
-		.outputs = true),
+	COMMAND(WATCH_RECORD, ioctl_record, frames, reserved2, .outputs = true,
+		.flags = RDMAREG_WATCH_RECORD_WRITE),
+	COMMAND(WATCH_CHECK, ioctl_check, frames, reserved2, .outputs = true),
 	COMMAND(WATCH_EVENTS, ioctl_events, events, reserved, .outputs = true),
 	COMMAND(WATCH_TABLE, ioctl_table, table, reserved,
 		.flags = RDMAREG_WATCH_TABLE_VERBS),

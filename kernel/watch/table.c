@@ -13,6 +13,7 @@
 #include <linux/bitmap.h>
 #include <linux/mmu_notifier.h>
 #include <linux/poll.h>
+#include <linux/sched/signal.h>
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 #include <trace/events/rdmareg_watch.h>
@@ -156,6 +157,19 @@ static void watch_stop(struct watch *watch)
 	watch->inserted = false;
 }
 
+/* A process cannot tell whether its CAP_IPC_LOCK counts, in a user namespace. */
+static void table_note_memlock(struct watch_table *table)
+{
+	unsigned long limit = rlimit(RLIMIT_MEMLOCK);
+	bool exempt = limit == RLIM_INFINITY ||
+		      ns_capable_noaudit(&init_user_ns, CAP_IPC_LOCK);
+
+	atomic64_set((atomic64_t *)&table->shared->memlock,
+		     exempt ? U64_MAX : limit & PAGE_MASK);
+	atomic64_set((atomic64_t *)&table->shared->pinned,
+		     atomic64_read(&current->mm->pinned_vm) << PAGE_SHIFT);
+}
+
 static int watch_start(struct watch_table *table, u32 slot, unsigned long addr,
 		       unsigned long length, u64 *generation)
 {
@@ -171,6 +185,7 @@ static int watch_start(struct watch_table *table, u32 slot, unsigned long addr,
 		watch->slot = slot;
 		table->by_slot[slot] = watch;
 	}
+	table_note_memlock(table);
 	watch_arm(watch);
 
 	ret = mmu_interval_notifier_insert(&watch->notifier, current->mm, addr,
@@ -213,13 +228,23 @@ int watch_set(struct watch_table *table, u32 slot, unsigned long addr,
  * If the watch stays armed from before the caller's pin until after this walk,
  * then both saw the same frames.
  */
-static int watch_record_locked(struct watch *watch, bool write, u64 *generation,
+static int watch_record_locked(struct watch *watch,
+			       struct rdmareg_ioc_watch_frames *cmd,
 			       struct rdmareg_error *err)
 {
+	bool write = cmd->hdr.flags & RDMAREG_WATCH_RECORD_WRITE;
 	struct watch_frames *frames;
+	struct vm_area_struct *vma;
 
 	if (!watch || !watch_is_armed(watch))
 		return 0;
+	if (mmap_read_lock_killable(current->mm))
+		return watch_fail(err, RDMAREG_CAUSE_INTERRUPTED);
+	vma = vma_lookup(current->mm, watch_addr(watch));
+	if (vma && (vma->vm_flags & VM_DONTCOPY))
+		cmd->out_flags = RDMAREG_WATCH_DONTFORK;
+	mmap_read_unlock(current->mm);
+
 	frames = watch_frames_record(watch->table->account,
 				     watch_addr(watch) & PAGE_MASK,
 				     watch_pages(watch), write, err);
@@ -232,19 +257,21 @@ static int watch_record_locked(struct watch *watch, bool write, u64 *generation,
 		return 0;
 	}
 	watch_set_frames(watch, frames);
-	*generation = watch->armed;
+	cmd->out_generation = watch->armed;
 	return 0;
 }
 
-int watch_record(struct watch_table *table, u32 slot, bool write,
-		 u64 *generation, struct rdmareg_error *err)
+int watch_record(struct watch_table *table,
+		 struct rdmareg_ioc_watch_frames *cmd,
+		 struct rdmareg_error *err)
 {
 	int ret;
 
-	*generation = 0;
+	cmd->out_generation = 0;
+	cmd->out_flags = 0;
 	if (mutex_lock_killable(&table->lock))
 		return watch_fail(err, RDMAREG_CAUSE_INTERRUPTED);
-	ret = watch_record_locked(table->by_slot[slot], write, generation, err);
+	ret = watch_record_locked(table->by_slot[cmd->slot], cmd, err);
 	mutex_unlock(&table->lock);
 	return ret;
 }

@@ -18,7 +18,7 @@ struct watch_table {
 	u32 flags; /* enum rdmareg_watch_table_flags */
 	struct rdmareg_watch_table *shared; /* what the process maps */
 
-	spinlock_t fire_lock; /* guards writes to shared, and watch->armed */
+	spinlock_t fire_lock; /* guards the words, events and watch->armed */
 	unsigned long *fired; /* slots that the process has not been told of */
 	atomic_t unread; /* at least the number of those */
 
@@ -40,8 +40,9 @@ u32 watch_table_count_armed(struct watch_table *table);
 /* These are the ioctls of the same names. The caller has checked @slot. */
 int watch_set(struct watch_table *table, u32 slot, unsigned long addr,
 	      unsigned long length, u64 *generation, struct rdmareg_error *err);
-int watch_record(struct watch_table *table, u32 slot, bool write,
-		 u64 *generation, struct rdmareg_error *err);
+int watch_record(struct watch_table *table,
+		 struct rdmareg_ioc_watch_frames *cmd,
+		 struct rdmareg_error *err);
 int watch_check(struct watch_table *table, u32 slot, u64 *generation,
 		struct rdmareg_error *err);
 

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Watches, by their ioctls. The cache's tests try each way to change a page. */
 #include <poll.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <sys/mman.h>
 
 #include "lib/fixtures.h"
@@ -167,6 +169,94 @@ TEST_F(watch, the_mapping_keeps_watches_working_after_the_close)
 	close(self->fd);
 	ASSERT_EQ(0, munmap(self->buf, PAGE));
 	EXPECT_EQ(1, self->table->events);
+}
+
+static uint64_t frames(int fd, unsigned int nr)
+{
+	struct call call;
+
+	call_init(&call, nr, 0);
+	call_must(fd, &call);
+	return call.frames.out_generation;
+}
+
+#define RECORD() frames(self->fd, RDMAREG_IOC_WATCH_RECORD)
+#define CHECK() frames(self->fd, RDMAREG_IOC_WATCH_CHECK)
+
+TEST_F(watch, only_a_record_that_no_event_overtook_lets_a_check_succeed)
+{
+	uint64_t first, second;
+
+	EXPECT_EQ(0, RECORD());
+	EXPECT_EQ(0, CHECK());
+	ASSERT_EQ(0, set(self->fd, &self->call, 0, self->buf, PAGE));
+	ASSERT_EQ(0, mprotect(self->buf, PAGE, PROT_READ));
+	EXPECT_EQ(0, RECORD());
+	EXPECT_EQ(0, CHECK());
+
+	ASSERT_EQ(0, set(self->fd, &self->call, 0, self->buf, PAGE));
+	first = RECORD();
+	EXPECT_EQ(self->call.watch.out_generation, first);
+	EXPECT_EQ(first, CHECK());
+	ASSERT_EQ(0, mprotect(self->buf, PAGE, PROT_READ | PROT_WRITE));
+	second = CHECK();
+	EXPECT_GT(second, first);
+	EXPECT_EQ(second, self->table->words[0]);
+
+	/* A verdict is final, even if the page comes back. */
+	ASSERT_EQ(0, mprotect(self->buf, PAGE, PROT_NONE));
+	EXPECT_EQ(0, CHECK());
+	ASSERT_EQ(0, mprotect(self->buf, PAGE, PROT_READ));
+	EXPECT_EQ(0, CHECK());
+}
+
+TEST_F(watch, a_record_faults_nothing_in)
+{
+	ASSERT_EQ(0, set(self->fd, &self->call, 0, buffer_reserve(PAGE), PAGE));
+	call_init(&self->call, RDMAREG_IOC_WATCH_RECORD, 0);
+	EXPECT_GIVES(call_make(self->fd, &self->call), EFAULT, NOT_PINNABLE);
+}
+
+struct racer {
+	FIXTURE_DATA(watch) * self;
+	pthread_barrier_t barrier;
+	atomic_int late;
+};
+
+#define RACES 1000
+#define RACING_SLOTS 4
+
+/* Every slot watches the page, so the two threads overtake each other. */
+static void race_once(struct racer *racer, uint64_t round)
+{
+	pthread_barrier_wait(&racer->barrier);
+	madvise(racer->self->buf, PAGE, MADV_DONTNEED);
+	racer->late += racer->self->table->events != RACING_SLOTS * round;
+	pthread_barrier_wait(&racer->barrier);
+}
+
+static void *race(void *arg)
+{
+	for (uint64_t round = 1; round <= RACES; round++)
+		race_once(arg, round);
+	return NULL;
+}
+
+TEST_F(watch, the_count_has_moved_when_either_of_two_changes_returns)
+{
+	struct racer racer = { .self = self };
+	pthread_t thread;
+
+	pthread_barrier_init(&racer.barrier, NULL, 2);
+	ASSERT_EQ(0, pthread_create(&thread, NULL, race, &racer));
+	for (uint64_t round = 1; round <= RACES; round++) {
+		for (int slot = 0; slot < RACING_SLOTS; slot++)
+			ASSERT_EQ(0, set(self->fd, &self->call, slot, self->buf,
+					 PAGE));
+		race_once(&racer, round);
+	}
+	ASSERT_EQ(0, pthread_join(thread, NULL));
+	EXPECT_EQ(0, racer.late);
 }
 
 TEST_HARNESS_MAIN

@@ -1583,17 +1583,32 @@ struct rdmareg_ioc_attach {
  * DOC: Ended keys
  *
  * A process can map %RDMAREG_ENDED_SIZE bytes of /dev/rdmareg, read-only and
- * shared, at offset 0. A child of fork() does not inherit the mapping. Bit
- * ``h % 8`` of byte ``h / 8`` belongs to the region with handle h, if that was
- * made after the first mmap(). The bit is set before a call returns that revokes
- * the region, revokes any domain of this open, changes the region's deadline or
- * removes its device.
+ * shared, at offset 0. They hold a &struct rdmareg_ended_map. A child of fork()
+ * does not inherit the mapping.
+ *
+ * Each region that is made after the first mmap() has a bit there. The bit is set
+ * before a call returns that revokes the region, revokes any domain of this open,
+ * changes the region's deadline or removes its device.
  *
  * Bit 0 is set for good once a removal has taken any object of this open. The
  * descriptor then polls ``POLLPRI``.
  */
 
 #define RDMAREG_ENDED_SIZE (132 * 1024)
+
+/**
+ * struct rdmareg_ended_map - what a registration cache maps of /dev/rdmareg
+ * @user_kmem: the bytes charged to the user when this open last made an object
+ * @user_limit: the limit on those at that time; all ones if it did not apply
+ * @reserved: zero
+ * @bits: bit ``h % 8`` of byte ``h / 8`` belongs to handle h
+ */
+struct rdmareg_ended_map {
+	__aligned_u64 user_kmem;
+	__aligned_u64 user_limit;
+	__aligned_u64 reserved[6];
+	__u8 bits[];
+};
 
 /**
  * DOC: Watches
@@ -1624,12 +1639,17 @@ struct rdmareg_ioc_attach {
  * struct rdmareg_watch_table - what a process maps
  * @events: how many times a watch has fired. When a call that changed watched
  *	pages returns, this has moved and the slot is there to be taken
+ * @memlock: the bytes that the process could pin when it last set a watch; all
+ *	ones if RLIMIT_MEMLOCK did not apply
+ * @pinned: the bytes that it had pinned at that time
  * @reserved: zero
  * @words: one for each slot
  */
 struct rdmareg_watch_table {
 	__aligned_u64 events;
-	__aligned_u64 reserved[7];
+	__aligned_u64 memlock;
+	__aligned_u64 pinned;
+	__aligned_u64 reserved[5];
 	__aligned_u64 words[];
 };
 
@@ -1704,6 +1724,14 @@ enum rdmareg_watch_record_flags {
 };
 
 /**
+ * enum rdmareg_watch_range_flags - what a record found
+ * @RDMAREG_WATCH_DONTFORK: a child of fork() would lack the range's first page
+ */
+enum rdmareg_watch_range_flags {
+	RDMAREG_WATCH_DONTFORK = 1 << 0,
+};
+
+/**
  * struct rdmareg_ioc_watch_frames - record or check the pages under a watch
  * @hdr: the header, with no handle. Only a record has flags, which are
  *	&enum rdmareg_watch_record_flags
@@ -1711,6 +1739,8 @@ enum rdmareg_watch_record_flags {
  * @reserved: zero
  * @out_generation: the word's value until the watch fires, or 0 if the pages are
  *	not known to be the registered ones
+ * @out_flags: from a record, &enum rdmareg_watch_range_flags
+ * @reserved2: zero
  *
  * %RDMAREG_IOC_WATCH_RECORD notes which page frames are mapped in the range. It
  * gives 0 if the watch has fired or is not set, and fails with EFAULT if a page is
@@ -1727,6 +1757,8 @@ struct rdmareg_ioc_watch_frames {
 	__u32 slot;
 	__u32 reserved;
 	__aligned_u64 out_generation;
+	__u32 out_flags;
+	__u32 reserved2;
 };
 
 #define RDMAREG_IOC_WATCH_RECORD RDMAREG_IOC(96)
