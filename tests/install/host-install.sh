@@ -74,6 +74,9 @@ test_the_module_builds_as_one_file_and_is_installed() {
 	updates=$scratch/lib/modules/$(<"$kernel/release")/updates
 	run_make install DESTDIR="$scratch" KDIR="$kernel/build"
 	expect name "$(/sbin/modinfo -F name "$updates"/rdmareg.ko*)" rdmareg
+	expect 'soft dependency' "$(/sbin/modinfo -F softdep "$updates"/rdmareg.ko*)" 'pre: rdmareg_watch'
+	expect "the watch module's dependencies" \
+		"$(/sbin/modinfo -F depends "$updates"/rdmareg_watch.ko*)" ''
 	grep -w rdmareg_region_create "$updates/rdmareg.symvers"
 	run_make uninstall DESTDIR="$scratch"
 	expect 'what is left' "$(find "$scratch" -mindepth 1)" ''

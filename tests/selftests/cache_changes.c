@@ -2,7 +2,8 @@
 /*
  * Whatever happens to memory, the next get gives a key for the pages that are
  * mapped now. Each change in lib/changes.c is one test. They share a process,
- * since connecting takes longer than a test.
+ * since connecting takes longer than a test. The verbs cache runs with
+ * rdmareg.ko unloaded.
  */
 #include <sched.h>
 #include <signal.h>
@@ -37,7 +38,7 @@ static const char *const actor_names[] = {
 
 static const char *const effect_names[] = {
 	[REPLACES] = "new pages are found after",
-	[NOTIFIES] = "the same pages are registered again after",
+	[NOTIFIES] = "a check keeps the key after",
 	[SILENT] = "the hit survives",
 };
 
@@ -110,7 +111,7 @@ static bool make_change(struct trial *t)
 /* Nothing may reap before this get, or its own check would go untested. */
 static bool next_get_is_fresh(struct trial *t, uint64_t hits)
 {
-	bool hit = t->change->effect == SILENT, ok;
+	bool hit = t->change->effect != REPLACES, ok;
 	struct cached *c = &t->back_end->c;
 	uint8_t *addr = t->site.addr;
 	struct rdmareg_lease lease;
@@ -124,7 +125,9 @@ static bool next_get_is_fresh(struct trial *t, uint64_t hits)
 	ok = ok && lease_reads(c, &lease, t->access, t->site.page, PAGE);
 	if (!ok)
 		complain("the key does not show the mapped pages");
-	if (cached_stats(c).hits != hits + hit)
+	/* The cache's thread may check halfway through a change of two steps. */
+	if (cached_stats(c).hits != hits + hit &&
+	    !(t->actor == THREAD && (t->change->flags & INTERRUPTS)))
 		ok = complain("the get was not a %s", hit ? "hit" : "miss");
 	return call_succeeded(rdmareg_cache_put(c->cache, &lease)) && ok &&
 	       cache_hits(c, addr, SITE_LENGTH, t->access);
@@ -195,7 +198,7 @@ static bool can_act(const struct change *change, enum actor actor)
 				   !(change->flags & ONLY_OUTSIDE);
 }
 
-static void test_change(const struct change *change, struct back_end ends[2])
+static void test_change(const struct change *change, struct back_end *end)
 {
 	const unsigned int rights[] = {
 		change->flags & READ_PIN ? 0 : ACCESS_LOCAL,
@@ -204,10 +207,10 @@ static void test_change(const struct change *change, struct back_end ends[2])
 	const char *effect = effect_names[change->effect];
 	bool ok = true;
 
-	for (int i = 0; i < 4 * ACTORS && ok; i++) {
+	for (int i = end->c.verbs; i < 4 * ACTORS && ok; i += 2) {
 		struct trial t = {
 			.change = change,
-			.back_end = &ends[i % 2],
+			.back_end = end,
 			.access = rights[i / 2 % 2],
 			.actor = i / 4,
 		};
@@ -225,24 +228,35 @@ static void test_change(const struct change *change, struct back_end ends[2])
 			return;
 		}
 	}
-	ksft_test_result(ok, "%s %s\n", effect, change->name);
+	ksft_test_result(ok, "%s: %s %s\n", end->c.verbs ? "verbs" : "domain",
+			 effect, change->name);
+}
+
+static void test_back_end(bool verbs)
+{
+	struct back_end end;
+
+	if (!cached_open(&end.c, verbs, NULL))
+		fatal("cannot open a back end");
+	end.witness = cached_create(&end.c, NULL);
+	if (!end.witness)
+		fatal("%s", rdmareg_last_error());
+	for (size_t i = 0; i < change_count; i++)
+		test_change(&changes[i], &end);
+	if (rdmareg_cache_destroy(end.witness) || !cached_close(&end.c))
+		fatal("cannot close a back end");
 }
 
 static void test_changes(void)
 {
-	struct back_end ends[2];
-
 	ksft_print_header();
-	ksft_set_plan(change_count);
-	for (int i = 0; i < 2; i++) {
-		if (!cached_open(&ends[i].c, i, NULL))
-			fatal("cannot open a back end");
-		ends[i].witness = cached_create(&ends[i].c, NULL);
-		if (!ends[i].witness)
-			fatal("%s", rdmareg_last_error());
-	}
-	for (size_t i = 0; i < change_count; i++)
-		test_change(&changes[i], ends);
+	ksft_set_plan(2 * change_count);
+	test_back_end(false);
+	if (!eventually(rig_run("rmmod rdmareg")))
+		fatal("cannot unload rdmareg");
+	test_back_end(true);
+	if (!rig_run("insmod \"$RDMAREG_MODULE_DIR/rdmareg.ko\""))
+		fatal("cannot load rdmareg again");
 	ksft_finished();
 }
 

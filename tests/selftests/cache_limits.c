@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* What the cache keeps pinned: limits, eviction, reaping and preregistration. */
 #include <linux/capability.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
+#include <time.h>
 
 #include "lib/leases.h"
 #include "lib/sleeper.h"
@@ -144,6 +146,7 @@ TEST_F(cache, idle_entries_are_evicted_when_memlock_runs_out)
 	struct rdmareg_lease lease, refused;
 
 	ASSERT_TRUE(obey_memlock(&self->c, MEMLOCK));
+	REOPEN(.max_bytes = GIB);
 	for (int i = 0; i < 100; i++) {
 		GET_MISS(buf + i * PAGE, PAGE, ACCESS_LOCAL, &lease);
 		EXPECT_TRUE(lkey_reads(&self->c, &lease, buf + i * PAGE, 64));
@@ -256,6 +259,102 @@ TEST_F(cache, a_preregistered_buffer_is_never_evicted)
 				  lease_key(&lease, buf + PAGE + 5, 100)));
 	EXPECT_EQ(0, owner.releases);
 	EXPECT_MISS(buf, PAGE, ACCESS_READ);
+}
+
+TEST_F(cache, a_preregistered_buffer_serves_local_gets_with_fewer_rights)
+{
+	static const unsigned int local[] = { 0, ACCESS_LOCAL };
+	uint8_t *buf = buffer_new(4 * PAGE, 1);
+	struct owner owner = {};
+	struct rdmareg_lease lease;
+
+	ASSERT_OK(PREREGISTER(buf, 3 * PAGE, ACCESS_RW, &owner));
+	/* The second round finds the buffer with new pages, and wakes it. */
+	for (int i = 0; i < 4; i++) {
+		if (i == 2) {
+			remap(buf, PAGE, 2);
+			EXPECT_MISS(buf, 1, 0);
+		}
+		GET_HIT(buf + PAGE + 7, PAGE, local[i % 2], &lease);
+		EXPECT_EQ(0, lease.rkey);
+		EXPECT_TRUE(lkey_reads(&self->c, &lease, buf + PAGE + 7, PAGE));
+		PUT(&lease);
+	}
+
+	GET_MISS(buf + 7, 100, ACCESS_READ, &lease);
+	EXPECT_ALIVE(lease_key(&lease, buf + 7, 100));
+	EXPECT_TRUE(remote_cannot_write(&self->c,
+					lease_key(&lease, buf + 7, 100)));
+	PUT(&lease);
+	EXPECT_MISS(buf, 100, ACCESS_LOCAL | RDMAREG_ACCESS_MW_BIND);
+
+	/* No get has fewer rights than it asked for, either. */
+	ASSERT_OK(PREREGISTER(buf + 3 * PAGE, PAGE, ACCESS_READ, &owner));
+	EXPECT_HIT(buf + 3 * PAGE, PAGE, 0);
+	EXPECT_MISS(buf + 3 * PAGE, PAGE, ACCESS_LOCAL);
+}
+
+TEST_F(cache, a_remote_preregistration_opens_the_whole_buffer_until_it_ends)
+{
+	uint8_t *buf = buffer_new(2 * PAGE, 1);
+	struct rdmareg_lease lease;
+	struct key whole;
+
+	ASSERT_OK(rdmareg_cache_preregister(self->c.cache, buf, 2 * PAGE,
+					    ACCESS_READ, NULL, NULL));
+	GET_HIT(buf, 100, ACCESS_READ, &lease);
+	whole = lease_key(&lease, buf, 2 * PAGE);
+	PUT(&lease);
+	EXPECT_ALIVE(whole);
+	ASSERT_OK(rdmareg_cache_invalidate(self->c.cache, buf, 1));
+	EXPECT_DEAD(whole);
+}
+
+TEST_F(cache, an_idle_key_inside_a_buffer_does_not_put_off_its_release)
+{
+	uint8_t *buf = buffer_new(2 * PAGE, 1);
+	struct owner owner = {};
+
+	EXPECT_MISS(buf + PAGE, PAGE, ACCESS_LOCAL);
+	ASSERT_OK(PREREGISTER(buf, 2 * PAGE, ACCESS_LOCAL, &owner));
+	ASSERT_OK(rdmareg_cache_invalidate(self->c.cache, buf, 1));
+	EXPECT_EQ(1, owner.releases);
+}
+
+/* Leaves the kernel's share out, which is the same for each buffer. */
+static double user_seconds(void)
+{
+	struct rusage usage;
+
+	getrusage(RUSAGE_THREAD, &usage);
+	return usage.ru_utime.tv_sec + usage.ru_utime.tv_usec / 1e6;
+}
+
+static double cpu_seconds(void)
+{
+	return (double)clock() / CLOCKS_PER_SEC;
+}
+
+/* Quadratic work would take many times as long as the registrations did. */
+TEST_F_TIMEOUT(cache, ending_many_preregistrations_is_not_quadratic, 200)
+{
+	const int count = variant->verbs ? 5000 : 200;
+	uint8_t *buf = buffer_reserve(count * PAGE);
+	double making = cpu_seconds(), ending;
+	struct owner owner = {};
+
+	for (int i = 0; i < count; i++)
+		ASSERT_OK(PREREGISTER(buf + i * PAGE, PAGE, 0, &owner));
+	making = cpu_seconds() - making;
+
+	ending = user_seconds();
+	for (int i = 0; i < count; i += 2)
+		ASSERT_OK(rdmareg_cache_invalidate(self->c.cache,
+						   buf + i * PAGE, 1));
+	ASSERT_OK(rdmareg_cache_destroy(self->c.cache));
+	EXPECT_EQ(count, owner.releases);
+	if (variant->verbs)
+		EXPECT_TRUE(user_seconds() - ending < making);
 }
 
 TEST_F(cache, a_preregistration_survives_a_fork_and_new_pages)

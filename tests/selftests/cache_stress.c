@@ -110,12 +110,54 @@ static bool model_serves(const struct model_key *key, struct extent range)
 	       (!key->exact || key->range.length == range.length);
 }
 
-static struct model_key *model_miss(struct model *m, struct extent range,
-				    uint32_t lkey)
+static uint8_t *end_of(struct extent range)
 {
+	return range.start + range.length;
+}
+
+static struct extent extent_of(const struct rdmareg_lease *lease,
+			       unsigned int access)
+{
+	if (lease->mr)
+		return (struct extent){ lease->mr->addr, lease->mr->length,
+					access };
+	return (struct extent){ rdmareg_region_addr(lease->region),
+				rdmareg_region_length(lease->region), access };
+}
+
+/* A key that stays cached may reach as far as the keys that the get overlaps. */
+static void model_widen(struct model *m, struct extent asked,
+			struct extent made, bool exact)
+{
+	bool start_ok = made.start == asked.start;
+	bool end_ok = end_of(made) == end_of(asked);
+
+	for (struct model_key *key = m->keys; key < m->keys + KEYS; key++) {
+		if (exact || !key->cached ||
+		    key->range.access != asked.access ||
+		    key->range.start < made.start ||
+		    end_of(key->range) > end_of(made))
+			continue;
+		start_ok |= key->range.start == made.start &&
+			    end_of(key->range) > asked.start;
+		end_ok |= end_of(key->range) == end_of(made) &&
+			  key->range.start < end_of(asked);
+		model_drop(m, key);
+	}
+	if (!start_ok || !end_ok || made.start > asked.start ||
+	    end_of(made) < end_of(asked))
+		fatal("a new key has the wrong range");
+}
+
+static struct model_key *model_miss(struct model *m, struct extent asked,
+				    const struct rdmareg_lease *lease)
+{
+	struct extent range = extent_of(lease, asked.access);
 	struct model_key *fresh = m->keys, *oldest = NULL;
 	bool remote = range.access & ACCESS_READ;
 
+	model_widen(m, remote ? asked : whole_pages(asked), range,
+		    remote && !m->keep_remote);
 	for (struct model_key *key = m->keys; key < m->keys + KEYS; key++) {
 		if (key->cached && !key->leases &&
 		    (!oldest || key->used < oldest->used))
@@ -129,10 +171,10 @@ static struct model_key *model_miss(struct model *m, struct extent range,
 	while (fresh->range.length)
 		fresh++;
 	*fresh = (struct model_key){
-		.range = remote ? range : whole_pages(range),
+		.range = range,
 		.cached = m->stats.entries < MOST_ENTRIES,
 		.exact = remote && !m->keep_remote,
-		.lkey = lkey,
+		.lkey = lease->lkey,
 	};
 	m->stats.entries += fresh->cached;
 	m->stats.uncached += !fresh->cached;
@@ -168,7 +210,7 @@ static bool step_get(struct model *m, struct model_lease *held,
 	if (!call_succeeded(ret))
 		return false;
 	if (!hit)
-		held->key = model_miss(m, range, held->lease.lkey);
+		held->key = model_miss(m, range, &held->lease);
 	if (!held->key)
 		return complain("a get gave none of the keys that cover it");
 

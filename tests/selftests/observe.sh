@@ -195,7 +195,7 @@ test_watch_prints_each_change_and_ends_on_a_signal() {
 	start rdmareg ls --watch --json --interval 0.05
 	watcher=$pid lines=$output
 	read -r -t 60 line <&"$lines"
-	expect 'the first listing' "$line" '{"devices":*,"domains":??}'
+	expect 'the first listing' "$line" '{"devices":*,"domains":??,"listeners":??,"caches":??}'
 	read -r -t 0.3 line <&"$lines" && expect 'a listing with no change' "$line" ''
 	borrow
 	until [[ $line == *'"size":3,'* ]]; do

@@ -1,9 +1,34 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The two kinds of key: a domain's regions, and libibverbs' MRs. */
+#include <sys/mman.h>
+
 #include <infiniband/verbs.h>
 
 #include "cache.h"
 
+/* libibverbs exports these, but declares them only for its providers. */
+int ibv_dontfork_range(void *base, size_t size);
+int ibv_dofork_range(void *base, size_t size);
+
+/*
+ * After ibv_fork_init(), ibv_reg_mr() splits the mapping with MADV_DONTFORK, which
+ * fires any watch nearby. libibverbs counts its users of each page, so this moves
+ * the split ahead of our watch. Without ibv_fork_init() it does nothing.
+ */
+bool key_prepare(struct rdmareg_cache *cache, struct request range)
+{
+	return cache->pd && range.end > range.start &&
+	       !(range.access & RDMAREG_ACCESS_ON_DEMAND) &&
+	       !ibv_dontfork_range((void *)range.start,
+				   range.end - range.start);
+}
+
+void key_unprepare(struct request range)
+{
+	ibv_dofork_range((void *)range.start, range.end - range.start);
+}
+
+/* librdmareg has the caches make room for a region, as for any other caller. */
 static int create_region(struct rdmareg_domain *domain, struct entry *entry,
 			 void *addr, size_t length, unsigned int access)
 {
@@ -18,11 +43,46 @@ static int create_region(struct rdmareg_domain *domain, struct entry *entry,
 	return 0;
 }
 
+/* Tells whether eviction may cure a failure of ibv_reg_mr(), and describes it. */
+static bool is_shortage(struct rdmareg_cache *cache, int err, uintptr_t start,
+			struct rr_shortage *shortage)
+{
+	uint64_t limit, pinned;
+
+	if (err != ENOMEM && err != ENOSPC && err != EAGAIN && err != EMFILE)
+		return false;
+	/* An unmapped range can give ENOMEM too, and msync() tells. */
+	start = start >> cache->page_shift << cache->page_shift;
+	if (msync((void *)start, shortage->bytes, MS_ASYNC))
+		return false;
+	watches_memlock(&cache->watches, &limit, &pinned);
+	shortage->details = (struct rdmareg_error){
+		.cause = shortage->bytes > limit - MIN(pinned, limit) ?
+				 RDMAREG_CAUSE_MEMLOCK :
+				 RDMAREG_CAUSE_DEVICE_FAILED,
+		.value = pinned,
+		.limit = limit,
+	};
+	return true;
+}
+
 static int create_mr(struct rdmareg_cache *cache, struct entry *entry,
 		     void *addr, size_t length, unsigned int access)
 {
-	struct ibv_mr *mr = reg_mr_with_new_key(cache, addr, length, access);
+	uintptr_t start = (uintptr_t)addr;
 	char rights[RDMAREG_ACCESS_TEXT_MAX];
+	struct rr_shortage shortage = {};
+	struct ibv_mr *mr;
+	int err;
+
+	if (!(access & RDMAREG_ACCESS_ON_DEMAND))
+		shortage.bytes = page_bytes(cache, start, start + length);
+	do {
+		mr = reg_mr_with_new_key(cache, addr, length, access);
+		err = errno ?: EIO;
+	} while (!mr && start + length > start &&
+		 is_shortage(cache, err, start, &shortage) &&
+		 process_make_room(&shortage));
 
 	if (mr) {
 		entry->mr = mr;
@@ -30,7 +90,7 @@ static int create_mr(struct rdmareg_cache *cache, struct entry *entry,
 		entry->rkey = access & ACCESS_REMOTE ? mr->rkey : 0;
 		return 0;
 	}
-	rr_fail(RDMAREG_CAUSE_DEVICE_FAILED, errno ?: EIO, 0);
+	rr_fail(RDMAREG_CAUSE_DEVICE_FAILED, err, 0);
 	rdmareg_access_format(access, rights, sizeof(rights));
 	return rr_cannot("register %zu bytes at %p for %s with libibverbs",
 			 length, addr, rights);

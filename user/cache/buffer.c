@@ -10,104 +10,151 @@
 
 #include "cache.h"
 
-static void move(struct buffer *buffer, struct buffer_list *list)
+/* What a search of either tree needs. */
+struct walk {
+	struct rdmareg_cache *cache;
+	struct buffer *buffer;
+	struct entry *entry;
+	bool failed;
+	struct burial *doomed;
+	struct buffer_list *done;
+};
+
+static struct buffer *buffer_of(struct node *node)
 {
-	LIST_REMOVE(buffer, link);
-	LIST_INSERT_HEAD(list, buffer, link);
+	return node ? container_of(node, struct buffer, node) : NULL;
+}
+
+static bool can_wake(struct node *node, void *access)
+{
+	const struct buffer *buffer = buffer_of(node);
+
+	return buffer->dormant && !buffer->ended &&
+	       buffer_rights_serve(buffer->access, *(unsigned int *)access);
 }
 
 /* Holds a buffer that covers the request and has lost its entry, if any does. */
 struct buffer *buffer_wake(struct rdmareg_cache *cache, struct request request)
 {
-	struct buffer *buffer = LIST_FIRST(&cache->dormant);
+	struct buffer *buffer = buffer_of(tree_covering(cache->buffers,
+							request.start,
+							request.end, can_wake,
+							&request.access));
 
-	for (; buffer; buffer = LIST_NEXT(buffer, link)) {
-		if (buffer->start > request.start ||
-		    buffer->end < request.end ||
-		    buffer->access != request.access)
-			continue;
-		move(buffer, &cache->buffers);
+	if (buffer) {
+		buffer->dormant = false;
 		buffer->refs++;
-		break;
 	}
 	return buffer;
 }
 
-void buffer_rest(struct rdmareg_cache *cache, struct buffer *buffer)
+void buffer_rest(struct buffer *buffer)
 {
-	if (buffer && !buffer->ended)
-		move(buffer, &cache->dormant);
+	if (buffer)
+		buffer->dormant = true;
 }
 
 void buffer_put(struct buffer *buffer, struct buffer_list *done)
 {
 	if (buffer && !--buffer->refs)
-		move(buffer, done);
+		SLIST_INSERT_HEAD(done, buffer, link);
 }
 
-/* Loose entries cannot be searched, so each of them counts. */
-static bool concerns(struct rdmareg_cache *cache, const struct buffer *buffer,
-		     struct entry *entry)
+static bool count_key(struct node *node, void *arg)
 {
-	return !in_array(cache, entry) ||
-	       (peek(entry->access) == buffer->access &&
-		peek(entry->start) < buffer->end &&
-		peek(entry->end) > buffer->start);
+	struct entry *entry = entry_of(node);
+	struct walk *walk = arg;
+
+	if (peek(entry->access) != walk->buffer->access)
+		return false;
+	walk->buffer->refs++;
+	/* An idle key must not put the release off until its eviction. */
+	if (entry_is_live(entry) &&
+	    (!entry->buffer || entry->buffer == walk->buffer))
+		entry_retire(walk->cache, entry, walk->doomed);
+	return false;
 }
 
-void buffer_end(struct rdmareg_cache *cache, struct buffer *buffer,
-		struct buffer_list *done)
+/* A preregistration that failed has no callback, and so waits for no key. */
+void buffer_cancel(struct buffer *buffer, struct buffer_list *done)
 {
+	if (buffer->ended)
+		return;
 	buffer->ended = true;
-	buffer->epoch = ++cache->epoch;
-	move(buffer, &cache->ending);
-
-	buffer->refs += cache->loose;
-	for (slot_t slot = 1; slot < cache->unused; slot++)
-		buffer->refs += cache->entries[slot].has_key &&
-				concerns(cache, buffer, &cache->entries[slot]);
 	buffer_put(buffer, done);
 }
 
-void buffers_end(struct rdmareg_cache *cache, uintptr_t start, uintptr_t end,
-		 struct buffer_list *done)
+static void buffer_end(struct rdmareg_cache *cache, struct buffer *buffer,
+		       struct burial *doomed, struct buffer_list *done)
 {
-	struct buffer *lists[] = { LIST_FIRST(&cache->buffers),
-				   LIST_FIRST(&cache->dormant) };
+	struct walk walk = { cache, .buffer = buffer, .doomed = doomed };
 
-	for (int i = 0; i < 2; i++) {
-		for (struct buffer *buffer = lists[i], *next; buffer;
-		     buffer = next) {
-			next = LIST_NEXT(buffer, link);
-			if (buffer->start < end && buffer->end > start)
-				buffer_end(cache, buffer, done);
-		}
+	if (buffer->ended)
+		return;
+	buffer->ended = true;
+	buffer->counts_keys = true;
+	buffer->epoch = ++cache->epoch;
+	tree_overlapping(cache->keys, peek(buffer->node.start),
+			 peek(buffer->node.end), count_key, &walk);
+	buffer_put(buffer, done);
+}
+
+static bool end_one(struct node *node, void *arg)
+{
+	struct walk *walk = arg;
+
+	buffer_end(walk->cache, buffer_of(node), walk->doomed, walk->done);
+	return false;
+}
+
+void buffers_end(struct rdmareg_cache *cache, uintptr_t start, uintptr_t end,
+		 struct burial *doomed, struct buffer_list *done)
+{
+	struct walk walk = { cache, .doomed = doomed, .done = done };
+
+	tree_overlapping(cache->buffers, start, end, end_one, &walk);
+}
+
+static bool uncount_key(struct node *node, void *arg)
+{
+	struct buffer *buffer = buffer_of(node);
+	struct walk *walk = arg;
+
+	if (buffer->counts_keys &&
+	    buffer->access == peek(walk->entry->access) &&
+	    (int32_t)(walk->entry->epoch - buffer->epoch) < 0) {
+		buffer->failed |= walk->failed;
+		buffer_put(buffer, walk->done);
 	}
+	return false;
 }
 
 void buffers_lose_key(struct rdmareg_cache *cache, struct entry *entry,
 		      bool failed, struct buffer_list *done)
 {
-	struct buffer *buffer = LIST_FIRST(&cache->ending), *next;
+	struct walk walk = { .entry = entry, .failed = failed, .done = done };
 
-	for (; buffer; buffer = next) {
-		next = LIST_NEXT(buffer, link);
-		if ((int32_t)(entry->epoch - buffer->epoch) >= 0 ||
-		    !concerns(cache, buffer, entry))
-			continue;
-		buffer->failed |= failed;
-		buffer_put(buffer, done);
-	}
+	tree_overlapping(cache->buffers, peek(entry->node.start),
+			 peek(entry->node.end), uncount_key, &walk);
 	if (entry->buffer)
 		entry->buffer->failed |= failed;
 	buffer_put(entry->buffer, done);
 }
 
-void buffers_release(struct buffer_list *done)
+void buffers_release(struct rdmareg_cache *cache, struct buffer_list *done)
 {
-	for (struct buffer *buffer = LIST_FIRST(done), *next; buffer;
-	     buffer = next) {
-		next = LIST_NEXT(buffer, link);
+	struct buffer *buffer, *next;
+
+	if (SLIST_EMPTY(done))
+		return;
+	pthread_mutex_lock(&cache->lock);
+	for (buffer = SLIST_FIRST(done); buffer;
+	     buffer = SLIST_NEXT(buffer, link))
+		tree_remove(&cache->buffers, &buffer->node);
+	pthread_mutex_unlock(&cache->lock);
+
+	for (buffer = SLIST_FIRST(done); buffer; buffer = next) {
+		next = SLIST_NEXT(buffer, link);
 		if (buffer->release && !buffer->failed)
 			buffer->release(buffer->context);
 		free(buffer);

@@ -68,6 +68,8 @@ static int set_limits(struct rdmareg_cache *cache,
 	cache->flags = attr.flags;
 	cache->max_entries = attr.max_entries ?: DEFAULT_ENTRIES;
 	cache->max_bytes = attr.max_bytes ?: DEFAULT_BYTES;
+	cache->shares_memlock = !attr.max_bytes;
+	cache->shares_kmem = !attr.max_entries;
 	cache->slots = (slot_t)cache->max_entries + SPARE_SLOTS;
 	cache->page_shift = __builtin_ctzl(sysconf(_SC_PAGESIZE));
 	cache->hint_shift =
@@ -78,9 +80,11 @@ static int set_limits(struct rdmareg_cache *cache,
 /* In a child of fork(), the locks and the entries may be in any state. */
 static void cache_free(struct rdmareg_cache *cache)
 {
+	bool mapped = cache->ours && *cache->ours;
 	int saved = errno;
 
-	watches_close(&cache->watches, cache->ours && *cache->ours);
+	events_close(cache, mapped);
+	watches_close(&cache->watches, mapped);
 	if (cache->ours)
 		munmap((void *)cache->ours, tables_size(cache));
 	rdmareg_domain_close(cache->domain);
@@ -105,6 +109,7 @@ static struct rdmareg_cache *cache_new(struct rdmareg_domain *domain,
 	}
 	*cache = (struct rdmareg_cache){
 		.watches.fd = -1,
+		.epoll_fd = -1,
 		.pd = pd,
 		.repeats_keys = pd && driver_repeats_keys(pd),
 		.domain = domain ? rdmareg_domain_get(domain) : NULL,
@@ -116,10 +121,16 @@ static struct rdmareg_cache *cache_new(struct rdmareg_domain *domain,
 		.unused = 1,
 		.stop_fd = -1,
 	};
-	if (!set_limits(cache, attr) && !map_tables(cache) &&
-	    !watches_open(&cache->watches, cache->slots) &&
-	    ((cache->flags & RDMAREG_CACHE_NO_THREAD) || !reaper_start(cache)))
+	if (set_limits(cache, attr) || map_tables(cache) ||
+	    watches_open(&cache->watches, cache->slots,
+			 pd ? RDMAREG_WATCH_TABLE_VERBS : 0) ||
+	    events_open(cache) || process_add(cache))
+		goto fail_free;
+	if ((cache->flags & RDMAREG_CACHE_NO_THREAD) || !reaper_start(cache))
 		return cache;
+
+	process_remove(cache);
+fail_free:
 	cache_free(cache);
 fail:
 	rr_cannot("create a registration cache");
@@ -144,7 +155,7 @@ int rdmareg_cache_fd(const struct rdmareg_cache *cache)
 {
 	if (cache_check(cache))
 		return rr_cannot("get a cache's descriptor");
-	return cache->watches.fd;
+	return cache->epoll_fd;
 }
 
 int rdmareg_cache_query(struct rdmareg_cache *cache,
@@ -195,6 +206,7 @@ int rdmareg_cache_destroy(struct rdmareg_cache *cache)
 		return rr_cannot("destroy a cache");
 	}
 
+	process_remove(cache);
 	reaper_stop(cache);
 	if (*cache->ours)
 		ret = rdmareg_cache_flush(cache);

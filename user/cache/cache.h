@@ -20,12 +20,15 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stddef.h>
+#include <sys/param.h>
 #include <sys/queue.h>
 
 #include <rdmareg-cache.h>
 
 #include "../lib/abi.h"
 #include "../lib/attr.h"
+#include "tree.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -41,22 +44,23 @@
 	(UINT64_C(1) << 34) /* only for equal ranges, while leased */
 #define STATE_INCARNATION (UINT64_C(1) << 35) /* and above: counts its ends */
 
-#define peek(field) atomic_load_explicit(&(field), memory_order_relaxed)
-#define poke(field, value) \
-	atomic_store_explicit(&(field), value, memory_order_relaxed)
+#define container_of(ptr, type, member) \
+	((type *)((char *)(ptr)-offsetof(type, member)))
 
 /* Entry 0 is never used, so that 0 can stand for none. */
 typedef uint32_t slot_t;
 
 /* A preregistration. It outlives its entries, which may go stale. */
 struct buffer {
-	LIST_ENTRY(buffer) link; /* in buffers, dormant or ending */
-	uintptr_t start;
-	uintptr_t end;
+	struct node node;
+
+	SLIST_ENTRY(buffer) link; /* once it has no reference */
 	unsigned int access;
 	/* Its own, its entries', and once it has ended, each older key's in it. */
 	unsigned int refs;
+	bool dormant; /* it has no live entry, and no get is making one */
 	bool ended;
+	bool counts_keys; /* it has ended, and those older keys hold it */
 	bool failed; /* one of those keys could not be killed */
 	uint32_t epoch; /* the first in which it had ended */
 	void (*release)(void *context);
@@ -71,36 +75,34 @@ struct burial {
 	TAILQ_ENTRY(burial) link;
 };
 
-LIST_HEAD(buffer_list, buffer);
+SLIST_HEAD(buffer_list, buffer);
 TAILQ_HEAD(burial_list, burial);
 
 struct entry {
 	_Atomic uint64_t state;
 
 	/* A hit reads these before it has its lease. */
-	_Atomic uintptr_t start;
-	_Atomic uintptr_t end;
+	struct node node;
 	_Atomic uint64_t generation;
+	const uint8_t *_Atomic ended; /* the byte with the key's bit */
 	_Atomic unsigned int access;
+	_Atomic uint8_t ended_mask;
+	_Atomic bool preregistered;
 
-	uint32_t heap_pos; /* 0 while it cannot be evicted */
+	bool uninherited; /* a child of fork() would lack its pages */
+	union {
+		uint32_t heap_pos; /* 0 while it cannot be evicted */
+		slot_t next; /* while it is free or claimed */
+	};
 	uint32_t lkey;
 	uint32_t rkey;
 	uint32_t epoch; /* in which it was published */
-	bool has_key; /* from then until it is buried */
 	struct ibv_mr *mr; /* one of these two is NULL, as in a lease */
 	struct rdmareg_region *region;
 	struct buffer *buffer;
 
 	_Atomic uint64_t used; /* the clock at its last get */
 	uint64_t queued; /* what the heap takes that to be */
-
-	union {
-		slot_t left;
-		slot_t next; /* while it is free or claimed */
-	};
-	slot_t right;
-	uintptr_t subtree_end;
 };
 
 /* An rkey whose MR was deregistered, and the iovas at which it used to work. */
@@ -128,12 +130,16 @@ struct rdmareg_cache {
 	unsigned int hint_shift;
 	unsigned int page_shift;
 	struct watches watches;
+	const struct rdmareg_ended_map *ended; /* of the domain, if any */
+	int epoll_fd;
 	struct ibv_pd *pd;
 	struct rdmareg_domain *domain;
 	uint32_t flags;
 	slot_t slots;
 	uint64_t max_entries;
 	uint64_t max_bytes;
+	bool shares_memlock; /* max_bytes was left to us */
+	bool shares_kmem; /* so was max_entries */
 
 	_Atomic uint64_t clock; /* counts gets */
 	_Atomic uint64_t events_seen;
@@ -147,20 +153,25 @@ struct rdmareg_cache {
 	unsigned int deaths; /* counts the entries that dead_keys was given */
 	uint32_t epoch; /* counts invalidations */
 	int kill_error; /* the errno of a key that could not be killed */
-	slot_t root;
-	slot_t *heap;
-	uint32_t heap_size;
+	struct node *keys; /* all entries, from publication until burial */
+	struct node *buffers;
+	slot_t *heap; /* has every idle entry that may be evicted */
+	_Atomic uint32_t
+		heap_size; /* these two are also read without the lock */
+	_Atomic uint64_t heap_bytes;
 	slot_t free;
 	slot_t unused; /* the first that was never taken */
 	uint64_t loose; /* entries outside the array, each with one lease */
 	uint64_t cached_bytes;
-	struct buffer_list buffers;
-	struct buffer_list dormant; /* those with no live entry */
-	struct buffer_list ending; /* those that wait for their keys to die */
 	struct rdmareg_cache_stats stats;
 
 	pthread_t thread;
 	int stop_fd; /* negative without a thread */
+
+	/* Under the lock of process.c. */
+	LIST_ENTRY(rdmareg_cache) link;
+	unsigned int visitors;
+	bool leaving;
 };
 
 /* What a get asks for, or an entry covers. */
@@ -183,44 +194,83 @@ static inline bool in_array(const struct rdmareg_cache *cache,
 	       cache->slots * sizeof(*entry);
 }
 
-static inline bool entry_is_fresh(const struct rdmareg_cache *cache,
-				  slot_t slot)
+static inline struct entry *entry_of(struct node *node)
 {
-	return __atomic_load_n(&cache->watches.table->words[slot],
-			       __ATOMIC_ACQUIRE) ==
-	       peek(cache->entries[slot].generation);
+	return container_of(node, struct entry, node);
 }
 
-/* Whether the entry in @slot covers the request with its rights, and is fresh. */
-static inline __attribute__((always_inline)) bool
-entry_serves(const struct rdmareg_cache *cache, const struct entry *entry,
-	     size_t slot, struct request request)
+static inline bool entry_is_live(struct entry *entry)
 {
-	if (request.start < peek(entry->start))
-		return false;
-	if (request.end > peek(entry->end))
-		return false;
-	if (request.access != peek(entry->access))
-		return false;
+	return peek(entry->state) & STATE_LIVE;
+}
+
+/* Whether the watch in @slot has not fired since the entry's last check. */
+static inline bool watch_is_quiet(const struct rdmareg_cache *cache,
+				  struct entry *entry, size_t slot)
+{
 	return __atomic_load_n(&cache->watches.table->words[slot],
 			       __ATOMIC_ACQUIRE) == peek(entry->generation);
 }
 
-/* Takes a lease on the entry in @slot, if that can serve the request. */
-static inline __attribute__((always_inline)) bool
-entry_lease(struct rdmareg_cache *cache, slot_t slot, struct request request)
+/* Whether the key was revoked, was given a deadline or lost its device. */
+static inline bool key_has_ended(struct entry *entry)
 {
-	struct entry *entry = &cache->entries[slot];
+	return __atomic_load_n(peek(entry->ended), __ATOMIC_RELAXED) &
+	       peek(entry->ended_mask);
+}
+
+static inline bool entry_is_fresh(const struct rdmareg_cache *cache,
+				  struct entry *entry)
+{
+	return watch_is_quiet(cache, entry, slot_of(cache, entry)) &&
+	       !key_has_ended(entry);
+}
+
+static inline bool entry_covers(struct entry *entry, struct request request)
+{
+	return request.start >= peek(entry->node.start) &&
+	       request.end <= peek(entry->node.end);
+}
+
+/*
+ * Whether a preregistered key with the flags @have serves a get for @want. Only
+ * a get that gives no peer any access, even by a window, may have more rights.
+ */
+static inline bool buffer_rights_serve(unsigned int have, unsigned int want)
+{
+	const unsigned int peers = ACCESS_REMOTE | RDMAREG_ACCESS_MW_BIND;
+
+	if (want & peers)
+		return have == want;
+	return (have & ~peers) == (want | (have & RDMAREG_ACCESS_LOCAL_WRITE));
+}
+
+/* Whether an entry in @state can serve the request, if it is fresh. */
+static inline bool entry_fits(struct entry *entry, uint64_t state,
+			      struct request request)
+{
+	if (!(state & STATE_LIVE) || !entry_covers(entry, request))
+		return false;
+	if ((state & STATE_EXACT) &&
+	    (request.start != peek(entry->node.start) ||
+	     request.end != peek(entry->node.end)))
+		return false;
+	return peek(entry->preregistered) ?
+		       buffer_rights_serve(peek(entry->access),
+					   request.access) :
+		       peek(entry->access) == request.access;
+}
+
+/* Takes a lease on the entry, if that can serve the request. */
+static inline bool entry_lease(struct rdmareg_cache *cache, struct entry *entry,
+			       struct request request)
+{
 	uint64_t state = atomic_load_explicit(&entry->state,
 					      memory_order_acquire);
 
 	do {
-		if (!(state & STATE_LIVE) ||
-		    !entry_serves(cache, entry, slot, request))
-			return false;
-		if ((state & STATE_EXACT) &&
-		    (request.start != peek(entry->start) ||
-		     request.end != peek(entry->end)))
+		if (!entry_fits(entry, state, request) ||
+		    !entry_is_fresh(cache, entry))
 			return false;
 	} while (!atomic_compare_exchange_weak(&entry->state, &state,
 					       state + 1));
@@ -236,6 +286,32 @@ static inline uint64_t page_bytes(const struct rdmareg_cache *cache,
 	return (uint64_t)(((end - 1) >> shift) - (start >> shift) + 1) << shift;
 }
 
+static inline uint64_t entry_bytes(const struct rdmareg_cache *cache,
+				   struct entry *entry)
+{
+	return page_bytes(cache, peek(entry->node.start),
+			  peek(entry->node.end));
+}
+
+/* What the entry takes of RLIMIT_MEMLOCK. */
+static inline uint64_t entry_locked_bytes(const struct rdmareg_cache *cache,
+					  struct entry *entry)
+{
+	return peek(entry->access) & RDMAREG_ACCESS_ON_DEMAND ?
+		       0 :
+		       entry_bytes(cache, entry);
+}
+
+/* What the process's idle entries may pin together; UINT64_MAX for no limit. */
+static inline uint64_t idle_budget(const struct rdmareg_cache *cache)
+{
+	uint64_t memlock = __atomic_load_n(&cache->watches.table->memlock,
+					   __ATOMIC_RELAXED);
+
+	return cache->shares_memlock && memlock != UINT64_MAX ? memlock / 2 :
+								UINT64_MAX;
+}
+
 /* Sets the cause unless @cache is one that this process made. */
 static inline int cache_check(const struct rdmareg_cache *cache)
 {
@@ -244,18 +320,37 @@ static inline int cache_check(const struct rdmareg_cache *cache)
 	return *cache->ours ? 0 : rr_fail(RDMAREG_CAUSE_OTHER_PROCESS, 0, 0);
 }
 
-/* watch.c. These set the cause of a failure, except that the second is quiet. */
-int watches_open(struct watches *watches, uint32_t slots);
+/* watch.c. Only the functions that return an int set the cause of a failure. */
+int watches_open(struct watches *watches, uint32_t slots, uint32_t flags);
 bool watch_set(const struct watches *watches, slot_t slot, uintptr_t start,
 	       uintptr_t end, uint64_t *generation);
+/* Returns true if a child of fork() may lack the range. */
+bool watch_record(const struct watches *watches, slot_t slot, bool write);
+/* Gives the watch's new generation, or 0 if the pages may have changed. */
+uint64_t watch_check(const struct watches *watches, slot_t slot);
+/* Gives RLIMIT_MEMLOCK as the kernel applies it, and what is pinned now. */
+void watches_memlock(const struct watches *watches, uint64_t *limit,
+		     uint64_t *pinned);
 int watches_take_fired(const struct watches *watches, slot_t *slots,
 		       uint32_t room);
 void watches_close(struct watches *watches, bool mapped);
+
+/* events.c */
+int events_open(struct rdmareg_cache *cache);
+void events_close(struct rdmareg_cache *cache, bool mapped);
+bool events_device_removed(struct rdmareg_cache *cache);
+/* Makes key_has_ended() work for a new key. */
+void events_track_key(struct rdmareg_cache *cache, struct entry *entry);
+/* Whether the newest region took the user past half of max_user_kmem. */
+bool events_user_is_crowded(const struct rdmareg_cache *cache);
 
 /* backend.c. These leave the cause and the sentence of a failure. */
 int key_create(struct rdmareg_cache *cache, struct entry *entry,
 	       uintptr_t start, size_t length, unsigned int access);
 int key_destroy(struct rdmareg_cache *cache, struct entry *entry);
+/* If the first returns true, call the second once the key is made or refused. */
+bool key_prepare(struct rdmareg_cache *cache, struct request range);
+void key_unprepare(struct request range);
 
 /* dead-keys.c, without the lock. Note a remote key before its MR goes. */
 bool driver_repeats_keys(struct ibv_pd *pd);
@@ -265,12 +360,7 @@ void dead_key_note(struct rdmareg_cache *cache, const struct ibv_mr *mr,
 struct ibv_mr *reg_mr_with_new_key(struct rdmareg_cache *cache, void *addr,
 				   size_t length, unsigned int access);
 
-/* tree.c and lru.c, under the lock. */
-void tree_insert(struct rdmareg_cache *cache, slot_t slot);
-void tree_remove(struct rdmareg_cache *cache, slot_t slot);
-slot_t tree_lease(struct rdmareg_cache *cache, struct request request);
-slot_t tree_overlap(struct rdmareg_cache *cache, uintptr_t start,
-		    uintptr_t end);
+/* lru.c, under the lock. */
 void lru_add(struct rdmareg_cache *cache, slot_t slot);
 void lru_remove(struct rdmareg_cache *cache, slot_t slot);
 slot_t lru_oldest(struct rdmareg_cache *cache);
@@ -278,9 +368,10 @@ slot_t lru_oldest(struct rdmareg_cache *cache);
 /* entry.c. Under the lock; entries that they claim are added to @doomed. */
 slot_t slot_take(struct rdmareg_cache *cache);
 void slot_give(struct rdmareg_cache *cache, slot_t slot);
-void entry_retire(struct rdmareg_cache *cache, slot_t slot,
+void entry_retire(struct rdmareg_cache *cache, struct entry *entry,
 		  struct burial *doomed);
-bool evict_one(struct rdmareg_cache *cache, struct burial *doomed);
+/* Takes the oldest entry off the heap. Returns true if it was idle, and so evicted. */
+bool evict_oldest(struct rdmareg_cache *cache, struct burial *doomed);
 /* Waits for those that others have begun. The caller must have none open. */
 void await_burials(struct rdmareg_cache *cache);
 /* The same, without the lock. */
@@ -292,16 +383,42 @@ int entry_settle(struct rdmareg_cache *cache, struct entry *entry,
 
 /* buffer.c. Under the lock; buffers that lose their last reference go to @done. */
 struct buffer *buffer_wake(struct rdmareg_cache *cache, struct request request);
-void buffer_rest(struct rdmareg_cache *cache, struct buffer *buffer);
+void buffer_rest(struct buffer *buffer);
 void buffer_put(struct buffer *buffer, struct buffer_list *done);
-void buffer_end(struct rdmareg_cache *cache, struct buffer *buffer,
-		struct buffer_list *done);
+void buffer_cancel(struct buffer *buffer, struct buffer_list *done);
 void buffers_end(struct rdmareg_cache *cache, uintptr_t start, uintptr_t end,
-		 struct buffer_list *done);
+		 struct burial *doomed, struct buffer_list *done);
 void buffers_lose_key(struct rdmareg_cache *cache, struct entry *entry,
 		      bool failed, struct buffer_list *done);
 /* Without the lock. */
-void buffers_release(struct buffer_list *done);
+void buffers_release(struct rdmareg_cache *cache, struct buffer_list *done);
+
+/* overlap.c, under the lock. */
+struct request overlap_widen(struct rdmareg_cache *cache, struct request range);
+void overlap_retire(struct rdmareg_cache *cache, struct request range,
+		    struct burial *doomed);
+
+/*
+ * check.c. Keeps or retires a live entry that is not fresh, and returns false if
+ * it retired it. It is called under the lock, but drops that for the system call.
+ */
+bool entry_check(struct rdmareg_cache *cache, struct entry *entry,
+		 struct burial *doomed);
+/* Without the lock. Leases any entry that serves, after a check if need be. */
+struct entry *cache_search(struct rdmareg_cache *cache, struct request request);
+
+/* invalidate.c. Both leave preregistrations in force. */
+void cache_drop_all(struct rdmareg_cache *cache);
+void cache_drop_uninherited(struct rdmareg_cache *cache);
+
+/* process.c. The caller holds no lock and has no burial open. */
+int process_add(struct rdmareg_cache *cache);
+void process_remove(struct rdmareg_cache *cache);
+/* Evicts until the process is within idle_budget(). */
+void process_trim(struct rdmareg_cache *cache);
+/* Evicts up to @count entries of domains. Returns false if there was none. */
+bool process_evict_regions(uint64_t count);
+bool process_make_room(struct rr_shortage *shortage);
 
 /* miss.c. Gives an entry with a lease, or NULL and errno. */
 struct entry *cache_miss(struct rdmareg_cache *cache, uintptr_t start,

@@ -21,11 +21,6 @@ void slot_give(struct rdmareg_cache *cache, slot_t slot)
 	cache->free = slot;
 }
 
-static uint64_t entry_bytes(struct rdmareg_cache *cache, struct entry *entry)
-{
-	return page_bytes(cache, peek(entry->start), peek(entry->end));
-}
-
 /* For an entry that is not live and has no lease, so nobody else writes it. */
 static void claim(struct rdmareg_cache *cache, slot_t slot,
 		  struct burial *doomed)
@@ -41,44 +36,42 @@ static void claim(struct rdmareg_cache *cache, slot_t slot,
 	doomed->first = slot;
 }
 
-void entry_retire(struct rdmareg_cache *cache, slot_t slot,
+void entry_retire(struct rdmareg_cache *cache, struct entry *entry,
 		  struct burial *doomed)
 {
-	struct entry *entry = &cache->entries[slot];
+	slot_t slot = slot_of(cache, entry);
 	uint64_t state = peek(entry->state);
 
 	while (!atomic_compare_exchange_weak(&entry->state, &state,
 					     (state & ~STATE_LIVE) |
 						     STATE_SETTLE))
 		;
-	tree_remove(cache, slot);
 	lru_remove(cache, slot);
 	cache->stats.entries--;
 	cache->cached_bytes -= entry_bytes(cache, entry);
-	buffer_rest(cache, entry->buffer);
+	buffer_rest(entry->buffer);
 	if (!(state & STATE_LEASES))
 		claim(cache, slot, doomed);
 }
 
-bool evict_one(struct rdmareg_cache *cache, struct burial *doomed)
+bool evict_oldest(struct rdmareg_cache *cache, struct burial *doomed)
 {
-	slot_t slot;
+	slot_t slot = lru_oldest(cache);
+	struct entry *entry = &cache->entries[slot];
 
-	while ((slot = lru_oldest(cache))) {
-		/* If it is leased, its last put brings it back into the heap. */
-		if (atomic_fetch_or(&cache->entries[slot].state, STATE_SETTLE) &
-		    STATE_LEASES) {
-			lru_remove(cache, slot);
-			continue;
-		}
-		if (entry_is_fresh(cache, slot))
-			cache->stats.evicted++;
-		else
-			cache->stats.stale++;
-		entry_retire(cache, slot, doomed);
-		return true;
+	if (!slot)
+		return false;
+	/* If it is leased, its last put brings it back into the heap. */
+	if (atomic_fetch_or(&entry->state, STATE_SETTLE) & STATE_LEASES) {
+		lru_remove(cache, slot);
+		return false;
 	}
-	return false;
+	if (entry_is_fresh(cache, entry))
+		cache->stats.evicted++;
+	else
+		cache->stats.stale++;
+	entry_retire(cache, entry, doomed);
+	return true;
 }
 
 void await_burials(struct rdmareg_cache *cache)
@@ -113,7 +106,7 @@ static int bury_one(struct rdmareg_cache *cache, struct entry *entry,
 	else
 		cache->stats.pinned_bytes -= entry_bytes(cache, entry);
 	poke(cache->burials, peek(cache->burials) + 1);
-	entry->has_key = false;
+	tree_remove(&cache->keys, &entry->node);
 	buffers_lose_key(cache, entry, ret, done);
 	if (loose)
 		cache->loose--;
@@ -128,7 +121,7 @@ static int bury_one(struct rdmareg_cache *cache, struct entry *entry,
 
 int bury(struct rdmareg_cache *cache, struct burial *doomed)
 {
-	struct buffer_list done = LIST_HEAD_INITIALIZER(done);
+	struct buffer_list done = SLIST_HEAD_INITIALIZER(done);
 	int first = 0;
 
 	if (!doomed->first)
@@ -147,16 +140,16 @@ int bury(struct rdmareg_cache *cache, struct burial *doomed)
 	pthread_mutex_unlock(&cache->lock);
 
 	/* Last, since a callback may call in and wait for burials. */
-	buffers_release(&done);
+	buffers_release(cache, &done);
 	return first;
 }
 
 static int bury_loose(struct rdmareg_cache *cache, struct entry *entry)
 {
-	struct buffer_list done = LIST_HEAD_INITIALIZER(done);
+	struct buffer_list done = SLIST_HEAD_INITIALIZER(done);
 	int ret = bury_one(cache, entry, &done);
 
-	buffers_release(&done);
+	buffers_release(cache, &done);
 	return ret;
 }
 
@@ -165,6 +158,7 @@ int entry_settle(struct rdmareg_cache *cache, struct entry *entry,
 		 uint64_t state)
 {
 	struct burial doomed = {};
+	bool idle = false;
 	slot_t slot;
 	uint64_t now;
 
@@ -179,15 +173,18 @@ int entry_settle(struct rdmareg_cache *cache, struct entry *entry,
 		if (!(now & STATE_LIVE)) {
 			claim(cache, slot, &doomed);
 		} else if (now & STATE_EXACT) {
-			entry_retire(cache, slot, &doomed);
+			entry_retire(cache, entry, &doomed);
 		} else {
 			entry->state &= ~STATE_SETTLE;
 			lru_add(cache, slot);
+			idle = true;
 		}
 	} else if ((now ^ state) >= STATE_INCARNATION) {
 		/* Its key must be dead by the time that the last put returns. */
 		await_burials(cache);
 	}
 	pthread_mutex_unlock(&cache->lock);
+	if (idle)
+		process_trim(cache);
 	return bury(cache, &doomed);
 }

@@ -42,6 +42,19 @@ static void remember(struct rdmareg_cache *cache, size_t hint, slot_t slot)
 	poke(cache->hints[hint], slot);
 }
 
+static struct entry *lease_by_hint(struct rdmareg_cache *cache, size_t hint,
+				   struct request request)
+{
+	for (size_t way = 0; way < 2; way++) {
+		struct entry *entry =
+			&cache->entries[peek(cache->hints[hint ^ way])];
+
+		if (entry_lease(cache, entry, request))
+			return entry;
+	}
+	return NULL;
+}
+
 static __attribute__((noinline)) int get_slowly(struct rdmareg_cache *cache,
 						uintptr_t addr, size_t length,
 						unsigned int access,
@@ -49,8 +62,7 @@ static __attribute__((noinline)) int get_slowly(struct rdmareg_cache *cache,
 {
 	uint64_t iova = access & RDMAREG_ACCESS_ZERO_BASED ? 0 : addr;
 	struct request request = { addr, addr + length, access };
-	struct entry *entry;
-	slot_t slot = 0;
+	struct entry *entry = NULL;
 	size_t hint;
 
 	if (cache_check(cache) || (!lease && rr_missing("lease")))
@@ -58,28 +70,25 @@ static __attribute__((noinline)) int get_slowly(struct rdmareg_cache *cache,
 				 addr);
 
 	hint = hint_of(cache, addr, access);
-	if (request.end > addr) {
-		for (size_t way = 0; way < 2; way++) {
-			slot = peek(cache->hints[hint ^ way]);
-			if (entry_lease(cache, slot, request))
-				return fill_lease(cache, &cache->entries[slot],
-						  iova, lease);
-		}
-		pthread_mutex_lock(&cache->lock);
-		slot = tree_lease(cache, request);
-		pthread_mutex_unlock(&cache->lock);
-	}
-
-	entry = slot ? &cache->entries[slot] :
-		       cache_miss(cache, addr, length, access);
+	if (request.end > addr)
+		entry = lease_by_hint(cache, hint, request);
 	if (!entry) {
-		*lease = (struct rdmareg_lease){};
-		atomic_fetch_add(&cache->clock, 1);
-		return -errno;
+		if (request.end > addr)
+			entry = cache_search(cache, request);
+		entry = entry ?: cache_miss(cache, addr, length, access);
+		if (!entry) {
+			*lease = (struct rdmareg_lease){};
+			atomic_fetch_add(&cache->clock, 1);
+			return -errno;
+		}
+		if (in_array(cache, entry))
+			remember(cache, hint, slot_of(cache, entry));
 	}
-	if (in_array(cache, entry))
-		remember(cache, hint, slot_of(cache, entry));
-	return fill_lease(cache, entry, iova, lease);
+	fill_lease(cache, entry, iova, lease);
+	/* A preregistered key may have a remote right that was not asked for. */
+	if (!(access & ACCESS_REMOTE))
+		lease->rkey = 0;
+	return 0;
 }
 
 int rdmareg_cache_get(struct rdmareg_cache *cache, void *addr, size_t length,
@@ -104,7 +113,10 @@ int rdmareg_cache_get(struct rdmareg_cache *cache, void *addr, size_t length,
 	entry = &cache->entries[slot];
 	state = atomic_load_explicit(&entry->state, memory_order_acquire);
 	if (likely((state & STATE_LIVE) && !(state & STATE_EXACT) &&
-		   entry_serves(cache, entry, slot, request) &&
+		   entry_covers(entry, request) &&
+		   access == peek(entry->access) &&
+		   watch_is_quiet(cache, entry, slot) &&
+		   !key_has_ended(entry) &&
 		   atomic_compare_exchange_weak(&entry->state, &state,
 						state + 1)))
 		return fill_lease(cache, entry, start, lease);

@@ -21,12 +21,12 @@ static void place(struct rdmareg_cache *cache, uint32_t pos, slot_t slot)
 static void sift(struct rdmareg_cache *cache, uint32_t pos, slot_t slot)
 {
 	uint64_t key = cache->entries[slot].queued;
-	uint32_t child;
+	uint32_t size = peek(cache->heap_size), child;
 
 	for (; pos > 1 && key_at(cache, pos / 2) > key; pos /= 2)
 		place(cache, pos, cache->heap[pos / 2]);
-	for (; (child = 2 * pos) <= cache->heap_size; pos = child) {
-		if (child < cache->heap_size &&
+	for (; (child = 2 * pos) <= size; pos = child) {
+		if (child < size &&
 		    key_at(cache, child + 1) < key_at(cache, child))
 			child++;
 		if (key_at(cache, child) >= key)
@@ -39,7 +39,11 @@ static void sift(struct rdmareg_cache *cache, uint32_t pos, slot_t slot)
 void lru_add(struct rdmareg_cache *cache, slot_t slot)
 {
 	cache->entries[slot].queued = peek(cache->entries[slot].used);
-	sift(cache, ++cache->heap_size, slot);
+	poke(cache->heap_size, peek(cache->heap_size) + 1);
+	poke(cache->heap_bytes,
+	     peek(cache->heap_bytes) +
+		     entry_locked_bytes(cache, &cache->entries[slot]));
+	sift(cache, peek(cache->heap_size), slot);
 }
 
 void lru_remove(struct rdmareg_cache *cache, slot_t slot)
@@ -49,7 +53,11 @@ void lru_remove(struct rdmareg_cache *cache, slot_t slot)
 
 	if (!pos)
 		return;
-	last = cache->heap[cache->heap_size--];
+	last = cache->heap[peek(cache->heap_size)];
+	poke(cache->heap_size, peek(cache->heap_size) - 1);
+	poke(cache->heap_bytes,
+	     peek(cache->heap_bytes) -
+		     entry_locked_bytes(cache, &cache->entries[slot]));
 	if (last != slot)
 		sift(cache, pos, last);
 	cache->entries[slot].heap_pos = 0;

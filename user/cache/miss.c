@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Making entries: watch, register, and then check that the watch has not fired.
+ * Making entries: watch, register, record the pages, and then make sure that the
+ * watch has not fired. The record is then of the pages that the driver pinned.
  *
  * Our own pin fires it if it breaks copy-on-write. The pages are then in place
  * for a second try, which spares every other miss a pass to fault them in.
@@ -10,7 +11,6 @@
 #include "cache.h"
 
 #define TRIES 3
-#define SHORTAGE_TRIES 64
 
 struct job {
 	struct request range;
@@ -22,51 +22,19 @@ struct job {
 	bool no_room;
 };
 
-static bool is_shortage(int ret)
+/* Only a key that outlives its put is worth the system call. */
+static void record(struct rdmareg_cache *cache, struct job *job)
 {
-	return ret == -ENOMEM || ret == -ENOSPC || ret == -EAGAIN ||
-	       ret == -EMFILE;
-}
+	unsigned int access = job->range.access;
+	/* ib_umem_get() also pins for writing if a window may be bound. */
+	bool write = access &
+		     (RDMAREG_ACCESS_LOCAL_WRITE | RDMAREG_ACCESS_MW_BIND);
 
-/* Frees up to @count entries. Returns false if there was none to evict. */
-static bool evict(struct rdmareg_cache *cache, uint64_t count)
-{
-	struct burial doomed = {};
-	bool any = false;
-
-	pthread_mutex_lock(&cache->lock);
-	while (count-- && evict_one(cache, &doomed))
-		any = true;
-	pthread_mutex_unlock(&cache->lock);
-	bury(cache, &doomed);
-	return any;
-}
-
-/* Other threads can take the room that we make, so the tries are bounded. */
-static int register_with_room(struct rdmareg_cache *cache, struct entry *entry,
-			      struct request range)
-{
-	uint64_t count = 1;
-
-	for (int tries = 1;; tries++) {
-		uint64_t burials = peek(cache->burials);
-		int ret = key_create(cache, entry, range.start,
-				     range.end - range.start, range.access);
-		bool freed;
-
-		if (!is_shortage(ret) || tries == SHORTAGE_TRIES)
-			return ret;
-
-		cache_reap_and_wait(cache);
-		freed = peek(cache->burials) != burials;
-		/* Stale entries may have been enough, but do not count on that. */
-		if (freed && tries == 1)
-			continue;
-		if (evict(cache, count))
-			count *= 2;
-		else if (!freed && peek(cache->burials) == burials)
-			return ret;
-	}
+	job->entry->uninherited = job->watched && !job->exact &&
+				  !(access & RDMAREG_ACCESS_ON_DEMAND) &&
+				  watch_record(&cache->watches,
+					       slot_of(cache, job->entry),
+					       write);
 }
 
 static int watch_and_register(struct rdmareg_cache *cache, struct job *job)
@@ -83,10 +51,15 @@ static int watch_and_register(struct rdmareg_cache *cache, struct job *job)
 					 range.start, range.end, &generation);
 		poke(entry->generation, generation);
 		poke(entry->access, range.access);
-		ret = register_with_room(cache, entry, range);
-		if (ret || !job->watched || tries == TRIES ||
-		    entry_is_fresh(cache, slot_of(cache, entry)))
+		ret = key_create(cache, entry, range.start,
+				 range.end - range.start, range.access);
+		if (ret)
 			return ret;
+		events_track_key(cache, entry);
+		record(cache, job);
+		if (!job->watched || tries == TRIES ||
+		    entry_is_fresh(cache, entry))
+			return 0;
 		ret = key_destroy(cache, entry);
 		if (ret) {
 			pthread_mutex_lock(&cache->lock);
@@ -98,16 +71,35 @@ static int watch_and_register(struct rdmareg_cache *cache, struct job *job)
 	}
 }
 
-static bool make_room(struct rdmareg_cache *cache, uint64_t bytes,
+static bool make_room(struct rdmareg_cache *cache, struct job *job,
 		      struct burial *doomed)
 {
+	uint64_t bytes = entry_bytes(cache, job->entry);
+
 	if (bytes > cache->max_bytes)
 		return false;
-	while (cache->stats.entries >= cache->max_entries ||
-	       cache->cached_bytes > cache->max_bytes - bytes)
-		if (!evict_one(cache, doomed))
+	if (!job->exact && !job->buffer) {
+		if (entry_locked_bytes(cache, job->entry) > idle_budget(cache))
 			return false;
+		overlap_retire(cache, job->range, doomed);
+	}
+	while (cache->stats.entries >= cache->max_entries ||
+	       cache->cached_bytes > cache->max_bytes - bytes) {
+		if (!peek(cache->heap_size))
+			return false;
+		evict_oldest(cache, doomed);
+	}
 	return true;
+}
+
+/*
+ * A user's processes cannot evict each other's entries. So past half of the
+ * user's limit, a region is kept only in place of two of this process's own.
+ */
+static bool user_has_room(struct rdmareg_cache *cache, const struct job *job)
+{
+	return job->exact || job->buffer || !cache->shares_kmem ||
+	       !events_user_is_crowded(cache) || process_evict_regions(2);
 }
 
 /* Gives the entry its one lease, and if it can, lets later gets find it. */
@@ -118,31 +110,32 @@ static void publish(struct rdmareg_cache *cache, struct job *job)
 	struct buffer *buffer = job->buffer;
 	uint64_t state = peek(entry->state) + 1;
 	struct burial doomed = {};
+	bool room = job->watched && user_has_room(cache, job);
 	bool live;
 
-	poke(entry->start, job->range.start);
-	poke(entry->end, job->range.end);
+	poke(entry->node.start, job->range.start);
+	poke(entry->node.end, job->range.end);
 	poke(entry->used, peek(cache->clock));
+	poke(entry->preregistered, buffer != NULL);
 	entry->buffer = buffer;
+	entry->heap_pos = 0;
 
 	pthread_mutex_lock(&cache->lock);
 	cache->stats.pinned_bytes += bytes;
 	entry->epoch = cache->epoch;
-	entry->has_key = true;
+	tree_insert(&cache->keys, &entry->node);
 	/*
 	 * Under the lock, so that the reaper cannot pass over a later event. An
 	 * invalidation that came meanwhile may have been meant for this key.
 	 */
 	live = job->watched && job->epoch == cache->epoch &&
-	       entry_is_fresh(cache, slot_of(cache, entry));
-	job->no_room = !job->watched ||
-		       (live && !make_room(cache, bytes, &doomed));
+	       entry_is_fresh(cache, entry);
+	job->no_room = !room || (live && !make_room(cache, job, &doomed));
 	live = live && !job->no_room;
 	if (live) {
 		state |= STATE_LIVE;
 		cache->stats.entries++;
 		cache->cached_bytes += bytes;
-		tree_insert(cache, slot_of(cache, entry));
 	} else {
 		cache->stats.uncached++;
 		cache->loose += !in_array(cache, entry);
@@ -153,16 +146,19 @@ static void publish(struct rdmareg_cache *cache, struct job *job)
 	else if (!buffer)
 		lru_add(cache, slot_of(cache, entry));
 	if (!live)
-		buffer_rest(cache, buffer);
+		buffer_rest(buffer);
 	atomic_store_explicit(&entry->state, state, memory_order_release);
 	pthread_mutex_unlock(&cache->lock);
 
 	bury(cache, &doomed);
+	if (live && !job->exact && !buffer)
+		process_trim(cache);
 }
 
 /* Slots run out only if very many retired entries are still leased. */
 static int run(struct rdmareg_cache *cache, struct job *job, slot_t slot)
 {
+	bool prepared;
 	int ret;
 
 	job->entry = slot ? &cache->entries[slot] :
@@ -172,7 +168,10 @@ static int run(struct rdmareg_cache *cache, struct job *job, slot_t slot)
 		rr_cannot("lease a key");
 		return -ENOMEM;
 	}
+	prepared = key_prepare(cache, job->range);
 	ret = watch_and_register(cache, job);
+	if (prepared)
+		key_unprepare(job->range);
 	if (ret && !slot)
 		free(job->entry);
 	return ret;
@@ -190,19 +189,20 @@ static void give_up(struct rdmareg_cache *cache, slot_t slot)
 
 static void give_up_buffer(struct rdmareg_cache *cache, struct buffer *buffer)
 {
-	struct buffer_list done = LIST_HEAD_INITIALIZER(done);
+	struct buffer_list done = SLIST_HEAD_INITIALIZER(done);
 
 	pthread_mutex_lock(&cache->lock);
-	buffer_rest(cache, buffer);
+	buffer_rest(buffer);
 	buffer_put(buffer, &done);
 	pthread_mutex_unlock(&cache->lock);
-	buffers_release(&done);
+	buffers_release(cache, &done);
 }
 
 static struct job job_for_buffer(struct buffer *buffer)
 {
 	return (struct job){
-		.range = { buffer->start, buffer->end, buffer->access },
+		.range = { peek(buffer->node.start), peek(buffer->node.end),
+			   buffer->access },
 		.buffer = buffer,
 	};
 }
@@ -250,7 +250,8 @@ struct entry *cache_miss(struct rdmareg_cache *cache, uintptr_t start,
 	bool valid = request.end > start;
 	struct buffer *buffer;
 	uint32_t epoch;
-	struct job job;
+	struct job plain = job_for_get(cache, request), job;
+	struct request wide = plain.range;
 	slot_t slot;
 	int ret = -1;
 
@@ -260,6 +261,8 @@ struct entry *cache_miss(struct rdmareg_cache *cache, uintptr_t start,
 	epoch = cache->epoch;
 	buffer = valid ? buffer_wake(cache, request) : NULL;
 	slot = valid ? slot_take(cache) : 0;
+	if (slot && !plain.exact)
+		wide = overlap_widen(cache, plain.range);
 	pthread_mutex_unlock(&cache->lock);
 
 	if (buffer) {
@@ -268,9 +271,14 @@ struct entry *cache_miss(struct rdmareg_cache *cache, uintptr_t start,
 		if (ret)
 			give_up_buffer(cache, buffer);
 	}
-	/* Part of a preregistered buffer may be gone, and yet this get be good. */
+	if (ret &&
+	    wide.end - wide.start > plain.range.end - plain.range.start) {
+		job = (struct job){ .range = wide };
+		ret = run(cache, &job, slot);
+	}
+	/* Part of a wider range may be gone, and yet this get be good. */
 	if (ret) {
-		job = job_for_get(cache, request);
+		job = plain;
 		ret = run(cache, &job, slot);
 	}
 	if (ret) {
@@ -283,13 +291,13 @@ struct entry *cache_miss(struct rdmareg_cache *cache, uintptr_t start,
 	return job.entry;
 }
 
-static int check_buffer(struct rdmareg_cache *cache,
-			const struct buffer *buffer)
+static int check_buffer(struct rdmareg_cache *cache, struct buffer *buffer)
 {
 	if (buffer->access & RDMAREG_ACCESS_ZERO_BASED)
 		return rr_fail_because(RDMAREG_CAUSE_ZERO_BASED,
 				       "a zero-based key cannot be shared");
-	if (page_bytes(cache, buffer->start, buffer->end) > cache->max_bytes)
+	if (page_bytes(cache, peek(buffer->node.start),
+		       peek(buffer->node.end)) > cache->max_bytes)
 		return rr_fail(RDMAREG_CAUSE_CACHE_FULL, 0, cache->max_bytes);
 	return 0;
 }
@@ -300,14 +308,14 @@ static int add_buffer(struct rdmareg_cache *cache, struct buffer *buffer,
 {
 	struct job job = job_for_buffer(buffer);
 	struct rdmareg_lease lease = { .private_cache = cache };
-	struct buffer_list done = LIST_HEAD_INITIALIZER(done);
+	struct buffer_list done = SLIST_HEAD_INITIALIZER(done);
 	uint64_t limit;
 	slot_t slot;
 	int ret;
 
 	cache_reap_and_wait(cache);
 	pthread_mutex_lock(&cache->lock);
-	LIST_INSERT_HEAD(&cache->buffers, buffer, link);
+	tree_insert(&cache->buffers, &buffer->node);
 	buffer->refs = 3; /* its own, its entry's and this call's */
 	job.epoch = cache->epoch;
 	slot = slot_take(cache);
@@ -330,11 +338,11 @@ static int add_buffer(struct rdmareg_cache *cache, struct buffer *buffer,
 	buffer->refs -= ret != 0;
 	if (!ret && !job.no_room)
 		buffer->release = release;
-	else if (!buffer->ended)
-		buffer_end(cache, buffer, &done);
+	else
+		buffer_cancel(buffer, &done);
 	buffer_put(buffer, &done);
 	pthread_mutex_unlock(&cache->lock);
-	buffers_release(&done);
+	buffers_release(cache, &done);
 
 	if (!job.no_room)
 		return ret;
@@ -347,8 +355,8 @@ int rdmareg_cache_preregister(struct rdmareg_cache *cache, void *addr,
 			      void (*release)(void *context), void *context)
 {
 	struct buffer wanted = {
-		.start = (uintptr_t)addr,
-		.end = (uintptr_t)addr + length,
+		.node.start = (uintptr_t)addr,
+		.node.end = (uintptr_t)addr + length,
 		.access = access,
 		.context = context,
 	};
@@ -356,8 +364,8 @@ int rdmareg_cache_preregister(struct rdmareg_cache *cache, void *addr,
 
 	if (cache_check(cache))
 		goto fail;
-	if (wanted.end <= wanted.start)
-		return refuse_range(cache, wanted.start, length, access);
+	if (wanted.node.end <= wanted.node.start)
+		return refuse_range(cache, (uintptr_t)addr, length, access);
 	if (check_buffer(cache, &wanted))
 		goto fail;
 	buffer = malloc(sizeof(*buffer));

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Dropping entries that are stale. No get relies on the reaper: it is only what
- * unpins pages that the program has given up.
+ * Checking the entries whose watches have fired, and dropping the stale ones. No
+ * get relies on the reaper: it is only what unpins pages that the program has
+ * given up.
  */
 #include <poll.h>
 #include <signal.h>
@@ -18,13 +19,11 @@ static int retire_stale(struct rdmareg_cache *cache, const slot_t *slots,
 	int stale = 0;
 
 	for (int i = 0; i < count; i++) {
-		if (!(peek(cache->entries[slots[i]].state) & STATE_LIVE) ||
-		    entry_is_fresh(cache, slots[i]))
-			continue;
-		entry_retire(cache, slots[i], doomed);
-		stale++;
+		struct entry *entry = &cache->entries[slots[i]];
+
+		if (entry_is_live(entry) && !entry_is_fresh(cache, entry))
+			stale += !entry_check(cache, entry, doomed);
 	}
-	cache->stats.stale += stale;
 	return stale;
 }
 
@@ -38,7 +37,7 @@ static int cache_reap(struct rdmareg_cache *cache)
 	struct burial doomed = {};
 	slot_t slots[BATCH];
 	int count, total = 0;
-	uint64_t events;
+	uint64_t events, taken = 0;
 
 	/* So that nobody goes on while another holds slots that it just took. */
 	pthread_mutex_lock(&cache->reap_lock);
@@ -48,8 +47,10 @@ static int cache_reap(struct rdmareg_cache *cache)
 		pthread_mutex_lock(&cache->lock);
 		total += retire_stale(cache, slots, count, &doomed);
 		pthread_mutex_unlock(&cache->lock);
-	} while (count == BATCH);
-	if (count >= 0)
+		/* Watches that are armed again can keep firing. */
+		taken += BATCH;
+	} while (count == BATCH && taken <= cache->slots);
+	if (count >= 0 && count < BATCH)
 		cache->events_seen = events;
 	pthread_mutex_unlock(&cache->reap_lock);
 
@@ -70,9 +71,17 @@ void cache_reap_and_wait(struct rdmareg_cache *cache)
 	cache_await_burials(cache);
 }
 
+static int handle_events(struct rdmareg_cache *cache)
+{
+	if (!events_device_removed(cache))
+		return cache_reap(cache);
+	cache_drop_all(cache);
+	return rr_fail(RDMAREG_CAUSE_DEVICE_REMOVED, 0, 0);
+}
+
 int rdmareg_cache_reap(struct rdmareg_cache *cache)
 {
-	int ret = cache_check(cache) ?: cache_reap(cache);
+	int ret = cache_check(cache) ?: handle_events(cache);
 
 	if (ret < 0)
 		return rr_cannot("reap a cache");
@@ -85,11 +94,11 @@ static void *reaper(void *arg)
 	struct rdmareg_cache *cache = arg;
 	struct pollfd fds[] = {
 		{ .fd = cache->stop_fd, .events = POLLIN },
-		{ .fd = cache->watches.fd, .events = POLLIN },
+		{ .fd = cache->epoll_fd, .events = POLLIN },
 	};
 
-	/* Only a descriptor that was closed behind our back can fail. */
-	while (!fds[0].revents && cache_reap(cache) >= 0)
+	/* It fails after a removal, or if a descriptor was closed behind our back. */
+	while (!fds[0].revents && handle_events(cache) >= 0)
 		poll(fds, 2, -1);
 	return NULL;
 }

@@ -1,149 +1,114 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The live entries, as an interval tree. It is a treap, ordered by start, whose
- * priorities are a hash of the slot; its expected depth is logarithmic.
+ * The interval tree is a treap, ordered by start, whose priorities are a hash of
+ * the node's address. Its expected depth is logarithmic.
  */
-#include "cache.h"
+#include <stddef.h>
+
+#include "tree.h"
 
 /* NOLINTBEGIN(misc-no-recursion): the depth is that of the tree. */
 
-#define NODE(slot) (&cache->entries[slot])
-
-static uint32_t priority(slot_t slot)
+static uint32_t priority(const struct node *node)
 {
-	uint32_t x = slot * 0x9e3779b1;
+	uint32_t x = (uint32_t)((uintptr_t)node >> 4) * 0x9e3779b1;
 
 	x = (x ^ x >> 15) * 0x85ebca6b;
 	return x ^ x >> 13;
 }
 
-static bool precedes(struct rdmareg_cache *cache, slot_t a, slot_t b)
+static bool precedes(struct node *a, struct node *b)
 {
-	uintptr_t x = peek(NODE(a)->start), y = peek(NODE(b)->start);
+	uintptr_t x = peek(a->start), y = peek(b->start);
 
-	return x != y ? x < y : a < b;
+	return x != y ? x < y : (uintptr_t)a < (uintptr_t)b;
 }
 
-/* Entry 0 is all zero, so an empty subtree ends at 0. */
-static slot_t refresh(struct rdmareg_cache *cache, slot_t slot)
+static struct node *refresh(struct node *node)
 {
-	struct entry *node = NODE(slot);
 	uintptr_t end = peek(node->end);
 
-	if (end < NODE(node->left)->subtree_end)
-		end = NODE(node->left)->subtree_end;
-	if (end < NODE(node->right)->subtree_end)
-		end = NODE(node->right)->subtree_end;
+	if (node->left && end < node->left->subtree_end)
+		end = node->left->subtree_end;
+	if (node->right && end < node->right->subtree_end)
+		end = node->right->subtree_end;
 	node->subtree_end = end;
-	return slot;
+	return node;
 }
 
 /* Parts a subtree into what comes before @pivot, and the rest. */
-static void split(struct rdmareg_cache *cache, slot_t root, slot_t pivot,
-		  slot_t *before, slot_t *after)
+static void split(struct node *root, struct node *pivot, struct node **before,
+		  struct node **after)
 {
 	if (!root) {
-		*before = 0;
-		*after = 0;
-	} else if (precedes(cache, root, pivot)) {
-		split(cache, NODE(root)->right, pivot, &NODE(root)->right,
-		      after);
-		*before = refresh(cache, root);
+		*before = NULL;
+		*after = NULL;
+	} else if (precedes(root, pivot)) {
+		split(root->right, pivot, &root->right, after);
+		*before = refresh(root);
 	} else {
-		split(cache, NODE(root)->left, pivot, before,
-		      &NODE(root)->left);
-		*after = refresh(cache, root);
+		split(root->left, pivot, before, &root->left);
+		*after = refresh(root);
 	}
 }
 
-static slot_t join(struct rdmareg_cache *cache, slot_t before, slot_t after)
+static struct node *join(struct node *before, struct node *after)
 {
 	if (!before || !after)
-		return before | after;
+		return before ?: after;
 	if (priority(before) > priority(after)) {
-		NODE(before)->right = join(cache, NODE(before)->right, after);
-		return refresh(cache, before);
+		before->right = join(before->right, after);
+		return refresh(before);
 	}
-	NODE(after)->left = join(cache, before, NODE(after)->left);
-	return refresh(cache, after);
+	after->left = join(before, after->left);
+	return refresh(after);
 }
 
-static slot_t *towards(struct rdmareg_cache *cache, slot_t root, slot_t slot)
+static struct node **towards(struct node *root, struct node *node)
 {
-	return precedes(cache, slot, root) ? &NODE(root)->left :
-					     &NODE(root)->right;
+	return precedes(node, root) ? &root->left : &root->right;
 }
 
-void tree_insert(struct rdmareg_cache *cache, slot_t slot)
+void tree_insert(struct node **root, struct node *node)
 {
-	uintptr_t end = peek(NODE(slot)->end);
-	uint32_t rank = priority(slot);
-	slot_t *link = &cache->root;
+	uintptr_t end = peek(node->end);
+	uint32_t rank = priority(node);
+	struct node **link = root;
 
-	for (; *link && priority(*link) > rank;
-	     link = towards(cache, *link, slot))
-		if (NODE(*link)->subtree_end < end)
-			NODE(*link)->subtree_end = end;
-	split(cache, *link, slot, &NODE(slot)->left, &NODE(slot)->right);
-	*link = refresh(cache, slot);
+	for (; *link && priority(*link) > rank; link = towards(*link, node))
+		if ((*link)->subtree_end < end)
+			(*link)->subtree_end = end;
+	split(*link, node, &node->left, &node->right);
+	*link = refresh(node);
 }
 
-static slot_t without(struct rdmareg_cache *cache, slot_t root, slot_t slot)
+void tree_remove(struct node **root, struct node *node)
 {
-	slot_t *link;
-
-	if (root == slot)
-		return join(cache, NODE(slot)->left, NODE(slot)->right);
-	link = towards(cache, root, slot);
-	*link = without(cache, *link, slot);
-	return refresh(cache, root);
-}
-
-void tree_remove(struct rdmareg_cache *cache, slot_t slot)
-{
-	cache->root = without(cache, cache->root, slot);
-}
-
-static slot_t lease_in(struct rdmareg_cache *cache, slot_t root,
-		       const struct request *request)
-{
-	while (NODE(root)->subtree_end >= request->end) {
-		struct entry *node = NODE(root);
-
-		if (peek(node->start) <= request->start) {
-			slot_t found;
-
-			if (entry_lease(cache, root, *request))
-				return root;
-			found = lease_in(cache, node->right, request);
-			if (found)
-				return found;
-		}
-		root = node->left;
+	if (*root == node) {
+		*root = join(node->left, node->right);
+		return;
 	}
-	return 0;
+	tree_remove(towards(*root, node), node);
+	if ((*root)->subtree_end == peek(node->end))
+		refresh(*root);
 }
 
-/* Leases any entry that can serve the request. */
-slot_t tree_lease(struct rdmareg_cache *cache, struct request request)
+struct node *tree_search(struct node *root, uintptr_t last_start,
+			 uintptr_t first_end, tree_visitor *visit, void *arg)
 {
-	return lease_in(cache, cache->root, &request);
-}
+	for (; root && root->subtree_end >= first_end; root = root->left) {
+		struct node *found;
 
-/* Finds any entry that shares a byte with the range. */
-slot_t tree_overlap(struct rdmareg_cache *cache, uintptr_t start, uintptr_t end)
-{
-	slot_t root = cache->root;
-
-	while (root) {
-		struct entry *node = NODE(root);
-
-		if (peek(node->start) < end && peek(node->end) > start)
-			break;
-		root = NODE(node->left)->subtree_end > start ? node->left :
-							       node->right;
+		if (peek(root->start) > last_start)
+			continue;
+		if (peek(root->end) >= first_end && visit(root, arg))
+			return root;
+		found = tree_search(root->right, last_start, first_end, visit,
+				    arg);
+		if (found)
+			return found;
 	}
-	return root;
+	return NULL;
 }
 
 /* NOLINTEND(misc-no-recursion) */

@@ -5,9 +5,10 @@
 
 #include "cache.h"
 
-int watches_open(struct watches *watches, uint32_t slots)
+int watches_open(struct watches *watches, uint32_t slots, uint32_t flags)
 {
-	struct rdmareg_ioc_watch_table cmd = { .slots = slots };
+	struct rdmareg_ioc_watch_table cmd = { .hdr.flags = flags,
+					       .slots = slots };
 	void *table;
 	int ret;
 
@@ -45,6 +46,41 @@ bool watch_set(const struct watches *watches, slot_t slot, uintptr_t start,
 	if (generation)
 		*generation = cmd.out_generation;
 	return true;
+}
+
+/* Without a record, the entry is simply dropped when its watch fires. */
+bool watch_record(const struct watches *watches, slot_t slot, bool write)
+{
+	struct rdmareg_ioc_watch_frames cmd = {
+		.hdr.flags = write ? RDMAREG_WATCH_RECORD_WRITE : 0,
+		.slot = slot,
+	};
+	struct rdmareg_error ignored;
+
+	return rr_try(watches->fd, RDMAREG_IOC_WATCH_RECORD, &cmd.hdr,
+		      sizeof(cmd), &ignored) ||
+	       (cmd.out_flags & RDMAREG_WATCH_DONTFORK);
+}
+
+uint64_t watch_check(const struct watches *watches, slot_t slot)
+{
+	struct rdmareg_ioc_watch_frames cmd = { .slot = slot };
+	struct rdmareg_error ignored;
+
+	if (rr_try(watches->fd, RDMAREG_IOC_WATCH_CHECK, &cmd.hdr, sizeof(cmd),
+		   &ignored))
+		return 0;
+	return cmd.out_generation;
+}
+
+void watches_memlock(const struct watches *watches, uint64_t *limit,
+		     uint64_t *pinned)
+{
+	/* Setting a watch updates them, and slot 0 belongs to no entry. */
+	watch_set(watches, 0, 0, 1, NULL);
+	watch_set(watches, 0, 0, 0, NULL);
+	*limit = __atomic_load_n(&watches->table->memlock, __ATOMIC_RELAXED);
+	*pinned = __atomic_load_n(&watches->table->pinned, __ATOMIC_RELAXED);
 }
 
 int watches_take_fired(const struct watches *watches, slot_t *slots,

@@ -216,6 +216,17 @@ static void show_listener(struct report *r,
 	report_end_record(r);
 }
 
+static void show_cache(struct report *r, const struct rdmareg_watch_info *info)
+{
+	report_begin_record(r, "cache");
+	report_string(r, "owner", info->owner);
+	report_number(r, "pid", info->pid);
+	report_number(r, "uid", info->uid);
+	report_number(r, "keys", info->watches);
+	report_number(r, "bytes", info->bytes);
+	report_end_record(r);
+}
+
 void ls_show(const struct listing *listing, bool json)
 {
 	const struct rdmareg_entry *end = listing->entries +
@@ -235,6 +246,10 @@ void ls_show(const struct listing *listing, bool json)
 	report_begin_list(&report, "listeners");
 	for (int i = 0; i < listing->nr_listeners; i++)
 		show_listener(&report, &listing->listeners[i]);
+	report_end_list(&report);
+	report_begin_list(&report, "caches");
+	for (int i = 0; i < listing->nr_caches; i++)
+		show_cache(&report, &listing->caches[i]);
 	report_end_list(&report);
 	report_end(&report);
 }

@@ -21,30 +21,60 @@ static volatile sig_atomic_t stopping;
 
 static void drop(struct listing *listing)
 {
+	free(listing->caches);
 	free(listing->listeners);
 	free(listing->entries);
 	free(listing->devices);
 }
 
-static bool take(struct listing *listing)
+static bool take_objects(struct listing *listing)
 {
-	*listing = (struct listing){};
-	listing->nr_devices = rdmareg_list_devices(&listing->devices,
-						   sizeof(*listing->devices));
-	if (listing->nr_devices < 0)
-		return false;
 	listing->nr_entries = rdmareg_list_objects(&listing->entries,
 						   sizeof(*listing->entries));
 	if (listing->nr_entries < 0)
-		goto err_drop;
+		return false;
 	listing->nr_listeners =
 		rdmareg_list_listeners(&listing->listeners,
 				       sizeof(*listing->listeners));
-	if (listing->nr_listeners < 0)
-		goto err_drop;
-	return true;
+	return listing->nr_listeners >= 0;
+}
 
-err_drop:
+/* A caller who cannot open the watch node has no cache. A domain's is its regions. */
+static bool take_caches(struct listing *listing)
+{
+	int count = rdmareg_list_watch_tables(&listing->caches,
+					      sizeof(*listing->caches));
+
+	for (int i = 0; i < count; i++)
+		if (listing->caches[i].flags & RDMAREG_WATCH_TABLE_VERBS)
+			listing->caches[listing->nr_caches++] =
+				listing->caches[i];
+	return count >= 0 || rdmareg_last_cause() == RDMAREG_CAUSE_NO_MODULE ||
+	       rdmareg_last_cause() == RDMAREG_CAUSE_NO_PERMISSION;
+}
+
+/*
+ * Without /dev/rdmareg, it succeeds if there is a cache to show or @caches_suffice.
+ * listing->devices is then NULL, and rdmareg_last_error() says why.
+ */
+static bool take(struct listing *listing, bool caches_suffice)
+{
+	int count;
+
+	*listing = (struct listing){};
+	if (!take_caches(listing))
+		return false;
+	count = rdmareg_list_devices(&listing->devices,
+				     sizeof(*listing->devices));
+	if (count >= 0) {
+		listing->nr_devices = count;
+		if (take_objects(listing))
+			return true;
+	} else if ((caches_suffice || listing->nr_caches) &&
+		   (rdmareg_last_cause() == RDMAREG_CAUSE_NO_MODULE ||
+		    rdmareg_last_cause() == RDMAREG_CAUSE_NO_PERMISSION)) {
+		return true;
+	}
 	drop(listing);
 	return false;
 }
@@ -62,6 +92,12 @@ static bool same_entry(const struct rdmareg_entry *before,
 
 static bool same(const struct listing *before, const struct listing *now)
 {
+	if (before->nr_caches != now->nr_caches ||
+	    (now->nr_caches && memcmp(before->caches, now->caches,
+				      now->nr_caches * sizeof(*now->caches))))
+		return false;
+	if (!now->devices)
+		return !before->devices;
 	if (!before->devices || before->nr_devices != now->nr_devices ||
 	    before->nr_entries != now->nr_entries ||
 	    before->nr_listeners != now->nr_listeners)
@@ -117,7 +153,7 @@ static int watch(bool json, int interval_ms)
 
 	catch_signals(&caught);
 	do {
-		if (!take(&now)) {
+		if (!take(&now, before.caches && !before.devices)) {
 			status = complain(rdmareg_last_error());
 			break;
 		}
@@ -141,11 +177,13 @@ static int list_once(bool json)
 {
 	struct listing listing;
 
-	if (!take(&listing))
+	if (!take(&listing, false))
 		return complain(rdmareg_last_error());
 	ls_show(&listing, json);
 	/* An empty listing is a true answer, so this is advice and no failure. */
-	if (!listing.nr_devices)
+	if (!listing.devices)
+		complain(rdmareg_last_error());
+	else if (!listing.nr_devices)
 		complain(no_device_advice());
 	drop(&listing);
 	return EXIT_SUCCESS;
@@ -187,6 +225,7 @@ const struct command ls_command = {
 	.help = "List the RDMA devices, then your domains with their regions, addresses,\n"
 		"conns and dgrams, and your listeners. Root also sees other users' and\n"
 		"drivers', without keys, and the drivers' pools, spans and attach points.\n"
+		"Last come the registration caches of libibverbs programs.\n"
 		"\nOptions:\n"
 		"  --json        print one JSON object, on one line\n"
 		"  --watch       print the listing again whenever it changes\n"

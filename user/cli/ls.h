@@ -10,6 +10,8 @@ struct listing {
 	struct rdmareg_device_info *devices;
 	struct rdmareg_entry *entries;
 	struct rdmareg_listener_info *listeners;
+	struct rdmareg_watch_info *caches; /* those over libibverbs */
+	int nr_caches;
 	int nr_devices;
 	int nr_entries;
 	int nr_listeners;

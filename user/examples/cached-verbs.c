@@ -12,7 +12,8 @@
 #include <infiniband/verbs.h>
 #include <rdmareg-cache.h>
 
-#define SIZE 4096
+#define PAGE 4096
+#define SIZE 64
 #define WRITABLE (IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE)
 #define NEED(call) ((call) ? (void)0 : err(1, "%s", #call))
 
@@ -20,7 +21,7 @@ static struct rdmareg_cache *cache;
 
 static void put_bytes(struct ibv_qp *qp, void *buf, const struct ibv_mr *to)
 {
-	struct ibv_sge sge = { (uintptr_t)buf, SIZE, 0 };
+	struct ibv_sge sge;
 	struct ibv_send_wr *bad, wr = {
 		.sg_list = &sge,
 		.num_sge = 1,
@@ -36,7 +37,13 @@ static void put_bytes(struct ibv_qp *qp, void *buf, const struct ibv_mr *to)
 	if (rdmareg_cache_get(cache, buf, SIZE, 0, &lease))
 		errx(1, "%s", rdmareg_last_error());
 
-	sge.lkey = lease.mr->lkey;
+	/*
+	 * The MR is shared, and may start before buf and end after it. Its address
+	 * and length would send a neighbour's bytes, and no error would show.
+	 */
+	sge.addr = lease.iova; /* Was: (uintptr_t)mr->addr */
+	sge.length = SIZE; /* Was: mr->length */
+	sge.lkey = lease.lkey; /* Was: mr->lkey */
 	NEED(!ibv_post_send(qp, &wr, &bad));
 	do {
 		polled = ibv_poll_cq(qp->send_cq, 1, &wc);
@@ -91,21 +98,23 @@ static struct ibv_qp *looped_qp(struct ibv_pd *pd, uint8_t gid_index)
 	return qp;
 }
 
+/* Two buffers share the page, and the second gets the text. */
 static char *map_page(void *at, const char *text)
 {
-	char *page = mmap(at, SIZE, PROT_READ | PROT_WRITE,
+	char *page = mmap(at, PAGE, PROT_READ | PROT_WRITE,
 			  MAP_PRIVATE | MAP_ANONYMOUS | (at ? MAP_FIXED : 0),
 			  -1, 0);
 
 	NEED(page != MAP_FAILED);
-	snprintf(page, SIZE, "%s", text);
+	snprintf(page, SIZE, "a neighbour");
+	snprintf(page + SIZE, SIZE, "%s", text);
 	return page;
 }
 
 int main(int argc, char **argv)
 {
 	struct ibv_device **devices = ibv_get_device_list(NULL);
-	char *inbox = map_page(NULL, ""), *buf = map_page(NULL, "old pages");
+	char *inbox = map_page(NULL, ""), *page = map_page(NULL, "old pages");
 	struct rdmareg_cache_stats stats;
 	struct ibv_context *context;
 	struct ibv_pd *pd;
@@ -128,12 +137,12 @@ int main(int argc, char **argv)
 
 	for (int round = 0; round < 2; round++) {
 		for (int i = 0; i < 100; i++)
-			put_bytes(qp, buf, to);
+			put_bytes(qp, page + SIZE, to);
 		rdmareg_cache_query(cache, &stats, sizeof(stats));
 		printf("received '%s': hits %ju, misses %ju\n", inbox,
 		       (uintmax_t)stats.hits, (uintmax_t)stats.misses);
 		/* The same address, other pages, and no word to the cache. */
-		map_page(buf, "new pages");
+		map_page(page, "new pages");
 	}
 	return rdmareg_cache_destroy(cache) != 0;
 }

@@ -13,7 +13,8 @@ extern "C" {
  *
  * The kernel tells the cache when the pages behind an address change, so a get
  * always gives a key for the pages that are mapped now. Link with
- * ``-lrdmareg-cache -lrdmareg``.
+ * ``-lrdmareg-cache -lrdmareg``. It needs /dev/rdmareg-watch, and over a
+ * libibverbs PD nothing else of ours.
  *
  * The conventions are those of librdmareg, and so are rdmareg_last_cause() and
  * rdmareg_last_error(), except that a get which succeeds only after making room
@@ -44,8 +45,11 @@ enum rdmareg_cache_flags {
  * struct rdmareg_cache_attr - a cache's options and limits
  * @size: the size of this struct
  * @flags: &enum rdmareg_cache_flags
- * @max_entries: default 16,384; at most 1,048,576
- * @max_bytes: of whole pages, counted for each entry. Default 1 GiB
+ * @max_entries: at most 1,048,576. The default is 16,384, and then a user's idle
+ *	regions together also stay within half of max_user_kmem
+ * @max_bytes: of whole pages, counted for each entry. The default is 1 GiB, and
+ *	then the process's idle entries together also stay within half of
+ *	RLIMIT_MEMLOCK
  *
  * The limits bound what is cached. A get that cannot be cached within them
  * still succeeds, with a key that dies at its put.
@@ -62,7 +66,9 @@ struct rdmareg_cache_attr {
  * @iova: the address by which the keys reach the byte that was asked for
  * @lkey: the local key
  * @rkey: the remote key; 0 without a remote right
- * @mr: in a cache of verbs MRs, the MR. It is shared, and may start earlier
+ * @mr: in a cache of verbs MRs, the MR. It is shared, and may cover more bytes and
+ *	have more rights. Use @iova, the get's length, @lkey and @rkey in place of its
+ *	``addr``, ``length``, ``lkey`` and ``rkey``
  * @region: in a cache of a domain, the region; likewise. The byte that was asked
  *	for is at offset ``iova - rdmareg_region_iova(region)``. Keep the lease
  *	until each operation on it is reaped: the cache may revoke it after that
@@ -82,9 +88,10 @@ struct rdmareg_lease {
 
 /**
  * struct rdmareg_cache_stats - a cache's counters
- * @hits: gets that found a key
+ * @hits: gets that found a key, also if its pages had to be checked first
  * @misses: gets that did not
- * @stale: entries that were dropped because their pages may have changed
+ * @stale: entries that were dropped because their pages had changed, or their key
+ *	had ended
  * @evicted: entries that were dropped to make room
  * @uncached: gets that succeeded with a key that could not be cached
  * @entries: the entries that a get can find now
@@ -109,10 +116,10 @@ struct rdmareg_cache_stats {
  * @domain: the domain, which the cache keeps alive
  * @attr: options, or NULL
  *
- * The cache does not see rdmareg_domain_revoke() or the device's removal: flush
- * it after either, or it goes on giving dead keys.
+ * Once a lease's region is revoked or is given a deadline, or the domain is
+ * revoked, later gets have a new key. After the device's removal they give ENODEV.
  *
- * Return: The cache, or NULL: ENOENT without the module, or EINVAL.
+ * Return: The cache, or NULL: ENOENT without the watch module, ENODEV or EINVAL.
  */
 struct rdmareg_cache *
 rdmareg_cache_create(struct rdmareg_domain *domain,
@@ -134,14 +141,17 @@ rdmareg_cache_create_verbs(struct ibv_pd *pd,
  * @cache: the cache
  * @addr: the first byte
  * @length: in bytes
- * @access: &enum rdmareg_access; the key has exactly these rights
+ * @access: &enum rdmareg_access; the key has exactly these rights, except that a
+ *	local get may be served by a preregistered key with more
  * @lease: filled in; it may be moved, but is put only once
  *
  * By default, a key with a remote right covers exactly these bytes, and dies
- * when its last lease is put. A hit makes no system call and no allocation.
+ * when its last lease is put. A hit makes no allocation, and no system call unless
+ * the pages must be checked after an event such as fork().
  *
  * Return: 0, or the error of rdmareg_region_create() or ibv_reg_mr(). If memory
- * or keys run out, idle entries are evicted before it fails.
+ * or keys run out, the idle entries of all this process's caches are evicted before
+ * it fails, unless RLIMIT_MEMLOCK would be too low even then.
  */
 int rdmareg_cache_get(struct rdmareg_cache *cache, void *addr, size_t length,
 		      unsigned int access, struct rdmareg_lease *lease);
@@ -161,13 +171,17 @@ int rdmareg_cache_put(struct rdmareg_cache *cache, struct rdmareg_lease *lease);
  * @cache: the cache
  * @addr: the first byte
  * @length: in bytes
- * @access: the rights of the gets that it will serve. With remote rights, those
- *	get a key for the whole buffer, as with %RDMAREG_CACHE_KEEP_REMOTE
+ * @access: the key's rights. It serves gets with the same rights, and local gets
+ *	with fewer
  * @release: optional. Called once when the preregistration has ended and all its
  *	keys are dead, in any thread and with no lock held; it may free the buffer.
  *	It is not called if this call fails, if a key could not be killed, or in a
  *	child of fork()
  * @context: the argument of @release
+ *
+ * A remote right opens the whole buffer. Each get with these rights gives the same
+ * rkey, which reaches every byte of the buffer and keeps working after the put,
+ * whatever the cache's flags. Preregister for peers only what all of them may have.
  *
  * It ends only when the range is invalidated, or the cache flushed or destroyed;
  * do that before you free the buffer. If its pages change, the next get inside
@@ -206,7 +220,8 @@ int rdmareg_cache_flush(struct rdmareg_cache *cache);
  * rdmareg_cache_reap() - drop the entries that are stale, and unpin their pages
  * @cache: the cache
  *
- * Return: How many there were, or a negative errno.
+ * Return: How many there were, or a negative errno. After the device's removal it
+ * drops every entry and gives -ENODEV.
  */
 int rdmareg_cache_reap(struct rdmareg_cache *cache);
 
@@ -214,8 +229,8 @@ int rdmareg_cache_reap(struct rdmareg_cache *cache);
  * rdmareg_cache_fd() - borrow a cache's descriptor, for poll() or epoll
  * @cache: the cache
  *
- * Return: A descriptor that is readable when rdmareg_cache_reap() may have work.
- * Do not close it.
+ * Return: A descriptor that is readable when rdmareg_cache_reap() may have work,
+ * and for good after the device's removal. Do not close it.
  */
 int rdmareg_cache_fd(const struct rdmareg_cache *cache);
 

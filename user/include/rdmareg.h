@@ -138,6 +138,18 @@ int rdmareg_list_listeners(struct rdmareg_listener_info **listeners,
 			   size_t size);
 
 /**
+ * rdmareg_list_watch_tables() - list the tables of watches, such as caches have
+ * @tables: gets an array, which the caller frees with free()
+ * @size: the size of one element
+ *
+ * It needs only the watch module. It shows this user's tables whose process is in
+ * the caller's PID namespace; with CAP_SYS_ADMIN, all tables.
+ *
+ * Return: How many, or a negative errno.
+ */
+int rdmareg_list_watch_tables(struct rdmareg_watch_info **tables, size_t size);
+
+/**
  * rdmareg_list_holders() - list what holds the regions of a domain
  * @domain: its number in rdmareg_list_objects(); one not shown there has none
  * @holders: gets an array, which the caller frees with free()

@@ -4,6 +4,7 @@
 #define RDMAREG_LIB_ABI_H
 
 #include <errno.h>
+#include <stdbool.h>
 #include <sys/ioctl.h>
 
 #include "error.h"
@@ -46,6 +47,25 @@ static inline int rr_try_destroy(int fd, uint32_t handle,
 	return details->cause == RDMAREG_CAUSE_OTHER_PROCESS ? 0 : ret;
 }
 
+/* A call that has met a limit, from one try to the next. It starts zeroed. */
+struct rr_shortage {
+	struct rdmareg_error details; /* of the last try */
+	uint64_t bytes; /* that it had yet to pin */
+	/* The room maker's own. */
+	unsigned int tries;
+	uint64_t evicted;
+	uint64_t burials;
+};
+
+/* Returns true if the call is worth another try. */
+typedef bool rr_room_maker(struct rr_shortage *shortage);
+
+RR_SHARED void rr_set_room_maker(rr_room_maker *maker);
+/* After rr_try() gave @ret: repeats the call for as long as eviction may help. */
+RR_SHARED int rr_retry_with_room(int fd, unsigned long request,
+				 struct rdmareg_ioc *hdr,
+				 struct rdmareg_error *details, int ret);
+
 /* The rest set the cause when they fail, and return a negative errno. */
 
 static inline int rr_ioctl(int fd, unsigned long request,
@@ -54,6 +74,8 @@ static inline int rr_ioctl(int fd, unsigned long request,
 	struct rdmareg_error details;
 	int ret = rr_try(fd, request, hdr, size, &details);
 
+	if (ret)
+		ret = rr_retry_with_room(fd, request, hdr, &details, ret);
 	hdr->error = 0;
 	return ret ? rr_fail_details(&details, -ret) : 0;
 }

@@ -65,7 +65,9 @@ err_free:
 
 static int open_and_fetch(struct listing *list)
 {
-	int ret, fd = rr_open();
+	int fd = list->request == RDMAREG_IOC_WATCH_LIST ? rr_open_watch() :
+							   rr_open();
+	int ret;
 
 	if (fd < 0)
 		return fd;
@@ -137,5 +139,17 @@ int rdmareg_list_holders(uint32_t domain, struct rdmareg_holder **holders,
 	if (ret < 0)
 		return rr_cannot("list the holders in domain %u", domain);
 	*holders = (void *)list.entries;
+	return ret;
+}
+
+int rdmareg_list_watch_tables(struct rdmareg_watch_info **tables, size_t size)
+{
+	struct listing list = { RDMAREG_IOC_WATCH_LIST, sizeof(**tables), size,
+				NULL, 0 };
+	int ret = tables ? open_and_fetch(&list) : rr_missing("tables");
+
+	if (ret < 0)
+		return rr_cannot("list the watch tables");
+	*tables = (void *)list.entries;
 	return ret;
 }

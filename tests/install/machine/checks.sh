@@ -21,19 +21,20 @@ the_changes_are_seen() {
 }
 
 only_our_module_is_installed_and_it_is_loaded() {
-	[[ $(find "$modules/updates" -name '*.ko*' -printf %f) =~ ^rdmareg\.ko(\.xz)?$ ]]
-	[[ -d /sys/module/rdmareg ]]
+	[[ $(find "$modules/updates" -name '*.ko*' -printf '%f\n' | sed 's/\.xz$//' |
+		LC_ALL=C sort | xargs) == 'rdmareg.ko rdmareg_watch.ko' ]]
+	[[ -d /sys/module/rdmareg && -d /sys/module/rdmareg_watch ]]
 }
 
 udev_loads_the_module_and_opens_the_node() {
-	rmmod rdmareg
+	rmmod rdmareg rdmareg_watch
 	(exec -a systemd-udevd ./udevadm --daemon)
 	./udevadm trigger --settle --action=add "/sys/class/infiniband/$RDMAREG_TEST_DEV"
 	./udevadm settle
-	chmod 600 /dev/rdmareg
-	./udevadm trigger --settle /sys/class/misc/rdmareg
+	chmod 600 /dev/rdmareg{,-watch}
+	./udevadm trigger --settle /sys/class/misc/rdmareg{,-watch}
 	./udevadm control --exit
-	[[ $(stat -c %a /dev/rdmareg) == 666 ]]
+	[[ $(stat -c %a /dev/rdmareg) == 666 && $(stat -c %a /dev/rdmareg-watch) == 666 ]]
 }
 
 doctor_passes_as_an_ordinary_user() {

@@ -17,6 +17,8 @@ enum change_flags {
 	/* The point is a pin that does not ask to write. */
 	READ_PIN = 1 << 1,
 	ONLY_OUTSIDE = 1 << 2,
+	/* For a moment, the pages cannot be registered. */
+	INTERRUPTS = 1 << 3,
 };
 
 /* Each leaves the site's SITE_LENGTH bytes mapped and writable. */

@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Letting the process's caches make room for a call that has met a limit. */
+#include <stdatomic.h>
+#include <unistd.h>
+
+#include "abi.h"
+
+static rr_room_maker *_Atomic room_maker;
+
+void rr_set_room_maker(rr_room_maker *maker)
+{
+	room_maker = maker;
+}
+
+static bool makes_key(unsigned long request)
+{
+	return request == RDMAREG_IOC_REGION_CREATE ||
+	       request == RDMAREG_IOC_REGION_CREATE_BATCH ||
+	       request == RDMAREG_IOC_WINDOW_CREATE ||
+	       request == RDMAREG_IOC_ATTACH;
+}
+
+/* Whether idle keys can be what the call is short of. */
+static bool eviction_helps(unsigned long request, uint32_t cause)
+{
+	switch (cause) {
+	case RDMAREG_CAUSE_MEMLOCK:
+	case RDMAREG_CAUSE_CGROUP_LIMIT:
+		return true;
+	case RDMAREG_CAUSE_USER_LIMIT:
+		/* The watch module has a limit of its own. */
+		return request != RDMAREG_IOC_WATCH_TABLE;
+	case RDMAREG_CAUSE_NO_MEMORY:
+	case RDMAREG_CAUSE_DEVICE_FULL:
+	case RDMAREG_CAUSE_HANDLE_LIMIT:
+		return makes_key(request);
+	default:
+		return false;
+	}
+}
+
+static uint64_t whole_pages(uint64_t addr, uint64_t length)
+{
+	uint64_t mask = sysconf(_SC_PAGESIZE) - 1;
+
+	return ((addr & mask) + length + mask) & ~mask;
+}
+
+/* What the call had yet to pin when it failed. */
+static uint64_t bytes_to_pin(unsigned long request, const void *cmd,
+			     uint32_t index)
+{
+	const struct rdmareg_ioc_region_create *region = cmd;
+	const struct rdmareg_ioc_attach *attach = cmd;
+	const struct rdmareg_ioc_batch *batch = cmd;
+	const struct rdmareg_ioc_region *items;
+	uint64_t bytes = 0;
+
+	if (request == RDMAREG_IOC_REGION_CREATE)
+		return whole_pages(region->addr, region->length);
+	if (request == RDMAREG_IOC_ATTACH)
+		return whole_pages(attach->addr, attach->length);
+	if (request != RDMAREG_IOC_REGION_CREATE_BATCH)
+		return 0;
+	items = (const void *)(uintptr_t)batch->elements.ptr;
+	for (; index < batch->elements.count; index++)
+		if (!(items[index].access & RDMAREG_ACCESS_ON_DEMAND))
+			bytes += whole_pages(items[index].addr,
+					     items[index].length);
+	return bytes;
+}
+
+int rr_retry_with_room(int fd, unsigned long request, struct rdmareg_ioc *hdr,
+		       struct rdmareg_error *details, int ret)
+{
+	rr_room_maker *maker = room_maker;
+	struct rr_shortage shortage = {};
+
+	while (ret && maker && eviction_helps(request, details->cause)) {
+		shortage.details = *details;
+		shortage.bytes = bytes_to_pin(request, hdr, details->index);
+		if (!maker(&shortage))
+			break;
+		ret = rr_try(fd, request, hdr, hdr->size, details);
+	}
+	return ret;
+}
