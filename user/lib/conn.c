@@ -196,8 +196,8 @@ int rdmareg_conn_send(struct rdmareg_conn *conn, const void *data,
 	return 0;
 }
 
-static int receive(struct rdmareg_conn *conn, void *buf, size_t size,
-		   struct rdmareg_sender *sender, int timeout_ms)
+static int take_message(struct rdmareg_conn *conn, void *buf, size_t size,
+			struct rdmareg_sender *sender, int timeout_ms)
 {
 	int ret = rr_endpoint_receive(ep_of(conn), buf, size, sender,
 				      timeout_ms);
@@ -211,7 +211,7 @@ static int receive(struct rdmareg_conn *conn, void *buf, size_t size,
 int rdmareg_conn_receive(struct rdmareg_conn *conn, void *buf, size_t size,
 			 int timeout_ms)
 {
-	return receive(conn, buf, size, NULL, timeout_ms);
+	return take_message(conn, buf, size, NULL, timeout_ms);
 }
 
 int rdmareg_conn_receive_immediate(struct rdmareg_conn *conn, void *buf,
@@ -220,7 +220,7 @@ int rdmareg_conn_receive_immediate(struct rdmareg_conn *conn, void *buf,
 				   int timeout_ms)
 {
 	struct rdmareg_sender sender = {};
-	int ret = receive(conn, buf, size, &sender, timeout_ms);
+	int ret = take_message(conn, buf, size, &sender, timeout_ms);
 
 	if (ret >= 0 && immediate)
 		*immediate = sender.immediate;
