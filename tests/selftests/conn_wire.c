@@ -218,8 +218,9 @@ TEST_F(wire, stalled_senders_retry_as_seldom_as_with_librdmacm)
 		ASSERT_TRUE(pair_reconnect(&pairs[i]) && stall(&pairs[i]));
 	}
 	/* With a timer of 655 ms, each tries at most once in this time. */
-	while (rnr_naks_in(500) > STALLED)
-		ASSERT_GT(--tries, 0);
+	while (tries && rnr_naks_in(500) > STALLED)
+		tries--;
+	EXPECT_GT(tries, 0);
 	for (int i = 0; i < STALLED; i++) {
 		EXPECT_TRUE(resumes(&pairs[i]));
 		pair_close(&pairs[i]);
