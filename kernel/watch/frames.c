@@ -22,7 +22,7 @@
 #include "frames.h"
 
 #define BATCH 64UL
-#define FIRST_EXTENTS 29UL
+#define FIRST_EXTENTS 509UL /* with the header, 4 KiB */
 #define EXTENT_BITS 12
 
 /* With FOLL_FORCE, older kernels also see a page that NUMA balancing has hidden. */
@@ -202,9 +202,30 @@ static long pin_and_compare(const struct vm_area_struct *vma,
 	return i == got ? got : -ESTALE;
 }
 
+/* For anonymous memory, whose upper page tables the mmap lock keeps in place. */
+static bool has_huge_page(struct mm_struct *mm, unsigned long addr)
+{
+	pgd_t *pgd = pgd_offset(mm, addr);
+	p4d_t *p4d;
+	pud_t *pud;
+	pmd_t pmd;
+
+	if (pgd_none(READ_ONCE(*pgd)))
+		return false;
+	p4d = p4d_offset(pgd, addr);
+	if (p4d_none(READ_ONCE(*p4d)))
+		return false;
+	pud = pud_offset(p4d, addr);
+	if (pud_none(READ_ONCE(*pud)))
+		return false;
+	pmd = READ_ONCE(*pmd_offset(pud, addr));
+	return !pmd_none(pmd) && (!pmd_present(pmd) || pmd_trans_huge(pmd));
+}
+
 /*
  * The page may be write-protected, or under migration. FOLL_DUMP refuses a hole
- * in anonymous memory, but not one in a private mapping of a file.
+ * in anonymous memory, but not one in a private mapping of a file. It also takes
+ * a huge page for a hole, while that is migrating or hidden by NUMA balancing.
  */
 static long fault_private(const struct vm_area_struct *vma,
 			  struct watch_cursor *cursor, unsigned int gup)
@@ -214,7 +235,9 @@ static long fault_private(const struct vm_area_struct *vma,
 
 	if (mapped < 0 || (!mapped && vma->vm_ops))
 		return -ESTALE;
-	return pin_and_compare(vma, cursor, 1, gup | FOLL_DUMP);
+	if (!vma->vm_ops && !has_huge_page(vma->vm_mm, cursor->addr))
+		gup |= FOLL_DUMP;
+	return pin_and_compare(vma, cursor, 1, gup);
 }
 
 /*

@@ -41,6 +41,7 @@ static void run_on(int cpu)
 
 TEST_F_TIMEOUT(cache, a_warm_cache_keeps_its_keys_through_scans, 200)
 {
+	/* Its middle is transparent huge pages, and its ends are small ones. */
 	uint8_t *buf = buffer_new(BUFFERS * 2 * PAGE, 1);
 	int fd = raw_open_watch(), last = sysconf(_SC_NPROCESSORS_ONLN) - 1;
 	struct rdmareg_cache_stats stats;

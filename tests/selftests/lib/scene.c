@@ -254,6 +254,9 @@ static void stage_watch_frames(struct scene *scene, struct call *call,
 {
 	void *page = stage_watch(scene, call);
 
+	/* A test that forks would otherwise fire the watch. */
+	if (madvise(page, PAGE, MADV_DONTFORK))
+		fatal("cannot keep a page from children");
 	call_must(scene->watch_fd, call);
 	call_init(call, RDMAREG_IOC_WATCH_RECORD, 0);
 	call->frames.slot = WATCH_SLOT;
