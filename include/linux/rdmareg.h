@@ -213,7 +213,8 @@ struct ib_pd *rdmareg_domain_pd(const struct rdmareg_domain *domain);
  * I/O has a live key, unless the driver has destroyed that QP. Objects that are
  * made during the call may survive it.
  *
- * Context: As rdmareg_region_revoke().
+ * Context: As rdmareg_region_revoke(). Like any other use of such a QP, the call must
+ * not overlap ib_destroy_qp() on it.
  * Return: 0, or the first error of the driver; it goes on to the other keys.
  */
 int rdmareg_domain_revoke(struct rdmareg_domain *domain,

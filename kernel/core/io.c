@@ -564,11 +564,15 @@ static noinline int rdmareg_io_release_other(struct rdmareg_io *io,
 		return -EBUSY;
 
 	io->state = RDMAREG_IO_IDLE;
-	/* A quarantined I/O has lost its slots already. */
-	if (state >= RDMAREG_IO_MAPPED && io->slots) {
-		rdmareg_io_give_chain(io);
-	} else if (state == RDMAREG_IO_LEASED) {
+	if (state == RDMAREG_IO_IDLE)
+		return 0;
+	if (state == RDMAREG_IO_LEASED) {
 		rdmareg_span_put_async(io->span);
+		rdmareg_pool_unhold(io->pool, 1);
+	} else if (io->slots) {
+		rdmareg_io_give_chain(io);
+	} else {
+		/* A quarantined I/O has lost its slots, and holds the pool instead. */
 		rdmareg_pool_unhold(io->pool, 1);
 	}
 	return 0;

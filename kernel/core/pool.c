@@ -183,6 +183,7 @@ static int rdmareg_io_quarantine(struct rdmareg_io *io)
 	}
 	llist_add_batch(&io->slots->node, &last->node, &pool->empty);
 	io->slots = NULL;
+	atomic_inc(&pool->holds);
 	trace_rdmareg_pool_quarantine(pool);
 	return -ECANCELED;
 }
@@ -205,8 +206,8 @@ static void rdmareg_pool_quarantine(struct work_struct *work)
 }
 
 /*
- * The driver owns the QP, and may have destroyed it by now. ib_core's index of QPs
- * tells us, and its reference keeps the QP from being destroyed meanwhile.
+ * The driver owns the QP, and may have destroyed it before this revocation began.
+ * ib_core's index of QPs tells us whether the QP is still there.
  */
 static int rdmareg_drain_if_alive(struct rdmareg_pool *pool, struct ib_qp *qp,
 				  u32 qp_num)
@@ -224,14 +225,18 @@ static int rdmareg_drain_if_alive(struct rdmareg_pool *pool, struct ib_qp *qp,
 	return ret;
 }
 
-/* A request that is still queued would use its MR after that is freed. */
-static int rdmareg_pool_drain(struct rdmareg_pool *pool)
+/*
+ * A software driver would run a request that is still queued after its MR is freed.
+ * Only an adapter that has failed cannot be drained, and its keys must die all the
+ * same, so the revocation goes on.
+ */
+static void rdmareg_pool_drain(struct rdmareg_pool *pool)
 {
 	unsigned int noio = memalloc_noio_save();
 	struct ib_qp *qp, *drained = NULL;
 	struct rdmareg_slot *slot;
 	u32 drained_num = 0;
-	int ret = 0;
+	int ret;
 
 	lockdep_assert_held(&pool->slow_lock);
 	list_for_each_entry(slot, &pool->slots, all) {
@@ -240,12 +245,14 @@ static int rdmareg_pool_drain(struct rdmareg_pool *pool)
 			continue;
 		ret = rdmareg_drain_if_alive(pool, qp, slot->qp_num);
 		if (ret)
+			trace_rdmareg_pool_fail(pool, "drain", ret);
+		/* Each further QP of such a device would only add its own wait. */
+		if (ret == -ETIMEDOUT)
 			break;
 		drained = qp;
 		drained_num = slot->qp_num;
 	}
 	memalloc_noio_restore(noio);
-	return ret;
 }
 
 static int rdmareg_pool_empty(struct rdmareg_pool *pool)
@@ -335,9 +342,8 @@ static int rdmareg_pool_kill(struct rdmareg_pool *pool, bool drain)
 		WRITE_ONCE(pool->phase, RDMAREG_PHASE_FENCING);
 		synchronize_rcu_expedited();
 		if (drain)
-			ret = rdmareg_pool_drain(pool);
-		if (!ret)
-			ret = rdmareg_pool_destroy_mrs(pool);
+			rdmareg_pool_drain(pool);
+		ret = rdmareg_pool_destroy_mrs(pool);
 		if (ret)
 			trace_rdmareg_pool_fail(pool, "fence", ret);
 	}

@@ -69,8 +69,8 @@ struct rdmareg_pool {
 	atomic_t given; /* free slots are given less taken */
 	atomic_long_t span_hits;
 	/*
-	 * The owner's, and one for each lease. Once the pool is destroyed, also one
-	 * for each slot that an I/O still has.
+	 * The owner's, and one for each I/O that has a lease or was quarantined. Once
+	 * the pool is destroyed, also one for each slot that an I/O still has.
 	 */
 	atomic_t holds;
 

@@ -71,6 +71,14 @@ static int rdmareg_wr_post(struct ib_qp *qp, struct ib_send_wr *wr,
 	return ret;
 }
 
+/* Waits for a short time. Returns true if the request has completed. */
+static bool rdmareg_wr_wait_step(struct ib_qp *qp, struct rdmareg_wr_wait *wait)
+{
+	if (qp->send_cq->poll_ctx == IB_POLL_DIRECT)
+		ib_process_cq_direct(qp->send_cq, -1);
+	return wait_for_completion_timeout(&wait->done, RDMAREG_WR_STEP);
+}
+
 /* Returns false after @timeout, or sooner if @give_up says so. */
 static bool rdmareg_wr_await(struct rdmareg_domain *domain, struct ib_qp *qp,
 			     struct rdmareg_wr_wait *wait, long timeout,
@@ -79,9 +87,7 @@ static bool rdmareg_wr_await(struct rdmareg_domain *domain, struct ib_qp *qp,
 	long waited;
 
 	for (waited = 0; waited < timeout; waited += RDMAREG_WR_STEP) {
-		if (qp->send_cq->poll_ctx == IB_POLL_DIRECT)
-			ib_process_cq_direct(qp->send_cq, -1);
-		if (wait_for_completion_timeout(&wait->done, RDMAREG_WR_STEP))
+		if (rdmareg_wr_wait_step(qp, wait))
 			return true;
 		if (waited >= RDMAREG_WR_GRACE && give_up(domain))
 			break;
@@ -131,6 +137,7 @@ int rdmareg_post_and_wait(struct rdmareg_domain *domain, struct ib_qp *qp,
 int rdmareg_drain_sq(struct rdmareg_domain *domain, struct ib_qp *qp)
 {
 	struct ib_rdma_wr marker = { .wr.opcode = IB_WR_RDMA_WRITE };
+	unsigned long deadline = jiffies + RDMAREG_WR_TIMEOUT;
 	struct rdmareg_wr_wait *wait;
 	bool queued;
 	int ret;
@@ -140,7 +147,18 @@ int rdmareg_drain_sq(struct rdmareg_domain *domain, struct ib_qp *qp)
 		return ret;
 	/* Revoking a key must work without free memory. */
 	wait = rdmareg_wr_wait_alloc(GFP_NOIO | __GFP_NOFAIL);
-	ret = rdmareg_wr_post(qp, &marker.wr, wait, &queued);
+	for (;;) {
+		ret = rdmareg_wr_post(qp, &marker.wr, wait, &queued);
+		if (queued || ret != -ENOMEM)
+			break;
+		/* The send queue is full until its first requests have been flushed. */
+		if (time_after(jiffies, deadline)) {
+			ret = -ETIMEDOUT;
+			break;
+		}
+		reinit_completion(&wait->done);
+		rdmareg_wr_wait_step(qp, wait);
+	}
 	if (queued)
 		ret = rdmareg_wr_await_flush(domain, qp, wait,
 					     RDMAREG_FLUSH_TIMEOUT);

@@ -116,6 +116,8 @@ test_a_missed_release_is_logged_once() {
 	mishaps mistakes.a_pool_lives_until_its_last_io_is_released
 	expect events "$out" 'fail step=destroy error=-16'
 	expect lines "$(dmesg | grep -c 'rdmareg_test destroyed a pool before releasing')" 1
+	run 0 build/tests/selftests/adapter -t failure.a_quarantined_io_keeps_its_pool_until_it_is_released
+	expect 'lines with a quarantined I/O' "$(dmesg | grep -c 'destroyed a pool before releasing')" 2
 }
 
 test_the_status_of_a_failed_request_is_logged_and_traced() {

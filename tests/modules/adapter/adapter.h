@@ -70,6 +70,8 @@ struct adapter {
 	bool fail_at_post;
 	/* The next REG_MR or LOCAL_INV completes with IB_WC_MW_BIND_ERR. */
 	bool reject_request;
+	/* So many posts find the send queue full, as if a flush took its time. */
+	unsigned int post_refusals;
 	/* So many deregistrations give -EBUSY, and then they work again. */
 	unsigned int dereg_refusals;
 

@@ -214,6 +214,10 @@ static int queue_send(struct adapter_qp *qp, const struct ib_send_wr *wr)
 	if (qp->state != IB_QPS_RTS && qp->state != IB_QPS_ERR)
 		return adapter_complain(adapter, "a send in QP state %d",
 					qp->state);
+	if (adapter->post_refusals) {
+		adapter->post_refusals--;
+		return -ENOMEM;
+	}
 	if (qp->used_slots == qp->send_slots)
 		return -ENOMEM;
 	request = kzalloc(sizeof(*request), GFP_ATOMIC);

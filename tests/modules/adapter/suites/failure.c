@@ -325,13 +325,48 @@ KTEST(revoking_a_domain_does_not_wait_for_a_failed_adapter)
 	ASSERT_EQ(rdmareg_pool_fence(other), -ENODEV);
 	/* It fails between the move to the error state and the flush. */
 	bed->adapter->fail_at_post = true;
-	ASSERT_FAILS(rdmareg_domain_revoke(bed->domain, &err), ETIMEDOUT,
-		     DEVICE_FAILED);
-	ASSERT_EQ(rdmareg_io_release(&io->io), -EBUSY);
-
+	ASSERT_EQ(rdmareg_domain_revoke(bed->domain, &err), -ENODEV);
+	ASSERT_EQ(rdmareg_io_release(&io->io), 0);
 	adapter_complete_late(bed->adapter);
-	ktest_undo(t, qp);
-	ASSERT_EQ(rdmareg_pool_fence(pool), -ENODEV);
+}
+
+KTEST(revoking_a_domain_waits_for_room_in_a_full_send_queue)
+{
+	struct testbed *bed = testbed_new(t, &adapter_mlx5);
+	struct arena *arena = arena_pages(t, 1, 0);
+	struct test_io *io = testbed_io(bed, arena, 0, PAGE_SIZE);
+	struct ib_qp *qp = testbed_qp(bed);
+	struct rdmareg_pool *pool =
+		testbed_pool(bed, (struct rdmareg_pool_attr){ .mrs = 1 });
+
+	testbed_post(bed, pool, io, qp);
+	bed->adapter->post_refusals = 3;
+	ASSERT_EQ(rdmareg_domain_revoke(bed->domain, NULL), 0);
+	ASSERT_EQ(bed->adapter->post_refusals, 0);
+	assert_key_refused(bed, io->keys[0].rkey, io->keys[0].iova,
+			   arena->bytes);
+	ASSERT_EQ(rdmareg_io_release(&io->io), 0);
+}
+
+/* tests/selftests/observe.sh checks that the pool warns of this I/O. */
+KTEST(a_quarantined_io_keeps_its_pool_until_it_is_released)
+{
+	struct testbed *bed = testbed_new(t, &adapter_mlx5);
+	struct test_io *io = testbed_io(bed, arena_pages(t, 1, 0), 0, 100);
+	struct ib_qp *qp = testbed_qp(bed);
+	struct rdmareg_pool *pool =
+		ASSERT_PTR(rdmareg_pool_create(bed->domain,
+					       &(struct rdmareg_pool_attr){
+						       .mrs = 1 },
+					       NULL));
+
+	testbed_post(bed, pool, io, qp);
+	bed->adapter->reject_request = true;
+	ASSERT_EQ(rdmareg_io_finish(&io->io, qp, NULL), -EINPROGRESS);
+	ASSERT(ktest_wait(&io->done, WAIT));
+	ASSERT_EQ(io->error, -ECANCELED);
+	rdmareg_pool_destroy(pool);
+	ASSERT_EQ(rdmareg_io_post(&io->io, qp, NULL), -EBUSY);
 	ASSERT_EQ(rdmareg_io_release(&io->io), 0);
 }
 
