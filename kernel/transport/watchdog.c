@@ -20,6 +20,8 @@
 /* A read shows no progress until it ends, so it is given time at this rate. */
 #define SLOWEST_READ_PER_SECOND SZ_1M
 #define PSN_SIGN_BIT 23
+/* rxe sends this many packets ahead of the peer's answers. */
+#define UNANSWERED_PACKETS 128
 
 static bool read_counts(const struct rdmareg_endpoint *ep,
 			struct rdmareg_port_counts *counts)
@@ -62,9 +64,9 @@ static bool peer_is_lost(struct rdmareg_endpoint *ep, bool progress,
 		return false;
 	}
 
-	/* A long write gets to new packets only as earlier ones are answered. */
+	/* A long write gets past the window only as its packets are answered. */
 	progress |= sign_extend32(attr.sq_psn - watchdog->psn, PSN_SIGN_BIT) >
-		    0;
+		    UNANSWERED_PACKETS;
 	progress |= oldest->opcode == IB_WR_SEND &&
 		    counts.rnr_naks != watchdog->counts.rnr_naks;
 	if (progress) {

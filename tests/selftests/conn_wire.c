@@ -235,7 +235,9 @@ TEST_F_TIMEOUT(wire, a_silent_peer_is_given_up_and_a_slow_one_is_not, 120)
 		{ .opcode = RDMAREG_OP_READ, .length = SIZE },
 		{ .opcode = RDMAREG_OP_FETCH_ADD },
 		{ .opcode = RDMAREG_OP_SEND },
+		{ .opcode = RDMAREG_OP_WRITE },
 	};
+	const size_t last = ARRAY_SIZE(ops) - 1;
 	struct pair lost[ARRAY_SIZE(ops)], *slow = &self->pair;
 	struct rdmareg_completion done;
 
@@ -251,6 +253,11 @@ TEST_F_TIMEOUT(wire, a_silent_peer_is_given_up_and_a_slow_one_is_not, 120)
 						      ACCESS_RW);
 		ASSERT_OK(rdmareg_conn_submit(lost[i].peer_conn, &ops[i], 1));
 	}
+
+	/* That a program goes on submitting is no sign of life from its peer. */
+	while (!rdmareg_conn_submit(lost[last].peer_conn, &ops[last], 1))
+		sleep(1);
+	EXPECT_EQ(ENOTCONN, errno);
 
 	for (size_t i = 0; i < ARRAY_SIZE(ops); i++) {
 		ASSERT_EQ(1, rdmareg_conn_reap(lost[i].peer_conn, &done, 1, 1,
