@@ -82,8 +82,9 @@ static void assert_removal_ends_attempt(struct testbed *bed,
 	ASSERT(!ktest_job_ends(attempt->job, KTEST_QUIET_MS));
 	testbed_begin_removal(bed);
 	ASSERT(ktest_job_ends(attempt->job, REGISTRATION_TIMEOUT_MS / 2));
-	ASSERT_EQ(ktest_job_result(t, attempt->job), -ENODEV);
-	ASSERT_EQ(attempt->err.cause, RDMAREG_CAUSE_DEVICE_REMOVED);
+	/* The REG_MR may still run, and the adapter will not destroy its MR. */
+	ASSERT_EQ(ktest_job_result(t, attempt->job), -ENOTRECOVERABLE);
+	ASSERT_EQ(attempt->err.cause, RDMAREG_CAUSE_KEY_LIVES);
 }
 
 KTEST(removal_ends_a_registration_at_once)
@@ -278,7 +279,8 @@ KTEST(a_span_that_cannot_be_undone_keeps_its_pages_pinned)
 	ASSERT(folio_maybe_dma_pinned(page_folio(arena->pages[0])));
 	ASSERT(folio_maybe_dma_pinned(page_folio(arena->pages[1])));
 
-	/* The rig would count them as a leak. */
+	/* The rig would count the pins as a leak. */
+	adapter_fail(bed->adapter);
 	unpin_user_pages(arena->pages, 2);
 	atomic64_sub(2, &current->mm->pinned_vm);
 }
