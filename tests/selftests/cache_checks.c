@@ -50,7 +50,7 @@ static size_t resident(void *buf, size_t length)
 	size_t count = 0;
 
 	if (mincore(buf, length, pages))
-		fatal("cannot ask what is resident");
+		fatal("mincore() failed");
 	for (size_t i = 0; i < length / PAGE; i++)
 		count += pages[i] & 1;
 	return count;

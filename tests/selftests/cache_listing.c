@@ -30,8 +30,11 @@ static bool pin_five_pages(struct cached *c)
 
 static bool ls_shows_five_pages(void)
 {
-	return rig_run("rdmareg ls --json | jq -e '.caches == [{owner: \"cache_listing\", pid: %d, uid: 0, keys: 2, bytes: 20480}]' >/dev/null",
-		       getpid()) &&
+	const char *rest =
+		"owner: \"cache_listing\", uid: 0, keys: 2, bytes: 20480";
+
+	return rig_run("rdmareg ls --json | jq -e '.caches == [{pid: %d, %s}]' >/dev/null",
+		       getpid(), rest) &&
 	       rig_run("rdmareg ls | grep -q '^cache .*pid=%d .*bytes=20480'",
 		       getpid());
 }

@@ -6,10 +6,6 @@
 
 #include "cache.h"
 
-/* libibverbs exports these, but declares them only for its providers. */
-int ibv_dontfork_range(void *base, size_t size);
-int ibv_dofork_range(void *base, size_t size);
-
 /*
  * After ibv_fork_init(), ibv_reg_mr() splits the mapping with MADV_DONTFORK, which
  * fires any watch nearby. libibverbs counts its users of each page, so this moves

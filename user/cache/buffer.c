@@ -22,7 +22,7 @@ struct walk {
 
 static struct buffer *buffer_of(struct node *node)
 {
-	return node ? container_of(node, struct buffer, node) : NULL;
+	return (struct buffer *)node;
 }
 
 static bool can_wake(struct node *node, void *access)

@@ -30,6 +30,10 @@
 #include "../lib/attr.h"
 #include "tree.h"
 
+/* libibverbs exports these, but declares them only for its providers. */
+int ibv_dontfork_range(void *base, size_t size);
+int ibv_dofork_range(void *base, size_t size);
+
 #pragma GCC visibility push(hidden)
 
 #define ACCESS_REMOTE                                               \
@@ -44,15 +48,12 @@
 	(UINT64_C(1) << 34) /* only for equal ranges, while leased */
 #define STATE_INCARNATION (UINT64_C(1) << 35) /* and above: counts its ends */
 
-#define container_of(ptr, type, member) \
-	((type *)((char *)(ptr)-offsetof(type, member)))
-
 /* Entry 0 is never used, so that 0 can stand for none. */
 typedef uint32_t slot_t;
 
 /* A preregistration. It outlives its entries, which may go stale. */
 struct buffer {
-	struct node node;
+	struct node node; /* first, so that a node is its buffer */
 
 	SLIST_ENTRY(buffer) link; /* once it has no reference */
 	unsigned int access;
@@ -84,7 +85,7 @@ struct entry {
 	/* A hit reads these before it has its lease. */
 	struct node node;
 	_Atomic uint64_t generation;
-	const uint8_t *_Atomic ended; /* the byte with the key's bit */
+	_Atomic uintptr_t ended; /* the address of the byte with the key's bit */
 	_Atomic unsigned int access;
 	_Atomic uint8_t ended_mask;
 	_Atomic bool preregistered;
@@ -156,8 +157,8 @@ struct rdmareg_cache {
 	struct node *keys; /* all entries, from publication until burial */
 	struct node *buffers;
 	slot_t *heap; /* has every idle entry that may be evicted */
-	_Atomic uint32_t
-		heap_size; /* these two are also read without the lock */
+	/* These two are also read without the lock. */
+	_Atomic uint32_t heap_size;
 	_Atomic uint64_t heap_bytes;
 	slot_t free;
 	slot_t unused; /* the first that was never taken */
@@ -196,7 +197,7 @@ static inline bool in_array(const struct rdmareg_cache *cache,
 
 static inline struct entry *entry_of(struct node *node)
 {
-	return container_of(node, struct entry, node);
+	return (struct entry *)((char *)node - offsetof(struct entry, node));
 }
 
 static inline bool entry_is_live(struct entry *entry)
@@ -215,7 +216,8 @@ static inline bool watch_is_quiet(const struct rdmareg_cache *cache,
 /* Whether the key was revoked, was given a deadline or lost its device. */
 static inline bool key_has_ended(struct entry *entry)
 {
-	return __atomic_load_n(peek(entry->ended), __ATOMIC_RELAXED) &
+	return __atomic_load_n((const uint8_t *)peek(entry->ended),
+			       __ATOMIC_RELAXED) &
 	       peek(entry->ended_mask);
 }
 

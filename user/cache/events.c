@@ -96,7 +96,8 @@ void events_track_key(struct rdmareg_cache *cache, struct entry *entry)
 	static const uint8_t never;
 	uint32_t handle = entry->region ? entry->region->handle : 0;
 
-	poke(entry->ended, handle ? &cache->ended->bits[handle / 8] : &never);
+	poke(entry->ended,
+	     (uintptr_t)(handle ? &cache->ended->bits[handle / 8] : &never));
 	poke(entry->ended_mask, 1 << handle % 8);
 }
 

@@ -116,7 +116,7 @@ static void publish(struct rdmareg_cache *cache, struct job *job)
 	poke(entry->node.start, job->range.start);
 	poke(entry->node.end, job->range.end);
 	poke(entry->used, peek(cache->clock));
-	poke(entry->preregistered, buffer != NULL);
+	poke(entry->preregistered, !!buffer);
 	entry->buffer = buffer;
 	entry->heap_pos = 0;
 

@@ -58,9 +58,9 @@ struct rr_shortage {
 };
 
 /* Returns true if the call is worth another try. */
-typedef bool rr_room_maker(struct rr_shortage *shortage);
+typedef bool (*rr_room_maker)(struct rr_shortage *shortage);
 
-RR_SHARED void rr_set_room_maker(rr_room_maker *maker);
+RR_SHARED void rr_set_room_maker(rr_room_maker maker);
 /* After rr_try() gave @ret: repeats the call for as long as eviction may help. */
 RR_SHARED int rr_retry_with_room(int fd, unsigned long request,
 				 struct rdmareg_ioc *hdr,

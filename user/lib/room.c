@@ -1,15 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Letting the process's caches make room for a call that has met a limit. */
-#include <stdatomic.h>
 #include <unistd.h>
 
 #include "abi.h"
 
-static rr_room_maker *_Atomic room_maker;
+static rr_room_maker room_maker;
 
-void rr_set_room_maker(rr_room_maker *maker)
+void rr_set_room_maker(rr_room_maker maker)
 {
-	room_maker = maker;
+	__atomic_store_n(&room_maker, maker, __ATOMIC_RELEASE);
 }
 
 static bool makes_key(unsigned long request)
@@ -73,7 +72,7 @@ static uint64_t bytes_to_pin(unsigned long request, const void *cmd,
 int rr_retry_with_room(int fd, unsigned long request, struct rdmareg_ioc *hdr,
 		       struct rdmareg_error *details, int ret)
 {
-	rr_room_maker *maker = room_maker;
+	rr_room_maker maker = __atomic_load_n(&room_maker, __ATOMIC_ACQUIRE);
 	struct rr_shortage shortage = {};
 
 	while (ret && maker && eviction_helps(request, details->cause)) {
