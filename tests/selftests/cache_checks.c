@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* What the check after a fired watch keeps, what it drops, and what it leaves alone. */
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdatomic.h>
 
 #include "lib/leases.h"
@@ -242,6 +243,33 @@ TEST(with_ibv_fork_init_a_buffer_hits_and_a_child_inherits_it)
 	ASSERT_OK(rdmareg_cache_get(c.cache, buf, 64 * KIB, ACCESS_LOCAL,
 				    &lease));
 	EXPECT_TRUE(lkey_writes(&c, &lease, buf, 64 * KIB));
+}
+
+static struct rdmareg_cache *parents_cache;
+static int destroyed = -1;
+
+static void destroy_parents_cache(void)
+{
+	alarm(10 * rig_slowdown());
+	destroyed = rdmareg_cache_destroy(parents_cache);
+}
+
+/* The handler is older than the library's, and so runs first in the child. */
+TEST(a_programs_fork_handler_can_destroy_the_parents_cache)
+{
+	uint8_t *buf = buffer_new(PAGE, 1);
+	struct cached c;
+	pid_t child;
+
+	ASSERT_EQ(0, pthread_atfork(NULL, NULL, destroy_parents_cache));
+	ASSERT_TRUE(cached_open(&c, true, NULL));
+	parents_cache = c.cache;
+	EXPECT_TRUE(cache_misses(&c, buf, PAGE, 0));
+	child = fork_or_die();
+	if (!child)
+		_exit(destroyed != 0);
+	EXPECT_TRUE(child_succeeded(child));
+	EXPECT_TRUE(cache_hits(&c, buf, PAGE, 0));
 }
 
 TEST_HARNESS_MAIN

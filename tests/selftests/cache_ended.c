@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* A key that dies behind the cache's back is never given out again. */
 #include <dlfcn.h>
-#include <sys/socket.h>
 
 #include "lib/leases.h"
 #include "lib/raw.h"
@@ -164,46 +163,47 @@ TEST_F(unplugged, gets_fail_and_the_descriptor_is_readable)
 	EXPECT_NOT_MADE(cached_create(&self->c, NULL), ENODEV, DEVICE_REMOVED);
 }
 
-/*
- * rxe and siw make a removal wait for the process. Other drivers take the context
- * away: uverbs then closes its event queue, and each command gives EIO. These
- * stand in for that.
- */
-static bool disassociated;
+static int stand_in[2];
 
-int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *attr)
+struct ibv_comp_channel *ibv_create_comp_channel(struct ibv_context *context)
 {
-	typeof(ibv_query_device) *real = dlsym(RTLD_NEXT, "ibv_query_device");
+	typeof(ibv_create_comp_channel) *real =
+		dlsym(RTLD_NEXT, "ibv_create_comp_channel");
+	struct ibv_comp_channel *channel = real(context);
 
-	return disassociated ? EIO : real(context, attr);
+	if (channel && stand_in[1])
+		dup2(stand_in[1], channel->fd);
+	return channel;
 }
 
+/*
+ * rxe and siw make a removal wait for the process. Other drivers take the context
+ * away, and uverbs then makes each completion channel poll with an error. So does
+ * the writing end of a pipe, once its reading end is closed.
+ */
 TEST(a_verbs_cache_drops_its_keys_when_the_context_is_taken_away)
 {
 	struct rdmareg_cache_attr attr = { .flags = NO_THREAD };
 	uint8_t *buf = buffer_new(PAGE, 1);
 	struct cached c;
-	int queue[2], fd;
+	int fd;
 
 	ASSERT_TRUE(cached_open(&c, true, NULL));
-	ASSERT_EQ(0, socketpair(AF_UNIX, SOCK_STREAM, 0, queue));
-	c.loopback.pd->context->async_fd = queue[0];
+	ASSERT_OK(pipe(stand_in));
 	ASSERT_TRUE(cached_reopen(&c, &attr));
 	fd = rdmareg_cache_fd(c.cache);
 	EXPECT_TRUE(cache_misses(&c, buf, PAGE, 0));
-
-	/* An ordinary event, which the program has not read, changes nothing. */
-	ASSERT_EQ(1, write(queue[1], "", 1));
 	EXPECT_EQ(0, rdmareg_cache_reap(c.cache));
 	EXPECT_FALSE(polls_readable(fd, 0));
 	EXPECT_TRUE(cache_hits(&c, buf, PAGE, 0));
 
-	disassociated = true;
-	close(queue[1]);
-	EXPECT_TRUE(polls_readable(fd, 0));
-	EXPECT_FAILS(rdmareg_cache_reap(c.cache), ENODEV, DEVICE_REMOVED);
-	EXPECT_EQ(0, cached_stats(&c).entries);
-	EXPECT_TRUE(polls_readable(fd, 0));
+	close(stand_in[0]);
+	for (int i = 0; i < 2; i++) {
+		EXPECT_TRUE(polls_readable(fd, 0));
+		EXPECT_FAILS(rdmareg_cache_reap(c.cache), ENODEV,
+			     DEVICE_REMOVED);
+		EXPECT_EQ(0, cached_stats(&c).entries);
+	}
 }
 
 TEST_HARNESS_MAIN

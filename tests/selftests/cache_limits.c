@@ -455,6 +455,20 @@ TEST_F(cache, release_also_waits_for_a_key_that_is_older_than_the_buffer)
 	EXPECT_TRUE(owner.key_was_dead);
 }
 
+TEST_F(cache, release_also_waits_for_a_lease_with_fewer_rights)
+{
+	uint8_t *buf = buffer_new(PAGE, 1);
+	struct owner owner = {};
+	struct rdmareg_lease lease;
+
+	GET_MISS(buf, 100, ACCESS_LOCAL, &lease);
+	ASSERT_OK(PREREGISTER(buf, PAGE, ACCESS_RW, &owner));
+	ASSERT_OK(rdmareg_cache_flush(self->c.cache));
+	EXPECT_EQ(0, owner.releases);
+	PUT(&lease);
+	EXPECT_EQ(1, owner.releases);
+}
+
 TEST_F(cache, a_preregistration_that_fails_leaves_nothing_and_calls_nothing)
 {
 	uint8_t *buf = buffer_new(8 * PAGE, 1);

@@ -3,8 +3,8 @@
  * Preregistered buffers, and when their owners may have them back.
  *
  * Gets inside a buffer can also be served by ordinary entries, such as one that
- * is older than the buffer. So a buffer that ends counts every key with its
- * rights that reaches into it, and waits for them all.
+ * is older than the buffer. So a buffer that ends counts every key that reaches
+ * into it and serves gets in its place, and waits for them all.
  */
 #include <stdlib.h>
 
@@ -60,12 +60,20 @@ void buffer_put(struct buffer *buffer, struct buffer_list *done)
 		SLIST_INSERT_HEAD(done, buffer, link);
 }
 
+static bool stands_in_for(struct entry *entry, const struct buffer *buffer)
+{
+	unsigned int access = peek(entry->access);
+
+	return entry->buffer ? access == buffer->access :
+			       buffer_rights_serve(buffer->access, access);
+}
+
 static bool count_key(struct node *node, void *arg)
 {
 	struct entry *entry = entry_of(node);
 	struct walk *walk = arg;
 
-	if (peek(entry->access) != walk->buffer->access)
+	if (!stands_in_for(entry, walk->buffer))
 		return false;
 	walk->buffer->refs++;
 	/* An idle key must not put the release off until its eviction. */
@@ -120,8 +128,7 @@ static bool uncount_key(struct node *node, void *arg)
 	struct buffer *buffer = buffer_of(node);
 	struct walk *walk = arg;
 
-	if (buffer->counts_keys &&
-	    buffer->access == peek(walk->entry->access) &&
+	if (buffer->counts_keys && stands_in_for(walk->entry, buffer) &&
 	    (int32_t)(walk->entry->epoch - buffer->epoch) < 0) {
 		buffer->failed |= walk->failed;
 		buffer_put(buffer, walk->done);

@@ -132,6 +132,8 @@ struct rdmareg_cache {
 	unsigned int page_shift;
 	struct watches watches;
 	const struct rdmareg_ended_map *ended; /* of the domain, if any */
+	struct ibv_comp_channel
+		*channel; /* tells of the removal of a PD's device */
 	int epoll_fd;
 	struct ibv_pd *pd;
 	struct rdmareg_domain *domain;

@@ -3,10 +3,12 @@
  * The cache's descriptor, and learning that keys have died behind its back.
  *
  * Over a domain, the module sets a bit for each such key before the call that
- * kills it returns. Over a PD only a removal can do that, and uverbs reports it
- * as an asynchronous event. Those events are the program's to read, so each one
- * merely makes the cache ask whether the device still answers.
+ * kills it returns. Over a PD only a removal can kill a key. The asynchronous event
+ * that reports a removal is the program's to read, so the cache instead keeps a
+ * completion channel with no CQ. uverbs closes that channel at the removal, and it
+ * then polls with an error for good.
  */
+#include <poll.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -16,14 +18,11 @@
 #include "../lib/objects.h"
 #include "cache.h"
 
-#define SOURCES 2
-
-static int listen_to(struct rdmareg_cache *cache, int op, int fd,
-		     uint32_t events)
+static int listen_to(struct rdmareg_cache *cache, int fd, uint32_t events)
 {
 	struct epoll_event event = { .events = events, .data.fd = fd };
 
-	if (epoll_ctl(cache->epoll_fd, op, fd, &event))
+	if (epoll_ctl(cache->epoll_fd, EPOLL_CTL_ADD, fd, &event))
 		return rr_fail(RDMAREG_CAUSE_SYSTEM, errno, 0);
 	return 0;
 }
@@ -36,7 +35,15 @@ static int listen_to_domain(struct rdmareg_cache *cache)
 	if (map == MAP_FAILED)
 		return rr_fail(RDMAREG_CAUSE_SYSTEM, errno, 0);
 	cache->ended = map;
-	return listen_to(cache, EPOLL_CTL_ADD, cache->domain->fd, EPOLLPRI);
+	return listen_to(cache, cache->domain->fd, EPOLLPRI);
+}
+
+static int listen_to_pd(struct rdmareg_cache *cache)
+{
+	cache->channel = ibv_create_comp_channel(cache->pd->context);
+	if (!cache->channel)
+		return rr_fail(RDMAREG_CAUSE_SYSTEM, errno, 0);
+	return listen_to(cache, cache->channel->fd, EPOLLIN);
 }
 
 int events_open(struct rdmareg_cache *cache)
@@ -47,48 +54,42 @@ int events_open(struct rdmareg_cache *cache)
 	cache->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	if (cache->epoll_fd < 0)
 		return rr_fail(RDMAREG_CAUSE_SYSTEM, errno, 0);
-	ret = listen_to(cache, EPOLL_CTL_ADD, cache->watches.fd, EPOLLIN);
+	ret = listen_to(cache, cache->watches.fd, EPOLLIN);
 	if (ret)
 		return ret;
 	if (cache->pd)
-		return listen_to(cache, EPOLL_CTL_ADD,
-				 cache->pd->context->async_fd,
-				 EPOLLIN | EPOLLET);
+		return listen_to_pd(cache);
 	/* A removal that came before the mapping would never be reported. */
 	return listen_to_domain(cache) ?:
 		       rdmareg_domain_query_device(cache->domain, &info,
 						   sizeof(info));
 }
 
-/* A child of fork() has no bitmap, and may have something else in its place. */
+/*
+ * A child of fork() has no bitmap, and may have something else in its place. It may
+ * also have been born with a lock of libibverbs held.
+ */
 void events_close(struct rdmareg_cache *cache, bool mapped)
 {
 	if (mapped && cache->ended)
 		munmap((void *)cache->ended, RDMAREG_ENDED_SIZE);
+	if (cache->channel && mapped)
+		ibv_destroy_comp_channel(cache->channel);
+	else if (cache->channel)
+		close(cache->channel->fd);
 	if (cache->epoll_fd >= 0)
 		close(cache->epoll_fd);
 }
 
 bool events_device_removed(struct rdmareg_cache *cache)
 {
-	struct epoll_event events[SOURCES];
-	struct ibv_device_attr attr;
-	int count;
+	struct pollfd channel = {};
 
 	if (cache->domain)
 		return __atomic_load_n(cache->ended->bits, __ATOMIC_RELAXED) &
 		       1;
-
-	count = epoll_wait(cache->epoll_fd, events, SOURCES, 0);
-	for (int i = 0; i < count; i++) {
-		if (events[i].data.fd == cache->watches.fd ||
-		    ibv_query_device(cache->pd->context, &attr) != EIO)
-			continue;
-		/* The event queue is closed now, so it stays ready for good. */
-		listen_to(cache, EPOLL_CTL_MOD, events[i].data.fd, EPOLLIN);
-		return true;
-	}
-	return false;
+	channel.fd = cache->channel->fd;
+	return poll(&channel, 1, 0) > 0 && (channel.revents & POLLERR);
 }
 
 void events_track_key(struct rdmareg_cache *cache, struct entry *entry)

@@ -3,17 +3,27 @@
  * What all the caches of a process do together: they share RLIMIT_MEMLOCK with
  * each other and with the program, and they all meet a fork().
  *
- * caches_lock guards the list, and nothing nests inside it. A thread that works
+ * process->lock guards the list, and nothing nests inside it. A thread that works
  * on a cache which it found in the list is a visitor, and destruction waits for it.
  */
+#include <sys/mman.h>
+
 #include "cache.h"
 
 /* Other threads can take the room that we make, so the tries are bounded. */
 #define SHORTAGE_TRIES 64
 
-static pthread_mutex_t caches_lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t visit_ended = PTHREAD_COND_INITIALIZER;
-static LIST_HEAD(, rdmareg_cache) caches;
+/*
+ * The kernel zeroes this in a child of fork(), which so starts with a free lock and
+ * no caches. Holding the lock across fork() instead could deadlock with the
+ * program's own pthread_atfork() handlers.
+ */
+static struct {
+	pthread_mutex_t lock;
+	pthread_cond_t visit_ended;
+
+	LIST_HEAD(, rdmareg_cache) caches;
+} * process;
 
 /* Which caches hold what is short. */
 enum holders {
@@ -28,16 +38,10 @@ struct totals {
 	struct rdmareg_cache *largest; /* of those with an entry to evict */
 };
 
-/* A child of fork() still has its parent's caches in the list. */
-static bool is_usable(const struct rdmareg_cache *cache)
-{
-	return *cache->ours && !cache->leaving;
-}
-
 static void end_visit(struct rdmareg_cache *cache)
 {
 	if (!--cache->visitors && cache->leaving)
-		pthread_cond_broadcast(&visit_ended);
+		pthread_cond_broadcast(&process->visit_ended);
 }
 
 /* Ends the visit to @cache, unless that is NULL, and begins one to the next. */
@@ -45,15 +49,15 @@ static struct rdmareg_cache *visit_next(struct rdmareg_cache *cache)
 {
 	struct rdmareg_cache *next;
 
-	pthread_mutex_lock(&caches_lock);
-	next = cache ? LIST_NEXT(cache, link) : LIST_FIRST(&caches);
-	while (next && !is_usable(next))
+	pthread_mutex_lock(&process->lock);
+	next = cache ? LIST_NEXT(cache, link) : LIST_FIRST(&process->caches);
+	while (next && next->leaving)
 		next = LIST_NEXT(next, link);
 	if (next)
 		next->visitors++;
 	if (cache)
 		end_visit(cache);
-	pthread_mutex_unlock(&caches_lock);
+	pthread_mutex_unlock(&process->lock);
 	return next;
 }
 
@@ -62,11 +66,11 @@ static struct totals add_up_locked(enum holders holders)
 	struct totals totals = {};
 	uint64_t most = 0;
 
-	for (struct rdmareg_cache *cache = LIST_FIRST(&caches); cache;
+	for (struct rdmareg_cache *cache = LIST_FIRST(&process->caches); cache;
 	     cache = LIST_NEXT(cache, link)) {
 		uint64_t bytes = peek(cache->heap_bytes);
 
-		if (!is_usable(cache) ||
+		if (cache->leaving ||
 		    (holders == BUDGETED_CACHES && !cache->shares_memlock) ||
 		    (holders == DOMAIN_CACHES && !cache->domain))
 			continue;
@@ -84,9 +88,9 @@ static struct totals add_up(enum holders holders)
 {
 	struct totals totals;
 
-	pthread_mutex_lock(&caches_lock);
+	pthread_mutex_lock(&process->lock);
 	totals = add_up_locked(holders);
-	pthread_mutex_unlock(&caches_lock);
+	pthread_mutex_unlock(&process->lock);
 	return totals;
 }
 
@@ -98,7 +102,7 @@ static uint64_t evict(enum holders holders, uint64_t count, uint64_t keep)
 {
 	uint64_t evicted = 0;
 
-	pthread_mutex_lock(&caches_lock);
+	pthread_mutex_lock(&process->lock);
 	while (evicted < count) {
 		struct totals totals = add_up_locked(holders);
 		struct rdmareg_cache *cache = totals.largest;
@@ -107,17 +111,17 @@ static uint64_t evict(enum holders holders, uint64_t count, uint64_t keep)
 		if (!cache || (keep && totals.bytes <= keep))
 			break;
 		cache->visitors++;
-		pthread_mutex_unlock(&caches_lock);
+		pthread_mutex_unlock(&process->lock);
 
 		pthread_mutex_lock(&cache->lock);
 		evicted += evict_oldest(cache, &doomed);
 		pthread_mutex_unlock(&cache->lock);
 		bury(cache, &doomed);
 
-		pthread_mutex_lock(&caches_lock);
+		pthread_mutex_lock(&process->lock);
 		end_visit(cache);
 	}
-	pthread_mutex_unlock(&caches_lock);
+	pthread_mutex_unlock(&process->lock);
 	return evicted;
 }
 
@@ -198,26 +202,20 @@ static void before_fork(void)
 	while ((cache = visit_next(cache)))
 		cache_drop_uninherited(cache);
 	errno = saved;
-	pthread_mutex_lock(&caches_lock);
 }
 
-static void after_fork_in_parent(void)
-{
-	pthread_mutex_unlock(&caches_lock);
-}
-
-static void after_fork_in_child(void)
-{
-	pthread_cond_init(&visit_ended, NULL);
-	pthread_mutex_unlock(&caches_lock);
-}
-
-static int atfork_error;
+static int set_up_error;
 
 static void set_up(void)
 {
-	atfork_error = pthread_atfork(before_fork, after_fork_in_parent,
-				      after_fork_in_child);
+	process = mmap(NULL, sizeof(*process), PROT_READ | PROT_WRITE,
+		       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (process == MAP_FAILED ||
+	    madvise(process, sizeof(*process), MADV_WIPEONFORK)) {
+		set_up_error = errno;
+		return;
+	}
+	set_up_error = pthread_atfork(before_fork, NULL, NULL);
 	rr_set_room_maker(process_make_room);
 }
 
@@ -232,20 +230,22 @@ int process_add(struct rdmareg_cache *cache)
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
 	pthread_once(&once, set_up);
-	if (atfork_error)
-		return rr_fail(RDMAREG_CAUSE_SYSTEM, atfork_error, 0);
-	pthread_mutex_lock(&caches_lock);
-	LIST_INSERT_HEAD(&caches, cache, link);
-	pthread_mutex_unlock(&caches_lock);
+	if (set_up_error)
+		return rr_fail(RDMAREG_CAUSE_SYSTEM, set_up_error, 0);
+	pthread_mutex_lock(&process->lock);
+	LIST_INSERT_HEAD(&process->caches, cache, link);
+	pthread_mutex_unlock(&process->lock);
 	return 0;
 }
 
 void process_remove(struct rdmareg_cache *cache)
 {
-	pthread_mutex_lock(&caches_lock);
+	if (!*cache->ours)
+		return;
+	pthread_mutex_lock(&process->lock);
 	cache->leaving = true;
-	while (*cache->ours && cache->visitors)
-		pthread_cond_wait(&visit_ended, &caches_lock);
+	while (cache->visitors)
+		pthread_cond_wait(&process->visit_ended, &process->lock);
 	LIST_REMOVE(cache, link);
-	pthread_mutex_unlock(&caches_lock);
+	pthread_mutex_unlock(&process->lock);
 }
