@@ -24,6 +24,9 @@ struct rdmareg_cause_desc {
 		.text = (text_),        \
 	}
 
+#define RDMAREG_NO_DEVICE_TEXT \
+	"there is no RDMA device here; give a container the host's network, or on the host run 'sudo rdma link add rxe0 type rxe netdev IFACE'"
+
 static const struct rdmareg_cause_desc rdmareg_causes[] = {
 	CAUSE(NONE, 0, "none", "no error"),
 	CAUSE(UNKNOWN_COMMAND, ENOTTY, "unknown-command",
@@ -58,8 +61,7 @@ static const struct rdmareg_cause_desc rdmareg_causes[] = {
 	CAUSE(NO_PERMISSION, EACCES, "no-permission",
 	      "no permission to open /dev/rdmareg; run 'sudo chmod 0666 /dev/rdmareg'"),
 	CAUSE(SYSTEM, 0, "system", "a system call failed with errno %v"),
-	CAUSE(NO_DEVICE, ENODEV, "no-device",
-	      "there is no RDMA device here; give a container the host's network, or on the host run 'sudo rdma link add rxe0 type rxe netdev IFACE'"),
+	CAUSE(NO_DEVICE, ENODEV, "no-device", RDMAREG_NO_DEVICE_TEXT),
 	CAUSE(UNKNOWN_DEVICE, ENODEV, "unknown-device",
 	      "no RDMA device has that name or address; run 'rdmareg ls' to see them"),
 	CAUSE(SEVERAL_DEVICES, ENOTUNIQ, "several-devices",
@@ -243,9 +245,9 @@ static const struct rdmareg_cause_desc rdmareg_causes[] = {
 	CAUSE(MIXED_ZONES, EINVAL, "mixed-zones",
 	      "the source is on interface %v and the destination on interface %l"),
 	CAUSE(HAS_IMMEDIATE, ENOMSG, "has-immediate",
-	      "the next message has immediate data %x; take it with rdmareg_conn_receive_immediate()"),
+	      "the next message has immediate data %x; call rdmareg_conn_receive_immediate()"),
 	CAUSE(KEY_LIVES, ENOTRECOVERABLE, "key-lives",
-	      "the device failed, and left a key that it will not destroy; the memory stays registered"),
+	      "the device failed, and left a key that it will not destroy; keep the memory"),
 };
 
 #undef CAUSE

@@ -33,8 +33,7 @@ struct rdmareg_file {
 	wait_queue_head_t poll;
 	spinlock_t ready_lock; /* guards ready; interrupt-safe */
 	struct list_head ready; /* the endpoints that may be ready */
-	refcount_t
-		refs; /* the descriptor's, and those of removals and listings */
+	refcount_t refs; /* the descriptor's, a removal's and a listing's */
 	u32 id; /* among all opens */
 
 	/* Who opened it. */

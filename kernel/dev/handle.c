@@ -12,7 +12,7 @@
 
 #define RDMAREG_MAX_HANDLES SZ_1M
 
-static_assert(RDMAREG_MAX_HANDLES < RDMAREG_ENDED_SIZE * BITS_PER_BYTE);
+static_assert(RDMAREG_MAX_HANDLES / BITS_PER_BYTE < RDMAREG_ENDED_SIZE);
 
 /* Marks the handles of endpoints. */
 #define RDMAREG_ENDPOINT_MARK XA_MARK_1

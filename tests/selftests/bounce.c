@@ -32,8 +32,9 @@ TEST_F(bounce, the_device_says_so)
 	ASSERT_OK(rdmareg_domain_query_device(self->pair.owner, &info,
 					      sizeof(info)));
 	EXPECT_EQ(RDMAREG_DMA_BOUNCED, info.dma);
+	EXPECT_TRUE(rig_run("rdmareg doctor >/tmp/said; [ $? = 1 ]"));
 	EXPECT_TRUE(rig_run(
-		"said=$(rdmareg doctor); [ $? = 1 ] && echo \"$said\" | grep -q 'FAIL dma  *bounced: .*swiotlb=force'"));
+		"grep -q 'FAIL dma  *bounced: .*swiotlb=force' /tmp/said"));
 }
 
 TEST_F(bounce, every_region_is_refused_and_its_bytes_stay)

@@ -18,12 +18,14 @@
  * no caches. Holding the lock across fork() instead could deadlock with the
  * program's own pthread_atfork() handlers.
  */
-static struct {
+struct process {
 	pthread_mutex_t lock;
 	pthread_cond_t visit_ended;
 
 	LIST_HEAD(, rdmareg_cache) caches;
-} * process;
+};
+
+static struct process *process;
 
 /* Which caches hold what is short. */
 enum holders {

@@ -130,10 +130,11 @@ static enum ib_wc_status run_request(struct adapter_qp *qp,
 	if (adapter->reject_request) {
 		adapter->reject_request = false;
 		ret = -EIO;
-	} else if (request->opcode == IB_WR_REG_MR)
+	} else if (request->opcode == IB_WR_REG_MR) {
 		ret = adapter_run_reg_mr(qp->ibqp.pd, request);
-	else if (request->opcode == IB_WR_LOCAL_INV)
+	} else if (request->opcode == IB_WR_LOCAL_INV) {
 		ret = adapter_run_local_inv(qp->ibqp.pd, request->key);
+	}
 	if (!ret)
 		return IB_WC_SUCCESS;
 	qp->state = IB_QPS_ERR;
