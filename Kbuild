@@ -2,8 +2,8 @@
 
 subdir-ccflags-y += -I$(src)/include
 
-rdmareg-sources := $(wildcard $(src)/kernel/*.c \
-	$(foreach dir,core transport dev,$(src)/kernel/$(dir)/*.c))
+rdmareg-dirs := base mr pool ah transport dev
+rdmareg-sources := $(wildcard $(src)/kernel/*.c $(rdmareg-dirs:%=$(src)/kernel/%/*.c))
 rdmareg_watch-sources := $(wildcard $(src)/kernel/watch/*.c)
 
 # Takes effect only with CONFIG_GCOV_KERNEL.
@@ -11,9 +11,13 @@ GCOV_PROFILE := y
 
 obj-m += rdmareg.o rdmareg_watch.o
 
-ifdef RDMAREG_ALONE
-# For installing. Nearly all of a file's compile time goes on the kernel's
-# headers, so this reads them once. trace.c must follow the tracepoints' users.
+ifdef RDMAREG_PER_FILE
+# "make lint" builds so, to show that each file includes what it needs.
+rdmareg-y := $(patsubst $(src)/%.c,%.o,$(sort $(rdmareg-sources)))
+rdmareg_watch-y := $(patsubst $(src)/%.c,%.o,$(sort $(rdmareg_watch-sources)))
+else
+# Nearly all of a file's compile time goes on the kernel's headers, so each module
+# is compiled as one unit. trace.c must follow the tracepoints' users.
 rdmareg-y := rdmareg-whole.o
 rdmareg_watch-y := rdmareg_watch-whole.o
 clean-files := rdmareg-whole.c rdmareg_watch-whole.c
@@ -22,9 +26,10 @@ filechk_whole = printf '\#include "%s"\n' \
 
 $(addprefix $(obj)/,$(clean-files)): $(obj)/%-whole.c: FORCE
 	$(call filechk,whole)
-else
-rdmareg-y := $(patsubst $(src)/%.c,%.o,$(sort $(rdmareg-sources)))
-rdmareg_watch-y := $(patsubst $(src)/%.c,%.o,$(sort $(rdmareg_watch-sources)))
+endif
+
+# An installation leaves out the samples and the tests' modules.
+ifndef RDMAREG_ALONE
 obj-m += $(patsubst $(src)/%Kbuild,%,$(wildcard \
-	$(src)/kernel/samples/Kbuild $(src)/tests/modules/Kbuild))
+	$(src)/samples/Kbuild $(src)/tests/modules/Kbuild))
 endif

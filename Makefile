@@ -70,7 +70,7 @@ $(call objects,tests/stress) $(call objects,tests/stress/lib): $(HARNESS)
 
 $(HARNESS):
 	@mkdir -p $(@D)
-	@tools=$$(tests/vm/fetch tools) && cp "$$tools"/kselftest*.h $(@D)
+	@tools=$$(tools/vm/fetch tools) && cp "$$tools"/kselftest*.h $(@D)
 
 -include $(shell find $(B)/obj -name '*.d' 2>/dev/null)
 
@@ -142,7 +142,7 @@ KDIR ?= /lib/modules/$(shell uname -r)/build
 # The rig's kernels and compiler are known, so there a warning is an error.
 modules:
 ifdef KERNEL
-	@kernel=$$(tests/vm/fetch kernel '$(KERNEL)') && \
+	@kernel=$$(tools/vm/fetch kernel '$(KERNEL)') && \
 		scripts/build-modules "$$kernel/build" W=1e $(KBUILD_ARGS)
 else
 	@scripts/build-modules '$(KDIR)'
@@ -160,8 +160,8 @@ define prepare
 endef
 
 # $(call guest,KERNEL): rdmareg-vm with rdmareg.ko loaded.
-guest = tests/vm/rdmareg-vm --kernel $(1) $(if $(DMA),--dma '$(DMA)') --module \
-	"build/$$(cat "$$(tests/vm/fetch kernel $(1))/release")/rdmareg.ko"
+guest = tools/vm/rdmareg-vm --kernel $(1) $(if $(DMA),--dma '$(DMA)') --module \
+	"build/$$(cat "$$(tools/vm/fetch kernel $(1))/release")/rdmareg.ko"
 
 test:
 	$(call prepare,test-programs,$(KERNELS))

@@ -8,7 +8,7 @@
 html:
 	@command -v sphinx-build >/dev/null || \
 		{ echo 'make html needs Sphinx: apt install python3-sphinx' >&2; exit 1; }
-	@tools=$$(tests/vm/fetch tools) && \
+	@tools=$$(tools/vm/fetch tools) && \
 		PYTHONDONTWRITEBYTECODE=1 sphinx-build -q -E -W --keep-going \
 		-D kernel_doc_script="$$tools/kernel-doc" \
 		-d build/doctrees Documentation build/html

@@ -2,9 +2,9 @@
 #include <linux/module.h>
 #include <linux/workqueue.h>
 
-#include "core/address.h"
-#include "core/deadline.h"
-#include "core/domain.h"
+#include "ah/address.h"
+#include "mr/deadline.h"
+#include "base/domain.h"
 #include "dev/dev.h"
 #include "transport/quiesce.h"
 

@@ -48,7 +48,7 @@ ifneq ($(RELEASE),)
 installed-module: $(MODULE_BUILD)/rdmareg.symvers
 
 $(MODULE_BUILD)/rdmareg.symvers: Kbuild $(wildcard $(KDIR)/Module.symvers) \
-		$(shell find common include kernel -name samples -prune -o -type f -print)
+		$(shell find common include kernel -type f)
 	@printf '  %-4s %s\n' KO $(@D)/rdmareg.ko
 	@scripts/build-modules -o install '$(KDIR)' RDMAREG_ALONE=1
 	@cp --remove-destination $(@D)/obj/Module.symvers $@

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* A process's addresses. Several handles can hold the same one. */
-#include "../core/address.h"
+#include "../ah/address.h"
 #include "dev.h"
 
 static void rdmareg_address_kind_get(void *address)

@@ -16,8 +16,8 @@
 #include <linux/wait.h>
 #include <linux/xarray.h>
 
-#include "../core/charge.h"
-#include "../core/error.h"
+#include "../base/charge.h"
+#include "../base/error.h"
 
 struct rdmareg_ended;
 struct rdmareg_handle;

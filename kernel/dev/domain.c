@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* A process's domains, and the choice of their device. */
-#include "../core/domain.h"
-#include "../core/link.h"
-#include "../core/route.h"
+#include "../base/domain.h"
+#include "../ah/link.h"
+#include "../ah/route.h"
 #include "dev.h"
 
 static void rdmareg_domain_kind_get(void *domain)

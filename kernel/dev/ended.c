@@ -11,7 +11,7 @@
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 
-#include "../compat.h"
+#include "../compat/compat.h"
 #include "dev.h"
 
 /* No object has handle 0. */

@@ -5,7 +5,7 @@
  */
 #include <linux/sched/signal.h>
 
-#include "../core/name.h"
+#include "../base/name.h"
 #include "dev.h"
 
 #define RDMAREG_SHOWN_DOMAINS 16

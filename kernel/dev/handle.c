@@ -7,7 +7,7 @@
  */
 #include <linux/slab.h>
 
-#include "../core/domain.h"
+#include "../base/domain.h"
 #include "dev.h"
 
 #define RDMAREG_MAX_HANDLES SZ_1M

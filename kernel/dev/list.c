@@ -3,9 +3,9 @@
 #include <linux/capability.h>
 #include <linux/sched/signal.h>
 
-#include "../core/domain.h"
-#include "../core/gid.h"
-#include "../core/listing.h"
+#include "../base/domain.h"
+#include "../base/gid.h"
+#include "../base/listing.h"
 #include "dev.h"
 
 union rdmareg_element {

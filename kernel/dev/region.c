@@ -2,8 +2,8 @@
 /* A process's regions and windows, singly and in batches. */
 #include <linux/slab.h>
 
-#include "../core/batch.h"
-#include "../core/region.h"
+#include "../mr/batch.h"
+#include "../mr/region.h"
 #include "dev.h"
 
 static void rdmareg_region_kind_get(void *region)

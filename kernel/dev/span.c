@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* A process's buffers at a driver. The driver, not the handle, has the domain. */
-#include "../core/attach.h"
+#include "../pool/attach.h"
 #include "dev.h"
 
 static void rdmareg_span_kind_get(void *attachment)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The passive side of making a conn. */
-#include "../core/error.h"
+#include "../base/error.h"
 #include "conn.h"
 #include "goodbye.h"
 #include "listener.h"

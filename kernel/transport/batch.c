@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Batches of operations and completions that are arrays in kernel memory. */
-#include "../core/error.h"
+#include "../base/error.h"
 #include "batch.h"
 
 struct array_source {

@@ -2,7 +2,7 @@
 /* Message buffers. Each is its own allocation, of at most a page. */
 #include <linux/slab.h>
 
-#include "../core/error.h"
+#include "../base/error.h"
 #include "buffer.h"
 
 int rdmareg_buffer_alloc(struct rdmareg_buffer *buffer,

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The IP addresses of an rdma_cm id. */
-#include "../core/domain.h"
-#include "../core/error.h"
-#include "../core/hop.h"
-#include "../core/link.h"
+#include "../base/domain.h"
+#include "../base/error.h"
+#include "../ah/hop.h"
+#include "../ah/link.h"
 #include "cm.h"
 
 /* The current task's capabilities decide about a low port. */

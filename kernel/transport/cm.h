@@ -5,8 +5,8 @@
 #include <linux/rdmareg.h>
 #include <rdma/rdma_cm.h>
 
-#include "../core/ip.h"
-#include "../core/wait.h"
+#include "../ah/ip.h"
+#include "../base/wait.h"
 
 /* Binds a listener's id. */
 int rdmareg_cm_bind(struct rdma_cm_id *id, const struct rdmareg_ip *local,

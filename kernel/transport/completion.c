@@ -3,7 +3,7 @@
  * An endpoint's operations, from their completion until they are reaped. send.c
  * tells which of them complete in silence.
  */
-#include "../core/region.h"
+#include "../mr/region.h"
 #include "endpoint.h"
 
 static void finish(struct rdmareg_endpoint *ep, struct rdmareg_send_slot *slot,

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* A reliable connection: its QP, what rdma_cm says of it, and its use. */
-#include "../core/device.h"
-#include "../core/error.h"
+#include "../base/device.h"
+#include "../base/error.h"
 #include "batch.h"
 #include "conn.h"
 #include "goodbye.h"

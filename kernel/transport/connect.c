@@ -2,7 +2,7 @@
 /* The active side of making a conn. */
 #include <rdma/ib_cm.h>
 
-#include "../core/error.h"
+#include "../base/error.h"
 #include "conn.h"
 
 struct goal {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* A datagram endpoint: a UD QP that sends through addresses. */
-#include "../core/device.h"
-#include "../core/error.h"
+#include "../base/device.h"
+#include "../base/error.h"
 #include "batch.h"
 #include "dgram.h"
 #include "quiesce.h"

@@ -4,8 +4,8 @@
 #include <linux/slab.h>
 #include <trace/events/rdmareg.h>
 
-#include "../core/device.h"
-#include "../core/error.h"
+#include "../base/device.h"
+#include "../base/error.h"
 #include "endpoint.h"
 
 #define DEFAULT_DEPTH 64

@@ -17,8 +17,8 @@
 #include <linux/sizes.h>
 #include <linux/workqueue.h>
 
-#include "../core/domain.h"
-#include "../core/wait.h"
+#include "../base/domain.h"
+#include "../base/wait.h"
 #include "backoff.h"
 #include "receive.h"
 #include "send.h"

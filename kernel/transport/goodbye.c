@@ -8,8 +8,8 @@
  */
 #include <linux/mutex.h>
 
-#include "../core/device.h"
-#include "../core/gid.h"
+#include "../base/device.h"
+#include "../base/gid.h"
 #include "goodbye.h"
 
 static DEFINE_MUTEX(goodbye_lock); /* outside rdma_cm's locks */

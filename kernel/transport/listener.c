@@ -10,8 +10,8 @@
 #include <rdma/ib_cm.h>
 #include <trace/events/rdmareg.h>
 
-#include "../core/domain.h"
-#include "../core/error.h"
+#include "../base/domain.h"
+#include "../base/error.h"
 #include "goodbye.h"
 #include "listener.h"
 

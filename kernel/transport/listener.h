@@ -2,7 +2,7 @@
 #ifndef RDMAREG_TRANSPORT_LISTENER_H
 #define RDMAREG_TRANSPORT_LISTENER_H
 
-#include "../core/wait.h"
+#include "../base/wait.h"
 #include "cm.h"
 
 /* A peer's request to connect. */

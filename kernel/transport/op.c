@@ -2,10 +2,10 @@
 /* The rules of each operation, and its work request. */
 #include <linux/overflow.h>
 
-#include "../core/address.h"
-#include "../core/device.h"
-#include "../core/error.h"
-#include "../core/region.h"
+#include "../ah/address.h"
+#include "../base/device.h"
+#include "../base/error.h"
+#include "../mr/region.h"
 #include "endpoint.h"
 
 static unsigned int fields_used(const struct rdmareg_endpoint *ep,

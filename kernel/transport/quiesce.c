@@ -8,8 +8,8 @@
  */
 #include <linux/workqueue.h>
 
-#include "../compat.h"
-#include "../core/device.h"
+#include "../compat/compat.h"
+#include "../base/device.h"
 #include "quiesce.h"
 
 #define QUIESCE_TRIES 8

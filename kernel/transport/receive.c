@@ -2,8 +2,8 @@
 /* An endpoint's incoming messages, from the device until they are taken. */
 #include <linux/slab.h>
 
-#include "../core/address.h"
-#include "../core/error.h"
+#include "../ah/address.h"
+#include "../base/error.h"
 #include "endpoint.h"
 
 struct rdmareg_receive_slot {

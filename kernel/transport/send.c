@@ -11,7 +11,7 @@
  */
 #include <linux/slab.h>
 
-#include "../core/error.h"
+#include "../base/error.h"
 #include "endpoint.h"
 
 /* The bytes in one run, and so what a completion may have to wait for. */

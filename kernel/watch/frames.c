@@ -17,7 +17,7 @@
 #include <linux/slab.h>
 #include <linux/userfaultfd_k.h>
 
-#include "../compat.h"
+#include "../compat/compat.h"
 #include "error.h"
 #include "frames.h"
 

@@ -18,7 +18,7 @@
 #include <linux/vmalloc.h>
 #include <trace/events/rdmareg_watch.h>
 
-#include "../compat.h"
+#include "../compat/compat.h"
 #include "error.h"
 #include "frames.h"
 #include "table.h"

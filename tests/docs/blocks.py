@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Iterator, NamedTuple
 
 # The Makefile and Kbuild build every C file in these.
-SOURCES = ["user/examples", "kernel/samples", "tests"]
+SOURCES = ["user/examples", "samples", "tests"]
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.M | re.S)
 # The line that opens a block, and all below it that is indented further.
 LITERAL = re.compile(

@@ -70,7 +70,7 @@ test_a_staged_install_is_complete_and_uninstall_takes_only_its_own() {
 test_the_module_builds_as_one_file_and_is_installed() {
 	local kernel updates
 
-	kernel=$(tests/vm/fetch kernel "${RDMAREG_TEST_KERNEL:-6.12}")
+	kernel=$(tools/vm/fetch kernel "${RDMAREG_TEST_KERNEL:-6.12}")
 	updates=$scratch/lib/modules/$(<"$kernel/release")/updates
 	run_make install DESTDIR="$scratch" KDIR="$kernel/build"
 	expect name "$(/sbin/modinfo -F name "$updates"/rdmareg.ko*)" rdmareg

@@ -112,7 +112,7 @@ test_the_command_has_the_commands_and_options_of_its_help() {
 test_the_rig_has_the_options_statuses_and_variables_of_its_help() {
 	local page=$man/man1/rdmareg-vm.1 help
 
-	help=$(tests/vm/rdmareg-vm --help)
+	help=$(tools/vm/rdmareg-vm --help)
 	same options "$(help_terms '  -' <<<"$help" | options)" \
 		"$(tags "$page" OPTIONS | options)"
 	same commands "$(help_terms Commands <<<"$help" | grep -oE 'rig-[a-z-]+')" \

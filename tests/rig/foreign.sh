@@ -9,7 +9,7 @@
 
 home=$(mktemp -d '/tmp/rdmareg-rig.my home.XXXXXX')
 trap 'rm -rf "$home"' EXIT
-cp -r tests/vm "$home/the rig"
+cp -r tools/vm "$home/the rig"
 cp -r tests/rig/mylib "$home/my lib"
 cp -r tests/rig/mydrv "$home/my, drv"
 rig="$home/the rig/rdmareg-vm"

@@ -5,9 +5,9 @@
 
 . "$(dirname "${BASH_SOURCE[0]}")/tap.sh"
 
-rig=$PWD/tests/vm/rdmareg-vm
+rig=$PWD/tools/vm/rdmareg-vm
 kernel=${RDMAREG_TEST_KERNEL:-6.12}
-kernel_dir=$(tests/vm/fetch kernel "$kernel") || exit
+kernel_dir=$(tools/vm/fetch kernel "$kernel") || exit
 small=(--kernel "$kernel" --memory 768M --cpus 1)
 
 # ends_with STATUS LAST-LINE RIG-ARG...: sets out and err.

@@ -7,7 +7,7 @@
 . "$(dirname "$0")/lib.sh"
 
 faulty=$PWD/build/$(<"$kernel_dir/release")/rig/rig_faulty.ko
-tests/vm/kbuild-aside tests/rig/module "$kernel_dir/build" "${faulty%/*}" || exit
+tools/vm/kbuild-aside tests/rig/module "$kernel_dir/build" "${faulty%/*}" || exit
 fault='echo "$0" >/sys/module/rig_faulty/parameters/fault'
 
 test_arguments_and_paths_survive() {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The sample NVMe-oF host in kernel/samples/nvme/, as a disk. */
+/* The sample NVMe-oF host in samples/nvme/, as a disk. */
 #include <fcntl.h>
 #include <sys/stat.h>
 

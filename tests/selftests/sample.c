@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The sample driver in kernel/samples/, as its peer sees it. */
+/* The sample driver in samples/, as its peer sees it. */
 #include <endian.h>
 
-#include "../../kernel/samples/offer.h"
+#include "../../samples/offer.h"
 #include "lib/fixtures.h"
 
 #define PORT 7471

@@ -16,7 +16,7 @@
 
 #include <rdma/rdma_verbs.h>
 
-#include "../../kernel/samples/offer.h"
+#include "../../samples/offer.h"
 
 #define NEED(ok) ((ok) ? (void)0 : err(1, "%s", #ok))
 #define RNR_NAK_WAIT_US 1000

@@ -9,7 +9,7 @@
 
 #include <rdmareg.h>
 
-#include "../../../kernel/samples/offer.h"
+#include "../../../samples/offer.h"
 
 #define TIMEOUT_MS 60000
 #define BUFFER_SIZE 4096

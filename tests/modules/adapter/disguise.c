@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <linux/sched.h>
 
-#include "../../../kernel/compat.h"
+#include "../../../kernel/compat/compat.h"
 #include "disguise.h"
 
 /* Above every index that rxe gives out. */

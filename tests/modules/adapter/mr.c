@@ -10,7 +10,7 @@
 #include <linux/uaccess.h>
 #include <rdma/ib_umem.h>
 
-#include "../../../kernel/compat.h"
+#include "../../../kernel/compat/compat.h"
 #include "device.h"
 
 #define FLAT_PAGES 512

@@ -10,7 +10,7 @@
 #include <linux/module.h>
 #include <linux/uaccess.h>
 
-#include "../../../kernel/compat.h"
+#include "../../../kernel/compat/compat.h"
 #include "flaky.h"
 
 #define USUAL_VERBS (FLAKY_DEREG_MR - 1)

@@ -2,7 +2,7 @@
 /* Tokens. The library has the same code, and tests/selftests/token.c the rest. */
 #include <linux/string_helpers.h>
 
-#include "../../../kernel/compat.h"
+#include "../../../kernel/compat/compat.h"
 #include "../peer.h"
 
 /* The stored token of version 1; its checksum is zlib's. Never change it. */

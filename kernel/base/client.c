@@ -1,0 +1,295 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Clients, and the coming and going of their devices.
+ *
+ * One ib_client serves them all, and its remove callback never waits for a domain.
+ * A driver may put its domain only later in the removal: on rdma_cm's event, or in
+ * an ib_client of its own. Instead we hold the device with ib_device_try_get()
+ * until its last domain is gone. ib_core waits for that reference after it has
+ * removed every client, so the order of the clients does not matter.
+ *
+ * bindings_lock guards the lists of clients, devices and bindings. It is never held
+ * across a callback, so a slow removal delays nobody else.
+ */
+#include <linux/slab.h>
+#include <linux/wait_bit.h>
+#include <trace/events/rdmareg.h>
+
+#include "../ah/address.h"
+#include "../pool/attach.h"
+#include "client.h"
+#include "listing.h"
+#include "pd.h"
+
+#define RDMAREG_REMOVAL_PATIENCE (10 * HZ)
+
+static DEFINE_MUTEX(bindings_lock);
+static LIST_HEAD(clients);
+static LIST_HEAD(devices);
+static struct ib_client rdmareg_ib_client;
+static bool unloading;
+
+static void rdmareg_device_put(struct rdmareg_device *dev)
+{
+	if (!refcount_dec_and_test(&dev->refs))
+		return;
+	if (dev->leaving)
+		rdmareg_pd_free_orphans(dev->device);
+	ib_device_put(dev->device);
+	kfree(dev);
+}
+
+static void rdmareg_binding_nag(struct work_struct *work)
+{
+	struct rdmareg_binding *binding =
+		container_of(work, struct rdmareg_binding, nag_work.work);
+
+	rdmareg_listing_log(binding);
+	queue_delayed_work(rdmareg_wq, &binding->nag_work,
+			   RDMAREG_REMOVAL_PATIENCE);
+}
+
+/* In a worker, since the last put may come from one of the device's events. */
+static void rdmareg_binding_free(struct work_struct *work)
+{
+	struct rdmareg_binding *binding =
+		container_of(work, struct rdmareg_binding, free_work);
+	struct rdmareg_client *client = binding->client;
+
+	cancel_delayed_work_sync(&binding->nag_work);
+	ib_unregister_event_handler(&binding->events);
+	trace_rdmareg_device_free(binding);
+	rdmareg_device_put(binding->dev);
+	kfree(binding);
+	if (atomic_dec_and_test(&client->nr_bindings))
+		wake_up_var(&client->nr_bindings);
+}
+
+void rdmareg_binding_put(struct rdmareg_binding *binding)
+{
+	if (refcount_dec_and_test(&binding->refs))
+		queue_work(rdmareg_wq, &binding->free_work);
+}
+
+/* Makes a binding and appends it to @added. Without memory, the device is missed. */
+static void rdmareg_bind(struct rdmareg_client *client,
+			 struct rdmareg_device *dev, struct list_head *added)
+{
+	struct ib_device *device = dev->device;
+	struct rdmareg_binding *binding, *next;
+
+	lockdep_assert_held(&bindings_lock);
+	/* A disk's recovery can wait for this lock, to make a domain. */
+	binding = kzalloc(struct_size(binding, ports, device->phys_port_cnt),
+			  GFP_NOIO);
+	if (!binding)
+		return;
+	binding->client = client;
+	binding->device = device;
+	binding->dev = dev;
+	refcount_inc(&dev->refs);
+	atomic_inc(&client->nr_bindings);
+	refcount_set(&binding->refs, 2); /* the lists', and @added's */
+	init_completion(&binding->add_done);
+	init_waitqueue_head(&binding->removal);
+	INIT_DELAYED_WORK(&binding->nag_work, rdmareg_binding_nag);
+	INIT_WORK(&binding->free_work, rdmareg_binding_free);
+	mutex_init(&binding->ports_lock);
+	INIT_IB_EVENT_HANDLER(&binding->events, device, rdmareg_address_event);
+
+	list_for_each_entry(next, &client->bindings, client_node)
+		if (next->device->index > device->index)
+			break;
+	list_add_tail(&binding->client_node, &next->client_node);
+	list_add(&binding->device_node, &dev->bindings);
+	list_add_tail(&binding->add_node, added);
+}
+
+/*
+ * Refuses new domains, ends the waits of those that there are, and moves the
+ * binding with the lists' reference to @removed.
+ */
+static void rdmareg_unbind(struct rdmareg_binding *binding,
+			   struct list_head *removed)
+{
+	lockdep_assert_held(&bindings_lock);
+	list_del(&binding->client_node);
+	list_move_tail(&binding->device_node, removed);
+	WRITE_ONCE(binding->removed, true);
+	wake_up_all(&binding->removal);
+}
+
+static void rdmareg_call_remove(struct list_head *removed)
+{
+	struct rdmareg_binding *binding, *next;
+
+	list_for_each_entry_safe(binding, next, removed, device_node) {
+		struct rdmareg_client *client = binding->client;
+
+		wait_for_completion(&binding->add_done);
+		trace_rdmareg_device_remove(binding);
+		if (binding->accepted && client->remove)
+			client->remove(client, binding->device);
+		rdmareg_attach_points_close(binding);
+		queue_delayed_work(rdmareg_wq, &binding->nag_work,
+				   RDMAREG_REMOVAL_PATIENCE);
+		rdmareg_binding_put(binding);
+	}
+}
+
+static void rdmareg_call_add(struct list_head *added)
+{
+	struct rdmareg_binding *binding, *next;
+
+	list_for_each_entry_safe(binding, next, added, add_node) {
+		struct rdmareg_client *client = binding->client;
+		LIST_HEAD(refused);
+
+		ib_register_event_handler(&binding->events);
+		trace_rdmareg_device_add(binding);
+		/* A removal that has begun already would only wait for the call. */
+		binding->accepted = !READ_ONCE(binding->removed) &&
+				    (!client->add ||
+				     !client->add(client, binding->device));
+
+		mutex_lock(&bindings_lock);
+		if (!binding->accepted && !binding->removed)
+			rdmareg_unbind(binding, &refused);
+		mutex_unlock(&bindings_lock);
+		complete_all(&binding->add_done);
+		rdmareg_call_remove(&refused);
+		rdmareg_binding_put(binding);
+	}
+}
+
+struct rdmareg_binding *rdmareg_binding_next(struct rdmareg_client *client,
+					     u64 *cursor)
+{
+	struct rdmareg_binding *binding, *found = NULL;
+
+	mutex_lock(&bindings_lock);
+	list_for_each_entry(binding, &client->bindings, client_node) {
+		if (binding->device->index < *cursor)
+			continue;
+		*cursor = binding->device->index + 1ULL;
+		refcount_inc(&binding->refs);
+		found = binding;
+		break;
+	}
+	mutex_unlock(&bindings_lock);
+	return found;
+}
+
+struct rdmareg_binding *rdmareg_binding_find(struct rdmareg_client *client,
+					     struct ib_device *device)
+{
+	struct rdmareg_binding *binding;
+	u64 cursor = 0;
+
+	/* @device may be gone, so it is only compared. */
+	while ((binding = rdmareg_binding_next(client, &cursor))) {
+		if (binding->device == device)
+			break;
+		rdmareg_binding_put(binding);
+	}
+	return binding;
+}
+
+static int rdmareg_add_device(struct ib_device *device)
+{
+	struct rdmareg_client *client;
+	struct rdmareg_device *dev;
+	LIST_HEAD(added);
+
+	dev = kzalloc(sizeof(*dev), GFP_KERNEL);
+	if (!dev)
+		return -ENOMEM;
+	if (!ib_device_try_get(device)) {
+		kfree(dev);
+		return -ENODEV;
+	}
+	dev->device = device;
+	refcount_set(&dev->refs, 1);
+	INIT_LIST_HEAD(&dev->bindings);
+	ib_set_client_data(device, &rdmareg_ib_client, dev);
+
+	mutex_lock(&bindings_lock);
+	list_add_tail(&dev->node, &devices);
+	list_for_each_entry(client, &clients, node)
+		rdmareg_bind(client, dev, &added);
+	mutex_unlock(&bindings_lock);
+	rdmareg_call_add(&added);
+	return 0;
+}
+
+/* The newest client goes first, so drivers do not wait for /dev/rdmareg's users. */
+static void rdmareg_remove_device(struct ib_device *device, void *data)
+{
+	struct rdmareg_binding *binding, *next;
+	struct rdmareg_device *dev = data;
+	LIST_HEAD(removed);
+
+	mutex_lock(&bindings_lock);
+	WRITE_ONCE(dev->leaving, !unloading);
+	list_del(&dev->node);
+	list_for_each_entry_safe(binding, next, &dev->bindings, device_node)
+		rdmareg_unbind(binding, &removed);
+	mutex_unlock(&bindings_lock);
+	rdmareg_call_remove(&removed);
+	rdmareg_device_put(dev);
+}
+
+static struct ib_client rdmareg_ib_client = {
+	.name = KBUILD_MODNAME,
+	.add = rdmareg_add_device,
+	.remove = rdmareg_remove_device,
+};
+
+int rdmareg_client_register(struct rdmareg_client *client)
+{
+	struct rdmareg_device *dev;
+	LIST_HEAD(added);
+
+	if (!client->name)
+		return -EINVAL;
+	INIT_LIST_HEAD(&client->bindings);
+	atomic_set(&client->nr_bindings, 0);
+
+	mutex_lock(&bindings_lock);
+	list_add_tail(&client->node, &clients);
+	list_for_each_entry(dev, &devices, node)
+		rdmareg_bind(client, dev, &added);
+	mutex_unlock(&bindings_lock);
+	rdmareg_call_add(&added);
+	return 0;
+}
+EXPORT_SYMBOL_GPL(rdmareg_client_register);
+
+void rdmareg_client_unregister(struct rdmareg_client *client)
+{
+	struct rdmareg_binding *binding, *next;
+	LIST_HEAD(removed);
+
+	mutex_lock(&bindings_lock);
+	list_del(&client->node);
+	list_for_each_entry_safe(binding, next, &client->bindings, client_node)
+		rdmareg_unbind(binding, &removed);
+	mutex_unlock(&bindings_lock);
+	rdmareg_call_remove(&removed);
+	wait_var_event(&client->nr_bindings,
+		       !atomic_read_acquire(&client->nr_bindings));
+}
+EXPORT_SYMBOL_GPL(rdmareg_client_unregister);
+
+int rdmareg_clients_init(void)
+{
+	return ib_register_client(&rdmareg_ib_client);
+}
+
+void rdmareg_clients_exit(void)
+{
+	mutex_lock(&bindings_lock);
+	unloading = true;
+	mutex_unlock(&bindings_lock);
+	ib_unregister_client(&rdmareg_ib_client);
+}

@@ -1,0 +1,101 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Every difference between the kernels that we support. */
+#ifndef RDMAREG_COMPAT_H
+#define RDMAREG_COMPAT_H
+
+#include <linux/hrtimer.h>
+#include <linux/inet.h>
+#include <linux/mm.h>
+#include <linux/version.h>
+#include <linux/workqueue.h>
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 1, 0)
+#error "rdmareg needs Linux 6.1 or later"
+#endif
+
+/*
+ * Whether a long-term pin for reading breaks copy-on-write. Where it does not,
+ * private pages must be pinned for writing, and ib_umem_get() pins everything
+ * so, which fails on a read-only shared mapping.
+ */
+#define RDMAREG_READ_PIN_UNSHARES \
+	(LINUX_VERSION_CODE >= KERNEL_VERSION(6, 2, 0))
+
+/*
+ * Whether rxe's sender can lose its place in a queue that was flushed and then
+ * made ready again, as ib_mad does with QP1 after a send has failed.
+ */
+#define RDMAREG_RXE_LOSES_PLACE (LINUX_VERSION_CODE < KERNEL_VERSION(6, 12, 0))
+
+/* Whether rxe queues packets for a QP in error. It never does for a reset one. */
+#define RDMAREG_RXE_RECEIVES_IN_ERROR \
+	(LINUX_VERSION_CODE >= KERNEL_VERSION(6, 4, 0))
+
+static inline void rdmareg_vm_flags_mod(struct vm_area_struct *vma,
+					vm_flags_t set, vm_flags_t clear)
+{
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 3, 0)
+	vm_flags_mod(vma, set, clear);
+#else
+	vma->vm_flags = (vma->vm_flags | set) & ~clear;
+#endif
+}
+
+static inline long rdmareg_pin_user_pages(unsigned long addr,
+					  unsigned long npages,
+					  unsigned int gup, struct page **pages)
+{
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 5, 0)
+	return pin_user_pages(addr, npages, gup, pages);
+#else
+	return pin_user_pages(addr, npages, gup, pages, NULL);
+#endif
+}
+
+static inline void
+rdmareg_hrtimer_setup(struct hrtimer *timer,
+		      enum hrtimer_restart (*function)(struct hrtimer *),
+		      clockid_t clock, enum hrtimer_mode mode)
+{
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 13, 0)
+	hrtimer_setup(timer, function, clock, mode);
+#else
+	hrtimer_init(timer, clock, mode);
+	timer->function = function;
+#endif
+}
+
+static inline bool rdmareg_inet_addr_is_any(struct sockaddr_storage *addr)
+{
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 16, 0)
+	return inet_addr_is_any(addr);
+#else
+	return inet_addr_is_any((struct sockaddr *)addr);
+#endif
+}
+
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 4, 0)
+#include <linux/hex.h>
+#endif
+
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 12, 0)
+#include <linux/unaligned.h>
+#else
+#include <asm/unaligned.h>
+#endif
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 18, 0)
+#define WQ_PERCPU 0
+#endif
+
+/* Whether a driver's reg_user_mr() takes a DMA handle. */
+#define RDMAREG_REG_MR_HAS_DMAH (LINUX_VERSION_CODE >= KERNEL_VERSION(6, 17, 0))
+
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(7, 1, 0)
+#define rdmareg_ip6_lookup ip6_dst_lookup_flow
+#else
+#include <net/ipv6_stubs.h>
+#define rdmareg_ip6_lookup ipv6_stub->ipv6_dst_lookup_flow
+#endif
+
+#endif

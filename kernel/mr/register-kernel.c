@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Regions of kernel memory. Each form of it becomes a list of pages. */
+#include <linux/mm.h>
+#include <linux/overflow.h>
+
+#include "../base/device.h"
+#include "register.h"
+
+/* Where kernel memory appears to be. Not 0, so that an unset address fails. */
+#define RDMAREG_KERNEL_IOVA BIT_ULL(32)
+
+static struct rdmareg_region *
+rdmareg_kernel_begin(struct rdmareg_domain *domain,
+		     const struct rdmareg_region_attr *attr,
+		     struct rdmareg_error *err)
+{
+	u32 flags = rdmareg_device_flags(domain->device);
+
+	return rdmareg_register_begin(domain, attr,
+				      flags & ~RDMAREG_DEVICE_ON_DEMAND, err);
+}
+
+int rdmareg_check_kernel_iova(u64 iova, struct rdmareg_error *err)
+{
+	void *addr = (void *)(unsigned long)iova;
+
+	if (iova <= ULONG_MAX &&
+	    (is_vmalloc_addr(addr) || virt_addr_valid(addr)))
+		return rdmareg_fail(err, RDMAREG_CAUSE_KERNEL_IOVA);
+	return 0;
+}
+
+static int rdmareg_kernel_range(struct rdmareg_region *region,
+				const struct rdmareg_region_attr *attr,
+				unsigned long offset, u64 length,
+				struct rdmareg_error *err)
+{
+	u64 base = RDMAREG_KERNEL_IOVA + offset_in_page(offset);
+	int ret;
+
+	ret = rdmareg_set_range(region, attr, base, length, err);
+	if (!ret)
+		ret = rdmareg_check_kernel_iova(region->iova, err);
+	return ret ?: rdmareg_check_fast_size(region, err);
+}
+
+/* @ret says whether region->list was built. */
+static struct rdmareg_region *
+rdmareg_kernel_finish(struct rdmareg_region *region,
+		      const struct rdmareg_region_attr *attr, int ret,
+		      struct rdmareg_error *err)
+{
+	const struct rdmareg_pagelist *list = &region->list;
+
+	/* The range of a list of pieces is known only now. */
+	if (!ret && !region->length)
+		ret = rdmareg_kernel_range(region, attr,
+					   rdmareg_pagelist_offset(list),
+					   list->length, err);
+	if (!ret)
+		ret = rdmareg_register_list(region, attr, err);
+	return rdmareg_region_publish(region, attr, ret, err);
+}
+
+struct rdmareg_region *
+rdmareg_region_create(struct rdmareg_domain *domain, void *buf, size_t length,
+		      const struct rdmareg_region_attr *attr,
+		      struct rdmareg_error *err)
+{
+	struct rdmareg_region *region = rdmareg_kernel_begin(domain, attr, err);
+	int ret;
+
+	if (IS_ERR(region))
+		return region;
+	region->buffer = buf;
+	ret = rdmareg_kernel_range(region, attr, (unsigned long)buf, length,
+				   err);
+	if (!ret)
+		ret = rdmareg_pagelist_from_buf(&region->list, buf, length,
+						err);
+	return rdmareg_kernel_finish(region, attr, ret, err);
+}
+EXPORT_SYMBOL_GPL(rdmareg_region_create);
+
+struct rdmareg_region *
+rdmareg_region_create_pages(struct rdmareg_domain *domain,
+			    struct page *const *pages, unsigned int npages,
+			    size_t offset, size_t length,
+			    const struct rdmareg_region_attr *attr,
+			    struct rdmareg_error *err)
+{
+	struct rdmareg_region *region = rdmareg_kernel_begin(domain, attr, err);
+	u64 room = (u64)npages << PAGE_SHIFT;
+	int ret;
+
+	if (IS_ERR(region))
+		return region;
+	ret = rdmareg_kernel_range(region, attr, offset, length, err);
+	if (!ret && size_add(offset, length) > room)
+		ret = rdmareg_fail_limit(err, RDMAREG_CAUSE_OUT_OF_BOUNDS,
+					 size_add(offset, length), room);
+	if (!ret)
+		ret = rdmareg_pagelist_from_pages(&region->list, pages, offset,
+						  length, err);
+	return rdmareg_kernel_finish(region, attr, ret, err);
+}
+EXPORT_SYMBOL_GPL(rdmareg_region_create_pages);
+
+struct rdmareg_region *
+rdmareg_region_create_sg(struct rdmareg_domain *domain, struct scatterlist *sgl,
+			 unsigned int nents,
+			 const struct rdmareg_region_attr *attr,
+			 struct rdmareg_error *err)
+{
+	struct rdmareg_region *region = rdmareg_kernel_begin(domain, attr, err);
+	int ret;
+
+	if (IS_ERR(region))
+		return region;
+	ret = rdmareg_pagelist_from_sg(&region->list, sgl, nents, err);
+	return rdmareg_kernel_finish(region, attr, ret, err);
+}
+EXPORT_SYMBOL_GPL(rdmareg_region_create_sg);
+
+struct rdmareg_region *
+rdmareg_region_create_bvec(struct rdmareg_domain *domain,
+			   const struct bio_vec *bvec, unsigned int count,
+			   const struct rdmareg_region_attr *attr,
+			   struct rdmareg_error *err)
+{
+	struct rdmareg_region *region = rdmareg_kernel_begin(domain, attr, err);
+	int ret;
+
+	if (IS_ERR(region))
+		return region;
+	ret = rdmareg_pagelist_from_bvec(&region->list, bvec, count, err);
+	return rdmareg_kernel_finish(region, attr, ret, err);
+}
+EXPORT_SYMBOL_GPL(rdmareg_region_create_bvec);

@@ -1,0 +1,150 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Regions of a process's memory: a user MR where the driver makes a sound one,
+ * and else a pin of our own that is fast-registered.
+ */
+#include <linux/capability.h>
+#include <linux/mm.h>
+
+#include "../base/access.h"
+#include "../base/device.h"
+#include "register.h"
+
+int rdmareg_check_late_access(const struct ib_device *device,
+			      struct rdmareg_error *err)
+{
+	/* The pages could be another's by then. A user MR has its own pin. */
+	if (rdmareg_device_outlasts_keys(device) && !capable(CAP_SYS_ADMIN))
+		return rdmareg_fail(err, RDMAREG_CAUSE_LATE_ACCESS);
+	return 0;
+}
+
+static int rdmareg_register_pinned(struct rdmareg_region *region,
+				   const struct rdmareg_region_attr *attr,
+				   struct rdmareg_error *err)
+{
+	int ret;
+
+	ret = rdmareg_check_fast_size(region, err);
+	if (ret)
+		return ret;
+	ret = rdmareg_check_late_access(region->domain->device, err);
+	if (ret)
+		return ret;
+	ret = rdmareg_pin(&region->pin, region->user_addr, region->length,
+			  region->access & RDMAREG_ACCESS_LOCAL_WRITE, err);
+	if (ret)
+		return ret;
+	ret = rdmareg_pagelist_from_pages(&region->list, region->pin.pages,
+					  offset_in_page(region->user_addr),
+					  region->length, err);
+	return ret ?: rdmareg_register_list(region, attr, err);
+}
+
+static int rdmareg_register_umem(struct rdmareg_region *region,
+				 struct rdmareg_error *err)
+{
+	/* Our iova makes it zero-based, and not every driver knows the flag. */
+	unsigned int access = region->access & ~RDMAREG_ACCESS_ZERO_BASED;
+	struct ib_device *device = region->domain->device;
+	struct ib_mr *mr;
+	bool unused;
+
+	mr = rdmareg_dead_keys_reg_user_mr(region->domain->dead_keys,
+					   region->domain->pd,
+					   region->user_addr, region->length,
+					   region->iova,
+					   rdmareg_access_to_ib(access));
+	if (!IS_ERR(mr)) {
+		region->mr = mr;
+		rdmareg_take_keys(region);
+		return 0;
+	}
+
+	if (PTR_ERR(mr) == -EINTR)
+		return rdmareg_fail(err, RDMAREG_CAUSE_INTERRUPTED);
+
+	/* Another thread may have used up the limit or changed the mapping. */
+	if (!(access & RDMAREG_ACCESS_ON_DEMAND)) {
+		int ret = rdmareg_pin_check(region->user_addr, region->length,
+					    access & RDMAREG_ACCESS_LOCAL_WRITE,
+					    &unused, err);
+
+		if (ret)
+			return ret;
+	}
+	if (PTR_ERR(mr) == -EFAULT || PTR_ERR(mr) == -EOPNOTSUPP)
+		return rdmareg_fail_value(err, RDMAREG_CAUSE_NOT_PINNABLE,
+					  region->user_addr);
+	return rdmareg_fail_create(err, device, PTR_ERR(mr),
+				   device->attrs.max_mr);
+}
+
+/* Nothing is pinned, so RLIMIT_MEMLOCK does not bound ib_core's page tables. */
+static int rdmareg_register_on_demand(struct rdmareg_region *region,
+				      struct rdmareg_error *err)
+{
+	u64 npages = rdmareg_page_count(region->user_addr, region->length);
+	int ret;
+
+	ret = rdmareg_charge_memory(&region->charge, region->domain->account,
+				    npages * RDMAREG_COST_ON_DEMAND_PAGE, err);
+	return ret ?: rdmareg_register_umem(region, err);
+}
+
+static int rdmareg_register_user(struct rdmareg_region *region,
+				 const struct rdmareg_region_attr *attr,
+				 size_t length, u32 device_flags,
+				 struct rdmareg_error *err)
+{
+	bool own_pin = !(device_flags & RDMAREG_DEVICE_USER_MR) ||
+		       (attr->access & RDMAREG_ACCESS_MW_BIND);
+	struct ib_device *device = region->domain->device;
+	unsigned long addr = region->user_addr;
+	int ret;
+
+	ret = rdmareg_user_range_check(addr, length, err);
+	if (!ret)
+		ret = rdmareg_set_range(region, attr, addr, length, err);
+	if (ret)
+		return ret;
+	if (attr->access & RDMAREG_ACCESS_ON_DEMAND)
+		return rdmareg_register_on_demand(region, err);
+	if (region->iova != addr && !rdmareg_device_user_mr_has_iova(device))
+		own_pin = true;
+
+	ret = rdmareg_check_size(region,
+				 own_pin ? rdmareg_device_max_fast(device) :
+					   rdmareg_device_max_user_mr(device),
+				 err);
+	if (ret)
+		return ret;
+	ret = rdmareg_pin_check(addr, length,
+				attr->access & RDMAREG_ACCESS_LOCAL_WRITE,
+				&own_pin, err);
+	if (ret)
+		return ret;
+	if (own_pin)
+		return rdmareg_register_pinned(region, attr, err);
+	return rdmareg_register_umem(region, err);
+}
+
+struct rdmareg_region *
+rdmareg_region_create_user(struct rdmareg_domain *domain, void __user *addr,
+			   size_t length,
+			   const struct rdmareg_region_attr *attr,
+			   struct rdmareg_error *err)
+{
+	u32 device_flags = rdmareg_device_flags(domain->device);
+	struct rdmareg_region *region;
+	int ret;
+
+	region = rdmareg_register_begin(domain, attr, device_flags, err);
+	if (IS_ERR(region))
+		return region;
+	region->kind = RDMAREG_REGION_USER;
+	region->user_addr = (unsigned long)addr;
+	ret = rdmareg_register_user(region, attr, length, device_flags, err);
+	return rdmareg_region_publish(region, attr, ret, err);
+}
+EXPORT_SYMBOL_GPL(rdmareg_region_create_user);

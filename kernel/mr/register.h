@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The steps that the constructors of regions and of windows share. */
+#ifndef RDMAREG_CORE_REGISTER_H
+#define RDMAREG_CORE_REGISTER_H
+
+#include "../base/access.h"
+#include "region.h"
+
+/* Checks @attr, for a device with @device_flags, and allocates the region. */
+struct rdmareg_region *
+rdmareg_register_begin(struct rdmareg_domain *domain,
+		       const struct rdmareg_region_attr *attr, u32 device_flags,
+		       struct rdmareg_error *err);
+/* Sets the length and the iova, which is @base unless @attr says otherwise. */
+int rdmareg_set_range(struct rdmareg_region *region,
+		      const struct rdmareg_region_attr *attr, u64 base,
+		      u64 length, struct rdmareg_error *err);
+/* Refuses a range whose pages have more than @limit bytes. */
+int rdmareg_check_size(const struct rdmareg_region *region, u64 limit,
+		       struct rdmareg_error *err);
+int rdmareg_check_fast_size(const struct rdmareg_region *region,
+			    struct rdmareg_error *err);
+/* Refuses an iova that would show a peer a kernel address. */
+int rdmareg_check_kernel_iova(u64 iova, struct rdmareg_error *err);
+/* Refuses fast registration of a process's pages where that is not safe. */
+int rdmareg_check_late_access(const struct ib_device *device,
+			      struct rdmareg_error *err);
+/* Gives region->list a key. */
+int rdmareg_register_list(struct rdmareg_region *region,
+			  const struct rdmareg_region_attr *attr,
+			  struct rdmareg_error *err);
+
+static inline void rdmareg_take_keys(struct rdmareg_region *region)
+{
+	region->lkey = region->mr->lkey;
+	if (region->access & RDMAREG_ACCESS_REMOTE)
+		region->rkey = region->mr->rkey;
+}
+
+#endif

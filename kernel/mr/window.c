@@ -1,0 +1,152 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Windows. Kernel clients cannot bind the memory windows of verbs, so a window
+ * is a second fast registration, of pages that its parent keeps pinned.
+ *
+ * Registering can wait for a peer, so no lock is held meanwhile: that would let
+ * the peer hold up a deadline. A parent that is revoked then keeps its pages
+ * until the window joins it, and is killed too.
+ */
+#include <linux/sched/mm.h>
+#include <linux/wait_bit.h>
+
+#include "../base/access.h"
+#include "../base/device.h"
+#include "register.h"
+
+#define RDMAREG_WINDOW_WRITES \
+	(RDMAREG_ACCESS_REMOTE_WRITE | RDMAREG_ACCESS_REMOTE_ATOMIC)
+#define RDMAREG_WINDOW_REFUSES                               \
+	(RDMAREG_ACCESS_MW_BIND | RDMAREG_ACCESS_ON_DEMAND | \
+	 RDMAREG_ACCESS_HUGETLB)
+
+static int rdmareg_window_check(const struct rdmareg_region *parent, u64 offset,
+				u64 length, unsigned int access,
+				struct rdmareg_error *err)
+{
+	if (access & RDMAREG_WINDOW_REFUSES)
+		return rdmareg_fail_value(err, RDMAREG_CAUSE_NOT_A_RIGHT,
+					  access & RDMAREG_WINDOW_REFUSES);
+	if (!(parent->access & RDMAREG_ACCESS_MW_BIND))
+		return rdmareg_fail(err, RDMAREG_CAUSE_NEEDS_MW_BIND);
+	if (access & ~parent->access & RDMAREG_ACCESS_LOCAL_WRITE)
+		return rdmareg_fail(err, RDMAREG_CAUSE_NEEDS_LOCAL_WRITE);
+	if (offset > parent->length || length > parent->length - offset)
+		return rdmareg_fail_limit(err, RDMAREG_CAUSE_OUT_OF_BOUNDS,
+					  offset +
+						  min(length, U64_MAX - offset),
+					  parent->length);
+	return 0;
+}
+
+static int rdmareg_window_begin(struct rdmareg_region *window,
+				struct rdmareg_region *parent, u64 offset,
+				struct rdmareg_error *err)
+{
+	int ret;
+
+	rdmareg_region_lock(parent);
+	ret = rdmareg_region_check_live(parent, err);
+	if (!ret)
+		ret = rdmareg_pagelist_from_part(&window->list, &parent->list,
+						 offset, window->length, err);
+	if (!ret)
+		WRITE_ONCE(parent->binders, parent->binders + 1);
+	mutex_unlock(&parent->lock);
+	return ret;
+}
+
+/* Also after a failure, which may have left an MR. */
+static void rdmareg_window_join(struct rdmareg_region *window,
+				struct rdmareg_region *parent)
+{
+	window->parent = rdmareg_region_get(parent);
+	rdmareg_region_lock(parent);
+	list_add_tail(&window->windows, &parent->windows);
+	WRITE_ONCE(parent->binders, parent->binders - 1);
+	if (parent->ended)
+		rdmareg_region_kill_locked(parent, parent->ended, NULL);
+	mutex_unlock(&parent->lock);
+
+	smp_mb(); /* wake_up_var() looks for waiters without a lock */
+	wake_up_var(&parent->binders);
+}
+
+static int rdmareg_window_bind(struct rdmareg_region *window,
+			       struct rdmareg_region *parent, u64 offset,
+			       const struct rdmareg_region_attr *attr,
+			       struct rdmareg_error *err)
+{
+	u64 npages = rdmareg_page_count(window->iova, window->length);
+	int ret;
+
+	/* A region's page tables are bounded by its pin, but these are not. */
+	ret = rdmareg_charge_memory(&window->charge, window->domain->account,
+				    npages * RDMAREG_COST_WINDOW_PAGE, err);
+	if (!ret)
+		ret = rdmareg_window_begin(window, parent, offset, err);
+	if (ret)
+		return ret;
+	ret = rdmareg_register_list(window, attr, err);
+	rdmareg_window_join(window, parent);
+	return ret ?: rdmareg_region_check_live(window, err);
+}
+
+/*
+ * Revoking the parent waits for a window that is being bound, and a driver may
+ * revoke in order to recover its disk. So reclaim must not write to that disk.
+ */
+static int rdmareg_window_bind_noio(struct rdmareg_region *window,
+				    struct rdmareg_region *parent, u64 offset,
+				    const struct rdmareg_region_attr *attr,
+				    struct rdmareg_error *err)
+{
+	unsigned int noio = memalloc_noio_save();
+	int ret = rdmareg_window_bind(window, parent, offset, attr, err);
+
+	memalloc_noio_restore(noio);
+	return ret;
+}
+
+struct rdmareg_region *
+rdmareg_window_create(struct rdmareg_region *parent, u64 offset, u64 length,
+		      const struct rdmareg_region_attr *attr,
+		      struct rdmareg_error *err)
+{
+	struct rdmareg_domain *domain = parent->domain;
+	struct rdmareg_region_attr own;
+	struct rdmareg_region *window;
+	int ret;
+
+	if (!attr)
+		return ERR_PTR(rdmareg_fail(err,
+					    RDMAREG_CAUSE_MISSING_ARGUMENT));
+	/* A window of verbs does without this flag, but an MR needs it. */
+	own = *attr;
+	if (own.access & RDMAREG_WINDOW_WRITES)
+		own.access |= RDMAREG_ACCESS_LOCAL_WRITE;
+	ret = rdmareg_window_check(parent, offset, length, own.access, err);
+	if (ret)
+		return ERR_PTR(ret);
+
+	window = rdmareg_register_begin(domain, &own,
+					rdmareg_device_flags(domain->device),
+					err);
+	if (IS_ERR(window))
+		return window;
+	window->kind = parent->kind | RDMAREG_REGION_WINDOW;
+	window->buffer = parent->buffer ? parent->buffer + offset : NULL;
+	ret = rdmareg_set_range(window, &own, parent->iova + offset, length,
+				err);
+	if (parent->kind & RDMAREG_REGION_USER)
+		window->user_addr = parent->user_addr + offset;
+	else if (!ret)
+		ret = rdmareg_check_kernel_iova(window->iova, err);
+	if (!ret && rdmareg_domain_is_user(domain))
+		ret = rdmareg_window_bind(window, parent, offset, &own, err);
+	else if (!ret)
+		ret = rdmareg_window_bind_noio(window, parent, offset, &own,
+					       err);
+	return rdmareg_region_publish(window, &own, ret, err);
+}
+EXPORT_SYMBOL_GPL(rdmareg_window_create);

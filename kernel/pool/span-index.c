@@ -1,0 +1,255 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Finding the span that an I/O lies in.
+ *
+ * A hash table leads from the I/O's first page to each place where a span has
+ * that page, so a look-up takes no lock and does not slow down as spans are
+ * added. The other pages are then compared with those that follow there.
+ */
+#include <linux/delay.h>
+#include <linux/rhashtable.h>
+#include <linux/scatterlist.h>
+#include <linux/sched/mm.h>
+#include <linux/slab.h>
+
+#include "../base/error.h"
+#include "span.h"
+
+#define RDMAREG_GROWTH_TIMEOUT (10 * HZ)
+
+static const struct rhashtable_params rdmareg_page_params = {
+	.head_offset = offsetof(struct rdmareg_span_page, node),
+	.key_offset = offsetof(struct rdmareg_span_page, pfn),
+	.key_len = sizeof_field(struct rdmareg_span_page, pfn),
+	.automatic_shrinking = true,
+};
+
+struct rdmareg_page_table {
+	struct rhltable pages;
+	struct work_struct free_work;
+};
+
+/* An I/O without data has no pool, so only its QP's PD can lead to a span. */
+static LIST_HEAD(all_spans);
+static DEFINE_SPINLOCK(all_spans_lock); /* guards changes */
+
+void rdmareg_span_index_init(struct rdmareg_span_index *index)
+{
+	mutex_init(&index->lock);
+	INIT_LIST_HEAD(&index->spans);
+}
+
+static void rdmareg_page_table_free(struct work_struct *work)
+{
+	struct rdmareg_page_table *table = container_of(work, typeof(*table),
+							free_work);
+
+	rhltable_destroy(&table->pages);
+	kfree(table);
+}
+
+void rdmareg_span_index_destroy(struct rdmareg_span_index *index)
+{
+	struct rdmareg_page_table *table;
+
+	/* Not here: it waits for a worker, whose reclaim may need our caller. */
+	if (index->pages) {
+		table = container_of(index->pages, typeof(*table), pages);
+		queue_work(rdmareg_wq, &table->free_work);
+	}
+	mutex_destroy(&index->lock);
+}
+
+static struct rhltable *rdmareg_page_table(struct rdmareg_span_index *index)
+{
+	struct rdmareg_page_table *table;
+
+	lockdep_assert_held(&index->lock);
+	if (index->pages)
+		return index->pages;
+	table = kmalloc(sizeof(*table), GFP_KERNEL);
+	if (!table || rhltable_init(&table->pages, &rdmareg_page_params)) {
+		kfree(table);
+		return NULL;
+	}
+	INIT_WORK(&table->free_work, rdmareg_page_table_free);
+	/* Pairs with the load in rdmareg_span_lease(). */
+	smp_store_release(&index->pages, &table->pages);
+	return index->pages;
+}
+
+static void rdmareg_unhash(struct rhltable *table, struct rdmareg_span *span,
+			   unsigned long npages)
+{
+	while (npages--) {
+		rhltable_remove(table, &span->pages[npages].node,
+				rdmareg_page_params);
+		cond_resched();
+	}
+}
+
+/*
+ * We can outrun the worker that grows the table. Its reclaim may wait for a disk
+ * that waits for an attach, so it is not flushed.
+ */
+static void rdmareg_await_growth(struct rhltable *table)
+{
+	unsigned long end = jiffies + RDMAREG_GROWTH_TIMEOUT;
+
+	while (work_busy(&table->ht.run_work) && time_before(jiffies, end))
+		usleep_range(100, 200);
+}
+
+static int rdmareg_hash(struct rhltable *table, struct rdmareg_span *span)
+{
+	unsigned long i;
+	int ret;
+
+	for (i = 0; i < span->npages; i++) {
+		struct rhlist_head *node = &span->pages[i].node;
+
+		ret = rhltable_insert(table, node, rdmareg_page_params);
+		if (ret) {
+			rdmareg_await_growth(table);
+			ret = rhltable_insert(table, node, rdmareg_page_params);
+		}
+		if (ret) {
+			rdmareg_unhash(table, span, i);
+			return ret;
+		}
+		cond_resched();
+	}
+	return 0;
+}
+
+int rdmareg_span_insert(struct rdmareg_span_index *index,
+			struct rdmareg_span *span, struct rdmareg_error *err)
+{
+	struct rhltable *table;
+	unsigned int noio;
+	int ret;
+
+	mutex_lock(&index->lock);
+	noio = memalloc_noio_save();
+	table = rdmareg_page_table(index);
+	ret = table ? rdmareg_hash(table, span) : -ENOMEM;
+	if (!ret) {
+		list_add_rcu(&span->node, &index->spans);
+		spin_lock(&all_spans_lock);
+		list_add_rcu(&span->all, &all_spans);
+		spin_unlock(&all_spans_lock);
+	}
+	memalloc_noio_restore(noio);
+	mutex_unlock(&index->lock);
+	return ret ? rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY) : 0;
+}
+
+void rdmareg_span_delete(struct rdmareg_span_index *index,
+			 struct rdmareg_span *span)
+{
+	mutex_lock(&index->lock);
+	spin_lock(&all_spans_lock);
+	list_del_rcu(&span->all);
+	spin_unlock(&all_spans_lock);
+	list_del_rcu(&span->node);
+	rdmareg_unhash(index->pages, span, span->npages);
+	mutex_unlock(&index->lock);
+}
+
+static unsigned long rdmareg_sg_pfn(struct scatterlist *sg)
+{
+	return page_to_pfn(sg_page(sg)) + (sg->offset >> PAGE_SHIFT);
+}
+
+/* Returns where the list ends, if it follows the span from @pos on; else 0. */
+static u64 rdmareg_span_follow(const struct rdmareg_span *span, u64 pos,
+			       struct scatterlist *sg, unsigned int nents)
+{
+	for (; nents && sg; nents--, sg = sg_next(sg)) {
+		unsigned long pfn = rdmareg_sg_pfn(sg);
+		u64 page = pos >> PAGE_SHIFT;
+
+		if (offset_in_page(pos) != offset_in_page(sg->offset))
+			return 0;
+		for (pos += sg->length; page << PAGE_SHIFT < pos; page++)
+			if (page >= span->npages ||
+			    span->pages[page].pfn != pfn++)
+				return 0;
+	}
+	return nents ? 0 : pos;
+}
+
+/* Fills @key if the list starts at @page and lies within one of the MRs. */
+static bool rdmareg_span_match(const struct rdmareg_span_page *page,
+			       struct scatterlist *sgl, unsigned int nents,
+			       struct rdmareg_key *key)
+{
+	const struct rdmareg_span *span = page->span;
+	unsigned long first = page - span->pages;
+	const struct rdmareg_span_key *mr;
+	u64 start, end;
+
+	start = ((u64)first << PAGE_SHIFT) + offset_in_page(sgl->offset);
+	end = rdmareg_span_follow(span, start, sgl, nents);
+	mr = &span->keys[min(first / span->layout.stride, span->nkeys - 1UL)];
+	if (end <= start || start < mr->start || end > mr->end)
+		return false;
+
+	*key = (struct rdmareg_key){
+		.iova = mr->iova + (start - mr->start),
+		.length = end - start,
+		.rkey = mr->rkey,
+		.lkey = mr->lkey,
+	};
+	return true;
+}
+
+struct rdmareg_span *rdmareg_span_lease(struct rdmareg_span_index *index,
+					struct scatterlist *sgl,
+					unsigned int nents, unsigned int access,
+					struct rdmareg_key *key)
+{
+	/* Pairs with the store in rdmareg_page_table(). */
+	struct rhltable *table = smp_load_acquire(&index->pages);
+	struct rdmareg_span *found = NULL;
+	struct rhlist_head *list, *pos;
+	struct rdmareg_span_page *page;
+	unsigned long pfn;
+
+	if (!table || !nents)
+		return NULL;
+	pfn = rdmareg_sg_pfn(sgl);
+
+	rcu_read_lock();
+	list = rhltable_lookup(table, &pfn, rdmareg_page_params);
+	rhl_for_each_entry_rcu(page, pos, list, node) {
+		struct rdmareg_span *span = page->span;
+
+		if (atomic_read(&span->state) & ~RDMAREG_SPAN_USER ||
+		    access & ~span->access)
+			continue;
+		if (rdmareg_span_match(page, sgl, nents, key) &&
+		    refcount_inc_not_zero(&span->refs)) {
+			atomic_long_inc(&span->hits);
+			found = span;
+			break;
+		}
+	}
+	rcu_read_unlock();
+	return found;
+}
+
+void rdmareg_span_retire_key(const struct ib_pd *pd, u32 rkey)
+{
+	struct rdmareg_span *span;
+	unsigned int i;
+
+	/* A slow search will do: the peer's mistake costs it the connection. */
+	rcu_read_lock();
+	list_for_each_entry_rcu(span, &all_spans, all)
+		for (i = 0; span->pd == pd && i < span->nkeys; i++)
+			if (span->keys[i].lkey == rkey ||
+			    (rkey && span->keys[i].rkey == rkey))
+				rdmareg_span_retire(span);
+	rcu_read_unlock();
+}
