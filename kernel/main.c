@@ -1,28 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <linux/module.h>
-#include <linux/workqueue.h>
 
 #include "ah/address.h"
-#include "mr/deadline.h"
 #include "base/domain.h"
+#include "base/listing.h"
 #include "dev/dev.h"
+#include "mr/deadline.h"
+#include "pool/attach.h"
 #include "transport/quiesce.h"
 
 static int __init rdmareg_init(void)
 {
-	int ret = -ENOMEM;
+	int ret;
 
-	rdmareg_wq = alloc_workqueue("rdmareg", WQ_UNBOUND, 0);
-	if (!rdmareg_wq)
+	rdmareg_listing_init();
+	rdmareg_attach_init();
+
+	ret = rdmareg_workqueues_init();
+	if (ret)
 		return ret;
-	rdmareg_io_wq = alloc_workqueue("rdmareg-io",
-					WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
-	if (!rdmareg_io_wq)
-		goto err_wq;
-
 	ret = rdmareg_quiesce_init();
 	if (ret)
-		goto err_io_wq;
+		goto err_workqueues;
 	ret = rdmareg_deadlines_init();
 	if (ret)
 		goto err_quiesce;
@@ -45,10 +44,8 @@ err_deadlines:
 	rdmareg_deadlines_exit();
 err_quiesce:
 	rdmareg_quiesce_exit();
-err_io_wq:
-	destroy_workqueue(rdmareg_io_wq);
-err_wq:
-	destroy_workqueue(rdmareg_wq);
+err_workqueues:
+	rdmareg_workqueues_exit();
 	return ret;
 }
 module_init(rdmareg_init);
@@ -58,8 +55,7 @@ static void __exit rdmareg_exit(void)
 	rdmareg_dev_exit();
 	rdmareg_clients_exit();
 	rdmareg_address_watch_exit();
-	destroy_workqueue(rdmareg_io_wq);
-	destroy_workqueue(rdmareg_wq);
+	rdmareg_workqueues_exit();
 	rdmareg_deadlines_exit();
 	rdmareg_quiesce_exit();
 	rcu_barrier(); /* spans are freed by a callback of ours */

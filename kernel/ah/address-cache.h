@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-#ifndef RDMAREG_CORE_ADDRESS_CACHE_H
-#define RDMAREG_CORE_ADDRESS_CACHE_H
+#ifndef RDMAREG_AH_ADDRESS_CACHE_H
+#define RDMAREG_AH_ADDRESS_CACHE_H
 
 #include <linux/rbtree.h>
 #include <linux/spinlock.h>

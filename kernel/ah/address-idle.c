@@ -191,7 +191,7 @@ rdmareg_address_next(struct rdmareg_domain *domain, unsigned long *id)
 	}
 }
 
-void rdmareg_addresses_visit(struct rdmareg_binding *binding,
+void rdmareg_addresses_visit(struct ib_device *device,
 			     void (*visit)(struct rdmareg_address *address,
 					   void *arg),
 			     void *arg)
@@ -204,7 +204,7 @@ void rdmareg_addresses_visit(struct rdmareg_binding *binding,
 	list_for_each_entry(cache, &rdmareg_caches, node) {
 		struct rdmareg_domain *domain = to_domain(cache);
 
-		if (binding && domain->binding != binding)
+		if (device && domain->device != device)
 			continue;
 		for (id = 0; (address = rdmareg_address_next(domain, &id));
 		     id++)

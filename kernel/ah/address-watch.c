@@ -250,9 +250,13 @@ static void rdmareg_apply_event(struct rdmareg_address *address, void *arg)
 	rdmareg_address_mark(address, RDMAREG_ADDRESS_IS_STALE);
 }
 
-void rdmareg_address_event(struct ib_event_handler *handler,
-			   struct ib_event *event)
+static int rdmareg_address_notify(struct notifier_block *block,
+				  unsigned long what, void *data)
 {
+	struct ib_event *event = data;
+
+	if (what != RDMAREG_NOTIFY_IB_EVENT)
+		return NOTIFY_DONE;
 	switch (event->event) {
 	case IB_EVENT_CLIENT_REREGISTER:
 	case IB_EVENT_DEVICE_FATAL:
@@ -260,13 +264,11 @@ void rdmareg_address_event(struct ib_event_handler *handler,
 	case IB_EVENT_LID_CHANGE:
 	case IB_EVENT_PORT_ERR:
 	case IB_EVENT_SM_CHANGE:
-		rdmareg_addresses_visit(container_of(handler,
-						     struct rdmareg_binding,
-						     events),
-					rdmareg_apply_event, event);
-		break;
+		rdmareg_addresses_visit(event->device, rdmareg_apply_event,
+					event);
+		return NOTIFY_OK;
 	default:
-		break;
+		return NOTIFY_DONE;
 	}
 }
 
@@ -293,8 +295,11 @@ static struct notifier_block rdmareg_netevent_block = {
 
 int rdmareg_address_watch_init(void)
 {
-	int ret = register_pernet_subsys(&rdmareg_net_ops);
+	static struct notifier_block block = { rdmareg_address_notify };
+	int ret;
 
+	rdmareg_notifier_register(&block);
+	ret = register_pernet_subsys(&rdmareg_net_ops);
 	if (ret)
 		return ret;
 	ret = register_netevent_notifier(&rdmareg_netevent_block);

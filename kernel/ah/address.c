@@ -76,7 +76,8 @@ rdmareg_address_alloc(struct rdmareg_domain *domain,
 
 	address->ah = rdmareg_create_ah(domain->pd, key);
 	if (IS_ERR(address->ah)) {
-		ret = rdmareg_fail_create(err, device, PTR_ERR(address->ah),
+		ret = rdmareg_fail_create(err, domain->dev,
+					  PTR_ERR(address->ah),
 					  device->attrs.max_ah);
 		goto err_free;
 	}

@@ -4,8 +4,8 @@
  * address-cache.c shares it, address-idle.c frees it, and address-watch.c finds
  * out when it is stale.
  */
-#ifndef RDMAREG_CORE_ADDRESS_H
-#define RDMAREG_CORE_ADDRESS_H
+#ifndef RDMAREG_AH_ADDRESS_H
+#define RDMAREG_AH_ADDRESS_H
 
 #include "../base/domain.h"
 #include "hop.h"
@@ -87,8 +87,8 @@ void rdmareg_address_put_sync(struct rdmareg_address *address);
 /* Sets a flag, after which the address is not kept idle. Any context. */
 void rdmareg_address_mark(struct rdmareg_address *address,
 			  enum rdmareg_address_bit bit);
-/* Visits each address of @binding, or of all if that is NULL. It sleeps. */
-void rdmareg_addresses_visit(struct rdmareg_binding *binding,
+/* Visits each address of @device, or of all if that is NULL. It sleeps. */
+void rdmareg_addresses_visit(struct ib_device *device,
 			     void (*visit)(struct rdmareg_address *address,
 					   void *arg),
 			     void *arg);
@@ -97,8 +97,6 @@ void rdmareg_address_watch(struct rdmareg_address *address);
 void rdmareg_address_unwatch(struct rdmareg_address *address);
 /* Compares it with the network as that is now. Interrupts must be on. */
 void rdmareg_address_verify(struct rdmareg_address *address);
-void rdmareg_address_event(struct ib_event_handler *handler,
-			   struct ib_event *event);
 int rdmareg_address_watch_init(void);
 void rdmareg_address_watch_exit(void);
 

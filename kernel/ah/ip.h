@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /* The one place where the IP addresses that callers give are read. */
-#ifndef RDMAREG_CORE_IP_H
-#define RDMAREG_CORE_IP_H
+#ifndef RDMAREG_AH_IP_H
+#define RDMAREG_AH_IP_H
 
 #include <linux/in.h>
 #include <linux/rdmareg.h>

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-#ifndef RDMAREG_CORE_ROUTE_H
-#define RDMAREG_CORE_ROUTE_H
+#ifndef RDMAREG_AH_ROUTE_H
+#define RDMAREG_AH_ROUTE_H
 
 #include <net/dst.h>
 #include <rdma/ib_verbs.h>

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-#ifndef RDMAREG_CORE_TOS_H
-#define RDMAREG_CORE_TOS_H
+#ifndef RDMAREG_AH_TOS_H
+#define RDMAREG_AH_TOS_H
 
 #include <linux/rdmareg.h>
 

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The nine access flags: their rules, and their other spellings. */
+/* The access flags: which combinations are valid, and their verbs and text forms. */
 #include <linux/ctype.h>
 #include <linux/string.h>
 
 #include "access.h"
-#include "device.h"
 #include "error.h"
 #include "../../common/access-text.h"
 
@@ -58,7 +57,7 @@ int rdmareg_access_parse(const char *text, unsigned int *access,
 }
 EXPORT_SYMBOL_GPL(rdmareg_access_parse);
 
-static enum rdmareg_cause rdmareg_access_fault(unsigned int access,
+static enum rdmareg_cause rdmareg_access_cause(unsigned int access,
 					       u32 device_flags)
 {
 	bool on_demand = access & RDMAREG_ACCESS_ON_DEMAND;
@@ -82,7 +81,7 @@ static enum rdmareg_cause rdmareg_access_fault(unsigned int access,
 int rdmareg_access_check(unsigned int access, u32 device_flags,
 			 struct rdmareg_error *err)
 {
-	enum rdmareg_cause cause = rdmareg_access_fault(access, device_flags);
+	enum rdmareg_cause cause = rdmareg_access_cause(access, device_flags);
 
 	if (access & ~RDMAREG_ACCESS_ALL)
 		return rdmareg_fail_value(err, RDMAREG_CAUSE_UNKNOWN_ACCESS,
@@ -90,19 +89,19 @@ int rdmareg_access_check(unsigned int access, u32 device_flags,
 	return cause ? rdmareg_fail(err, cause) : 0;
 }
 
-u16 rdmareg_valid_rights(struct ib_device *device)
+u16 rdmareg_valid_rights(const struct rdmareg_device *dev)
 {
-	u32 flags = rdmareg_device_flags(device);
+	u32 flags = rdmareg_device_flags(dev);
 	unsigned int access;
 	u16 valid = 0;
 
 	for (access = 0; access <= RDMAREG_ACCESS_RIGHTS; access++)
-		if (!rdmareg_access_fault(access, flags))
+		if (!rdmareg_access_cause(access, flags))
 			valid |= BIT(access);
 	return valid;
 }
 
-int rdmareg_rights_check(unsigned int access, struct ib_device *device,
+int rdmareg_rights_check(unsigned int access, const struct rdmareg_device *dev,
 			 struct rdmareg_error *err)
 {
 	unsigned int others = access & RDMAREG_ACCESS_ALL &
@@ -111,5 +110,5 @@ int rdmareg_rights_check(unsigned int access, struct ib_device *device,
 	if (others)
 		return rdmareg_fail_value(err, RDMAREG_CAUSE_NOT_A_RIGHT,
 					  others);
-	return rdmareg_access_check(access, rdmareg_device_flags(device), err);
+	return rdmareg_access_check(access, rdmareg_device_flags(dev), err);
 }

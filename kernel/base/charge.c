@@ -16,7 +16,6 @@
 #include <linux/user_namespace.h>
 
 #include "charge.h"
-#include "domain.h"
 #include "error.h"
 
 #define RDMAREG_DEFAULT_RAM_SHARE 8
@@ -114,7 +113,7 @@ int rdmareg_charge_memory(struct rdmareg_charge *charge,
 					  held + bytes, limit);
 	}
 	charge->account = account;
-	charge->bytes += bytes;
+	WRITE_ONCE(charge->bytes, charge->bytes + bytes);
 	return 0;
 }
 
@@ -135,52 +134,55 @@ static int rdmareg_cgroup_charge(struct rdma_cgroup **cgroup,
 }
 
 static void rdmareg_cgroup_uncharge(struct rdma_cgroup *cgroup,
-				    struct rdmareg_domain *domain,
+				    struct ib_device *device,
 				    enum rdmacg_resource_type type)
 {
 #ifdef CONFIG_CGROUP_RDMA
 	if (cgroup)
-		rdmacg_uncharge(cgroup, &domain->device->cg_device, type);
+		rdmacg_uncharge(cgroup, &device->cg_device, type);
 #endif
 }
 
-int rdmareg_charge_handle(struct rdmareg_domain *domain,
+int rdmareg_charge_handle(struct rdma_cgroup **cgroup, struct ib_device *device,
 			  struct rdmareg_error *err)
 {
-	return rdmareg_cgroup_charge(&domain->handle_cgroup, domain->device,
-				     RDMACG_RESOURCE_HCA_HANDLE, err);
+	return rdmareg_cgroup_charge(cgroup, device, RDMACG_RESOURCE_HCA_HANDLE,
+				     err);
 }
 
-void rdmareg_uncharge_handle(struct rdmareg_domain *domain)
+void rdmareg_uncharge_handle(struct rdma_cgroup *cgroup,
+			     struct ib_device *device)
 {
-	rdmareg_cgroup_uncharge(domain->handle_cgroup, domain,
-				RDMACG_RESOURCE_HCA_HANDLE);
+	rdmareg_cgroup_uncharge(cgroup, device, RDMACG_RESOURCE_HCA_HANDLE);
 }
 
 int rdmareg_charge_object(struct rdmareg_charge *charge,
-			  struct rdmareg_domain *domain, size_t bytes,
+			  struct rdmareg_account *account,
+			  struct ib_device *device, size_t bytes,
 			  struct rdmareg_error *err)
 {
 	int ret;
 
-	if (!domain->account)
+	if (!account)
 		return 0;
-	ret = rdmareg_charge_memory(charge, domain->account, bytes, err);
+	charge->device = device;
+	ret = rdmareg_charge_memory(charge, account, bytes, err);
 	if (!ret)
-		ret = rdmareg_cgroup_charge(&charge->cgroup, domain->device,
+		ret = rdmareg_cgroup_charge(&charge->cgroup, device,
 					    RDMACG_RESOURCE_HCA_OBJECT, err);
 	if (ret)
-		rdmareg_uncharge(charge, domain);
+		rdmareg_uncharge(charge);
 	return ret;
 }
 
-void rdmareg_uncharge(struct rdmareg_charge *charge,
-		      struct rdmareg_domain *domain)
+void rdmareg_uncharge(struct rdmareg_charge *charge)
 {
 	if (!charge->account)
 		return;
-	rdmareg_cgroup_uncharge(charge->cgroup, domain,
+	rdmareg_cgroup_uncharge(charge->cgroup, charge->device,
 				RDMACG_RESOURCE_HCA_OBJECT);
 	atomic64_sub(charge->bytes, &charge->account->bytes);
-	*charge = (struct rdmareg_charge){};
+	WRITE_ONCE(charge->bytes, 0);
+	charge->account = NULL;
+	charge->cgroup = NULL;
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-#ifndef RDMAREG_CORE_CHARGE_H
-#define RDMAREG_CORE_CHARGE_H
+#ifndef RDMAREG_BASE_CHARGE_H
+#define RDMAREG_BASE_CHARGE_H
 
 #include <linux/rdmareg.h>
 #include <linux/sizes.h>
@@ -24,7 +24,8 @@ struct rdmareg_account;
 struct rdmareg_charge {
 	struct rdmareg_account *account; /* not held */
 	struct rdma_cgroup *cgroup;
-	size_t bytes;
+	struct ib_device *device; /* on which the cgroup was charged */
+	size_t bytes; /* fdinfo reads this without a lock */
 };
 
 /* Holds the current user's account; NULL without memory. Both sleep. */
@@ -39,22 +40,23 @@ int rdmareg_charge_memory(struct rdmareg_charge *charge,
 			  struct rdmareg_account *account, size_t bytes,
 			  struct rdmareg_error *err);
 /*
- * Starts a charge to @domain's account, and for one object to the caller's rdma
+ * Charges @bytes to @account, and one object on @device to the caller's rdma
  * cgroup. It sleeps, and leaves nothing charged if it fails.
  */
 int rdmareg_charge_object(struct rdmareg_charge *charge,
-			  struct rdmareg_domain *domain, size_t bytes,
+			  struct rdmareg_account *account,
+			  struct ib_device *device, size_t bytes,
 			  struct rdmareg_error *err);
-/* Gives all of it back, and sleeps. @domain may be NULL if only memory was. */
-void rdmareg_uncharge(struct rdmareg_charge *charge,
-		      struct rdmareg_domain *domain);
+/* Undoes every charge that was made through @charge. It sleeps. */
+void rdmareg_uncharge(struct rdmareg_charge *charge);
 
 /*
  * A process's domain is its handle on a device, as a context is in libibverbs, so
  * the rdma cgroup's hca_handle limits domains. Both sleep.
  */
-int rdmareg_charge_handle(struct rdmareg_domain *domain,
+int rdmareg_charge_handle(struct rdma_cgroup **cgroup, struct ib_device *device,
 			  struct rdmareg_error *err);
-void rdmareg_uncharge_handle(struct rdmareg_domain *domain);
+void rdmareg_uncharge_handle(struct rdma_cgroup *cgroup,
+			     struct ib_device *device);
 
 #endif

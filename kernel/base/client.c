@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Clients, and the coming and going of their devices.
+ * Clients, and the addition and removal of their devices.
  *
  * One ib_client serves them all, and its remove callback never waits for a domain.
  * A driver may put its domain only later in the removal: on rdma_cm's event, or in
@@ -15,13 +15,11 @@
 #include <linux/wait_bit.h>
 #include <trace/events/rdmareg.h>
 
-#include "../ah/address.h"
-#include "../pool/attach.h"
 #include "client.h"
-#include "listing.h"
 #include "pd.h"
+#include "workqueues.h"
 
-#define RDMAREG_REMOVAL_PATIENCE (10 * HZ)
+#define RDMAREG_OVERDUE_INTERVAL (10 * HZ)
 
 static DEFINE_MUTEX(bindings_lock);
 static LIST_HEAD(clients);
@@ -29,37 +27,51 @@ static LIST_HEAD(devices);
 static struct ib_client rdmareg_ib_client;
 static bool unloading;
 
-static void rdmareg_device_put(struct rdmareg_device *dev)
+static RAW_NOTIFIER_HEAD(rdmareg_chain);
+
+void rdmareg_notifier_register(struct notifier_block *block)
 {
-	if (!refcount_dec_and_test(&dev->refs))
-		return;
-	if (dev->leaving)
-		rdmareg_pd_free_orphans(dev->device);
-	ib_device_put(dev->device);
-	kfree(dev);
+	raw_notifier_chain_register(&rdmareg_chain, block);
 }
 
-static void rdmareg_binding_nag(struct work_struct *work)
+static void rdmareg_device_event(struct ib_event_handler *handler,
+				 struct ib_event *event)
+{
+	raw_notifier_call_chain(&rdmareg_chain, RDMAREG_NOTIFY_IB_EVENT, event);
+}
+
+static void rdmareg_device_hold_put(struct rdmareg_device_hold *hold)
+{
+	if (!refcount_dec_and_test(&hold->refs))
+		return;
+	ib_unregister_event_handler(&hold->events);
+	if (hold->leaving)
+		rdmareg_pd_free_orphans(hold->dev.device);
+	ib_device_put(hold->dev.device);
+	kfree(hold);
+}
+
+static void rdmareg_binding_overdue(struct work_struct *work)
 {
 	struct rdmareg_binding *binding =
-		container_of(work, struct rdmareg_binding, nag_work.work);
+		container_of(work, struct rdmareg_binding, overdue_work.work);
 
-	rdmareg_listing_log(binding);
-	queue_delayed_work(rdmareg_wq, &binding->nag_work,
-			   RDMAREG_REMOVAL_PATIENCE);
+	raw_notifier_call_chain(&rdmareg_chain, RDMAREG_NOTIFY_OVERDUE,
+				binding);
+	queue_delayed_work(rdmareg_wq, &binding->overdue_work,
+			   RDMAREG_OVERDUE_INTERVAL);
 }
 
-/* In a worker, since the last put may come from one of the device's events. */
+/* This runs in a worker, since the last put may come from an event of the device. */
 static void rdmareg_binding_free(struct work_struct *work)
 {
 	struct rdmareg_binding *binding =
 		container_of(work, struct rdmareg_binding, free_work);
 	struct rdmareg_client *client = binding->client;
 
-	cancel_delayed_work_sync(&binding->nag_work);
-	ib_unregister_event_handler(&binding->events);
+	cancel_delayed_work_sync(&binding->overdue_work);
 	trace_rdmareg_device_free(binding);
-	rdmareg_device_put(binding->dev);
+	rdmareg_device_hold_put(binding->hold);
 	kfree(binding);
 	if (atomic_dec_and_test(&client->nr_bindings))
 		wake_up_var(&client->nr_bindings);
@@ -71,43 +83,47 @@ void rdmareg_binding_put(struct rdmareg_binding *binding)
 		queue_work(rdmareg_wq, &binding->free_work);
 }
 
-/* Makes a binding and appends it to @added. Without memory, the device is missed. */
+/*
+ * Makes a binding and appends it to @added. If there is no memory, the client does
+ * not hear of this device.
+ */
 static void rdmareg_bind(struct rdmareg_client *client,
-			 struct rdmareg_device *dev, struct list_head *added)
+			 struct rdmareg_device_hold *hold,
+			 struct list_head *added)
 {
-	struct ib_device *device = dev->device;
+	struct ib_device *device = hold->dev.device;
 	struct rdmareg_binding *binding, *next;
 
 	lockdep_assert_held(&bindings_lock);
-	/* A disk's recovery can wait for this lock, to make a domain. */
+	/* A disk's recovery may need this lock to make a domain, so no reclaim I/O. */
 	binding = kzalloc(struct_size(binding, ports, device->phys_port_cnt),
 			  GFP_NOIO);
 	if (!binding)
 		return;
 	binding->client = client;
 	binding->device = device;
-	binding->dev = dev;
-	refcount_inc(&dev->refs);
+	binding->hold = hold;
+	refcount_inc(&hold->refs);
 	atomic_inc(&client->nr_bindings);
-	refcount_set(&binding->refs, 2); /* the lists', and @added's */
+	refcount_set(&binding->refs,
+		     2); /* one for the two lists, one for @added */
 	init_completion(&binding->add_done);
 	init_waitqueue_head(&binding->removal);
-	INIT_DELAYED_WORK(&binding->nag_work, rdmareg_binding_nag);
+	INIT_DELAYED_WORK(&binding->overdue_work, rdmareg_binding_overdue);
 	INIT_WORK(&binding->free_work, rdmareg_binding_free);
 	mutex_init(&binding->ports_lock);
-	INIT_IB_EVENT_HANDLER(&binding->events, device, rdmareg_address_event);
 
 	list_for_each_entry(next, &client->bindings, client_node)
 		if (next->device->index > device->index)
 			break;
 	list_add_tail(&binding->client_node, &next->client_node);
-	list_add(&binding->device_node, &dev->bindings);
+	list_add(&binding->device_node, &hold->bindings);
 	list_add_tail(&binding->add_node, added);
 }
 
 /*
- * Refuses new domains, ends the waits of those that there are, and moves the
- * binding with the lists' reference to @removed.
+ * Refuses new domains, and wakes every task that waits in an existing one. The
+ * binding moves to @removed, which takes over the reference of the two lists.
  */
 static void rdmareg_unbind(struct rdmareg_binding *binding,
 			   struct list_head *removed)
@@ -130,9 +146,10 @@ static void rdmareg_call_remove(struct list_head *removed)
 		trace_rdmareg_device_remove(binding);
 		if (binding->accepted && client->remove)
 			client->remove(client, binding->device);
-		rdmareg_attach_points_close(binding);
-		queue_delayed_work(rdmareg_wq, &binding->nag_work,
-				   RDMAREG_REMOVAL_PATIENCE);
+		raw_notifier_call_chain(&rdmareg_chain, RDMAREG_NOTIFY_REMOVED,
+					binding);
+		queue_delayed_work(rdmareg_wq, &binding->overdue_work,
+				   RDMAREG_OVERDUE_INTERVAL);
 		rdmareg_binding_put(binding);
 	}
 }
@@ -145,9 +162,8 @@ static void rdmareg_call_add(struct list_head *added)
 		struct rdmareg_client *client = binding->client;
 		LIST_HEAD(refused);
 
-		ib_register_event_handler(&binding->events);
 		trace_rdmareg_device_add(binding);
-		/* A removal that has begun already would only wait for the call. */
+		/* If a removal has begun, calling add would only delay it. */
 		binding->accepted = !READ_ONCE(binding->removed) &&
 				    (!client->add ||
 				     !client->add(client, binding->device));
@@ -198,25 +214,27 @@ struct rdmareg_binding *rdmareg_binding_find(struct rdmareg_client *client,
 static int rdmareg_add_device(struct ib_device *device)
 {
 	struct rdmareg_client *client;
-	struct rdmareg_device *dev;
+	struct rdmareg_device_hold *hold;
 	LIST_HEAD(added);
 
-	dev = kzalloc(sizeof(*dev), GFP_KERNEL);
-	if (!dev)
+	hold = kzalloc(sizeof(*hold), GFP_KERNEL);
+	if (!hold)
 		return -ENOMEM;
 	if (!ib_device_try_get(device)) {
-		kfree(dev);
+		kfree(hold);
 		return -ENODEV;
 	}
-	dev->device = device;
-	refcount_set(&dev->refs, 1);
-	INIT_LIST_HEAD(&dev->bindings);
-	ib_set_client_data(device, &rdmareg_ib_client, dev);
+	rdmareg_device_init(&hold->dev, device);
+	refcount_set(&hold->refs, 1);
+	INIT_LIST_HEAD(&hold->bindings);
+	INIT_IB_EVENT_HANDLER(&hold->events, device, rdmareg_device_event);
+	ib_register_event_handler(&hold->events);
+	ib_set_client_data(device, &rdmareg_ib_client, hold);
 
 	mutex_lock(&bindings_lock);
-	list_add_tail(&dev->node, &devices);
+	list_add_tail(&hold->node, &devices);
 	list_for_each_entry(client, &clients, node)
-		rdmareg_bind(client, dev, &added);
+		rdmareg_bind(client, hold, &added);
 	mutex_unlock(&bindings_lock);
 	rdmareg_call_add(&added);
 	return 0;
@@ -226,17 +244,17 @@ static int rdmareg_add_device(struct ib_device *device)
 static void rdmareg_remove_device(struct ib_device *device, void *data)
 {
 	struct rdmareg_binding *binding, *next;
-	struct rdmareg_device *dev = data;
+	struct rdmareg_device_hold *hold = data;
 	LIST_HEAD(removed);
 
 	mutex_lock(&bindings_lock);
-	WRITE_ONCE(dev->leaving, !unloading);
-	list_del(&dev->node);
-	list_for_each_entry_safe(binding, next, &dev->bindings, device_node)
+	WRITE_ONCE(hold->leaving, !unloading);
+	list_del(&hold->node);
+	list_for_each_entry_safe(binding, next, &hold->bindings, device_node)
 		rdmareg_unbind(binding, &removed);
 	mutex_unlock(&bindings_lock);
 	rdmareg_call_remove(&removed);
-	rdmareg_device_put(dev);
+	rdmareg_device_hold_put(hold);
 }
 
 static struct ib_client rdmareg_ib_client = {
@@ -247,7 +265,7 @@ static struct ib_client rdmareg_ib_client = {
 
 int rdmareg_client_register(struct rdmareg_client *client)
 {
-	struct rdmareg_device *dev;
+	struct rdmareg_device_hold *hold;
 	LIST_HEAD(added);
 
 	if (!client->name)
@@ -257,8 +275,8 @@ int rdmareg_client_register(struct rdmareg_client *client)
 
 	mutex_lock(&bindings_lock);
 	list_add_tail(&client->node, &clients);
-	list_for_each_entry(dev, &devices, node)
-		rdmareg_bind(client, dev, &added);
+	list_for_each_entry(hold, &devices, node)
+		rdmareg_bind(client, hold, &added);
 	mutex_unlock(&bindings_lock);
 	rdmareg_call_add(&added);
 	return 0;

@@ -1,22 +1,25 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-#ifndef RDMAREG_CORE_CLIENT_H
-#define RDMAREG_CORE_CLIENT_H
+#ifndef RDMAREG_BASE_CLIENT_H
+#define RDMAREG_BASE_CLIENT_H
 
 #include <linux/completion.h>
+#include <linux/notifier.h>
 #include <linux/rdmareg.h>
 #include <linux/refcount.h>
 #include <linux/wait.h>
 #include <linux/workqueue.h>
 
+#include "device.h"
 #include "../transport/port.h"
 
-/* An RDMA device. ib_core cannot finish removing it while this exists. */
-struct rdmareg_device {
-	struct ib_device *device;
-	refcount_t refs; /* its bindings', and one until removal begins */
-	struct list_head node; /* in the list of devices, for as long */
+/* The module's hold on a device. ib_core cannot finish a removal while it exists. */
+struct rdmareg_device_hold {
+	struct rdmareg_device dev;
+	refcount_t refs; /* one for each binding, and one until removal begins */
+	struct list_head node; /* in the list of devices, until removal begins */
 	struct list_head bindings; /* the newest first */
-	bool leaving; /* the removal has begun */
+	struct ib_event_handler events;
+	bool leaving; /* the device's removal has begun */
 	bool failed; /* the removal has stopped waiting for the device to answer */
 };
 
@@ -24,24 +27,38 @@ struct rdmareg_device {
 struct rdmareg_binding {
 	struct rdmareg_client *client;
 	struct ib_device *device;
-	struct rdmareg_device *dev;
+	struct rdmareg_device_hold *hold;
 	refcount_t refs;
 	struct list_head client_node; /* sorted by device index */
 	struct list_head device_node;
 	struct list_head add_node; /* until the client's add callback is called */
 	struct completion add_done;
-	bool accepted; /* by that callback; valid after add_done */
-	bool removed; /* the device or the client is leaving */
+	bool accepted; /* by the add callback; valid after add_done */
+	bool removed; /* the device is being removed, or the client unregistered */
 	wait_queue_head_t removal; /* woken when removed is set */
-	struct delayed_work nag_work; /* logs who holds a removal up */
+	struct delayed_work overdue_work;
 	struct work_struct free_work;
-	struct ib_event_handler events;
-	atomic_t idle_addresses; /* in all its domains */
+
+	atomic_t idle_addresses;
+
 	struct mutex ports_lock;
 	struct rdmareg_port_memo ports[];
 };
 
-/* Both give a reference, or NULL; neither finds a device that is going. */
+/* What the layers above can hear of. Their callbacks may sleep. */
+enum rdmareg_notification {
+	/* An asynchronous event of a device. The data is its struct ib_event. */
+	RDMAREG_NOTIFY_IB_EVENT,
+	/* The client's remove callback has returned. The data is the binding. */
+	RDMAREG_NOTIFY_REMOVED,
+	/* Domains still hold a removed binding, which is the data. This repeats. */
+	RDMAREG_NOTIFY_OVERDUE,
+};
+
+/* Call this only before rdmareg_clients_init(), since the chain has no lock. */
+void rdmareg_notifier_register(struct notifier_block *block);
+
+/* Both return a reference or NULL. Neither finds a binding that was removed. */
 struct rdmareg_binding *rdmareg_binding_find(struct rdmareg_client *client,
 					     struct ib_device *device);
 struct rdmareg_binding *rdmareg_binding_next(struct rdmareg_client *client,

@@ -7,7 +7,7 @@
  * and has no bounce buffer. dma_need_sync() cannot tell that behind an IOMMU:
  * before Linux 6.10 it always says yes there, and later it does so with
  * CONFIG_DMA_API_DEBUG or after the device's first bounce. So the IOMMU is asked
- * where the mapping leads.
+ * which physical address the mapping leads to.
  */
 #include <linux/dma-map-ops.h>
 #include <linux/dma-mapping.h>
@@ -39,7 +39,7 @@ enum rdmareg_dma rdmareg_dma_kind(struct ib_device *device)
 		return RDMAREG_DMA_VIRTUAL;
 	if (!dev_is_dma_coherent(device->dma_device))
 		return RDMAREG_DMA_NONCOHERENT;
-	/* An untrusted device bounces there too, but never a whole page. */
+	/* Behind an IOMMU, only an untrusted device bounces, and only part pages. */
 	if (rdmareg_dma_iommu(device))
 		return RDMAREG_DMA_IOMMU;
 	if (rdmareg_dma_max_mapping(device) != SIZE_MAX)

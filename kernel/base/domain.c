@@ -1,61 +1,118 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Domains: one PD, and an index of what was made in it.
+ * Domains. A domain is one PD, an index of the objects that were made in it, and
+ * the state that the layers above keep for it.
  *
- * Members hold the domain, and the domain holds its client's binding to the
- * device. The lock of domain->members keeps a member in place while it is
- * described; member->walkers does while it is revoked.
+ * Members hold the domain, and the domain holds its client's binding to the device.
  */
 #include <linux/cred.h>
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
-#include <linux/wait_bit.h>
 #include <net/net_namespace.h>
 #include <trace/events/rdmareg.h>
 
-#include "device.h"
 #include "domain.h"
 #include "error.h"
 
-struct workqueue_struct *rdmareg_wq;
-struct workqueue_struct *rdmareg_io_wq;
 DEFINE_XARRAY_ALLOC1(rdmareg_domains);
+
+static void *rdmareg_feature_alloc(struct rdmareg_domain *domain,
+				   const struct rdmareg_feature_ops *ops,
+				   struct rdmareg_error *err)
+{
+	struct rdmareg_process *process = &domain->process;
+	struct rdmareg_feature *feature;
+	int ret = 0;
+
+	lockdep_assert_held(&domain->features_lock);
+	feature = kvzalloc(ops->size, GFP_KERNEL_ACCOUNT);
+	if (!feature)
+		return ERR_PTR(rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY));
+	if (ops->cost)
+		ret = rdmareg_charge_memory(&process->charge, process->account,
+					    ops->cost, err);
+	if (ret) {
+		kvfree(feature);
+		return ERR_PTR(ret);
+	}
+	feature->ops = ops;
+	feature->domain = domain;
+	if (ops->init)
+		ops->init(feature);
+	list_add_tail_rcu(&feature->node, &domain->features);
+	return feature;
+}
+
+void *rdmareg_feature_get(struct rdmareg_domain *domain,
+			  const struct rdmareg_feature_ops *ops,
+			  struct rdmareg_error *err)
+{
+	void *feature = rdmareg_feature_find(domain, ops);
+	unsigned int noio;
+
+	if (feature)
+		return feature;
+	/* A disk's recovery may need this lock to make a pool, so no reclaim I/O. */
+	mutex_lock(&domain->features_lock);
+	noio = memalloc_noio_save();
+	feature = rdmareg_feature_find(domain, ops) ?:
+			  rdmareg_feature_alloc(domain, ops, err);
+	memalloc_noio_restore(noio);
+	mutex_unlock(&domain->features_lock);
+	return feature;
+}
+
+static void rdmareg_features_free(struct rdmareg_domain *domain)
+{
+	struct rdmareg_feature *feature, *next;
+
+	list_for_each_entry_safe(feature, next, &domain->features, node) {
+		if (feature->ops->destroy)
+			feature->ops->destroy(feature);
+		list_del(&feature->node);
+		kvfree(feature);
+	}
+}
+
+static int rdmareg_process_init(struct rdmareg_process *process,
+				struct ib_device *device,
+				struct rdmareg_error *err)
+{
+	int ret;
+
+	process->pid = get_pid(task_tgid(current));
+	process->uid = current_euid();
+	get_task_comm(process->comm, current->group_leader);
+	process->account = rdmareg_account_get();
+	if (!process->account)
+		return rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY);
+	ret = rdmareg_charge_handle(&process->handle_cgroup, device, err);
+	if (ret)
+		return ret;
+	return rdmareg_charge_object(&process->charge, process->account, device,
+				     RDMAREG_COST_DOMAIN, err);
+}
+
+/* @process may be all zero, or left by a failed rdmareg_process_init(). */
+static void rdmareg_process_destroy(struct rdmareg_process *process,
+				    struct ib_device *device)
+{
+	put_pid(process->pid);
+	rdmareg_uncharge_handle(process->handle_cgroup, device);
+	rdmareg_uncharge(&process->charge);
+	rdmareg_account_put(process->account);
+}
 
 static void rdmareg_domain_free(struct rdmareg_domain *domain)
 {
-	unsigned int noio = memalloc_noio_save();
-
-	rdmareg_span_index_destroy(&domain->spans);
-	rdmareg_fastreg_destroy(domain);
-	if (domain->pd_owner)
-		rdmareg_pd_free(domain->pd_owner);
-	memalloc_noio_restore(noio);
-	kvfree(domain->dead_keys);
 	if (domain->net)
 		put_net(domain->net);
-	put_pid(domain->pid);
-	rdmareg_uncharge_handle(domain);
-	rdmareg_uncharge(&domain->charge, domain);
-	rdmareg_account_put(domain->account);
+	rdmareg_process_destroy(&domain->process, domain->device);
 	rdmareg_binding_put(domain->binding);
 	kfree(domain);
 }
 
-static int rdmareg_domain_set_owner(struct rdmareg_domain *domain,
-				    struct rdmareg_error *err)
-{
-	domain->pid = get_pid(task_tgid(current));
-	domain->uid = current_euid();
-	get_task_comm(domain->comm, current->group_leader);
-	domain->account = rdmareg_account_get();
-	if (!domain->account)
-		return rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY);
-	return rdmareg_charge_handle(domain, err) ?:
-		       rdmareg_charge_object(&domain->charge, domain,
-					     RDMAREG_COST_DOMAIN, err);
-}
-
-/* Anyone may read a label, so it gives a number in place of a process. */
+/* Any user can read a PD's label, so it names the domain and not the process. */
 static int rdmareg_domain_alloc_pd(struct rdmareg_domain *domain,
 				   struct rdmareg_error *err)
 {
@@ -67,30 +124,14 @@ static int rdmareg_domain_alloc_pd(struct rdmareg_domain *domain,
 				 rdmareg_domain_is_user(domain) ? domain->id :
 								  0);
 	if (IS_ERR(owner))
-		return rdmareg_fail_create(err, device, PTR_ERR(owner),
+		return rdmareg_fail_create(err, domain->dev, PTR_ERR(owner),
 					   device->attrs.max_pd);
 	domain->pd_owner = owner;
 	domain->pd = owner->pd;
 	return 0;
 }
 
-static int rdmareg_domain_alloc_dead_keys(struct rdmareg_domain *domain,
-					  struct rdmareg_error *err)
-{
-	int ret;
-
-	if (!rdmareg_device_repeats_keys(domain->device))
-		return 0;
-	ret = rdmareg_charge_memory(&domain->charge, domain->account,
-				    sizeof(*domain->dead_keys), err);
-	if (ret)
-		return ret;
-	domain->dead_keys = rdmareg_dead_keys_alloc();
-	return domain->dead_keys ? 0 :
-				   rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY);
-}
-
-/* A NULL @net makes it the current process's. */
+/* Makes a driver's domain in @net or, if @net is NULL, the current process's. */
 static struct rdmareg_domain *
 rdmareg_domain_alloc(struct rdmareg_binding *binding, struct net *net,
 		     struct rdmareg_error *err)
@@ -106,21 +147,20 @@ rdmareg_domain_alloc(struct rdmareg_binding *binding, struct net *net,
 	refcount_set(&domain->refs, 1);
 	refcount_inc(&binding->refs);
 	domain->binding = binding;
+	domain->dev = &binding->hold->dev;
 	domain->device = device;
 	xa_init_flags(&domain->members, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
-	rdmareg_fastreg_init(&domain->fastreg);
 	rdmareg_span_index_init(&domain->spans);
+	mutex_init(&domain->features_lock);
+	INIT_LIST_HEAD(&domain->features);
 	rdmareg_address_cache_init(&domain->addresses);
 	if (net) {
 		domain->net = get_net(net);
 	} else {
-		ret = rdmareg_domain_set_owner(domain, err);
+		ret = rdmareg_process_init(&domain->process, device, err);
 		if (ret)
 			goto err_free;
 	}
-	ret = rdmareg_domain_alloc_dead_keys(domain, err);
-	if (ret)
-		goto err_free;
 
 	if (xa_alloc_cyclic(&rdmareg_domains, &domain->id, NULL, xa_limit_31b,
 			    &next_id, GFP_KERNEL) < 0) {
@@ -131,7 +171,7 @@ rdmareg_domain_alloc(struct rdmareg_binding *binding, struct net *net,
 	if (ret)
 		goto err_erase;
 	trace_rdmareg_domain_create(domain);
-	/* The number is reserved, so this needs no memory. */
+	/* The ID was reserved above, so this needs no memory. */
 	xa_store(&rdmareg_domains, domain->id, domain, GFP_KERNEL);
 	return domain;
 
@@ -176,10 +216,17 @@ EXPORT_SYMBOL_GPL(rdmareg_domain_get);
 
 static void rdmareg_domain_release(struct rdmareg_domain *domain)
 {
+	/* A driver may put its domain to recover a disk, so no reclaim I/O. */
+	unsigned int noio = memalloc_noio_save();
+
 	rdmareg_address_cache_destroy(&domain->addresses);
+	rdmareg_features_free(domain);
 	WARN_ON(!xa_empty(&domain->members));
+	rdmareg_span_index_destroy(&domain->spans);
 	trace_rdmareg_domain_free(domain);
 	xa_erase(&rdmareg_domains, domain->id);
+	rdmareg_pd_free(domain->pd_owner);
+	memalloc_noio_restore(noio);
 	rdmareg_domain_free(domain);
 }
 
@@ -211,70 +258,11 @@ struct ib_pd *rdmareg_domain_pd(const struct rdmareg_domain *domain)
 }
 EXPORT_SYMBOL_GPL(rdmareg_domain_pd);
 
-int rdmareg_member_add_after(struct rdmareg_domain *domain,
-			     struct rdmareg_member *member,
-			     const struct rdmareg_member_ops *ops, u32 after,
-			     struct rdmareg_error *err)
-{
-	member->ops = ops;
-	atomic_set(&member->walkers, 0);
-	if (xa_alloc(&domain->members, &member->id, member,
-		     XA_LIMIT(after + 1, INT_MAX), GFP_KERNEL)) {
-		member->id = 0;
-		return rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY);
-	}
-	return 0;
-}
-
-int rdmareg_member_add(struct rdmareg_domain *domain,
-		       struct rdmareg_member *member,
-		       const struct rdmareg_member_ops *ops,
-		       struct rdmareg_error *err)
-{
-	return rdmareg_member_add_after(domain, member, ops, 0, err);
-}
-
-void rdmareg_member_remove(struct rdmareg_domain *domain,
-			   struct rdmareg_member *member)
-{
-	xa_erase(&domain->members, member->id);
-	wait_var_event(&member->walkers,
-		       !atomic_read_acquire(&member->walkers));
-}
-
-/* Finds the first member from *@id on, and keeps it from being freed. */
-static struct rdmareg_member *rdmareg_member_walk(struct rdmareg_domain *domain,
-						  unsigned long *id)
-{
-	struct rdmareg_member *member;
-
-	xa_lock(&domain->members);
-	member = xa_find(&domain->members, id, ULONG_MAX, XA_PRESENT);
-	if (member)
-		atomic_inc(&member->walkers);
-	xa_unlock(&domain->members);
-	return member;
-}
-
 int rdmareg_domain_revoke(struct rdmareg_domain *domain,
 			  struct rdmareg_error *err)
 {
-	struct rdmareg_member *member;
-	unsigned long id;
-	int first = 0;
-
 	might_sleep();
 	trace_rdmareg_domain_revoke(domain);
-	for (id = 0; (member = rdmareg_member_walk(domain, &id)); id++) {
-		int ret = 0;
-
-		if (member->ops->revoke)
-			ret = member->ops->revoke(member, first ? NULL : err);
-		first = first ?: ret;
-		if (atomic_dec_and_test(&member->walkers))
-			wake_up_var(&member->walkers);
-		cond_resched();
-	}
-	return first;
+	return rdmareg_members_revoke(&domain->members, err);
 }
 EXPORT_SYMBOL_GPL(rdmareg_domain_revoke);

@@ -1,154 +1,191 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-#ifndef RDMAREG_CORE_DOMAIN_H
-#define RDMAREG_CORE_DOMAIN_H
+#ifndef RDMAREG_BASE_DOMAIN_H
+#define RDMAREG_BASE_DOMAIN_H
 
 #include <linux/nsproxy.h>
+#include <linux/rculist.h>
 #include <linux/sched.h>
 #include <linux/xarray.h>
 
-#include "../ah/address-cache.h"
 #include "charge.h"
 #include "client.h"
-#include "../mr/dead-keys.h"
-#include "../mr/fastreg.h"
+#include "member.h"
 #include "pd.h"
+#include "workqueues.h"
+
 #include "../pool/span-index.h"
 
-struct rdmareg_member;
+#include "../ah/address-cache.h"
 
-struct rdmareg_member_ops {
-	enum rdmareg_type type;
-	/* Fills entry->info, under a spinlock. Keys only if entry->flags ask. */
-	void (*describe)(struct rdmareg_member *member,
-			 struct rdmareg_entry *entry);
-	/*
-	 * Optional, under a spinlock: gives the first hold on a region that the
-	 * member knows of, from *@index on, and sets *@index to its place.
-	 */
-	bool (*holder)(struct rdmareg_member *member, u32 *index,
-		       struct rdmareg_holder *holder);
-	/* Optional: kills the member's keys. Its last reference may be gone. */
-	int (*revoke)(struct rdmareg_member *member, struct rdmareg_error *err);
-};
-
-/* Embedded in whatever is made in a domain, to be listed and revoked. */
-struct rdmareg_member {
-	const struct rdmareg_member_ops *ops;
-	u32 id; /* 0 until it is added */
-	atomic_t walkers; /* calls of ops->revoke under way */
+/* The process that made a domain. In a driver's domain, this is all zero. */
+struct rdmareg_process {
+	struct pid *pid;
+	kuid_t uid;
+	char comm[TASK_COMM_LEN];
+	struct rdmareg_account *account;
+	struct rdmareg_charge charge; /* for the domain and its features */
+	struct rdma_cgroup *handle_cgroup;
 };
 
 struct rdmareg_domain {
 	refcount_t refs;
 	u32 id;
 	struct rdmareg_binding *binding;
+	const struct rdmareg_device *dev;
 	struct ib_device *device;
 	struct ib_pd *pd;
 	struct rdmareg_pd *pd_owner;
-	struct rdmareg_dead_keys *dead_keys; /* NULL if the device repeats none */
+	struct net *net; /* of a driver's domain */
+	struct rdmareg_process process;
+
 	struct xarray members;
-	struct rdmareg_fastreg fastreg;
-	struct rdmareg_span_index spans;
-	struct rdmareg_address_cache addresses;
+	struct mutex features_lock; /* serializes additions to features */
+	struct list_head features; /* only grows, so readers take no lock */
 	struct work_struct release_work;
 
-	/* A driver's domain has a namespace; a process's has the rest. */
-	struct net *net;
-	struct pid *pid;
-	kuid_t uid;
-	char comm[TASK_COMM_LEN];
-	struct rdmareg_account *account;
-	struct rdmareg_charge charge;
-	struct rdma_cgroup *handle_cgroup;
+	struct rdmareg_span_index spans;
+
+	struct rdmareg_address_cache addresses;
 
 	atomic64_t registrations;
 	atomic64_t revocations;
 };
 
-/* Runs what a put in atomic context cannot do itself. */
-extern struct workqueue_struct *rdmareg_wq;
-/* Runs what the completion of an I/O waits for, so it works without memory. */
-extern struct workqueue_struct *rdmareg_io_wq;
+/* All domains. Its lock keeps them from being freed, and nests outside theirs. */
+extern struct xarray rdmareg_domains;
+
+/*
+ * The state that a layer above keeps for one domain, such as its AH cache. It is
+ * allocated on first use and freed with the domain. This header must be the first
+ * member of that state.
+ */
+struct rdmareg_feature {
+	struct list_head node;
+	const struct rdmareg_feature_ops *ops;
+	struct rdmareg_domain *domain;
+};
+
+/* Both callbacks are optional. They may sleep, with reclaim I/O forbidden. */
+struct rdmareg_feature_ops {
+	size_t size; /* of the whole state, which starts zeroed */
+	size_t cost; /* what a process pays, beyond RDMAREG_COST_DOMAIN */
+	void (*init)(struct rdmareg_feature *feature);
+	/* It runs at the domain's last put, while the PD still exists. */
+	void (*destroy)(struct rdmareg_feature *feature);
+};
+
+/* Returns NULL if the domain has not used the feature yet. Any context. */
+static inline void *rdmareg_feature_find(const struct rdmareg_domain *domain,
+					 const struct rdmareg_feature_ops *ops)
+{
+	struct rdmareg_feature *feature;
+
+	list_for_each_entry_lockless(feature, &domain->features,
+				     node) if (feature->ops ==
+					       ops) return feature;
+	return NULL;
+}
+
+/* Finds or allocates the state, or returns an ERR_PTR(). It may sleep. */
+void *rdmareg_feature_get(struct rdmareg_domain *domain,
+			  const struct rdmareg_feature_ops *ops,
+			  struct rdmareg_error *err);
 
 /* Makes a domain that belongs to the current process. */
 struct rdmareg_domain *
 rdmareg_domain_create_user(struct rdmareg_binding *binding,
 			   struct rdmareg_error *err);
 
-/* As rdmareg_domain_put(), in any context. */
+/* As rdmareg_domain_put(), but in any context. */
 void rdmareg_domain_put_async(struct rdmareg_domain *domain);
+
+static inline bool rdmareg_has_quirk(const struct rdmareg_domain *domain,
+				     enum rdmareg_quirk quirk)
+{
+	return domain->dev->quirks & quirk;
+}
 
 static inline bool rdmareg_domain_is_user(const struct rdmareg_domain *domain)
 {
-	return domain->pid;
+	return domain->process.pid;
 }
 
+/* The name of the process or of the driver. */
 static inline const char *
 rdmareg_domain_owner(const struct rdmareg_domain *domain)
 {
-	return rdmareg_domain_is_user(domain) ? domain->comm :
+	return rdmareg_domain_is_user(domain) ? domain->process.comm :
 						domain->binding->client->name;
 }
 
+/* Whether the device is being removed, or the domain's client unregistered. */
 static inline bool rdmareg_domain_removed(const struct rdmareg_domain *domain)
 {
 	return READ_ONCE(domain->binding->removed);
 }
 
-/* Unlike rdmareg_domain_removed(), false if only the client is leaving. */
+/* Whether the device itself is being removed. */
 static inline bool
 rdmareg_domain_device_leaves(const struct rdmareg_domain *domain)
 {
-	return READ_ONCE(domain->binding->dev->leaving);
+	return READ_ONCE(domain->binding->hold->leaving);
 }
 
 /*
- * Whether the device is being removed and has already let one wait run out. Each
- * further wait would hold the removal up for nothing.
+ * Whether the device is being removed and has already let one wait time out. Each
+ * further wait would delay the removal for nothing.
  */
 static inline bool rdmareg_domain_failed(const struct rdmareg_domain *domain)
 {
-	return READ_ONCE(domain->binding->dev->failed);
+	return READ_ONCE(domain->binding->hold->failed);
 }
 
 static inline void rdmareg_domain_set_failed(struct rdmareg_domain *domain)
 {
 	if (rdmareg_domain_device_leaves(domain))
-		WRITE_ONCE(domain->binding->dev->failed, true);
+		WRITE_ONCE(domain->binding->hold->failed, true);
 }
 
-/* What "rdma resource" calls the domain's objects. */
+/* The name under which "rdma resource" shows the domain's objects. */
 static inline const char *
 rdmareg_domain_label(const struct rdmareg_domain *domain)
 {
 	return domain->pd_owner->label;
 }
 
-/* The namespace through which the current call sees addresses. */
+/* The network namespace in which the current call looks up IP addresses. */
 static inline struct net *
 rdmareg_domain_net(const struct rdmareg_domain *domain)
 {
 	return domain->net ?: current->nsproxy->net_ns;
 }
 
-/*
- * Add a member once it can be described, and remove it before it cannot. Both
- * sleep. The member's owner holds the domain in between; only an idle address
- * does not.
- */
-int rdmareg_member_add(struct rdmareg_domain *domain,
-		       struct rdmareg_member *member,
-		       const struct rdmareg_member_ops *ops,
-		       struct rdmareg_error *err);
-/* The same, with an id that a revocation comes to later than to @after. */
-int rdmareg_member_add_after(struct rdmareg_domain *domain,
-			     struct rdmareg_member *member,
-			     const struct rdmareg_member_ops *ops, u32 after,
-			     struct rdmareg_error *err);
-void rdmareg_member_remove(struct rdmareg_domain *domain,
-			   struct rdmareg_member *member);
+/* Charges a new object to the domain's process, as rdmareg_charge_object() does. */
+static inline int rdmareg_domain_charge(struct rdmareg_domain *domain,
+					struct rdmareg_charge *charge,
+					size_t bytes, struct rdmareg_error *err)
+{
+	return rdmareg_charge_object(charge, domain->process.account,
+				     domain->device, bytes, err);
+}
 
-/* All domains. Its lock keeps one from being freed, and nests outside theirs. */
-extern struct xarray rdmareg_domains;
+/*
+ * Adds a member to the domain once it can be described. The member's owner must
+ * hold the domain until it has removed the member, except for an idle AH, which
+ * the AH cache frees with the domain. Both calls sleep.
+ */
+static inline int rdmareg_member_add(struct rdmareg_domain *domain,
+				     struct rdmareg_member *member,
+				     const struct rdmareg_member_ops *ops,
+				     struct rdmareg_error *err)
+{
+	return rdmareg_members_insert(&domain->members, member, ops, 0, err);
+}
+
+static inline void rdmareg_member_remove(struct rdmareg_domain *domain,
+					 struct rdmareg_member *member)
+{
+	rdmareg_members_erase(&domain->members, member);
+}
 
 #endif

@@ -14,7 +14,7 @@ int rdmareg_fail_as(struct rdmareg_error *err,
 	return -rdmareg_cause_errno(failure);
 }
 
-/* A key, or a kernel address that a driver gave by mistake. */
+/* A trace must not show a Q_Key, or a kernel address that a driver gave by mistake. */
 static bool rdmareg_value_is_secret(enum rdmareg_cause cause, u64 value)
 {
 	if (cause == RDMAREG_CAUSE_NOT_MAPPED || cause == RDMAREG_CAUSE_WRAPS)

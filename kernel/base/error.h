@@ -3,8 +3,8 @@
  * Failing with a cause. Each of these returns the cause's negative errno. They
  * are macros so that the tracepoint can name their caller.
  */
-#ifndef RDMAREG_CORE_ERROR_H
-#define RDMAREG_CORE_ERROR_H
+#ifndef RDMAREG_BASE_ERROR_H
+#define RDMAREG_BASE_ERROR_H
 
 #include <linux/err.h>
 #include <linux/rdmareg.h>
@@ -19,10 +19,10 @@ __cold int __rdmareg_fail_device(struct rdmareg_error *err, long ret,
 #define rdmareg_fail_value(err, cause, value) \
 	rdmareg_fail_limit(err, cause, value, 0)
 #define rdmareg_fail(err, cause) rdmareg_fail_limit(err, cause, 0, 0)
-/* For @ret, a negative errno from ib_core or a driver. */
+/* Reports @ret, a negative errno from ib_core or a driver. */
 #define rdmareg_fail_device(err, ret) __rdmareg_fail_device(err, ret, __func__)
 
-/* Passes on a failure that one of the above has described, and traced. */
+/* Copies to @err a failure that one of the macros above has already traced. */
 int rdmareg_fail_as(struct rdmareg_error *err,
 		    const struct rdmareg_error *failure);
 

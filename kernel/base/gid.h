@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-#ifndef RDMAREG_CORE_GID_H
-#define RDMAREG_CORE_GID_H
+#ifndef RDMAREG_BASE_GID_H
+#define RDMAREG_BASE_GID_H
 
 #include <linux/rdmareg.h>
 #include <rdma/ib_cache.h>

@@ -1,14 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Who has what. A cursor is a domain's number above that of a member, and
- * member 0 stands for the domain itself.
+ * Listing domains and their members, for "rdmareg ls" and for the log.
+ *
+ * A cursor has a domain's ID in its upper 32 bits and a member's ID in its lower.
+ * Member 0 stands for the domain itself.
  */
 #include <linux/cred.h>
 
 #include "domain.h"
 #include "listing.h"
 
-/* Containers often share a uid, but none can see another's processes. */
+/* Containers often share a uid, so the caller must be able to see the process too. */
 bool rdmareg_owner_is_caller(kuid_t uid, struct pid *pid)
 {
 	return uid_eq(uid, current_euid()) && pid_vnr(pid);
@@ -17,7 +19,8 @@ bool rdmareg_owner_is_caller(kuid_t uid, struct pid *pid)
 static bool rdmareg_domain_is_mine(const struct rdmareg_domain *domain)
 {
 	return rdmareg_domain_is_user(domain) &&
-	       rdmareg_owner_is_caller(domain->uid, domain->pid);
+	       rdmareg_owner_is_caller(domain->process.uid,
+				       domain->process.pid);
 }
 
 static bool rdmareg_domain_visible(const struct rdmareg_domain *domain,
@@ -31,8 +34,9 @@ static void rdmareg_domain_describe(const struct rdmareg_domain *domain,
 				    struct rdmareg_domain_info *info)
 {
 	if (rdmareg_domain_is_user(domain)) {
-		info->pid = pid_vnr(domain->pid);
-		info->uid = from_kuid_munged(current_user_ns(), domain->uid);
+		info->pid = pid_vnr(domain->process.pid);
+		info->uid = from_kuid_munged(current_user_ns(),
+					     domain->process.uid);
 		info->state |= RDMAREG_DOMAIN_USER;
 	}
 	if (rdmareg_domain_removed(domain))
@@ -45,7 +49,7 @@ static void rdmareg_domain_describe(const struct rdmareg_domain *domain,
 	info->revocations = atomic64_read(&domain->revocations);
 }
 
-/* Describes the first thing in @domain whose number is @id or more. */
+/* Describes the first member whose ID is @id or more, or for 0 the domain. */
 static bool rdmareg_describe_from(struct rdmareg_domain *domain,
 				  unsigned long id, struct rdmareg_entry *entry)
 {
@@ -96,8 +100,9 @@ bool rdmareg_listing_next(u64 *cursor, bool all, struct rdmareg_entry *entry)
 }
 
 /*
- * Asks one member for a hold, and moves the cursor on: here it is a member's
- * number above that member's own index. Returns -ENOENT after the last.
+ * Asks one member for its next reference to a region, and advances the cursor. This
+ * cursor has a member's ID in its upper 32 bits and that member's own index in its
+ * lower. Returns 1 if @holder is filled, 0 if not, and -ENOENT after the last member.
  */
 static int rdmareg_ask_member(struct rdmareg_domain *domain, u64 *cursor,
 			      struct rdmareg_holder *holder)
@@ -140,11 +145,16 @@ bool rdmareg_listing_next_holder(u32 id, u64 *cursor, bool all,
 	return found > 0;
 }
 
-void rdmareg_listing_log(struct rdmareg_binding *binding)
+/* Logs the domains that keep a removal waiting. */
+static int rdmareg_listing_notify(struct notifier_block *block,
+				  unsigned long what, void *data)
 {
+	struct rdmareg_binding *binding = data;
 	struct rdmareg_domain *domain;
 	unsigned long id;
 
+	if (what != RDMAREG_NOTIFY_OVERDUE)
+		return NOTIFY_DONE;
 	xa_lock(&rdmareg_domains);
 	xa_for_each(&rdmareg_domains, id, domain) {
 		if (domain->binding != binding)
@@ -153,7 +163,15 @@ void rdmareg_listing_log(struct rdmareg_binding *binding)
 			&binding->device->dev,
 			"rdmareg: removal waits for %u holders of domain %u of %s (pid %d)\n",
 			refcount_read(&domain->refs), domain->id,
-			binding->client->name, pid_nr(domain->pid));
+			binding->client->name, pid_nr(domain->process.pid));
 	}
 	xa_unlock(&rdmareg_domains);
+	return NOTIFY_OK;
+}
+
+void rdmareg_listing_init(void)
+{
+	static struct notifier_block block = { rdmareg_listing_notify };
+
+	rdmareg_notifier_register(&block);
 }

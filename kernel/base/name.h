@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /* Names that users or drivers choose, as they go into the kernel's output. */
-#ifndef RDMAREG_CORE_NAME_H
-#define RDMAREG_CORE_NAME_H
+#ifndef RDMAREG_BASE_NAME_H
+#define RDMAREG_BASE_NAME_H
 
 #include <linux/rdmareg.h>
 #include <linux/string_helpers.h>
 
-/* Makes @name one word of printable ASCII, cut to fit, and clears the rest. */
+/* Copies @name as one word of printable ASCII, truncated, and pads @word with 0. */
 static inline void rdmareg_escape(char word[RDMAREG_NAME_MAX], const char *name)
 {
 	memset(word, 0, RDMAREG_NAME_MAX);

@@ -3,8 +3,8 @@
  * Protection domains, which can outlive the struct rdmareg_domain that made them.
  *
  * A device that has failed may refuse to deregister an MR. The PD of such an
- * MR is an orphan. Freeing it would give its number, and with that the MR, to
- * another user of the device. So an orphan is kept until the device is removed,
+ * MR is an orphan. Freeing the PD would give its number, and so access to the MR,
+ * to another user of the device. So an orphan is kept until the device is removed,
  * when ib_core expects every PD to be gone.
  */
 #include <linux/module.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The one way to wait for a peer, so that no such wait holds up a removal. */
+/* Every wait for a peer goes through here, so that a device's removal can end it. */
 #include <linux/sched/signal.h>
 
 #include "domain.h"

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-#ifndef RDMAREG_CORE_WAIT_H
-#define RDMAREG_CORE_WAIT_H
+#ifndef RDMAREG_BASE_WAIT_H
+#define RDMAREG_BASE_WAIT_H
 
 #include <linux/jiffies.h>
 #include <linux/rdmareg.h>
@@ -22,7 +22,7 @@ static inline struct rdmareg_timeout rdmareg_timeout(int ms)
 	return timeout;
 }
 
-/* In jiffies, for schedule_timeout(). */
+/* Returns the time that is left in jiffies, for schedule_timeout(). */
 static inline long rdmareg_timeout_left(const struct rdmareg_timeout *timeout)
 {
 	if (timeout->ms < 0)

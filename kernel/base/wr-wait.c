@@ -13,6 +13,7 @@
 #define RDMAREG_FLUSH_TIMEOUT (30 * HZ)
 /* The time that even a device which is being removed gets to answer. */
 #define RDMAREG_WR_GRACE HZ
+/* How often a wait polls a direct CQ, and checks for a removal. */
 #define RDMAREG_WR_STEP (HZ / 10)
 
 void rdmareg_wr_wait_put(struct rdmareg_wr_wait *wait)
@@ -64,7 +65,7 @@ static int rdmareg_wr_post(struct ib_qp *qp, struct ib_send_wr *wr,
 	wr->send_flags |= IB_SEND_SIGNALED;
 	refcount_inc(&wait->refs);
 	ret = ib_post_send(qp, wr, &bad);
-	/* siw can queue this request, and then fail for an earlier one. */
+	/* A driver can queue this request and still fail, for an earlier request. */
 	*queued = !ret || !bad;
 	if (!*queued)
 		rdmareg_wr_end(wait, IB_WC_GENERAL_ERR);
@@ -79,7 +80,7 @@ static bool rdmareg_wr_wait_step(struct ib_qp *qp, struct rdmareg_wr_wait *wait)
 	return wait_for_completion_timeout(&wait->done, RDMAREG_WR_STEP);
 }
 
-/* Returns false after @timeout, or sooner if @give_up says so. */
+/* Returns true on completion, and false after @timeout or once @give_up is true. */
 static bool rdmareg_wr_await(struct rdmareg_domain *domain, struct ib_qp *qp,
 			     struct rdmareg_wr_wait *wait, long timeout,
 			     bool (*give_up)(const struct rdmareg_domain *))

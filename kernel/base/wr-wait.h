@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-#ifndef RDMAREG_CORE_REQUEST_H
-#define RDMAREG_CORE_REQUEST_H
+#ifndef RDMAREG_BASE_WR_WAIT_H
+#define RDMAREG_BASE_WR_WAIT_H
 
 #include <linux/completion.h>
 #include <linux/rdmareg.h>
@@ -10,7 +10,8 @@ struct rdmareg_wr_wait {
 	struct ib_cqe cqe;
 	struct completion done;
 	enum ib_wc_status status;
-	refcount_t refs; /* the waiter's, and the device's until it completes */
+	refcount_t
+		refs; /* one for the waiter, and one until the request completes */
 };
 
 struct rdmareg_wr_wait *rdmareg_wr_wait_alloc(gfp_t gfp);

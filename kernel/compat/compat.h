@@ -21,16 +21,6 @@
 #define RDMAREG_READ_PIN_UNSHARES \
 	(LINUX_VERSION_CODE >= KERNEL_VERSION(6, 2, 0))
 
-/*
- * Whether rxe's sender can lose its place in a queue that was flushed and then
- * made ready again, as ib_mad does with QP1 after a send has failed.
- */
-#define RDMAREG_RXE_LOSES_PLACE (LINUX_VERSION_CODE < KERNEL_VERSION(6, 12, 0))
-
-/* Whether rxe queues packets for a QP in error. It never does for a reset one. */
-#define RDMAREG_RXE_RECEIVES_IN_ERROR \
-	(LINUX_VERSION_CODE >= KERNEL_VERSION(6, 4, 0))
-
 static inline void rdmareg_vm_flags_mod(struct vm_area_struct *vma,
 					vm_flags_t set, vm_flags_t clear)
 {

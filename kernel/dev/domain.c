@@ -3,6 +3,7 @@
 #include "../base/domain.h"
 #include "../ah/link.h"
 #include "../ah/route.h"
+#include "../mr/fastreg.h"
 #include "dev.h"
 
 static void rdmareg_domain_kind_get(void *domain)
@@ -19,9 +20,8 @@ static void rdmareg_domain_kind_usage(void *object, struct rdmareg_usage *usage)
 {
 	const struct rdmareg_domain *domain = object;
 
-	usage->charged += domain->charge.bytes;
-	/* The private QP comes and goes under a mutex; either value will do. */
-	usage->charged += data_race(domain->fastreg.charge.bytes);
+	usage->charged += READ_ONCE(domain->process.charge.bytes);
+	usage->charged += rdmareg_fastreg_charged(domain);
 }
 
 static int rdmareg_domain_kind_revoke(void *domain, struct rdmareg_error *err)

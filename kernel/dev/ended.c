@@ -103,7 +103,7 @@ size_t rdmareg_ended_charged(struct rdmareg_file *file)
 static void rdmareg_ended_free(struct rdmareg_ended *ended)
 {
 	vfree(ended->map);
-	rdmareg_uncharge(&ended->charge, NULL);
+	rdmareg_uncharge(&ended->charge);
 	kfree(ended);
 }
 

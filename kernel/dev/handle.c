@@ -64,7 +64,7 @@ static void rdmareg_handle_empty(struct rdmareg_handle *handle)
 	struct rdmareg_ref *ref = &handle->ref;
 
 	/* Before the put, after which the device may be gone. */
-	rdmareg_uncharge(&handle->charge, handle->domain);
+	rdmareg_uncharge(&handle->charge);
 	if (ref->object && ref->kind->close)
 		ref->kind->close(ref->object);
 	if (ref->object && ref->kind->disown)
@@ -181,7 +181,7 @@ int rdmareg_handle_charge(struct rdmareg_call *call, size_t bytes)
 	struct rdmareg_handle *handle = call->created;
 
 	if (handle->domain)
-		return rdmareg_charge_object(&handle->charge, handle->domain,
+		return rdmareg_domain_charge(handle->domain, &handle->charge,
 					     bytes, &call->err);
 	return rdmareg_charge_memory(&handle->charge, call->file->account,
 				     bytes, &call->err);

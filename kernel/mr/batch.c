@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Many regions at once, all or none. */
+/* Creating many regions in one call. If one fails, the others are undone. */
 #include "batch.h"
 #include "region.h"
 

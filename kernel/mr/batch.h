@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-#ifndef RDMAREG_CORE_BATCH_H
-#define RDMAREG_CORE_BATCH_H
+#ifndef RDMAREG_MR_BATCH_H
+#define RDMAREG_MR_BATCH_H
 
 #include "../base/error.h"
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Keeping a dead key from coming back.
+ * Keeping a dead key, which is the key of a deregistered MR, from being reused.
  *
  * mlx5 gives the key of the user MR that was deregistered last to the next MR of
  * that size, and other drivers reuse at least a key's index. If the iova is the
@@ -21,15 +21,31 @@
 #include "pagelist.h"
 
 /*
- * How often a dead key is refused before its iovas may have it again. Each
- * refusal costs one registration, so this cannot be large.
+ * How often a new user MR refuses a dead key before the key may be used again at
+ * the same iovas. Each refusal costs one registration, so this cannot be large.
  */
 #define RDMAREG_KEY_REFUSALS 4
 
-/* Another task can free a dead key between our probe and our registration. */
+/*
+ * Another task can free a dead key after our last placeholder and before our real
+ * MR, which then gets that key. This limits how often we start again.
+ */
 #define RDMAREG_KEY_RACES 16
 
 #define RDMAREG_KEY_VARIANTS 256
+
+#define RDMAREG_DEAD_KEYS 1024
+
+/* A domain's record of its dead keys. */
+struct rdmareg_dead_keys {
+	struct rdmareg_feature feature;
+	spinlock_t
+		lock; /* guards the fields below, and each node in with_users */
+	struct list_head with_users; /* of struct rdmareg_lkey_users */
+	unsigned int
+		next; /* the ring's oldest entry, which is overwritten next */
+	struct rdmareg_dead_key ring[RDMAREG_DEAD_KEYS];
+};
 
 struct rdmareg_placeholder {
 	struct list_head node;
@@ -47,29 +63,49 @@ struct rdmareg_user_mr {
 	struct list_head placeholders;
 };
 
-struct rdmareg_dead_keys *rdmareg_dead_keys_alloc(void)
+static void rdmareg_dead_keys_init(struct rdmareg_feature *feature)
 {
-	struct rdmareg_dead_keys *dead;
+	struct rdmareg_dead_keys *dead =
+		container_of(feature, struct rdmareg_dead_keys, feature);
 
-	dead = kvzalloc(sizeof(*dead), GFP_KERNEL_ACCOUNT);
-	if (dead) {
-		spin_lock_init(&dead->lock);
-		INIT_LIST_HEAD(&dead->with_users);
-	}
-	return dead;
+	spin_lock_init(&dead->lock);
+	INIT_LIST_HEAD(&dead->with_users);
 }
 
-void rdmareg_dead_keys_add(struct rdmareg_dead_keys *dead,
-			   struct rdmareg_lkey_users *users, u32 key, u64 iova,
-			   u64 length, bool lent)
+static const struct rdmareg_feature_ops rdmareg_dead_keys_ops = {
+	.size = sizeof(struct rdmareg_dead_keys),
+	.cost = sizeof(struct rdmareg_dead_keys),
+	.init = rdmareg_dead_keys_init,
+};
+
+static struct rdmareg_dead_keys *
+rdmareg_dead_keys_of(struct rdmareg_domain *domain)
 {
+	return rdmareg_feature_find(domain, &rdmareg_dead_keys_ops);
+}
+
+int rdmareg_dead_keys_prepare(struct rdmareg_domain *domain,
+			      struct rdmareg_error *err)
+{
+	if (rdmareg_has_quirk(domain, RDMAREG_QUIRK_KEYS_DO_NOT_REPEAT))
+		return 0;
+	return PTR_ERR_OR_ZERO(rdmareg_feature_get(domain,
+						   &rdmareg_dead_keys_ops,
+						   err));
+}
+
+void rdmareg_dead_keys_add(struct rdmareg_domain *domain,
+			   struct rdmareg_lkey_users *users, u32 key, u64 iova,
+			   u64 length, bool remote)
+{
+	struct rdmareg_dead_keys *dead = rdmareg_dead_keys_of(domain);
 	struct rdmareg_dead_key entry = { iova, length, key,
 					  RDMAREG_KEY_REFUSALS };
 
 	if (!dead)
 		return;
 	spin_lock(&dead->lock);
-	if (lent) {
+	if (remote) {
 		dead->ring[dead->next] = entry;
 		dead->next = (dead->next + 1) % RDMAREG_DEAD_KEYS;
 	}
@@ -80,9 +116,11 @@ void rdmareg_dead_keys_add(struct rdmareg_dead_keys *dead,
 	spin_unlock(&dead->lock);
 }
 
-void rdmareg_dead_keys_unlink(struct rdmareg_dead_keys *dead,
+void rdmareg_dead_keys_unlink(struct rdmareg_domain *domain,
 			      struct rdmareg_lkey_users *users)
 {
+	struct rdmareg_dead_keys *dead = rdmareg_dead_keys_of(domain);
+
 	if (!dead)
 		return;
 	spin_lock(&dead->lock);
@@ -90,7 +128,10 @@ void rdmareg_dead_keys_unlink(struct rdmareg_dead_keys *dead,
 	spin_unlock(&dead->lock);
 }
 
-/* Marks the low byte of @entry's key, unless no other would be left. */
+/*
+ * If @entry has the MR index of @key, marks the entry's low byte as taken. One low
+ * byte is always left free.
+ */
 static void rdmareg_take_variant(unsigned long *taken,
 				 const struct rdmareg_dead_key *entry, u32 key)
 {
@@ -100,8 +141,9 @@ static void rdmareg_take_variant(unsigned long *taken,
 		__set_bit(entry->key & U8_MAX, taken);
 }
 
-u8 rdmareg_dead_keys_pick(struct rdmareg_dead_keys *dead, u32 key)
+u8 rdmareg_dead_keys_pick(struct rdmareg_domain *domain, u32 key)
 {
+	struct rdmareg_dead_keys *dead = rdmareg_dead_keys_of(domain);
 	DECLARE_BITMAP(taken, RDMAREG_KEY_VARIANTS) = {};
 	struct rdmareg_lkey_users *users;
 	u8 variant = get_random_u8();
@@ -191,9 +233,10 @@ static s64 rdmareg_charged_pages(const struct rdmareg_user_mr *request)
 }
 
 /*
- * Makes placeholders until the key that the driver offers next is a good one.
- * Their iova is far away, so an access that was meant for the dead region misses
- * them. They keep the atomic right, as mlx5 may have other keys for MRs with it.
+ * Makes placeholders until the key that the driver offers next is not dead. Their
+ * iova is far away, so an access that was meant for the old region misses them.
+ * They keep the atomic right, because mlx5 may take the keys of MRs with that right
+ * from another list.
  */
 static int rdmareg_occupy_dead_keys(struct rdmareg_user_mr *request)
 {
@@ -261,13 +304,13 @@ static struct ib_mr *rdmareg_reg_with_good_key(struct rdmareg_user_mr *request)
 	return ERR_PTR(ret ?: -EAGAIN);
 }
 
-struct ib_mr *rdmareg_dead_keys_reg_user_mr(struct rdmareg_dead_keys *dead,
-					    struct ib_pd *pd, u64 addr,
-					    u64 length, u64 iova, int access)
+struct ib_mr *rdmareg_dead_keys_reg_user_mr(struct rdmareg_domain *domain,
+					    u64 addr, u64 length, u64 iova,
+					    int access)
 {
 	struct rdmareg_user_mr request = {
-		.dead = dead,
-		.pd = pd,
+		.dead = rdmareg_dead_keys_of(domain),
+		.pd = domain->pd,
 		.addr = addr,
 		.length = length,
 		.iova = iova,
@@ -276,8 +319,8 @@ struct ib_mr *rdmareg_dead_keys_reg_user_mr(struct rdmareg_dead_keys *dead,
 	};
 	struct ib_mr *mr;
 
-	if (!dead)
-		return ib_reg_user_mr(pd, addr, length, iova, access);
+	if (!request.dead)
+		return ib_reg_user_mr(domain->pd, addr, length, iova, access);
 	mr = rdmareg_reg_with_good_key(&request);
 	rdmareg_free_placeholders(&request);
 	return mr;

@@ -1,35 +1,42 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Fast registration that is waited for.
+ * Synchronous fast registration: allocate an MR, post REG_MR, and wait.
  *
- * REG_MR needs a QP that is ready to send, but sends nothing, and the key then
- * works on every QP of the PD. So a domain keeps one RC QP, connected to itself
- * and with no access rights, which is made on first use and after any failure.
+ * REG_MR needs a QP that is ready to send, but it sends nothing, and the key then
+ * works on every QP of the PD. So a domain keeps a private QP that is connected to
+ * itself. The QP is made on first use, and again after any failure.
  *
- * The QP holds an entry of the GID table, whose slot ib_core cannot reuse until
- * the QP is gone. So the QP is destroyed as soon as it has been idle for a moment.
+ * The QP holds an entry of the GID table, which ib_core cannot reuse until the QP
+ * is gone. So the QP is destroyed once it has been idle for a second.
  */
-#include <linux/random.h>
 #include <linux/sched/mm.h>
-#include <rdma/ib_addr.h>
 
 #include "../base/access.h"
-#include "../base/device.h"
-#include "../base/domain.h"
 #include "../base/error.h"
-#include "../base/gid.h"
 #include "../base/wr-wait.h"
+#include "dead-keys.h"
+#include "fastreg.h"
+#include "loopback.h"
 
 #define RDMAREG_FASTREG_IDLE HZ
 
+struct rdmareg_fastreg {
+	struct rdmareg_feature feature;
+	/* Allows one request at a time, on any QP, and guards the fields below. */
+	struct mutex lock;
+	struct ib_qp *qp;
+	struct ib_cq *cq;
+	struct rdmareg_charge charge; /* kept when an idle QP is destroyed */
+	struct delayed_work idle_work;
+};
+
 /* Returns true if the QP and its CQ are gone, so that no completion can come. */
-static bool rdmareg_fastreg_drop_qp(struct rdmareg_domain *domain)
+static bool rdmareg_fastreg_drop_qp(struct rdmareg_fastreg *fastreg)
 {
-	struct rdmareg_fastreg *fastreg = &domain->fastreg;
 	int ret = fastreg->qp ? ib_destroy_qp(fastreg->qp) : 0;
 
 	if (ret)
-		rdmareg_pd_keep_for_qp(domain->pd_owner, ret);
+		rdmareg_pd_keep_for_qp(fastreg->feature.domain->pd_owner, ret);
 	else if (fastreg->cq)
 		ib_free_cq(fastreg->cq);
 	fastreg->qp = NULL;
@@ -37,10 +44,10 @@ static bool rdmareg_fastreg_drop_qp(struct rdmareg_domain *domain)
 	return !ret;
 }
 
-static bool rdmareg_fastreg_reset(struct rdmareg_domain *domain)
+static bool rdmareg_fastreg_reset(struct rdmareg_fastreg *fastreg)
 {
-	rdmareg_uncharge(&domain->fastreg.charge, domain);
-	return rdmareg_fastreg_drop_qp(domain);
+	rdmareg_uncharge(&fastreg->charge);
+	return rdmareg_fastreg_drop_qp(fastreg);
 }
 
 static void rdmareg_fastreg_start_idling(struct rdmareg_fastreg *fastreg)
@@ -55,117 +62,54 @@ static void rdmareg_fastreg_idle(struct work_struct *work)
 		container_of(work, struct rdmareg_fastreg, idle_work.work);
 	unsigned int noio;
 
-	/* The holder may be waiting for a peer, and this workqueue serves I/O. */
+	/* The lock's holder may be waiting for a peer, and I/O needs this workqueue. */
 	if (!mutex_trylock(&fastreg->lock)) {
 		rdmareg_fastreg_start_idling(fastreg);
 		return;
 	}
 	noio = memalloc_noio_save();
-	rdmareg_fastreg_drop_qp(container_of(fastreg, struct rdmareg_domain,
-					     fastreg));
+	rdmareg_fastreg_drop_qp(fastreg);
 	memalloc_noio_restore(noio);
 	mutex_unlock(&fastreg->lock);
 }
 
-void rdmareg_fastreg_init(struct rdmareg_fastreg *fastreg)
+static void rdmareg_fastreg_init(struct rdmareg_feature *feature)
 {
+	struct rdmareg_fastreg *fastreg =
+		container_of(feature, struct rdmareg_fastreg, feature);
+
 	mutex_init(&fastreg->lock);
 	INIT_DELAYED_WORK(&fastreg->idle_work, rdmareg_fastreg_idle);
 }
 
 /* Each request was waited for, so there is nothing to drain. */
-void rdmareg_fastreg_destroy(struct rdmareg_domain *domain)
+static void rdmareg_fastreg_destroy(struct rdmareg_feature *feature)
 {
-	cancel_delayed_work_sync(&domain->fastreg.idle_work);
-	rdmareg_fastreg_reset(domain);
+	struct rdmareg_fastreg *fastreg =
+		container_of(feature, struct rdmareg_fastreg, feature);
+
+	cancel_delayed_work_sync(&fastreg->idle_work);
+	rdmareg_fastreg_reset(fastreg);
 }
 
-/*
- * No packet ever carries the QP's GID, so one of any namespace will do. A RoCE
- * port's link-local default GID is the last resort: it has a reserved slot, and
- * is lost if the MAC address changes while the QP holds that slot.
- */
-static const struct ib_gid_attr *rdmareg_fastreg_gid(struct ib_device *device)
-{
-	const struct ib_gid_attr *first, *gid;
-	u64 cursor = 0;
+static const struct rdmareg_feature_ops rdmareg_fastreg_ops = {
+	.size = sizeof(struct rdmareg_fastreg),
+	.init = rdmareg_fastreg_init,
+	.destroy = rdmareg_fastreg_destroy,
+};
 
-	first = rdmareg_gid_next(device, NULL, &cursor);
-	if (!first || !rdma_protocol_roce(device, first->port_num))
-		return first;
-	while ((gid = rdmareg_gid_next(device, NULL, &cursor))) {
-		if (!rdma_link_local_addr((struct in6_addr *)gid->gid.raw)) {
-			rdma_put_gid_attr(first);
-			return gid;
-		}
-		rdma_put_gid_attr(gid);
-	}
-	return first;
+size_t rdmareg_fastreg_charged(const struct rdmareg_domain *domain)
+{
+	struct rdmareg_fastreg *fastreg =
+		rdmareg_feature_find(domain, &rdmareg_fastreg_ops);
+
+	return fastreg ? READ_ONCE(fastreg->charge.bytes) : 0;
 }
 
-static int rdmareg_path_to_self(const struct ib_gid_attr *gid,
-				struct rdma_ah_attr *path)
+static int rdmareg_fastreg_create_qp(struct rdmareg_fastreg *fastreg,
+				     const struct ib_gid_attr *gid)
 {
-	struct ib_port_attr port;
-	int ret;
-
-	path->type = rdma_ah_find_type(gid->device, gid->port_num);
-	rdma_ah_set_port_num(path, gid->port_num);
-	rdma_ah_set_grh(path, NULL, 0, gid->index, 1, 0);
-	rdma_ah_set_dgid_raw(path, (void *)gid->gid.raw);
-	path->grh.sgid_attr = gid;
-	if (path->type == RDMA_AH_ATTR_TYPE_ROCE)
-		return rdma_read_gid_l2_fields(gid, NULL, path->roce.dmac);
-
-	ret = ib_query_port(gid->device, gid->port_num, &port);
-	if (!ret)
-		rdma_ah_set_dlid(path, port.lid);
-	return ret;
-}
-
-static int rdmareg_connect_to_self(struct ib_qp *qp,
-				   const struct ib_gid_attr *gid)
-{
-	struct ib_qp_attr attr = {
-		.port_num = gid->port_num,
-		.path_mtu = IB_MTU_256,
-		.dest_qp_num = qp->qp_num,
-		/* bnxt_re gives every QP remote rights, so let none guess it. */
-		.rq_psn = get_random_u32() & GENMASK(23, 0),
-	};
-	int ret;
-
-	ret = rdmareg_path_to_self(gid, &attr.ah_attr);
-	if (ret)
-		return ret;
-
-	attr.qp_state = IB_QPS_INIT;
-	ret = ib_modify_qp(qp, &attr,
-			   IB_QP_STATE | IB_QP_PKEY_INDEX | IB_QP_PORT |
-				   IB_QP_ACCESS_FLAGS);
-	if (ret)
-		return ret;
-
-	attr.qp_state = IB_QPS_RTR;
-	ret = ib_modify_qp(qp, &attr,
-			   IB_QP_STATE | IB_QP_AV | IB_QP_PATH_MTU |
-				   IB_QP_DEST_QPN | IB_QP_RQ_PSN |
-				   IB_QP_MAX_DEST_RD_ATOMIC |
-				   IB_QP_MIN_RNR_TIMER);
-	if (ret)
-		return ret;
-
-	attr.qp_state = IB_QPS_RTS;
-	return ib_modify_qp(qp, &attr,
-			    IB_QP_STATE | IB_QP_SQ_PSN | IB_QP_TIMEOUT |
-				    IB_QP_RETRY_CNT | IB_QP_RNR_RETRY |
-				    IB_QP_MAX_QP_RD_ATOMIC);
-}
-
-static int rdmareg_fastreg_build(struct rdmareg_domain *domain,
-				 const struct ib_gid_attr *gid)
-{
-	struct rdmareg_fastreg *fastreg = &domain->fastreg;
+	struct rdmareg_domain *domain = fastreg->feature.domain;
 	struct ib_qp_init_attr init = {
 		.qp_type = IB_QPT_RC,
 		.sq_sig_type = IB_SIGNAL_REQ_WR,
@@ -190,31 +134,32 @@ static int rdmareg_fastreg_build(struct rdmareg_domain *domain,
 		return PTR_ERR(qp);
 	fastreg->qp = qp;
 
-	return rdmareg_connect_to_self(qp, gid);
+	return rdmareg_loopback_connect(qp, gid);
 }
 
-static int rdmareg_fastreg_prepare(struct rdmareg_domain *domain,
+static int rdmareg_fastreg_prepare(struct rdmareg_fastreg *fastreg,
 				   struct rdmareg_error *err)
 {
+	struct rdmareg_domain *domain = fastreg->feature.domain;
 	const struct ib_gid_attr *gid;
 	int ret;
 
-	lockdep_assert_held(&domain->fastreg.lock);
-	if (domain->fastreg.qp)
+	lockdep_assert_held(&fastreg->lock);
+	if (fastreg->qp)
 		return 0;
-	if (rdmareg_device_flags(domain->device) & RDMAREG_DEVICE_NEEDS_QP)
+	if (rdmareg_device_flags(domain->dev) & RDMAREG_DEVICE_NEEDS_QP)
 		return rdmareg_fail(err, RDMAREG_CAUSE_NEEDS_QP);
-	if (!domain->fastreg.charge.bytes) {
-		ret = rdmareg_charge_object(&domain->fastreg.charge, domain,
+	if (!fastreg->charge.bytes) {
+		ret = rdmareg_domain_charge(domain, &fastreg->charge,
 					    RDMAREG_COST_QP, err);
 		if (ret)
 			return ret;
 	}
 
-	gid = rdmareg_fastreg_gid(domain->device);
+	gid = rdmareg_loopback_gid(domain->device);
 	if (!gid)
 		return rdmareg_fail(err, RDMAREG_CAUSE_NO_GID);
-	ret = rdmareg_fastreg_build(domain, gid);
+	ret = rdmareg_fastreg_create_qp(fastreg, gid);
 	rdma_put_gid_attr(gid);
 	return ret ? rdmareg_fail_device(err, ret) : 0;
 }
@@ -227,7 +172,7 @@ static int rdmareg_post_reg(struct rdmareg_domain *domain, struct ib_qp *qp,
 		.wr.opcode = IB_WR_REG_MR,
 		.mr = mr,
 		.key = mr->rkey,
-		/* Relaxed ordering was given to the DMA mapping. */
+		/* Relaxed ordering is an attribute of the DMA mapping, not of REG_MR. */
 		.access = rdmareg_access_to_ib(access & RDMAREG_ACCESS_RIGHTS),
 	};
 	int ret = rdmareg_post_and_wait(domain, qp, &wr.wr, request);
@@ -241,19 +186,19 @@ static int rdmareg_post_reg(struct rdmareg_domain *domain, struct ib_qp *qp,
 	return 0;
 }
 
-/* Sets @retry if the QP was an old one, which an outage may have hit. */
-static int rdmareg_post_reg_private(struct rdmareg_domain *domain,
+/* Sets @retry if the QP existed before, since a link outage may have broken it. */
+static int rdmareg_post_reg_private(struct rdmareg_fastreg *fastreg,
 				    struct rdmareg_wr_wait *request,
 				    struct ib_mr *mr, unsigned int access,
 				    bool *retry, struct rdmareg_error *err)
 {
-	struct rdmareg_fastreg *fastreg = &domain->fastreg;
-	bool was_built = fastreg->qp;
+	struct rdmareg_domain *domain = fastreg->feature.domain;
+	bool existed = fastreg->qp;
 	int ret;
 
-	ret = rdmareg_fastreg_prepare(domain, err);
+	ret = rdmareg_fastreg_prepare(fastreg, err);
 	if (ret) {
-		rdmareg_fastreg_reset(domain);
+		rdmareg_fastreg_reset(fastreg);
 		return ret;
 	}
 	ret = rdmareg_post_reg(domain, fastreg->qp, request, mr, access, err);
@@ -261,13 +206,13 @@ static int rdmareg_post_reg_private(struct rdmareg_domain *domain,
 		rdmareg_fastreg_start_idling(fastreg);
 		return 0;
 	}
-	if (rdmareg_fastreg_reset(domain))
+	if (rdmareg_fastreg_reset(fastreg))
 		rdmareg_wr_wait_cancel(request);
-	*retry = was_built && !rdmareg_domain_failed(domain);
+	*retry = existed && !rdmareg_domain_failed(domain);
 	return ret;
 }
 
-/* Gives an MR that is ready for REG_MR. */
+/* Allocates an MR and maps @list into it, ready for REG_MR. */
 static struct ib_mr *rdmareg_map_mr(struct rdmareg_domain *domain,
 				    const struct rdmareg_pagelist *list,
 				    u64 iova, struct rdmareg_error *err)
@@ -281,7 +226,7 @@ static struct ib_mr *rdmareg_map_mr(struct rdmareg_domain *domain,
 			 DIV_ROUND_UP_ULL((iova & mask) + list->length,
 					  page_size));
 	if (IS_ERR(mr))
-		return ERR_PTR(rdmareg_fail_create(err, domain->device,
+		return ERR_PTR(rdmareg_fail_create(err, domain->dev,
 						   PTR_ERR(mr),
 						   domain->device->attrs
 							   .max_mr));
@@ -290,9 +235,8 @@ static struct ib_mr *rdmareg_map_mr(struct rdmareg_domain *domain,
 	if (ret == list->sgt.nents && mr->length == list->length &&
 	    !((mr->iova ^ iova) & mask)) {
 		mr->iova = iova;
-		ib_update_fast_reg_key(mr,
-				       rdmareg_dead_keys_pick(domain->dead_keys,
-							      mr->lkey));
+		ib_update_fast_reg_key(mr, rdmareg_dead_keys_pick(domain,
+								  mr->lkey));
 		return mr;
 	}
 
@@ -309,11 +253,14 @@ static int rdmareg_fastreg_post(struct rdmareg_domain *domain, struct ib_qp *qp,
 				struct ib_mr *mr, unsigned int access,
 				bool *retry, struct rdmareg_error *err)
 {
-	struct rdmareg_fastreg *fastreg = &domain->fastreg;
+	struct rdmareg_fastreg *fastreg;
 	struct rdmareg_wr_wait *request;
 	unsigned int noio;
 	int ret;
 
+	fastreg = rdmareg_feature_get(domain, &rdmareg_fastreg_ops, err);
+	if (IS_ERR(fastreg))
+		return PTR_ERR(fastreg);
 	request = rdmareg_wr_wait_alloc(GFP_KERNEL);
 	if (!request)
 		return rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY);
@@ -323,15 +270,15 @@ static int rdmareg_fastreg_post(struct rdmareg_domain *domain, struct ib_qp *qp,
 		return rdmareg_fail(err, RDMAREG_CAUSE_INTERRUPTED);
 	}
 	/*
-	 * No reclaim I/O under this lock. Attaching takes it while holding
-	 * attach_lock, which a driver needs to tear down a quiesced disk, so
+	 * No reclaim I/O under this lock. Attaching takes it while holding the attach
+	 * point's lock, which a driver needs to tear down a quiesced disk, so
 	 * writeback to that disk would deadlock.
 	 */
 	noio = memalloc_noio_save();
 	if (qp)
 		ret = rdmareg_post_reg(domain, qp, request, mr, access, err);
 	else
-		ret = rdmareg_post_reg_private(domain, request, mr, access,
+		ret = rdmareg_post_reg_private(fastreg, request, mr, access,
 					       retry, err);
 	memalloc_noio_restore(noio);
 	mutex_unlock(&fastreg->lock);
@@ -354,7 +301,7 @@ int rdmareg_fastreg_mr(struct rdmareg_domain *domain, struct ib_qp *qp,
 			return PTR_ERR(mr);
 		ret = rdmareg_fastreg_post(domain, qp, mr, access, &retry, err);
 
-		/* Nobody knows whether a flushed request ran. */
+		/* A flushed REG_MR may have run, so after a failure the MR must go. */
 		if (!ret || ib_dereg_mr(mr)) {
 			*out = mr;
 			break;

@@ -29,6 +29,7 @@ static int rdmareg_pagelist_alloc(struct rdmareg_pagelist *list,
 	return 0;
 }
 
+/* Appends a piece of memory, unless that would leave a gap inside a page. */
 static int rdmareg_pagelist_add(struct rdmareg_pagelist *list,
 				struct page *page, unsigned int offset,
 				unsigned int length, struct rdmareg_error *err)
@@ -47,7 +48,7 @@ static int rdmareg_pagelist_add(struct rdmareg_pagelist *list,
 		if (start != end)
 			return rdmareg_fail_value(err, RDMAREG_CAUSE_GAP,
 						  list->length);
-		/* Should this wrap, the total is too large to register. */
+		/* If this sum wraps, list->length is too large and is refused later. */
 		last->length += length;
 	} else {
 		list->last = last ? sg_next(last) : list->sgt.sgl;
@@ -66,7 +67,7 @@ static struct page *rdmareg_buf_page(void *buf)
 		return NULL;
 	if (is_vmalloc_addr(buf))
 		return vmalloc_to_page(buf);
-	/* The kernel's image can be valid too, but is not in the linear map. */
+	/* virt_addr_valid() can accept the kernel's image, which is not for DMA. */
 	if (!virt_addr_valid(buf) ||
 	    page_address(virt_to_page(buf)) + offset_in_page(buf) != buf)
 		return NULL;
@@ -91,21 +92,28 @@ int rdmareg_pagelist_from_buf(struct rdmareg_pagelist *list, void *buf,
 }
 
 int rdmareg_pagelist_from_pages(struct rdmareg_pagelist *list,
+				struct ib_device *device,
 				struct page *const *pages, size_t offset,
 				size_t length, struct rdmareg_error *err)
 {
-	u64 npages = rdmareg_page_count(offset, length);
-	int ret = rdmareg_pagelist_alloc(list, npages, err);
+	unsigned int npages = rdmareg_page_count(offset, length), i;
+	size_t max_entry = min_t(size_t, ib_dma_max_seg_size(device),
+				 rdmareg_dma_max_mapping(device));
 
-	while (!ret && length) {
-		size_t piece = min(length, PAGE_SIZE - offset_in_page(offset));
-
-		ret = rdmareg_pagelist_add(list, pages[offset >> PAGE_SHIFT],
-					   offset_in_page(offset), piece, err);
-		offset += piece;
-		length -= piece;
-	}
-	return ret;
+	pages += offset >> PAGE_SHIFT;
+	for (i = 0; i < npages; i++)
+		if (!pages[i])
+			return rdmareg_fail(err, RDMAREG_CAUSE_NOT_DMA_MEMORY);
+	if (sg_alloc_table_from_pages_segment(&list->sgt, (struct page **)pages,
+					      npages, offset_in_page(offset),
+					      length,
+					      max(max_entry, (size_t)PAGE_SIZE),
+					      GFP_KERNEL_ACCOUNT))
+		return rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY);
+	list->capacity = list->sgt.orig_nents;
+	list->last = sg_last(list->sgt.sgl, list->sgt.orig_nents);
+	list->length = length;
+	return 0;
 }
 
 int rdmareg_pagelist_from_sg(struct rdmareg_pagelist *list,

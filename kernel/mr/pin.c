@@ -3,7 +3,8 @@
  * Pinning a process's pages for as long as a key lives.
  *
  * The charge goes to mm->pinned_vm, as ib_umem's does, so that one
- * RLIMIT_MEMLOCK covers both. The mm is held with mmgrab() to take it back.
+ * RLIMIT_MEMLOCK covers both. A pin holds the mm with mmgrab(), so that any task can
+ * undo the charge later.
  */
 #include <linux/backing-dev.h>
 #include <linux/compat.h>
@@ -38,7 +39,10 @@ static bool rdmareg_copies_on_write(vm_flags_t flags)
 	return !(flags & VM_SHARED) && (flags & VM_MAYWRITE);
 }
 
-/* A filesystem must see each first write to such a page; a device's it won't. */
+/*
+ * A filesystem must be told before a page of such a mapping is dirtied, and a write
+ * by DMA does not tell it.
+ */
 static bool rdmareg_vma_is_written_back(const struct vm_area_struct *vma)
 {
 	if (!(vma->vm_flags & VM_SHARED) || !vma->vm_file)
@@ -49,7 +53,7 @@ static bool rdmareg_vma_is_written_back(const struct vm_area_struct *vma)
 	return mapping_can_writeback(vma->vm_file->f_mapping);
 }
 
-static enum rdmareg_cause rdmareg_vma_fault(const struct vm_area_struct *vma,
+static enum rdmareg_cause rdmareg_vma_cause(const struct vm_area_struct *vma,
 					    bool write)
 {
 	if (!vma)
@@ -69,9 +73,9 @@ static enum rdmareg_cause rdmareg_vma_fault(const struct vm_area_struct *vma,
 }
 
 /*
- * Where the pages behind a mapping end, which is early if its file is shorter. rxe
- * in Linux 6.1 logs each pin that fails, with no rate limit, so this is found out
- * first. Only the page cache and hugetlbfs are bounded by the size of the file.
+ * Returns the address at which a mapping's pages end. That is before the end of the
+ * VMA if the file is shorter, in the page cache or in hugetlbfs. Checking this first
+ * lets the error name the address, and keeps a driver from logging the failed pin.
  */
 static unsigned long rdmareg_vma_backed_end(struct vm_area_struct *vma)
 {
@@ -97,7 +101,7 @@ static int rdmareg_check_vma(unsigned long addr, bool write, unsigned long *end,
 	if (mmap_read_lock_killable(current->mm))
 		return rdmareg_fail(err, RDMAREG_CAUSE_INTERRUPTED);
 	vma = vma_lookup(current->mm, addr);
-	cause = rdmareg_vma_fault(vma, write);
+	cause = rdmareg_vma_cause(vma, write);
 	if (vma) {
 		*end = rdmareg_vma_backed_end(vma);
 		*flags = vma->vm_flags;
@@ -145,7 +149,7 @@ int rdmareg_pin_check(unsigned long addr, size_t length, bool write,
 				     rdmareg_page_count(addr, length), err);
 }
 
-/* Pins the next batch, and returns how many pages that was. */
+/* Pins the next batch, and returns the number of pages that it pinned. */
 static int rdmareg_pin_batch(unsigned long addr, unsigned long npages,
 			     bool write, struct page **pages,
 			     struct rdmareg_error *err)

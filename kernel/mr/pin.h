@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-#ifndef RDMAREG_CORE_PIN_H
-#define RDMAREG_CORE_PIN_H
+#ifndef RDMAREG_MR_PIN_H
+#define RDMAREG_MR_PIN_H
 
 #include <linux/rdmareg.h>
 
@@ -24,12 +24,12 @@ int rdmareg_pin_check(unsigned long addr, size_t length, bool write,
 
 int rdmareg_pin(struct rdmareg_pin *pin, unsigned long addr, size_t length,
 		bool write, struct rdmareg_error *err);
-/* All three of the above. */
+/* Checks the range and its mappings as above, and pins it. */
 int rdmareg_check_and_pin(struct rdmareg_pin *pin, u64 addr, u64 length,
 			  bool write, struct rdmareg_error *err);
-/* From any task; harmless if nothing is pinned. */
+/* Any task may call this. It does nothing if nothing is pinned. */
 void rdmareg_unpin(struct rdmareg_pin *pin);
-/* For pages under a key that cannot be killed: they stay pinned and charged. */
+/* For an MR that cannot be deregistered: its pages stay pinned and charged. */
 void rdmareg_pin_abandon(struct rdmareg_pin *pin);
 
 #endif

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * A region's life once it has a key; register*.c give it one.
+ * The lifetime of a region. The register*.c files and window.c give it its MR.
  *
- * It always ends in the same order: key dead, DMA unmapped, pages unpinned,
- * release callback, domain put. Revocation does the first three early. We
- * allocate nothing on the way, and the RDMA driver may do so only without I/O,
- * because a disk's recovery can be waiting. A parent's windows die before its pages are given back.
+ * A region always ends in the same order: the MR is deregistered, and so are those
+ * of its windows; the DMA mapping is removed; the pages are unpinned; the release
+ * callback runs; the domain is put. Revocation takes the first three steps early.
+ *
+ * A disk's recovery may be waiting for these steps. So they allocate nothing, and
+ * the RDMA driver is called with reclaim I/O forbidden.
  */
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
@@ -27,9 +29,9 @@ static void rdmareg_region_note_revoked(struct rdmareg_region *region,
 		trace_rdmareg_region_revoke(region, why);
 }
 
-/* Returns 0 once the region's own key is dead. */
-static int rdmareg_region_kill_key(struct rdmareg_region *region,
-				   enum rdmareg_cause why)
+/* Returns 0 once the region's own MR is deregistered. */
+static int rdmareg_region_dereg(struct rdmareg_region *region,
+				enum rdmareg_cause why)
 {
 	unsigned int noio;
 	int ret;
@@ -43,41 +45,45 @@ static int rdmareg_region_kill_key(struct rdmareg_region *region,
 				       !atomic_read_acquire(&region->mr_users));
 	}
 
-	if (!region->mr)
+	if (!region->backing.mr)
 		return 0;
 
-	/* The decrement above orders this against rdmareg_work_prepare(). */
-	rdmareg_dead_keys_add(region->domain->dead_keys, &region->lkey_users,
-			      region->lkey, region->iova, region->length,
+	/*
+	 * A conn counts itself in lkey_users and then checks region->ended. The
+	 * decrement above is a full barrier, so either the conn sees the revocation
+	 * or this call sees the count.
+	 */
+	rdmareg_dead_keys_add(region->domain, &region->lkey_users, region->lkey,
+			      region->iova, region->length,
 			      region->access & RDMAREG_ACCESS_REMOTE);
 	noio = memalloc_noio_save();
-	ret = ib_dereg_mr(region->mr);
+	ret = ib_dereg_mr(region->backing.mr);
 	memalloc_noio_restore(noio);
 	if (!ret)
-		region->mr = NULL;
+		region->backing.mr = NULL;
 	return ret;
 }
 
-static void rdmareg_region_give_back(struct rdmareg_region *region)
+static void rdmareg_region_unmap(struct rdmareg_region *region)
 {
-	rdmareg_pagelist_free(&region->list, region->domain->device);
-	rdmareg_unpin(&region->pin);
-	/* Whoever sees this may reuse the memory, and reads region->ended. */
+	rdmareg_pagelist_free(&region->backing.list, region->domain->device);
+	rdmareg_unpin(&region->backing.pin);
+	/* A task that sees this flag may reuse the memory, and reads region->ended. */
 	smp_store_release(&region->dead, true);
 }
 
-static int rdmareg_region_kill_windows(struct rdmareg_region *parent)
+static int rdmareg_windows_revoke(struct rdmareg_region *parent)
 {
-	int first = parent->lost_window ? -EIO : 0;
+	int first = parent->windows.lost ? -EIO : 0;
 	struct rdmareg_region *window;
 
-	list_for_each_entry(window, &parent->windows, windows) {
+	list_for_each_entry(window, &parent->windows.list, window_node) {
 		int ret;
 
 		rdmareg_region_lock(window);
-		ret = rdmareg_region_kill_key(window, parent->ended);
+		ret = rdmareg_region_dereg(window, parent->ended);
 		if (!ret)
-			rdmareg_region_give_back(window);
+			rdmareg_region_unmap(window);
 		mutex_unlock(&window->lock);
 		first = first ?: ret;
 		cond_resched();
@@ -85,83 +91,133 @@ static int rdmareg_region_kill_windows(struct rdmareg_region *parent)
 	return first;
 }
 
-int rdmareg_region_kill_locked(struct rdmareg_region *region,
-			       enum rdmareg_cause why,
-			       struct rdmareg_error *err)
+int rdmareg_region_revoke_locked(struct rdmareg_region *region,
+				 enum rdmareg_cause why,
+				 struct rdmareg_error *err)
 {
 	int ret;
 
 	lockdep_assert_held(&region->lock);
-	ret = rdmareg_region_kill_key(region, why);
+	ret = rdmareg_region_dereg(region, why);
 	if (region->access & RDMAREG_ACCESS_MW_BIND)
-		ret = rdmareg_region_kill_windows(region) ?: ret;
+		ret = rdmareg_windows_revoke(region) ?: ret;
 	if (ret)
 		return rdmareg_fail_device(err, ret);
-	if (!region->binders)
-		rdmareg_region_give_back(region);
+	if (!region->windows.binding)
+		rdmareg_region_unmap(region);
 	return 0;
 }
 
-/* Holding the lock throughout makes a second caller wait for the first. */
-static int rdmareg_region_kill(struct rdmareg_region *region,
-			       struct rdmareg_error *err)
+/* The lock makes a second caller wait until the first has finished. */
+int rdmareg_region_revoke(struct rdmareg_region *region,
+			  struct rdmareg_error *err)
 {
 	int ret;
 
 	rdmareg_region_lock(region);
-	ret = rdmareg_region_kill_locked(region, RDMAREG_CAUSE_REVOKED, err);
-	if (unlikely(region->binders)) {
+	ret = rdmareg_region_revoke_locked(region, RDMAREG_CAUSE_REVOKED, err);
+	if (region->windows.binding) {
 		mutex_unlock(&region->lock);
-		wait_var_event(&region->binders, !READ_ONCE(region->binders));
+		wait_var_event(&region->windows.binding,
+			       !READ_ONCE(region->windows.binding));
 		rdmareg_region_lock(region);
-		ret = rdmareg_region_kill_locked(region, RDMAREG_CAUSE_REVOKED,
-						 err);
+		ret = rdmareg_region_revoke_locked(region,
+						   RDMAREG_CAUSE_REVOKED, err);
 	}
 	mutex_unlock(&region->lock);
 	return ret;
 }
+EXPORT_SYMBOL_GPL(rdmareg_region_revoke);
 
-static void rdmareg_window_leave(struct rdmareg_region *window, bool dead)
+static void rdmareg_region_expire_locked(struct rdmareg_region *region)
+{
+	int ret;
+
+	if (!rdmareg_deadline_passed(region->deadline))
+		return;
+	ret = rdmareg_region_revoke_locked(region, RDMAREG_CAUSE_EXPIRED, NULL);
+	if (ret)
+		dev_err_ratelimited(&region->domain->device->dev,
+				    "rdmareg: a key outlives its deadline (%d)\n",
+				    ret);
+}
+
+/* The deadline holds no reference: freeing the region waits for this callback. */
+static void rdmareg_region_expire(void *context)
+{
+	struct rdmareg_region *region = context;
+
+	rdmareg_region_lock(region);
+	rdmareg_region_expire_locked(region);
+	mutex_unlock(&region->lock);
+}
+
+int rdmareg_region_set_deadline(struct rdmareg_region *region, u64 deadline_ms,
+				struct rdmareg_error *err)
+{
+	int ret;
+
+	rdmareg_region_lock(region);
+	/* A deadline that has passed cannot be moved, even if its worker is late. */
+	rdmareg_region_expire_locked(region);
+	ret = rdmareg_region_check_live(region, err);
+	if (!ret && !region->deadline && deadline_ms) {
+		/* rdmareg_region_query() reads the deadline without the lock. */
+		smp_store_release(&region->deadline,
+				  rdmareg_deadline_alloc(rdmareg_region_expire,
+							 region));
+		if (!region->deadline)
+			ret = rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY);
+	}
+	if (!ret && region->deadline)
+		rdmareg_deadline_set(region->deadline, deadline_ms);
+	mutex_unlock(&region->lock);
+	return ret;
+}
+EXPORT_SYMBOL_GPL(rdmareg_region_set_deadline);
+
+static void rdmareg_window_unlink(struct rdmareg_region *window, bool dead)
 {
 	struct rdmareg_region *parent = window->parent;
 
 	rdmareg_region_lock(parent);
-	list_del(&window->windows);
-	parent->lost_window |= !dead;
+	list_del(&window->window_node);
+	parent->windows.lost |= !dead;
 	mutex_unlock(&parent->lock);
 }
 
+/* The key may still work, so its memory stays mapped, pinned and charged. */
 static void rdmareg_region_abandon(struct rdmareg_region *region, int error)
 {
 	dev_err_ratelimited(
 		&region->domain->device->dev,
-		"rdmareg: a key cannot be killed (%d), so its %llu bytes are never given back\n",
+		"rdmareg: an MR cannot be deregistered (%d), so its %llu bytes are never given back\n",
 		error, region->length);
-	rdmareg_pagelist_abandon(&region->list);
-	rdmareg_pin_abandon(&region->pin);
+	rdmareg_pagelist_abandon(&region->backing.list);
+	rdmareg_pin_abandon(&region->backing.pin);
 }
 
 static bool rdmareg_region_free(struct rdmareg_region *region)
 {
 	struct rdmareg_domain *domain = region->domain;
 	struct rdmareg_region *parent = region->parent;
-	int ret = rdmareg_region_kill(region, NULL);
+	int ret = rdmareg_region_revoke(region, NULL);
 
 	if (region->member.id) {
 		trace_rdmareg_region_free(region, ret);
 		rdmareg_member_remove(domain, &region->member);
 	}
-	rdmareg_dead_keys_unlink(domain->dead_keys, &region->lkey_users);
+	rdmareg_dead_keys_unlink(domain, &region->lkey_users);
 	if (region->deadline)
 		rdmareg_deadline_free(region->deadline);
 	if (parent)
-		rdmareg_window_leave(region, !ret);
+		rdmareg_window_unlink(region, !ret);
 	if (ret)
 		rdmareg_region_abandon(region, ret);
 	else if (region->release)
 		region->release(region->context);
 
-	rdmareg_uncharge(&region->charge, domain);
+	rdmareg_uncharge(&region->charge);
 	mutex_destroy(&region->lock);
 	kfree(region);
 	if (parent)
@@ -198,11 +254,11 @@ static bool rdmareg_region_holder(struct rdmareg_member *member, u32 *index,
 	u32 handle = READ_ONCE(region->handle), span = READ_ONCE(region->span);
 	u32 parent = region->parent ? region->parent->member.id : 0;
 	bool live = !rdmareg_region_revoking(region);
-	int loans = atomic_read(&region->mr_users) - live;
+	int borrowers = atomic_read(&region->mr_users) - live;
 	const struct rdmareg_holder holds[] = {
 		{ member->id, RDMAREG_HOLDER_HANDLE, handle, !!handle },
 		{ member->id, RDMAREG_HOLDER_SPAN, span, !!span },
-		{ member->id, RDMAREG_HOLDER_BORROWERS, 0, max(loans, 0) },
+		{ member->id, RDMAREG_HOLDER_BORROWERS, 0, max(borrowers, 0) },
 		{ parent, RDMAREG_HOLDER_WINDOW, member->id, !!parent },
 	};
 	u32 i;
@@ -223,7 +279,7 @@ static int rdmareg_region_revoke_member(struct rdmareg_member *member,
 	struct rdmareg_region *region =
 		container_of(member, struct rdmareg_region, member);
 
-	return rdmareg_region_kill(region, err);
+	return rdmareg_region_revoke(region, err);
 }
 
 static const struct rdmareg_member_ops rdmareg_region_ops = {
@@ -241,10 +297,13 @@ rdmareg_region_alloc(struct rdmareg_domain *domain,
 	struct rdmareg_region *region;
 	int ret;
 
+	ret = rdmareg_dead_keys_prepare(domain, err);
+	if (ret)
+		return ERR_PTR(ret);
 	region = kzalloc(sizeof(*region), GFP_KERNEL_ACCOUNT);
 	if (!region)
 		return ERR_PTR(rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY));
-	ret = rdmareg_charge_object(&region->charge, domain,
+	ret = rdmareg_domain_charge(domain, &region->charge,
 				    RDMAREG_COST_REGION, err);
 	if (ret) {
 		kfree(region);
@@ -257,7 +316,7 @@ rdmareg_region_alloc(struct rdmareg_domain *domain,
 	region->context = attr->context;
 	atomic_set(&region->mr_users, 1);
 	mutex_init(&region->lock);
-	INIT_LIST_HEAD(&region->windows);
+	INIT_LIST_HEAD(&region->windows.list);
 	INIT_LIST_HEAD(&region->lkey_users.node);
 	return region;
 }
@@ -272,9 +331,9 @@ int rdmareg_region_abort(struct rdmareg_region *region, int error,
 }
 
 struct rdmareg_region *
-rdmareg_region_publish(struct rdmareg_region *region,
-		       const struct rdmareg_region_attr *attr, int ret,
-		       struct rdmareg_error *err)
+rdmareg_region_finish(struct rdmareg_region *region,
+		      const struct rdmareg_region_attr *attr, int ret,
+		      struct rdmareg_error *err)
 {
 	if (!ret && attr->deadline_ms)
 		ret = rdmareg_region_set_deadline(region, attr->deadline_ms,
@@ -319,20 +378,13 @@ void rdmareg_region_put_async(struct rdmareg_region *region)
 }
 EXPORT_SYMBOL_GPL(rdmareg_region_put_async);
 
-int rdmareg_region_revoke(struct rdmareg_region *region,
-			  struct rdmareg_error *err)
-{
-	return rdmareg_region_kill(region, err);
-}
-EXPORT_SYMBOL_GPL(rdmareg_region_revoke);
-
 struct ib_mr *rdmareg_region_get_mr(struct rdmareg_region *region)
 {
-	/* The flag keeps overlapping borrowers from starving a revocation. */
+	/* Without the first test, overlapping borrowers could starve a revocation. */
 	if (rdmareg_region_revoking(region) ||
 	    !atomic_inc_not_zero(&region->mr_users))
 		return NULL;
-	return region->mr;
+	return region->backing.mr;
 }
 EXPORT_SYMBOL_GPL(rdmareg_region_get_mr);
 
@@ -346,6 +398,9 @@ EXPORT_SYMBOL_GPL(rdmareg_region_put_mr);
 void rdmareg_region_query(const struct rdmareg_region *region,
 			  struct rdmareg_region_info *info)
 {
+	/* This pairs with the store in rdmareg_region_set_deadline(). */
+	struct rdmareg_deadline *deadline = smp_load_acquire(&region->deadline);
+
 	*info = (struct rdmareg_region_info){
 		.addr = region->user_addr,
 		.iova = region->iova,
@@ -357,12 +412,13 @@ void rdmareg_region_query(const struct rdmareg_region *region,
 		.holders = refcount_read(&region->refs),
 		.parent = region->parent ? region->parent->member.id : 0,
 	};
-	if (smp_load_acquire(&region->dead)) /* see rdmareg_region_give_back() */
+	/* This pairs with the store in rdmareg_region_unmap(). */
+	if (smp_load_acquire(&region->dead))
 		info->state |= RDMAREG_REGION_REVOKED |
 			       (region->ended == RDMAREG_CAUSE_EXPIRED ?
 					RDMAREG_REGION_EXPIRED :
 					0);
-	else if (rdmareg_deadline_left(region, &info->time_left_ms))
+	else if (rdmareg_deadline_left(deadline, &info->time_left_ms))
 		info->state |= RDMAREG_REGION_DEADLINE;
 }
 EXPORT_SYMBOL_GPL(rdmareg_region_query);

@@ -1,27 +1,43 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-#ifndef RDMAREG_CORE_REGION_H
-#define RDMAREG_CORE_REGION_H
+#ifndef RDMAREG_MR_REGION_H
+#define RDMAREG_MR_REGION_H
 
 #include <linux/workqueue.h>
 
 #include "../base/domain.h"
 #include "../base/error.h"
+#include "dead-keys.h"
 #include "pagelist.h"
 #include "pin.h"
 
 struct rdmareg_deadline;
+
+/* What revoking a region undoes, in this order. */
+struct rdmareg_backing {
+	struct ib_mr *mr; /* NULL once it is deregistered */
+	struct rdmareg_pagelist list; /* of a fast registration */
+	struct rdmareg_pin pin; /* of user pages, unless the driver pins them */
+};
+
+/* The windows that were made from a region. */
+struct rdmareg_windows {
+	struct list_head list;
+	unsigned int
+		binding; /* windows that are being registered, not yet listed */
+	bool lost; /* a window was freed whose MR could not be deregistered */
+};
 
 struct rdmareg_region {
 	struct rdmareg_member member;
 	struct rdmareg_domain *domain;
 	refcount_t refs;
 
-	/* Fixed once the region is published. */
+	/* These do not change once the region's creation is finished. */
 	u32 lkey;
 	u32 rkey;
 	unsigned int access;
 	u32 kind; /* RDMAREG_REGION_USER, _FAST and _WINDOW */
-	struct rdmareg_region *parent; /* of a window, which holds it */
+	struct rdmareg_region *parent; /* a window holds its parent */
 	u64 iova;
 	u64 length;
 	void *buffer;
@@ -30,25 +46,25 @@ struct rdmareg_region {
 	void *context;
 	struct rdmareg_charge charge;
 
-	/* What has its first reference, for listings; 0 if a driver or nothing. */
+	/* For listings: the handle or the span that owns the region, or 0. */
 	u32 handle;
 	u32 span;
 
-	/* Borrowers of mr, plus one until revocation begins. */
+	/* One for each rdmareg_region_get_mr(), and one until revocation begins. */
 	atomic_t mr_users;
 	struct rdmareg_lkey_users lkey_users;
-	enum rdmareg_cause ended; /* why revocation began; 0 until then */
+	struct list_head window_node; /* guarded by the parent's lock */
 
-	/* Orders revocations, and guards ended and the rest. Parents' first. */
+	/*
+	 * Serializes revocations, and guards changes to the fields below. A parent's
+	 * lock is taken before its window's.
+	 */
 	struct mutex lock;
-	struct rdmareg_deadline *deadline; /* set once, if at all */
-	struct list_head windows; /* a window's is its place in that list */
-	unsigned int binders; /* windows on their way into that list */
-	bool lost_window; /* a window went whose key could not be killed */
-	bool dead; /* so are its windows, and the memory is given back */
-	struct ib_mr *mr; /* NULL once its own keys are dead */
-	struct rdmareg_pagelist list;
-	struct rdmareg_pin pin;
+	enum rdmareg_cause ended; /* why revocation began; 0 until then */
+	bool dead; /* revocation has finished, and the memory is its owner's again */
+	struct rdmareg_deadline *deadline; /* allocated on first use */
+	struct rdmareg_windows windows;
+	struct rdmareg_backing backing;
 
 	struct work_struct free_work;
 };
@@ -59,7 +75,7 @@ static inline bool rdmareg_region_revoking(const struct rdmareg_region *region)
 	return READ_ONCE(region->ended);
 }
 
-/* Fails, from that moment, with the reason. */
+/* Fails with the reason for the revocation, once a revocation has begun. */
 static inline int rdmareg_region_check_live(const struct rdmareg_region *region,
 					    struct rdmareg_error *err)
 {
@@ -75,28 +91,30 @@ static inline void rdmareg_region_lock(struct rdmareg_region *region)
 }
 
 /*
- * Revokes a locked region. Holders are told @why, unless it had begun. While
- * windows are being made, the memory is left for the last of those to give back.
+ * Revokes a locked region. @why becomes the reason, unless a revocation has begun
+ * already. If windows are still being registered, the memory stays pinned, and the
+ * last of those windows calls this function again.
  */
-int rdmareg_region_kill_locked(struct rdmareg_region *region,
-			       enum rdmareg_cause why,
-			       struct rdmareg_error *err);
+int rdmareg_region_revoke_locked(struct rdmareg_region *region,
+				 enum rdmareg_cause why,
+				 struct rdmareg_error *err);
 
-/* Puts the only reference. Returns false if the key could not be killed. */
+/* Puts the only reference. Returns false if the MR could not be deregistered. */
 bool rdmareg_region_put_last(struct rdmareg_region *region);
 
 /*
  * Creation has two steps. Between them the caller fills in the range, the MR and
- * its keys, and passes its result as @ret: on any error, all is undone.
+ * its keys. If that fails, the caller passes its error as @ret, and the second step
+ * frees the region.
  */
 struct rdmareg_region *
 rdmareg_region_alloc(struct rdmareg_domain *domain,
 		     const struct rdmareg_region_attr *attr,
 		     struct rdmareg_error *err);
 struct rdmareg_region *
-rdmareg_region_publish(struct rdmareg_region *region,
-		       const struct rdmareg_region_attr *attr, int ret,
-		       struct rdmareg_error *err);
+rdmareg_region_finish(struct rdmareg_region *region,
+		      const struct rdmareg_region_attr *attr, int ret,
+		      struct rdmareg_error *err);
 /*
  * Puts a region that nobody else has seen, without its release callback.
  * Returns @error, or -ENOTRECOVERABLE if the region's key may still work.

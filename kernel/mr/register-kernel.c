@@ -6,7 +6,10 @@
 #include "../base/device.h"
 #include "register.h"
 
-/* Where kernel memory appears to be. Not 0, so that an unset address fails. */
+/*
+ * The default iova of kernel memory, which hides its real address from the peer. It
+ * is not 0, so that a peer who forgot to set the address gets an error.
+ */
 #define RDMAREG_KERNEL_IOVA BIT_ULL(32)
 
 static struct rdmareg_region *
@@ -14,7 +17,7 @@ rdmareg_kernel_begin(struct rdmareg_domain *domain,
 		     const struct rdmareg_region_attr *attr,
 		     struct rdmareg_error *err)
 {
-	u32 flags = rdmareg_device_flags(domain->device);
+	u32 flags = rdmareg_device_flags(domain->dev);
 
 	return rdmareg_register_begin(domain, attr,
 				      flags & ~RDMAREG_DEVICE_ON_DEMAND, err);
@@ -44,22 +47,22 @@ static int rdmareg_kernel_range(struct rdmareg_region *region,
 	return ret ?: rdmareg_check_fast_size(region, err);
 }
 
-/* @ret says whether region->list was built. */
+/* @ret is the result of building the region's page list. */
 static struct rdmareg_region *
 rdmareg_kernel_finish(struct rdmareg_region *region,
 		      const struct rdmareg_region_attr *attr, int ret,
 		      struct rdmareg_error *err)
 {
-	const struct rdmareg_pagelist *list = &region->list;
+	const struct rdmareg_pagelist *list = &region->backing.list;
 
-	/* The range of a list of pieces is known only now. */
+	/* The length of a scatterlist or a bio_vec array is known only now. */
 	if (!ret && !region->length)
 		ret = rdmareg_kernel_range(region, attr,
 					   rdmareg_pagelist_offset(list),
 					   list->length, err);
 	if (!ret)
 		ret = rdmareg_register_list(region, attr, err);
-	return rdmareg_region_publish(region, attr, ret, err);
+	return rdmareg_region_finish(region, attr, ret, err);
 }
 
 struct rdmareg_region *
@@ -76,8 +79,8 @@ rdmareg_region_create(struct rdmareg_domain *domain, void *buf, size_t length,
 	ret = rdmareg_kernel_range(region, attr, (unsigned long)buf, length,
 				   err);
 	if (!ret)
-		ret = rdmareg_pagelist_from_buf(&region->list, buf, length,
-						err);
+		ret = rdmareg_pagelist_from_buf(&region->backing.list, buf,
+						length, err);
 	return rdmareg_kernel_finish(region, attr, ret, err);
 }
 EXPORT_SYMBOL_GPL(rdmareg_region_create);
@@ -100,7 +103,8 @@ rdmareg_region_create_pages(struct rdmareg_domain *domain,
 		ret = rdmareg_fail_limit(err, RDMAREG_CAUSE_OUT_OF_BOUNDS,
 					 size_add(offset, length), room);
 	if (!ret)
-		ret = rdmareg_pagelist_from_pages(&region->list, pages, offset,
+		ret = rdmareg_pagelist_from_pages(&region->backing.list,
+						  domain->device, pages, offset,
 						  length, err);
 	return rdmareg_kernel_finish(region, attr, ret, err);
 }
@@ -117,7 +121,7 @@ rdmareg_region_create_sg(struct rdmareg_domain *domain, struct scatterlist *sgl,
 
 	if (IS_ERR(region))
 		return region;
-	ret = rdmareg_pagelist_from_sg(&region->list, sgl, nents, err);
+	ret = rdmareg_pagelist_from_sg(&region->backing.list, sgl, nents, err);
 	return rdmareg_kernel_finish(region, attr, ret, err);
 }
 EXPORT_SYMBOL_GPL(rdmareg_region_create_sg);
@@ -133,7 +137,8 @@ rdmareg_region_create_bvec(struct rdmareg_domain *domain,
 
 	if (IS_ERR(region))
 		return region;
-	ret = rdmareg_pagelist_from_bvec(&region->list, bvec, count, err);
+	ret = rdmareg_pagelist_from_bvec(&region->backing.list, bvec, count,
+					 err);
 	return rdmareg_kernel_finish(region, attr, ret, err);
 }
 EXPORT_SYMBOL_GPL(rdmareg_region_create_bvec);

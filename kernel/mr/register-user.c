@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Regions of a process's memory: a user MR where the driver makes a sound one,
- * and else a pin of our own that is fast-registered.
+ * Regions of a process's memory. Where ib_reg_user_mr() works, the driver pins the
+ * pages and makes a user MR. Elsewhere we pin the pages and fast-register them.
  */
 #include <linux/capability.h>
 #include <linux/mm.h>
@@ -10,11 +10,15 @@
 #include "../base/device.h"
 #include "register.h"
 
-int rdmareg_check_late_access(const struct ib_device *device,
+int rdmareg_check_late_access(const struct rdmareg_domain *domain,
 			      struct rdmareg_error *err)
 {
-	/* The pages could be another's by then. A user MR has its own pin. */
-	if (rdmareg_device_outlasts_keys(device) && !capable(CAP_SYS_ADMIN))
+	/*
+	 * A late transfer could reach pages that we have unpinned, and that another
+	 * user owns by then. A user MR is safe, because the driver holds its pin.
+	 */
+	if (rdmareg_has_quirk(domain, RDMAREG_QUIRK_ACCESS_AFTER_DEREG) &&
+	    !capable(CAP_SYS_ADMIN))
 		return rdmareg_fail(err, RDMAREG_CAUSE_LATE_ACCESS);
 	return 0;
 }
@@ -28,14 +32,17 @@ static int rdmareg_register_pinned(struct rdmareg_region *region,
 	ret = rdmareg_check_fast_size(region, err);
 	if (ret)
 		return ret;
-	ret = rdmareg_check_late_access(region->domain->device, err);
+	ret = rdmareg_check_late_access(region->domain, err);
 	if (ret)
 		return ret;
-	ret = rdmareg_pin(&region->pin, region->user_addr, region->length,
+	ret = rdmareg_pin(&region->backing.pin, region->user_addr,
+			  region->length,
 			  region->access & RDMAREG_ACCESS_LOCAL_WRITE, err);
 	if (ret)
 		return ret;
-	ret = rdmareg_pagelist_from_pages(&region->list, region->pin.pages,
+	ret = rdmareg_pagelist_from_pages(&region->backing.list,
+					  region->domain->device,
+					  region->backing.pin.pages,
 					  offset_in_page(region->user_addr),
 					  region->length, err);
 	return ret ?: rdmareg_register_list(region, attr, err);
@@ -44,27 +51,25 @@ static int rdmareg_register_pinned(struct rdmareg_region *region,
 static int rdmareg_register_umem(struct rdmareg_region *region,
 				 struct rdmareg_error *err)
 {
-	/* Our iova makes it zero-based, and not every driver knows the flag. */
+	/* An iova of 0 makes the MR zero-based, and not every driver knows the flag. */
 	unsigned int access = region->access & ~RDMAREG_ACCESS_ZERO_BASED;
-	struct ib_device *device = region->domain->device;
+	struct rdmareg_domain *domain = region->domain;
 	struct ib_mr *mr;
 	bool unused;
 
-	mr = rdmareg_dead_keys_reg_user_mr(region->domain->dead_keys,
-					   region->domain->pd,
-					   region->user_addr, region->length,
-					   region->iova,
+	mr = rdmareg_dead_keys_reg_user_mr(region->domain, region->user_addr,
+					   region->length, region->iova,
 					   rdmareg_access_to_ib(access));
 	if (!IS_ERR(mr)) {
-		region->mr = mr;
-		rdmareg_take_keys(region);
+		region->backing.mr = mr;
+		rdmareg_set_keys(region);
 		return 0;
 	}
 
 	if (PTR_ERR(mr) == -EINTR)
 		return rdmareg_fail(err, RDMAREG_CAUSE_INTERRUPTED);
 
-	/* Another thread may have used up the limit or changed the mapping. */
+	/* Check again: another thread may have used up RLIMIT_MEMLOCK, or unmapped. */
 	if (!(access & RDMAREG_ACCESS_ON_DEMAND)) {
 		int ret = rdmareg_pin_check(region->user_addr, region->length,
 					    access & RDMAREG_ACCESS_LOCAL_WRITE,
@@ -76,8 +81,8 @@ static int rdmareg_register_umem(struct rdmareg_region *region,
 	if (PTR_ERR(mr) == -EFAULT || PTR_ERR(mr) == -EOPNOTSUPP)
 		return rdmareg_fail_value(err, RDMAREG_CAUSE_NOT_PINNABLE,
 					  region->user_addr);
-	return rdmareg_fail_create(err, device, PTR_ERR(mr),
-				   device->attrs.max_mr);
+	return rdmareg_fail_create(err, domain->dev, PTR_ERR(mr),
+				   domain->device->attrs.max_mr);
 }
 
 /* Nothing is pinned, so RLIMIT_MEMLOCK does not bound ib_core's page tables. */
@@ -87,7 +92,8 @@ static int rdmareg_register_on_demand(struct rdmareg_region *region,
 	u64 npages = rdmareg_page_count(region->user_addr, region->length);
 	int ret;
 
-	ret = rdmareg_charge_memory(&region->charge, region->domain->account,
+	ret = rdmareg_charge_memory(&region->charge,
+				    region->domain->process.account,
 				    npages * RDMAREG_COST_ON_DEMAND_PAGE, err);
 	return ret ?: rdmareg_register_umem(region, err);
 }
@@ -99,7 +105,7 @@ static int rdmareg_register_user(struct rdmareg_region *region,
 {
 	bool own_pin = !(device_flags & RDMAREG_DEVICE_USER_MR) ||
 		       (attr->access & RDMAREG_ACCESS_MW_BIND);
-	struct ib_device *device = region->domain->device;
+	struct rdmareg_domain *domain = region->domain;
 	unsigned long addr = region->user_addr;
 	int ret;
 
@@ -110,12 +116,14 @@ static int rdmareg_register_user(struct rdmareg_region *region,
 		return ret;
 	if (attr->access & RDMAREG_ACCESS_ON_DEMAND)
 		return rdmareg_register_on_demand(region, err);
-	if (region->iova != addr && !rdmareg_device_user_mr_has_iova(device))
+	if (region->iova != addr &&
+	    rdmareg_has_quirk(domain, RDMAREG_QUIRK_USER_MR_IGNORES_IOVA))
 		own_pin = true;
 
 	ret = rdmareg_check_size(region,
-				 own_pin ? rdmareg_device_max_fast(device) :
-					   rdmareg_device_max_user_mr(device),
+				 own_pin ?
+					 rdmareg_device_max_fast(domain->dev) :
+					 rdmareg_device_max_user_mr(domain->dev),
 				 err);
 	if (ret)
 		return ret;
@@ -135,7 +143,7 @@ rdmareg_region_create_user(struct rdmareg_domain *domain, void __user *addr,
 			   const struct rdmareg_region_attr *attr,
 			   struct rdmareg_error *err)
 {
-	u32 device_flags = rdmareg_device_flags(domain->device);
+	u32 device_flags = rdmareg_device_flags(domain->dev);
 	struct rdmareg_region *region;
 	int ret;
 
@@ -145,6 +153,6 @@ rdmareg_region_create_user(struct rdmareg_domain *domain, void __user *addr,
 	region->kind = RDMAREG_REGION_USER;
 	region->user_addr = (unsigned long)addr;
 	ret = rdmareg_register_user(region, attr, length, device_flags, err);
-	return rdmareg_region_publish(region, attr, ret, err);
+	return rdmareg_region_finish(region, attr, ret, err);
 }
 EXPORT_SYMBOL_GPL(rdmareg_region_create_user);

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * What the constructors of regions share. ib_core checks none of a kernel
- * caller's arguments, and drivers answer bad ones with wrong bytes, so all is
- * checked first: the flags, then the range, and only then the memory.
+ * The steps that all constructors of regions share. ib_core does not check a kernel
+ * caller's arguments, and drivers answer bad arguments with wrong bytes. So we check
+ * everything first: the flags, then the range, and only then the memory.
  */
 #include <linux/mm.h>
 #include <linux/overflow.h>
@@ -32,7 +32,7 @@ rdmareg_register_begin(struct rdmareg_domain *domain,
 		ret = rdmareg_fail(err, RDMAREG_CAUSE_OTHER_DOMAIN);
 	else
 		ret = rdmareg_access_check(attr->access, device_flags, err);
-	/* ib_umem_get() would bounce a user MR without a word. */
+	/* This covers user MRs too, which ib_umem_get() would bounce silently. */
 	if (!ret && rdmareg_dma_needs_sync(domain->device))
 		ret = rdmareg_fail(err, RDMAREG_CAUSE_NEEDS_SYNC);
 	return ret ? ERR_PTR(ret) : rdmareg_region_alloc(domain, attr, err);
@@ -91,7 +91,7 @@ int rdmareg_check_size(const struct rdmareg_region *region, u64 limit,
 int rdmareg_check_fast_size(const struct rdmareg_region *region,
 			    struct rdmareg_error *err)
 {
-	u64 limit = rdmareg_device_max_fast(region->domain->device);
+	u64 limit = rdmareg_device_max_fast(region->domain->dev);
 
 	return rdmareg_check_size(region, limit, err);
 }
@@ -103,17 +103,18 @@ int rdmareg_register_list(struct rdmareg_region *region,
 	struct rdmareg_domain *domain = region->domain;
 	int ret;
 
-	ret = rdmareg_pagelist_map(&region->list, domain->device,
+	ret = rdmareg_pagelist_map(&region->backing.list, domain->device,
 				   region->access, err);
 	if (ret)
 		return ret;
 	region->kind |= RDMAREG_REGION_FAST;
-	ret = rdmareg_fastreg_mr(domain, attr->qp, &region->list, region->iova,
-				 region->access, &region->mr, err);
+	ret = rdmareg_fastreg_mr(domain, attr->qp, &region->backing.list,
+				 region->iova, region->access,
+				 &region->backing.mr, err);
 	if (ret)
 		return ret;
-	if (rdmareg_device_relaxes_fast_mrs(domain->device))
+	if (rdmareg_has_quirk(domain, RDMAREG_QUIRK_FAST_MR_IS_RELAXED))
 		region->access |= RDMAREG_ACCESS_RELAXED_ORDERING;
-	rdmareg_take_keys(region);
+	rdmareg_set_keys(region);
 	return 0;
 }

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* The steps that the constructors of regions and of windows share. */
-#ifndef RDMAREG_CORE_REGISTER_H
-#define RDMAREG_CORE_REGISTER_H
+#ifndef RDMAREG_MR_REGISTER_H
+#define RDMAREG_MR_REGISTER_H
 
 #include "../base/access.h"
 #include "region.h"
@@ -23,18 +22,18 @@ int rdmareg_check_fast_size(const struct rdmareg_region *region,
 /* Refuses an iova that would show a peer a kernel address. */
 int rdmareg_check_kernel_iova(u64 iova, struct rdmareg_error *err);
 /* Refuses fast registration of a process's pages where that is not safe. */
-int rdmareg_check_late_access(const struct ib_device *device,
+int rdmareg_check_late_access(const struct rdmareg_domain *domain,
 			      struct rdmareg_error *err);
-/* Gives region->list a key. */
+/* Maps the region's page list for DMA, and fast-registers it. */
 int rdmareg_register_list(struct rdmareg_region *region,
 			  const struct rdmareg_region_attr *attr,
 			  struct rdmareg_error *err);
 
-static inline void rdmareg_take_keys(struct rdmareg_region *region)
+static inline void rdmareg_set_keys(struct rdmareg_region *region)
 {
-	region->lkey = region->mr->lkey;
+	region->lkey = region->backing.mr->lkey;
 	if (region->access & RDMAREG_ACCESS_REMOTE)
-		region->rkey = region->mr->rkey;
+		region->rkey = region->backing.mr->rkey;
 }
 
 #endif

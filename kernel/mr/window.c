@@ -3,15 +3,15 @@
  * Windows. Kernel clients cannot bind the memory windows of verbs, so a window
  * is a second fast registration, of pages that its parent keeps pinned.
  *
- * Registering can wait for a peer, so no lock is held meanwhile: that would let
- * the peer hold up a deadline. A parent that is revoked then keeps its pages
- * until the window joins it, and is killed too.
+ * The registration can wait for a peer, so the parent's lock is not held meanwhile.
+ * Otherwise the peer could delay the parent's deadline. If the parent is revoked
+ * during the registration, its pages stay pinned until rdmareg_window_link() has
+ * revoked the new window too.
  */
 #include <linux/sched/mm.h>
 #include <linux/wait_bit.h>
 
 #include "../base/access.h"
-#include "../base/device.h"
 #include "register.h"
 
 #define RDMAREG_WINDOW_WRITES \
@@ -48,28 +48,30 @@ static int rdmareg_window_begin(struct rdmareg_region *window,
 	rdmareg_region_lock(parent);
 	ret = rdmareg_region_check_live(parent, err);
 	if (!ret)
-		ret = rdmareg_pagelist_from_part(&window->list, &parent->list,
-						 offset, window->length, err);
+		ret = rdmareg_pagelist_from_part(&window->backing.list,
+						 &parent->backing.list, offset,
+						 window->length, err);
 	if (!ret)
-		WRITE_ONCE(parent->binders, parent->binders + 1);
+		WRITE_ONCE(parent->windows.binding,
+			   parent->windows.binding + 1);
 	mutex_unlock(&parent->lock);
 	return ret;
 }
 
-/* Also after a failure, which may have left an MR. */
-static void rdmareg_window_join(struct rdmareg_region *window,
+/* This runs after a failed registration too, since that may have left an MR. */
+static void rdmareg_window_link(struct rdmareg_region *window,
 				struct rdmareg_region *parent)
 {
 	window->parent = rdmareg_region_get(parent);
 	rdmareg_region_lock(parent);
-	list_add_tail(&window->windows, &parent->windows);
-	WRITE_ONCE(parent->binders, parent->binders - 1);
+	list_add_tail(&window->window_node, &parent->windows.list);
+	WRITE_ONCE(parent->windows.binding, parent->windows.binding - 1);
 	if (parent->ended)
-		rdmareg_region_kill_locked(parent, parent->ended, NULL);
+		rdmareg_region_revoke_locked(parent, parent->ended, NULL);
 	mutex_unlock(&parent->lock);
 
-	smp_mb(); /* wake_up_var() looks for waiters without a lock */
-	wake_up_var(&parent->binders);
+	smp_mb(); /* wake_up_var() checks for waiters without taking a lock. */
+	wake_up_var(&parent->windows.binding);
 }
 
 static int rdmareg_window_bind(struct rdmareg_region *window,
@@ -80,15 +82,16 @@ static int rdmareg_window_bind(struct rdmareg_region *window,
 	u64 npages = rdmareg_page_count(window->iova, window->length);
 	int ret;
 
-	/* A region's page tables are bounded by its pin, but these are not. */
-	ret = rdmareg_charge_memory(&window->charge, window->domain->account,
+	/* A window pins nothing, so RLIMIT_MEMLOCK does not bound its page table. */
+	ret = rdmareg_charge_memory(&window->charge,
+				    window->domain->process.account,
 				    npages * RDMAREG_COST_WINDOW_PAGE, err);
 	if (!ret)
 		ret = rdmareg_window_begin(window, parent, offset, err);
 	if (ret)
 		return ret;
 	ret = rdmareg_register_list(window, attr, err);
-	rdmareg_window_join(window, parent);
+	rdmareg_window_link(window, parent);
 	return ret ?: rdmareg_region_check_live(window, err);
 }
 
@@ -121,7 +124,7 @@ rdmareg_window_create(struct rdmareg_region *parent, u64 offset, u64 length,
 	if (!attr)
 		return ERR_PTR(rdmareg_fail(err,
 					    RDMAREG_CAUSE_MISSING_ARGUMENT));
-	/* A window of verbs does without this flag, but an MR needs it. */
+	/* A verbs window needs no LOCAL_WRITE for remote writes, but an MR does. */
 	own = *attr;
 	if (own.access & RDMAREG_WINDOW_WRITES)
 		own.access |= RDMAREG_ACCESS_LOCAL_WRITE;
@@ -130,8 +133,7 @@ rdmareg_window_create(struct rdmareg_region *parent, u64 offset, u64 length,
 		return ERR_PTR(ret);
 
 	window = rdmareg_register_begin(domain, &own,
-					rdmareg_device_flags(domain->device),
-					err);
+					rdmareg_device_flags(domain->dev), err);
 	if (IS_ERR(window))
 		return window;
 	window->kind = parent->kind | RDMAREG_REGION_WINDOW;
@@ -147,6 +149,6 @@ rdmareg_window_create(struct rdmareg_region *parent, u64 offset, u64 length,
 	else if (!ret)
 		ret = rdmareg_window_bind_noio(window, parent, offset, &own,
 					       err);
-	return rdmareg_region_publish(window, &own, ret, err);
+	return rdmareg_region_finish(window, &own, ret, err);
 }
 EXPORT_SYMBOL_GPL(rdmareg_window_create);

@@ -197,15 +197,27 @@ void rdmareg_unpublish(struct rdmareg_attach_point *point)
 }
 EXPORT_SYMBOL_GPL(rdmareg_unpublish);
 
-void rdmareg_attach_points_close(struct rdmareg_binding *binding)
+/* Withdraws the attach points that a client has left on a removed device. */
+static int rdmareg_attach_notify(struct notifier_block *block,
+				 unsigned long what, void *binding)
 {
 	struct rdmareg_attach_point *point, *next;
 
+	if (what != RDMAREG_NOTIFY_REMOVED)
+		return NOTIFY_DONE;
 	mutex_lock(&attach_lock);
 	list_for_each_entry_safe(point, next, &attach_points, node)
 		if (point->domain->binding == binding)
 			rdmareg_point_close(point);
 	mutex_unlock(&attach_lock);
+	return NOTIFY_OK;
+}
+
+void rdmareg_attach_init(void)
+{
+	static struct notifier_block block = { rdmareg_attach_notify };
+
+	rdmareg_notifier_register(&block);
 }
 
 static void rdmareg_attachment_unref(struct rdmareg_attachment *attachment)

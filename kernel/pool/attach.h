@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-#ifndef RDMAREG_CORE_ATTACH_H
-#define RDMAREG_CORE_ATTACH_H
+#ifndef RDMAREG_POOL_ATTACH_H
+#define RDMAREG_POOL_ATTACH_H
 
 #include "../base/client.h"
 
@@ -20,7 +20,6 @@ int rdmareg_attachment_query(struct rdmareg_attachment *attachment,
 			     struct rdmareg_span_info *info,
 			     struct rdmareg_error *err);
 
-/* Withdraws what a client still publishes on a device that is going. */
-void rdmareg_attach_points_close(struct rdmareg_binding *binding);
+void rdmareg_attach_init(void);
 
 #endif

@@ -215,7 +215,7 @@ static __cold int rdmareg_io_map_refuse(struct rdmareg_pool *pool,
 	else if (dma_nents <= 0 || !io->done)
 		ret = -EINVAL;
 	else
-		ret = rdmareg_rights_check(access, pool->domain->device, NULL);
+		ret = rdmareg_rights_check(access, pool->domain->dev, NULL);
 	ret = ret ?: -EMSGSIZE;
 	trace_rdmareg_pool_fail(pool, "map", ret);
 	return ret;

@@ -38,12 +38,17 @@ static int rdmareg_slot_fill(struct rdmareg_slot *slot,
 	struct ib_mr *mr;
 
 	mr = ib_alloc_mr(pool->pd, IB_MR_TYPE_MEM_REG,
-			 rdmareg_device_mr_pages(device, pool->mr_pages));
+			 rdmareg_has_quirk(pool->domain,
+					   RDMAREG_QUIRK_FAST_MR_POWER_OF_TWO) ?
+				 roundup_pow_of_two(pool->mr_pages) :
+				 pool->mr_pages);
 	if (IS_ERR(mr))
-		return rdmareg_fail_create(err, device, PTR_ERR(mr),
+		return rdmareg_fail_create(err, pool->domain->dev, PTR_ERR(mr),
 					   device->attrs.max_mr);
 	slot->reg.mr = mr;
-	slot->peer_can_kill = !rdmareg_device_invalidates_blindly(device);
+	slot->peer_can_kill =
+		!rdmareg_has_quirk(pool->domain,
+				   RDMAREG_QUIRK_INVALIDATES_ANY_KEY);
 	/* Neither 1 nor -1, which anyone would try first. */
 	slot->stride = 3 + 2 * (get_random_u32() % 126);
 	slot->posted_key = mr->rkey;
@@ -440,7 +445,7 @@ static int rdmareg_pool_size(struct rdmareg_pool *pool,
 {
 	struct ib_device *device = pool->domain->device;
 	unsigned int page_size = rdmareg_device_mr_page_size(device);
-	u64 cap = rdmareg_device_max_fast(device), length;
+	u64 cap = rdmareg_device_max_fast(pool->domain->dev), length;
 
 	if (!attr)
 		return rdmareg_fail(err, RDMAREG_CAUSE_MISSING_ARGUMENT);
@@ -448,7 +453,8 @@ static int rdmareg_pool_size(struct rdmareg_pool *pool,
 	if (attr->mrs < pool->max_keys)
 		return rdmareg_fail_limit(err, RDMAREG_CAUSE_POOL_SIZE,
 					  attr->mrs, pool->max_keys);
-	if (cap < 2 * PAGE_SIZE || !rdmareg_device_reuses_mrs(device))
+	if (cap < 2 * PAGE_SIZE ||
+	    rdmareg_has_quirk(pool->domain, RDMAREG_QUIRK_FAST_MR_SINGLE_USE))
 		return rdmareg_fail(err, RDMAREG_CAUSE_DEVICE_UNABLE);
 
 	/* The spare page is for a buffer that starts in the middle of one. */
@@ -459,7 +465,7 @@ static int rdmareg_pool_size(struct rdmareg_pool *pool,
 					  cap);
 	pool->page_size = page_size;
 	pool->mr_pages = (u32)length / page_size;
-	pool->rights = rdmareg_valid_rights(device);
+	pool->rights = rdmareg_valid_rights(pool->domain->dev);
 	return 0;
 }
 

@@ -7,8 +7,8 @@
  * does not own: it changes pool->phase, waits for every fast-path section that
  * may have seen the old phase, and then has the MRs to itself.
  */
-#ifndef RDMAREG_CORE_POOL_H
-#define RDMAREG_CORE_POOL_H
+#ifndef RDMAREG_POOL_POOL_H
+#define RDMAREG_POOL_POOL_H
 
 #include <linux/llist.h>
 #include <linux/rcupdate.h>

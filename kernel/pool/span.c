@@ -32,7 +32,7 @@ int rdmareg_span_layout(struct rdmareg_span_layout *layout,
 			const struct rdmareg_span_attr *attr,
 			struct rdmareg_error *err)
 {
-	u64 cap = rdmareg_device_max_fast(domain->device), overlap, modest;
+	u64 cap = rdmareg_device_max_fast(domain->dev), overlap, modest;
 
 	if (!attr)
 		return rdmareg_fail(err, RDMAREG_CAUSE_MISSING_ARGUMENT);
@@ -51,7 +51,7 @@ int rdmareg_span_layout(struct rdmareg_span_layout *layout,
 	cap = min(cap, max(modest, 2 * overlap));
 	layout->key_pages = cap >> PAGE_SHIFT;
 	layout->stride = (cap - overlap) >> PAGE_SHIFT;
-	return rdmareg_rights_check(attr->access, domain->device, err);
+	return rdmareg_rights_check(attr->access, domain->dev, err);
 }
 
 void rdmareg_span_retire(struct rdmareg_span *span)
@@ -300,8 +300,8 @@ rdmareg_span_publish(struct rdmareg_span *span,
 		goto err_end;
 	for (i = 0; i < span->nkeys; i++)
 		last = max(last, span->keys[i].region->member.id);
-	ret = rdmareg_member_add_after(domain, &span->member, &rdmareg_span_ops,
-				       last, err);
+	ret = rdmareg_members_insert(&domain->members, &span->member,
+				     &rdmareg_span_ops, last, err);
 	if (ret)
 		goto err_delete;
 	trace_rdmareg_span_create(span);
@@ -380,7 +380,7 @@ rdmareg_span_create_user(struct rdmareg_domain *domain, void __user *addr,
 
 	ret = rdmareg_span_layout(&layout, domain, attr, err);
 	if (!ret)
-		ret = rdmareg_check_late_access(domain->device, err);
+		ret = rdmareg_check_late_access(domain, err);
 	if (!ret)
 		ret = rdmareg_check_and_pin(&pin, start, length,
 					    attr->access &

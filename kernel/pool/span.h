@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-#ifndef RDMAREG_CORE_SPAN_H
-#define RDMAREG_CORE_SPAN_H
+#ifndef RDMAREG_POOL_SPAN_H
+#define RDMAREG_POOL_SPAN_H
 
 #include <linux/workqueue.h>
 

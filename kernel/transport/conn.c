@@ -212,8 +212,8 @@ int rdmareg_conn_create_qp(struct rdmareg_conn *conn, struct rdmareg_error *err)
 	if (ret)
 		return ret;
 	ep->max_transfer = port.max_msg_sz;
-	ep->watchdog.enabled =
-		rdmareg_device_retries_for_ever(ep->domain->device);
+	ep->watchdog.enabled = rdmareg_has_quirk(ep->domain,
+						 RDMAREG_QUIRK_ENDLESS_RETRY);
 
 	ret = rdma_set_min_rnr_timer(conn->id, RDMAREG_FIRST_RNR_TIMER);
 	if (ret)

@@ -96,7 +96,8 @@ void rdmareg_endpoint_qp_event(struct ib_event *event, void *context)
 	switch (event->event) {
 	case IB_EVENT_QP_ACCESS_ERR:
 		/* Then the flush of the receives ends it, once the peer knows. */
-		if (rdmareg_device_tells_before_refusing(event->device))
+		if (rdmareg_has_quirk(((struct rdmareg_endpoint *)context)->domain,
+				      RDMAREG_QUIRK_ACCESS_EVENT_BEFORE_NAK))
 			break;
 		fallthrough;
 	case IB_EVENT_QP_FATAL:
@@ -247,7 +248,7 @@ void rdmareg_endpoint_put(struct rdmareg_endpoint *ep)
 	}
 	charge = ep->charge;
 	free_endpoint(ep);
-	rdmareg_uncharge(&charge, domain);
+	rdmareg_uncharge(&charge);
 	rdmareg_domain_put(domain);
 }
 
@@ -442,7 +443,7 @@ static int alloc_queues(struct rdmareg_endpoint *ep,
 	struct ib_cq *cq;
 	int ret;
 
-	ret = rdmareg_charge_object(&ep->charge, ep->domain, cost(ep, sizes),
+	ret = rdmareg_domain_charge(ep->domain, &ep->charge, cost(ep, sizes),
 				    err);
 	if (ret)
 		return ret;

@@ -20,7 +20,9 @@ bool rdmareg_cm_must_take_turns(const struct rdma_cm_id *id)
 	const struct ib_gid_attr *gid =
 		READ_ONCE(id->route.addr.dev_addr.sgid_attr);
 
-	return gid && rdmareg_device_strands_mads(gid->device) &&
+	return gid &&
+	       (rdmareg_quirks_lookup(gid->device) &
+		RDMAREG_QUIRK_LOSES_MADS) &&
 	       !rdmareg_gid_is_up(gid);
 }
 

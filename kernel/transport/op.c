@@ -143,7 +143,8 @@ static int prepare_atomic(struct rdmareg_work *work,
 			  const struct rdmareg_op *op,
 			  struct rdmareg_error *err)
 {
-	if (!rdmareg_device_posts_atomics(ep->domain->device))
+	if (ep->domain->device->attrs.atomic_cap == IB_ATOMIC_NONE ||
+	    rdmareg_has_quirk(ep->domain, RDMAREG_QUIRK_NO_KERNEL_ATOMICS))
 		return rdmareg_fail(err, RDMAREG_CAUSE_NO_ATOMICS);
 	if (!IS_ALIGNED(op->remote_addr, sizeof(u64)))
 		return rdmareg_fail_value(err, RDMAREG_CAUSE_MISALIGNED,

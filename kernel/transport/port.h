@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-#ifndef RDMAREG_CORE_PORT_H
-#define RDMAREG_CORE_PORT_H
+#ifndef RDMAREG_TRANSPORT_PORT_H
+#define RDMAREG_TRANSPORT_PORT_H
 
 #include <linux/rdmareg.h>
 

@@ -56,7 +56,8 @@ static void drop_packets(struct ib_qp *qp)
 {
 	struct ib_qp_attr attr = { .qp_state = IB_QPS_RESET };
 
-	if (RDMAREG_RXE_RECEIVES_IN_ERROR)
+	if ((rdmareg_quirks_lookup(qp->device) &
+	     RDMAREG_QUIRK_RECEIVES_IN_ERROR))
 		ib_modify_qp(qp, &attr, IB_QP_STATE);
 }
 
@@ -66,7 +67,8 @@ static bool takes_packets(struct ib_qp *qp)
 	struct ib_qp_init_attr init;
 	struct ib_qp_attr attr;
 
-	return RDMAREG_RXE_RECEIVES_IN_ERROR &&
+	return (rdmareg_quirks_lookup(qp->device) &
+		RDMAREG_QUIRK_RECEIVES_IN_ERROR) &&
 	       !ib_query_qp(qp, &attr, IB_QP_STATE, &init) &&
 	       attr.qp_state != IB_QPS_RESET;
 }
@@ -75,7 +77,8 @@ void rdmareg_qp_quiesce(struct ib_qp *qp)
 {
 	int tries = QUIESCE_TRIES;
 
-	if (!rdmareg_device_delivers_late(qp->device))
+	if (!(rdmareg_quirks_lookup(qp->device) &
+	      RDMAREG_QUIRK_DELIVERS_AFTER_DESTROY))
 		return;
 	do {
 		drop_packets(qp);

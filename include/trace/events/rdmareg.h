@@ -121,7 +121,7 @@ DECLARE_EVENT_CLASS(rdmareg_domain_class,
 		__entry->domain = domain->id;
 		rdmareg_escape(__entry->device, domain->device->name);
 		rdmareg_escape(__entry->owner, rdmareg_domain_owner(domain));
-		__entry->owner_pid = pid_nr(domain->pid);
+		__entry->owner_pid = pid_nr(domain->process.pid);
 	),
 	TP_printk("domain=%u device=%s owner=%s owner_pid=%d", __entry->domain,
 		  __entry->device, __entry->owner, __entry->owner_pid)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <linux/sched.h>
 
+#include "../../../kernel/base/domain.h"
 #include "../../../kernel/compat/compat.h"
 #include "disguise.h"
 
@@ -11,6 +12,7 @@ static struct {
 	typeof_member(struct ib_device, ops) real;
 	struct ib_device *device;
 	int real_issued;
+	struct rdmareg_device *dev;
 
 	bool reuses_keys;
 	u32 next_key;
@@ -146,13 +148,17 @@ void disguise_begin(struct ktest *t, struct ib_device *device)
 static void be_rxe_again(void *unused)
 {
 	state.reuses_keys = false;
-	WRITE_ONCE(state.device->ops.driver_id, RDMA_DRIVER_RXE);
+	WRITE_ONCE(state.dev->quirks, rdmareg_quirks_lookup(state.device));
 }
 
-void *disguise_as_mlx5(struct ktest *t)
+void *disguise_as_mlx5(struct ktest *t, struct rdmareg_domain *domain)
 {
+	static const struct ib_device mlx5 = { .ops.driver_id =
+						       RDMA_DRIVER_MLX5 };
+
 	state.reuses_keys = true;
-	WRITE_ONCE(state.device->ops.driver_id, RDMA_DRIVER_MLX5);
+	state.dev = &domain->binding->hold->dev;
+	WRITE_ONCE(state.dev->quirks, rdmareg_quirks_lookup(&mlx5));
 	return ktest_defer(t, be_rxe_again, &state);
 }
 

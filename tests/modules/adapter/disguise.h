@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
  * A conn needs a wire, so its cases run on the rig's rxe device, with some verbs
- * replaced. rxe finds its devices by driver_id when a packet comes from the
- * network, but not when a device talks to itself, as these conns do.
+ * replaced.
  */
 #ifndef DISGUISE_H
 #define DISGUISE_H
@@ -13,12 +12,12 @@
 void disguise_begin(struct ktest *t, struct ib_device *device);
 
 /*
- * The device reports mlx5's driver_id, and a user MR gets the key that was freed
+ * The device of @domain gets mlx5's quirks, and a user MR gets the key that was freed
  * last. rxe does not know such keys, so no bytes move through them. This must be
  * undone before a conn is destroyed, which needs rdmareg's precautions for rxe.
  * Returns the argument for ktest_undo().
  */
-void *disguise_as_mlx5(struct ktest *t);
+void *disguise_as_mlx5(struct ktest *t, struct rdmareg_domain *domain);
 
 /* As on bnxt_re, a QP may accept no more reads than the device can issue. */
 void disguise_limit_reads(int issued);

@@ -30,13 +30,9 @@ static struct link *link_prepare(struct ktest *t)
 {
 	struct link *link = ktest_alloc(t, sizeof(*link));
 	struct test_client *client = client_register(t, client_new(t));
-	void *mlx5;
 
 	disguise_begin(t, ASSERT_PTR(client->device));
-	/* A domain decides when it is made whether to remember dead keys. */
-	mlx5 = disguise_as_mlx5(t);
 	link->domain = domain_of(t, client);
-	ktest_undo(t, mlx5);
 	return link;
 }
 
@@ -65,7 +61,7 @@ KTEST(mlx5_posts_no_atomics)
 	struct rdmareg_op op = { .opcode = RDMAREG_OP_FETCH_ADD };
 	struct rdmareg_error err;
 
-	disguise_as_mlx5(t);
+	disguise_as_mlx5(t, link->domain);
 	ASSERT_FAILS(rdmareg_conn_submit(link->near, &op, 1, &err), EOPNOTSUPP,
 		     NO_ATOMICS);
 	op.opcode = RDMAREG_OP_COMPARE_SWAP;
@@ -130,7 +126,7 @@ static void revoke_under_a_read(struct ktest *t, unsigned int access,
 	u32 lkey;
 	int i;
 
-	disguise_as_mlx5(t);
+	disguise_as_mlx5(t, link->domain);
 	op.region = region_over(t, link->domain, arena, access);
 	lkey = rdmareg_region_lkey(op.region);
 	disguise_hold_read(t);

@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The one table of driver quirks. A new quirk is a flag, a row and a test. */
+#include <linux/version.h>
+
+#include "quirks.h"
+
+#define DRIVER(name) BIT_ULL(RDMA_DRIVER_##name)
+
+static const struct rdmareg_quirk_row {
+	enum rdmareg_quirk flag;
+	u64 drivers;
+	u32 since; /* the first kernel that has the quirk, or 0 */
+	u32 until; /* the first kernel that no longer has it, or 0 */
+} rdmareg_quirk_rows[] = {
+	/*
+	 * ib_reg_user_mr() passes no udata. irdma and mthca dereference it, and hns
+	 * takes its absence to mean kernel memory. These drivers cope.
+	 */
+	{ RDMAREG_QUIRK_USER_MR_WORKS,
+	  DRIVER(BNXT_RE) | DRIVER(CXGB4) | DRIVER(ERDMA) | DRIVER(HFI1) |
+		  DRIVER(MLX4) | DRIVER(MLX5) | DRIVER(OCRDMA) | DRIVER(QEDR) |
+		  DRIVER(QIB) | DRIVER(RXE) | DRIVER(SIW) |
+		  DRIVER(VMW_PVRDMA) },
+	/*
+	 * Later rxe advertises on-demand paging too. But it takes the iova for the
+	 * buffer's address, which overruns its page table, and it copies to the
+	 * start of each page.
+	 */
+	{ RDMAREG_QUIRK_ON_DEMAND_WORKS, DRIVER(MLX5) },
+	/*
+	 * rxe uses all its MR indexes in turn, and siw draws them at random. mlx5
+	 * reuses the key that was freed last, and any other driver might.
+	 */
+	{ RDMAREG_QUIRK_KEYS_DO_NOT_REPEAT, DRIVER(RXE) | DRIVER(SIW) },
+
+	/* A user MR's iova is the buffer's address, whatever the caller asks for. */
+	{ RDMAREG_QUIRK_USER_MR_IGNORES_IOVA, DRIVER(SIW) },
+	/* A user MR's page table is one kmalloc(), which warns if it is too large. */
+	{ RDMAREG_QUIRK_USER_MR_IN_ONE_KMALLOC, DRIVER(RXE) },
+	/*
+	 * A key is checked only when a transfer starts, and ib_dereg_mr() does not
+	 * wait for transfers. So a transfer can use the pages after that call.
+	 */
+	{ RDMAREG_QUIRK_ACCESS_AFTER_DEREG, DRIVER(SIW) },
+	/* ib_alloc_mr() turns relaxed ordering on, and REG_MR cannot turn it off. */
+	{ RDMAREG_QUIRK_FAST_MR_IS_RELAXED, DRIVER(MLX5) },
+	/* A large MR may get a page table of two levels, but REG_MR assumes one. */
+	{ RDMAREG_QUIRK_FAST_MR_ONE_LEVEL, DRIVER(IRDMA) },
+	/* ib_map_mr_sg() fills an MR up to a power of two, past the MR's array. */
+	{ RDMAREG_QUIRK_FAST_MR_POWER_OF_TWO, DRIVER(BNXT_RE) },
+	/* There is no LOCAL_INV, and ib_map_mr_sg() sleeps. */
+	{ RDMAREG_QUIRK_FAST_MR_SINGLE_USE, DRIVER(HNS) },
+	/* ib_map_mr_sg() refuses more entries than the MR has pages; others stop short. */
+	{ RDMAREG_QUIRK_MAP_REFUSES_LONG_LIST, DRIVER(SIW) },
+	/* A peer can invalidate an MR under any of its keys, even before its REG_MR. */
+	{ RDMAREG_QUIRK_INVALIDATES_ANY_KEY, DRIVER(SIW) },
+	/* Creating an object fails with EINVAL when the device has no more of them. */
+	{ RDMAREG_QUIRK_EINVAL_WHEN_FULL, DRIVER(RXE) },
+
+	/* The device answers a peer's atomics, but a kernel QP cannot post any. */
+	{ RDMAREG_QUIRK_NO_KERNEL_ATOMICS, DRIVER(MLX5) },
+	/*
+	 * IB_EVENT_QP_ACCESS_ERR is raised before the NAK is sent. If the QP is put
+	 * in error meanwhile, the peer never gets the NAK.
+	 */
+	{ RDMAREG_QUIRK_ACCESS_EVENT_BEFORE_NAK, DRIVER(RXE) },
+	/* With a retry count of 7, a QP never gives up on a silent peer. */
+	{ RDMAREG_QUIRK_ENDLESS_RETRY, DRIVER(RXE) },
+	/* A packet that is being delivered can touch its QP after ib_destroy_qp(). */
+	{ RDMAREG_QUIRK_DELIVERS_AFTER_DESTROY, DRIVER(RXE) },
+	/* Packets are queued for a QP in the error state, though not in reset. */
+	{ RDMAREG_QUIRK_RECEIVES_IN_ERROR, DRIVER(RXE),
+	  .since = KERNEL_VERSION(6, 4, 0) },
+	/*
+	 * After a failed send, ib_mad makes QP1 ready again, and the driver loses its
+	 * place in the send queue. A second MAD that was queued never completes.
+	 */
+	{ RDMAREG_QUIRK_LOSES_MADS, DRIVER(RXE),
+	  .until = KERNEL_VERSION(6, 12, 0) },
+};
+
+u32 rdmareg_quirks_lookup(const struct ib_device *device)
+{
+	enum rdma_driver_id id = device->ops.driver_id;
+	u64 driver = id < BITS_PER_TYPE(u64) ? BIT_ULL(id) : 0;
+	u32 quirks = 0;
+	size_t i;
+
+	for (i = 0; i < ARRAY_SIZE(rdmareg_quirk_rows); i++) {
+		const struct rdmareg_quirk_row *row = &rdmareg_quirk_rows[i];
+
+		if ((row->drivers & driver) &&
+		    LINUX_VERSION_CODE >= row->since &&
+		    (!row->until || LINUX_VERSION_CODE < row->until))
+			quirks |= row->flag;
+	}
+	return quirks;
+}
