@@ -6,13 +6,12 @@
        LABEL | PEER | PAGE | SECTION | CELL; CELL | COLUMN
 
 The figure is in the section's first table, in the row that has all those cells.
-That table has a "Kernel" column, or cells of the form "6.1's / 6.12's". COLUMN
-can be a quotient: "1 over Rate", or "Ours over Theirs".
+That table has a "Kernel" column. COLUMN is a column's heading, or "1 over HEADING"
+for a ratio of rates, in which more is better.
 """
 
 import html
 import math
-import re
 from dataclasses import dataclass
 
 from docutils import nodes
@@ -23,7 +22,6 @@ from sphinx.util.docutils import SphinxDirective
 
 COLOURS = {"6.1": "#e69f00", "6.12": "#0060a8"}
 KERNELS = list(COLOURS)
-NUMBER = re.compile(r"\d[\d,]*(?:\.\d+)?")
 # In pixels.
 WIDTH, LEFT, RIGHT, TOP, ROW, BAR = 820, 300, 50, 34, 40, 14
 
@@ -74,26 +72,16 @@ def table_rows(env: BuildEnvironment, figure: Figure) -> list[Row]:
     raise ValueError(f"there is no table under '{figure.section}'")
 
 
-def number(row: Row, column: str, kernel: str) -> float:
-    if column == "1":
-        return 1
-    found = NUMBER.findall(row.get(column, ""))
-    if len(found) != (1 if "Kernel" in row else len(KERNELS)):
-        raise ValueError(f"column '{column}' has no figure for each kernel")
-    return float(found[0 if "Kernel" in row else KERNELS.index(kernel)].replace(",", ""))
-
-
 def ratio(rows: list[Row], figure: Figure, kernel: str) -> float:
-    cells = {cell.strip() for cell in figure.cells.split(";") if cell}
-    found = [
-        row
-        for row in rows
-        if cells <= set(row.values()) and row.get("Kernel", kernel) == kernel
-    ]
+    cells = {cell.strip() for cell in figure.cells.split(";")}
+    found = [row for row in rows if cells <= set(row.values()) and row.get("Kernel") == kernel]
     if len(found) != 1:
         raise ValueError(f"{len(found)} rows have '{figure.cells}' for {kernel}")
-    above, _, below = figure.column.partition(" over ")
-    return number(found[0], above, kernel) / number(found[0], below or "1", kernel)
+    column = figure.column.removeprefix("1 over ")
+    if column not in found[0]:
+        raise ValueError(f"there is no column '{column}'")
+    value = float(found[0][column])
+    return value if column == figure.column else 1 / value
 
 
 def text(x: float, y: float, words: str, anchor: str = "start", fill: str = "#222") -> str:
@@ -135,7 +123,7 @@ def draw(groups: list[tuple[Figure, list[float]]]) -> str:
             parts.append(bar(LEFT, y, scale * value, kernel))
             parts.append(text(end + 5, y + 11, f"{value:.2f}"))
             y += BAR
-    axis = "Instructions, as a ratio to the peer; less is better"
+    axis = "Instructions, as a ratio; less is better"
     parts.append(text((LEFT + WIDTH - RIGHT) / 2, bottom + 36, axis, "middle"))
 
     height = bottom + 44

@@ -48,8 +48,8 @@ test_the_manual_builds_with_its_reference_and_its_plot() {
 
 	row cache '6.12 +1 '
 	plots "${cells[5]}"
-	row cp '6.12 +To the server, into an empty file'
-	plots "$(awk "BEGIN { print 1 / ${cells[11]} }")"
+	row transport '6.12 +upload'
+	plots "$(awk "BEGIN { print 1 / ${cells[4]} }")"
 }
 
 test_all_c_is_from_built_sources() {
@@ -119,17 +119,17 @@ test_each_cause_has_its_errno_a_meaning_and_a_remedy() {
 test_the_figures_in_the_readme_are_the_benchmarks() {
 	row cache '6.12 +1 '
 	readme_has "${cells[2]}" "UCX ${cells[3]}, libfabric ${cells[4]}"
-	row cache 'Has room +4 KiB'
-	readme_has "${cells[6]}" "UCX ${cells[12]}, libfabric ${cells[15]}"
-	row regions '6.12 +4 KiB'
-	readme_has "${cells[3]}" "libibverbs ${cells[4]}"
+	row cache '6.12 +4 KiB'
+	readme_has "${cells[3]}" "UCX ${cells[4]}, libfabric ${cells[5]}"
+	row regions '6.12 +4 KiB +default'
+	readme_has "${cells[4]}" "libibverbs ${cells[5]}"
 	row storage '6.12 +4 KiB +remote'
-	readme_has "${cells[4]}" "written by hand ${cells[5]}"
+	readme_has "${cells[4]}" "hand-written ${cells[5]}"
 	read -ra cells < <(awk '/ (fresh|stale) +(fresh|stale)$/ {
 		n++; for (i = 0; i < 3; i++) stale[i] += $(NF - 2 + i) == "stale"
 	} END { print n, stale[0], stale[1], stale[2] }' Documentation/benchmarks/cache.rst)
-	readme_has "Stale keys after ${cells[0]} kinds of mapping change | ${cells[1]}" \
-		"UCX ${cells[2]}, libfabric ${cells[3]}"
+	readme_has "Kinds of mapping change, of ${cells[0]}, that leave a stale key" '`KEEP_REMOTE`'
+	readme_has "${cells[1]}" "UCX ${cells[2]}, libfabric ${cells[3]}"
 }
 
 test_the_readme_links_to_each_page_and_to_nothing_that_is_missing() {
