@@ -150,7 +150,6 @@ rdmareg_domain_alloc(struct rdmareg_binding *binding, struct net *net,
 	domain->dev = &binding->hold->dev;
 	domain->device = device;
 	xa_init_flags(&domain->members, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
-	rdmareg_span_index_init(&domain->spans);
 	mutex_init(&domain->features_lock);
 	INIT_LIST_HEAD(&domain->features);
 	rdmareg_address_cache_init(&domain->addresses);
@@ -222,7 +221,6 @@ static void rdmareg_domain_release(struct rdmareg_domain *domain)
 	rdmareg_address_cache_destroy(&domain->addresses);
 	rdmareg_features_free(domain);
 	WARN_ON(!xa_empty(&domain->members));
-	rdmareg_span_index_destroy(&domain->spans);
 	trace_rdmareg_domain_free(domain);
 	xa_erase(&rdmareg_domains, domain->id);
 	rdmareg_pd_free(domain->pd_owner);

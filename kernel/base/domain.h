@@ -13,8 +13,6 @@
 #include "pd.h"
 #include "workqueues.h"
 
-#include "../pool/span-index.h"
-
 #include "../ah/address-cache.h"
 
 /* The process that made a domain. In a driver's domain, this is all zero. */
@@ -42,8 +40,6 @@ struct rdmareg_domain {
 	struct mutex features_lock; /* serializes additions to features */
 	struct list_head features; /* only grows, so readers take no lock */
 	struct work_struct release_work;
-
-	struct rdmareg_span_index spans;
 
 	struct rdmareg_address_cache addresses;
 

@@ -78,11 +78,10 @@ int rdmareg_io_find(struct rdmareg_pool *pool, struct rdmareg_io *io,
 		return -EBUSY;
 	if (!rdmareg_pool_open(pool))
 		return -ESHUTDOWN;
-	if (rdmareg_span_index_empty(&pool->domain->spans))
+	if (rdmareg_span_index_empty(pool->spans))
 		return -ENOENT;
 
-	io->span = rdmareg_span_lease(&pool->domain->spans, sgl, nents, access,
-				      key);
+	io->span = rdmareg_span_lease(pool->spans, sgl, nents, access, key);
 	if (!io->span)
 		return -ENOENT;
 	atomic_long_inc(&pool->span_hits);

@@ -22,6 +22,7 @@
 #include "../base/dma.h"
 #include "../base/error.h"
 #include "pool.h"
+#include "span-index.h"
 #include "../base/wr-wait.h"
 
 #define RDMAREG_REFILL_RETRY HZ
@@ -538,7 +539,10 @@ struct rdmareg_pool *rdmareg_pool_create(struct rdmareg_domain *domain,
 	INIT_WORK(&pool->quarantine_work, rdmareg_pool_quarantine);
 	INIT_DELAYED_WORK(&pool->refill_work, rdmareg_pool_refill);
 
-	ret = rdmareg_pool_size(pool, attr, err);
+	pool->spans = rdmareg_span_index_get(domain, err);
+	ret = PTR_ERR_OR_ZERO(pool->spans);
+	if (!ret)
+		ret = rdmareg_pool_size(pool, attr, err);
 	if (!ret)
 		ret = rdmareg_pool_grow(pool, attr->mrs, err);
 	pool->low_water = pool->size;

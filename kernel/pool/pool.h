@@ -79,6 +79,7 @@ struct rdmareg_pool {
 	unsigned int page_size; /* of its MRs */
 	u16 rights; /* bit n: n is a valid set of rights */
 	struct ib_pd *pd;
+	struct rdmareg_span_index *spans;
 
 	struct rdmareg_member member;
 	struct rdmareg_domain *domain;

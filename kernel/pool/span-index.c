@@ -33,8 +33,11 @@ struct rdmareg_page_table {
 static LIST_HEAD(all_spans);
 static DEFINE_SPINLOCK(all_spans_lock); /* guards changes */
 
-void rdmareg_span_index_init(struct rdmareg_span_index *index)
+static void rdmareg_span_index_init(struct rdmareg_feature *feature)
 {
+	struct rdmareg_span_index *index = container_of(feature, typeof(*index),
+							feature);
+
 	mutex_init(&index->lock);
 	INIT_LIST_HEAD(&index->spans);
 }
@@ -48,8 +51,10 @@ static void rdmareg_page_table_free(struct work_struct *work)
 	kfree(table);
 }
 
-void rdmareg_span_index_destroy(struct rdmareg_span_index *index)
+static void rdmareg_span_index_destroy(struct rdmareg_feature *feature)
 {
+	struct rdmareg_span_index *index = container_of(feature, typeof(*index),
+							feature);
 	struct rdmareg_page_table *table;
 
 	/* Not here: it waits for a worker, whose reclaim may need our caller. */
@@ -58,6 +63,18 @@ void rdmareg_span_index_destroy(struct rdmareg_span_index *index)
 		queue_work(rdmareg_wq, &table->free_work);
 	}
 	mutex_destroy(&index->lock);
+}
+
+struct rdmareg_span_index *rdmareg_span_index_get(struct rdmareg_domain *domain,
+						  struct rdmareg_error *err)
+{
+	static const struct rdmareg_feature_ops ops = {
+		.size = sizeof(struct rdmareg_span_index),
+		.init = rdmareg_span_index_init,
+		.destroy = rdmareg_span_index_destroy,
+	};
+
+	return rdmareg_feature_get(domain, &ops, err);
 }
 
 static struct rhltable *rdmareg_page_table(struct rdmareg_span_index *index)

@@ -4,18 +4,21 @@
 
 #include <linux/mutex.h>
 #include <linux/rculist.h>
-#include <linux/rdmareg.h>
 #include <linux/rhashtable-types.h>
+
+#include "../base/domain.h"
 
 /* A domain's spans, by page. Readers use RCU. */
 struct rdmareg_span_index {
+	struct rdmareg_feature feature;
 	struct mutex lock; /* guards changes */
 	struct list_head spans;
 	struct rhltable *pages; /* made for the first span */
 };
 
-void rdmareg_span_index_init(struct rdmareg_span_index *index);
-void rdmareg_span_index_destroy(struct rdmareg_span_index *index);
+/* Returns the domain's index, which lasts as long as the domain, or an ERR_PTR(). */
+struct rdmareg_span_index *rdmareg_span_index_get(struct rdmareg_domain *domain,
+						  struct rdmareg_error *err);
 
 static inline bool rdmareg_span_index_empty(struct rdmareg_span_index *index)
 {

@@ -124,7 +124,7 @@ static bool rdmareg_span_end(struct rdmareg_span *span, bool dead)
 static void rdmareg_span_free(struct rdmareg_span *span)
 {
 	trace_rdmareg_span_free(span);
-	rdmareg_span_delete(&span->domain->spans, span);
+	rdmareg_span_delete(span->index, span);
 	rdmareg_member_remove(span->domain, &span->member);
 	rdmareg_span_end(span, true);
 }
@@ -205,17 +205,22 @@ rdmareg_span_alloc(struct rdmareg_domain *domain,
 		   struct rdmareg_error *err)
 {
 	struct rdmareg_span_layout layout;
+	struct rdmareg_span_index *index;
 	struct rdmareg_span *span;
 	int ret;
 
 	ret = rdmareg_span_layout(&layout, domain, attr, err);
 	if (ret)
 		return ERR_PTR(ret);
+	index = rdmareg_span_index_get(domain, err);
+	if (IS_ERR(index))
+		return ERR_CAST(index);
 	span = kzalloc(sizeof(*span), GFP_KERNEL_ACCOUNT);
 	if (!span)
 		return ERR_PTR(rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY));
 	/* No reference yet, so that a half-indexed span cannot be leased. */
 	span->domain = rdmareg_domain_get(domain);
+	span->index = index;
 	span->pd = domain->pd;
 	span->domain_id = domain->id;
 	span->access = attr->access;
@@ -295,7 +300,7 @@ rdmareg_span_publish(struct rdmareg_span *span,
 
 	if (ret)
 		goto err_end;
-	ret = rdmareg_span_insert(&domain->spans, span, err);
+	ret = rdmareg_span_insert(span->index, span, err);
 	if (ret)
 		goto err_end;
 	for (i = 0; i < span->nkeys; i++)
@@ -318,7 +323,7 @@ rdmareg_span_publish(struct rdmareg_span *span,
 	return span;
 
 err_delete:
-	rdmareg_span_delete(&domain->spans, span);
+	rdmareg_span_delete(span->index, span);
 err_end:
 	if (!rdmareg_span_end(span, ret != -ENOTRECOVERABLE))
 		ret = rdmareg_fail(err, RDMAREG_CAUSE_KEY_LIVES);

@@ -6,6 +6,7 @@
 
 #include "../base/domain.h"
 #include "../mr/pin.h"
+#include "span-index.h"
 
 struct rdmareg_span_page {
 	struct rhlist_head node;
@@ -48,6 +49,7 @@ struct rdmareg_span {
 
 	struct rdmareg_member member;
 	struct rdmareg_domain *domain;
+	struct rdmareg_span_index *index;
 	u64 length;
 	unsigned long user_addr;
 	struct pid *pid;
