@@ -75,7 +75,7 @@ test_each_example_program_is_run_by_a_test() {
 
 	for source in user/examples/*.c; do
 		source=${source#user/}
-		grep -rqE "build/${source%.c}( |\$)" tests/docs tests/selftests ||
+		grep -rqE "build/${source%.c}([ \"]|\$)" tests/docs tests/selftests ||
 			expect "the tests of $source" none some
 	done
 }
