@@ -4,7 +4,6 @@
 #define RDMAREG_COMPAT_H
 
 #include <linux/hrtimer.h>
-#include <linux/inet.h>
 #include <linux/mm.h>
 #include <linux/version.h>
 #include <linux/workqueue.h>
@@ -52,15 +51,6 @@ rdmareg_hrtimer_setup(struct hrtimer *timer,
 #else
 	hrtimer_init(timer, clock, mode);
 	timer->function = function;
-#endif
-}
-
-static inline bool rdmareg_inet_addr_is_any(struct sockaddr_storage *addr)
-{
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 16, 0)
-	return inet_addr_is_any(addr);
-#else
-	return inet_addr_is_any((struct sockaddr *)addr);
 #endif
 }
 

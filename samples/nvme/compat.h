@@ -4,6 +4,7 @@
 #define RDMAREG_NVME_COMPAT_H
 
 #include <linux/blk-mq.h>
+#include <linux/inet.h>
 #include <linux/version.h>
 
 #if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 12, 0)
@@ -15,6 +16,15 @@
 #if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 14, 0)
 #define BLK_MQ_F_SHOULD_MERGE 0
 #endif
+
+static inline bool rdmareg_inet_addr_is_any(struct sockaddr_storage *addr)
+{
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 16, 0)
+	return inet_addr_is_any(addr);
+#else
+	return inet_addr_is_any((struct sockaddr *)addr);
+#endif
+}
 
 /* The last parameter of init_request(), which became signed. */
 #define RDMAREG_BLK_NODE_IS_SIGNED                                     \
