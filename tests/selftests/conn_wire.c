@@ -235,7 +235,7 @@ TEST_F_TIMEOUT(wire, a_silent_peer_is_given_up_and_a_slow_one_is_not, 120)
 		{ .opcode = RDMAREG_OP_READ, .length = SIZE },
 		{ .opcode = RDMAREG_OP_FETCH_ADD },
 		{ .opcode = RDMAREG_OP_SEND },
-		{ .opcode = RDMAREG_OP_WRITE },
+		{ .opcode = RDMAREG_OP_WRITE, .length = 8 },
 	};
 	const size_t last = ARRAY_SIZE(ops) - 1;
 	struct pair lost[ARRAY_SIZE(ops)], *slow = &self->pair;
