@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <linux/module.h>
 
-#include "ah/address.h"
+#include "ah/events.h"
 #include "base/domain.h"
 #include "base/listing.h"
 #include "dev/dev.h"
@@ -25,12 +25,12 @@ static int __init rdmareg_init(void)
 	ret = rdmareg_deadlines_init();
 	if (ret)
 		goto err_quiesce;
-	ret = rdmareg_address_watch_init();
+	ret = rdmareg_ah_events_init();
 	if (ret)
 		goto err_deadlines;
 	ret = rdmareg_clients_init();
 	if (ret)
-		goto err_watch;
+		goto err_ah_events;
 	ret = rdmareg_dev_init();
 	if (ret)
 		goto err_clients;
@@ -38,8 +38,8 @@ static int __init rdmareg_init(void)
 
 err_clients:
 	rdmareg_clients_exit();
-err_watch:
-	rdmareg_address_watch_exit();
+err_ah_events:
+	rdmareg_ah_events_exit();
 err_deadlines:
 	rdmareg_deadlines_exit();
 err_quiesce:
@@ -54,7 +54,7 @@ static void __exit rdmareg_exit(void)
 {
 	rdmareg_dev_exit();
 	rdmareg_clients_exit();
-	rdmareg_address_watch_exit();
+	rdmareg_ah_events_exit();
 	rdmareg_workqueues_exit();
 	rdmareg_deadlines_exit();
 	rdmareg_quiesce_exit();

@@ -28,13 +28,16 @@ static void rdmareg_hop_read_mac(struct rdmareg_hop *hop,
 		neigh_ha_snapshot(hop->mac, neighbour, neighbour->dev);
 }
 
-bool rdmareg_hop_changed(struct rdmareg_hop *hop,
+void rdmareg_hop_wake_waiters(void)
+{
+	if (wq_has_sleeper(&rdmareg_hop_waiters))
+		wake_up_all(&rdmareg_hop_waiters);
+}
+
+bool rdmareg_hop_from_neighbour(struct rdmareg_hop *hop,
 			 const struct neighbour *neighbour)
 {
 	const void *ip = neighbour->primary_key;
-
-	if (wq_has_sleeper(&rdmareg_hop_waiters))
-		wake_up_all(&rdmareg_hop_waiters);
 
 	if (neighbour->dev->addr_len != ETH_ALEN)
 		return false;
@@ -132,7 +135,7 @@ static struct rdmareg_ip rdmareg_gid_ip(const struct ib_gid_attr *gid)
 	return ip;
 }
 
-int rdmareg_hop_peek(struct rdmareg_hop *hop, struct net *net,
+int rdmareg_hop_lookup(struct rdmareg_hop *hop, struct net *net,
 		     const struct ib_gid_attr *sgid, const struct in6_addr *dst,
 		     struct rdmareg_dst *kept)
 {

@@ -19,12 +19,18 @@ struct rdmareg_hop {
 	u8 hop_limit;
 };
 
+static inline bool rdmareg_hop_same_neighbour(const struct rdmareg_hop *a,
+					      const struct rdmareg_hop *b)
+{
+	return a->ifindex == b->ifindex && ipv6_addr_equal(&a->ip, &b->ip);
+}
+
 /*
  * Reads the next hop from the tables as they are, and leaves the route in @kept.
  * It adds nothing to the neighbour table and does not sleep, but needs
  * interrupts on.
  */
-int rdmareg_hop_peek(struct rdmareg_hop *hop, struct net *net,
+int rdmareg_hop_lookup(struct rdmareg_hop *hop, struct net *net,
 		     const struct ib_gid_attr *sgid, const struct in6_addr *dst,
 		     struct rdmareg_dst *kept);
 
@@ -38,11 +44,10 @@ int rdmareg_hop_resolve(struct rdmareg_hop *hop, struct rdmareg_domain *domain,
 			const struct in6_addr *dst, int timeout_ms,
 			struct rdmareg_error *err);
 
-/*
- * To be called for each neighbour that changes; it wakes those who wait. Returns
- * true, and describes the neighbour in @hop, if that is an IP host on Ethernet.
- */
-bool rdmareg_hop_changed(struct rdmareg_hop *hop,
-			 const struct neighbour *neighbour);
+/* Call this whenever a neighbour changes, so that rdmareg_hop_await() looks again. */
+void rdmareg_hop_wake_waiters(void);
+/* Describes @neighbour in @hop. Returns false unless it is an IP host on Ethernet. */
+bool rdmareg_hop_from_neighbour(struct rdmareg_hop *hop,
+				const struct neighbour *neighbour);
 
 #endif

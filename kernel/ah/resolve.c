@@ -7,10 +7,12 @@
 #include <linux/string.h>
 #include <net/ipv6.h>
 
-#include "address.h"
 #include "../base/device.h"
 #include "../base/error.h"
 #include "../base/gid.h"
+#include "cache.h"
+#include "grh.h"
+#include "stale.h"
 #include "tos.h"
 
 #define RDMAREG_MAX_SERVICE_LEVEL 15
@@ -60,8 +62,8 @@ rdmareg_find_gid(struct rdmareg_domain *domain,
 
 /* Starts a request from @attr, which it checks. */
 static __always_inline int
-rdmareg_request_init(struct rdmareg_address_request *request,
-		     enum rdmareg_request_kind kind,
+rdmareg_request_init(struct rdmareg_ah_request *request,
+		     enum rdmareg_ah_source source,
 		     struct rdmareg_domain *domain,
 		     const struct rdmareg_address_attr *attr,
 		     struct rdmareg_error *err)
@@ -92,10 +94,10 @@ rdmareg_request_init(struct rdmareg_address_request *request,
 		    !has_lid || (!global && rdma_is_grh_required(device, port)))
 		return rdmareg_fail(err, RDMAREG_CAUSE_NO_DESTINATION);
 
-	*request = (struct rdmareg_address_request){
+	*request = (struct rdmareg_ah_request){
 		.attr = *attr,
 		.net_cookie = rdmareg_domain_net(domain)->net_cookie,
-		.kind = kind,
+		.source = source,
 	};
 	request->attr.port = port;
 	return 0;
@@ -104,7 +106,7 @@ rdmareg_request_init(struct rdmareg_address_request *request,
 /* Finds the RoCE v2 GID for a request by IP address. */
 static const struct ib_gid_attr *
 rdmareg_ip_gid(struct rdmareg_domain *domain,
-	       const struct rdmareg_address_request *request,
+	       const struct rdmareg_ah_request *request,
 	       struct rdmareg_error *err)
 {
 	struct rdmareg_gid_query query = { .type = RDMAREG_GID_ROCE_V2,
@@ -126,21 +128,21 @@ rdmareg_ip_gid(struct rdmareg_domain *domain,
 /* Returns a GID to put, an error, or NULL if there is no such GID. */
 static const struct ib_gid_attr *
 rdmareg_source_gid(struct rdmareg_domain *domain,
-		   const struct rdmareg_address_request *request,
+		   const struct rdmareg_ah_request *request,
 		   struct rdmareg_error *err)
 {
 	struct rdmareg_gid_query query = { .gid = request->sgid };
 
-	switch (request->kind) {
-	case RDMAREG_REQUEST_ATTR:
+	switch (request->source) {
+	case RDMAREG_AH_SOURCE_INDEX:
 		return rdmareg_gid_get(domain->device,
 				       rdmareg_domain_net(domain),
 				       request->attr.port,
 				       request->attr.sgid_index);
-	case RDMAREG_REQUEST_IP:
-	case RDMAREG_REQUEST_IP_FROM:
+	case RDMAREG_AH_SOURCE_ROUTE:
+	case RDMAREG_AH_SOURCE_IP:
 		return rdmareg_ip_gid(domain, request, err);
-	case RDMAREG_REQUEST_REPLY:
+	case RDMAREG_AH_SOURCE_REPLY:
 		query.type = request->gid_type;
 		query.port = request->attr.port;
 		query.vlan = request->vlan;
@@ -149,69 +151,69 @@ rdmareg_source_gid(struct rdmareg_domain *domain,
 	return rdmareg_find_gid(domain, &query);
 }
 
-static int rdmareg_key_route(struct rdmareg_address_key *key,
+static int rdmareg_key_route(struct rdmareg_ah_path *path,
 			     struct rdmareg_domain *domain, int timeout_ms,
 			     struct rdmareg_error *err)
 {
-	const struct ib_gid_attr *sgid = key->sgid;
+	const struct ib_gid_attr *sgid = path->sgid;
 	struct in6_addr dst;
 	int ret;
 
-	key->attr.port = sgid->port_num;
-	key->attr.sgid_index = sgid->index;
+	path->attr.port = sgid->port_num;
+	path->attr.sgid_index = sgid->index;
 	if (!rdma_protocol_roce(domain->device, sgid->port_num)) {
-		if (key->route_hops)
-			key->attr.hop_limit = U8_MAX;
+		if (path->default_hop_limit)
+			path->attr.hop_limit = U8_MAX;
 		return 0;
 	}
 
-	memcpy(&dst, key->attr.dgid, sizeof(dst));
+	memcpy(&dst, path->attr.dgid, sizeof(dst));
 	if (ipv6_addr_v4mapped((const struct in6_addr *)&sgid->gid) !=
 	    ipv6_addr_v4mapped(&dst))
 		return rdmareg_fail(err, RDMAREG_CAUSE_MIXED_FAMILIES);
-	ret = rdmareg_hop_resolve(&key->hop, domain, sgid, &dst, timeout_ms,
+	ret = rdmareg_hop_resolve(&path->hop, domain, sgid, &dst, timeout_ms,
 				  err);
-	if (!ret && key->route_hops)
-		key->attr.hop_limit = key->hop.hop_limit;
+	if (!ret && path->default_hop_limit)
+		path->attr.hop_limit = path->hop.hop_limit;
 	return ret;
 }
 
 static struct rdmareg_address *
 rdmareg_request_resolve(struct rdmareg_domain *domain,
-			const struct rdmareg_address_request *request,
+			const struct rdmareg_ah_request *request,
 			int timeout_ms, struct rdmareg_error *err)
 {
-	struct rdmareg_address_key key = {
+	struct rdmareg_ah_path path = {
 		.attr = request->attr,
-		.route_hops = request->kind != RDMAREG_REQUEST_ATTR &&
+		.default_hop_limit = request->source != RDMAREG_AH_SOURCE_INDEX &&
 			      !request->attr.hop_limit,
 	};
 	struct rdmareg_address *address;
 	int ret;
 
-	if (rdmareg_is_zero(key.attr.dgid, sizeof(key.attr.dgid)))
-		return rdmareg_address_share(domain, request, &key, err);
+	if (rdmareg_is_zero(path.attr.dgid, sizeof(path.attr.dgid)))
+		return rdmareg_ah_cache_add(domain, request, &path, err);
 
-	key.sgid = rdmareg_source_gid(domain, request, err);
-	if (!key.sgid)
+	path.sgid = rdmareg_source_gid(domain, request, err);
+	if (!path.sgid)
 		return ERR_PTR(rdmareg_fail(err, RDMAREG_CAUSE_NO_GID));
-	if (IS_ERR(key.sgid))
-		return ERR_CAST(key.sgid);
-	ret = rdmareg_key_route(&key, domain, timeout_ms, err);
-	if (!ret && !key.attr.traffic_class &&
-	    (request->kind == RDMAREG_REQUEST_IP ||
-	     request->kind == RDMAREG_REQUEST_IP_FROM))
-		ret = rdmareg_default_tos(rdmareg_domain_net(domain), key.sgid,
-					  &key.attr.traffic_class, err);
+	if (IS_ERR(path.sgid))
+		return ERR_CAST(path.sgid);
+	ret = rdmareg_key_route(&path, domain, timeout_ms, err);
+	if (!ret && !path.attr.traffic_class &&
+	    (request->source == RDMAREG_AH_SOURCE_ROUTE ||
+	     request->source == RDMAREG_AH_SOURCE_IP))
+		ret = rdmareg_default_tos(rdmareg_domain_net(domain), path.sgid,
+					  &path.attr.traffic_class, err);
 	address = ret ? ERR_PTR(ret) :
-			rdmareg_address_share(domain, request, &key, err);
-	rdma_put_gid_attr(key.sgid);
+			rdmareg_ah_cache_add(domain, request, &path, err);
+	rdma_put_gid_attr(path.sgid);
 	return address;
 }
 
 static noinline struct rdmareg_address *
 rdmareg_request_miss(struct rdmareg_domain *domain,
-		     const struct rdmareg_address_request *request,
+		     const struct rdmareg_ah_request *request,
 		     int timeout_ms, struct rdmareg_error *err)
 {
 	struct rdmareg_address *address;
@@ -222,7 +224,7 @@ rdmareg_request_miss(struct rdmareg_domain *domain,
 		began = jiffies;
 		address = rdmareg_request_resolve(domain, request, timeout_ms,
 						  err);
-		if (IS_ERR(address) || !rdmareg_address_stale(address))
+		if (IS_ERR(address) || !rdmareg_address_stale_sync(address))
 			return address;
 		rdmareg_address_put_sync(address);
 		if (timeout_ms > 0)
@@ -234,10 +236,10 @@ rdmareg_request_miss(struct rdmareg_domain *domain,
 
 static __always_inline struct rdmareg_address *
 rdmareg_request_answer(struct rdmareg_domain *domain,
-		       const struct rdmareg_address_request *request,
+		       const struct rdmareg_ah_request *request,
 		       int timeout_ms, struct rdmareg_error *err)
 {
-	return rdmareg_address_lookup(domain, request) ?:
+	return rdmareg_ah_cache_lookup(domain, request) ?:
 		       rdmareg_request_miss(domain, request, timeout_ms, err);
 }
 
@@ -246,10 +248,10 @@ rdmareg_address_create(struct rdmareg_domain *domain,
 		       const struct rdmareg_address_attr *attr, int timeout_ms,
 		       struct rdmareg_error *err)
 {
-	struct rdmareg_address_request request;
+	struct rdmareg_ah_request request;
 	int ret;
 
-	ret = rdmareg_request_init(&request, RDMAREG_REQUEST_ATTR, domain, attr,
+	ret = rdmareg_request_init(&request, RDMAREG_AH_SOURCE_INDEX, domain, attr,
 				   err);
 	if (ret)
 		return ERR_PTR(ret);
@@ -257,7 +259,7 @@ rdmareg_address_create(struct rdmareg_domain *domain,
 }
 EXPORT_SYMBOL_GPL(rdmareg_address_create);
 
-static int rdmareg_request_init_ip(struct rdmareg_address_request *request,
+static int rdmareg_request_init_ip(struct rdmareg_ah_request *request,
 				   struct rdmareg_domain *domain,
 				   const struct rdmareg_ip *dst,
 				   const struct rdmareg_ip *src,
@@ -281,8 +283,8 @@ static int rdmareg_request_init_ip(struct rdmareg_address_request *request,
 
 	memcpy(attr.dgid, &dst->addr, sizeof(attr.dgid));
 	ret = rdmareg_request_init(request,
-				   routed ? RDMAREG_REQUEST_IP :
-					    RDMAREG_REQUEST_IP_FROM,
+				   routed ? RDMAREG_AH_SOURCE_ROUTE :
+					    RDMAREG_AH_SOURCE_IP,
 				   domain, &attr, err);
 	if (ret)
 		return ret;
@@ -299,7 +301,7 @@ rdmareg_address_resolve(struct rdmareg_domain *domain,
 			struct rdmareg_error *err)
 {
 	static const struct rdmareg_resolve_attr defaults;
-	struct rdmareg_address_request request;
+	struct rdmareg_ah_request request;
 	struct rdmareg_ip to, from;
 	int ret;
 
@@ -328,13 +330,13 @@ rdmareg_address_reply(struct rdmareg_domain *domain,
 		.traffic_class = sender->traffic_class,
 		.path_bits = sender->path_bits,
 	};
-	struct rdmareg_address_request request;
+	struct rdmareg_ah_request request;
 	int ret;
 
 	if (!rdmareg_is_zero(sender->reserved, sizeof(sender->reserved)))
 		return ERR_PTR(rdmareg_fail(err, RDMAREG_CAUSE_RESERVED));
 	memcpy(attr.dgid, sender->sgid, sizeof(attr.dgid));
-	ret = rdmareg_request_init(&request, RDMAREG_REQUEST_REPLY, domain,
+	ret = rdmareg_request_init(&request, RDMAREG_AH_SOURCE_REPLY, domain,
 				   &attr, err);
 	if (ret)
 		return ERR_PTR(ret);

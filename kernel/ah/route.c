@@ -121,6 +121,12 @@ void rdmareg_dst_reset(struct rdmareg_dst *kept)
 	rdmareg_dst_keep(kept, NULL, 0);
 }
 
+void rdmareg_dst_move(struct rdmareg_dst *to, struct rdmareg_dst *from)
+{
+	rdmareg_dst_keep(to, rcu_replace_pointer(from->entry, NULL, true),
+			 from->cookie);
+}
+
 void rdmareg_route_put(struct rdmareg_route *route, struct rdmareg_dst *kept)
 {
 	if (kept)

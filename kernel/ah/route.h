@@ -36,6 +36,8 @@ static __always_inline bool rdmareg_dst_current(const struct rdmareg_dst *kept)
 }
 
 void rdmareg_dst_reset(struct rdmareg_dst *kept);
+/* Replaces @to with @from, which only the caller can see, and leaves @from empty. */
+void rdmareg_dst_move(struct rdmareg_dst *to, struct rdmareg_dst *from);
 /* Releases @route, or moves it into @kept if that is not NULL. */
 void rdmareg_route_put(struct rdmareg_route *route, struct rdmareg_dst *kept);
 

@@ -39,8 +39,6 @@ struct rdmareg_binding {
 	struct delayed_work overdue_work;
 	struct work_struct free_work;
 
-	atomic_t idle_addresses;
-
 	struct mutex ports_lock;
 	struct rdmareg_port_memo ports[];
 };

@@ -152,7 +152,6 @@ rdmareg_domain_alloc(struct rdmareg_binding *binding, struct net *net,
 	xa_init_flags(&domain->members, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
 	mutex_init(&domain->features_lock);
 	INIT_LIST_HEAD(&domain->features);
-	rdmareg_address_cache_init(&domain->addresses);
 	if (net) {
 		domain->net = get_net(net);
 	} else {
@@ -218,7 +217,6 @@ static void rdmareg_domain_release(struct rdmareg_domain *domain)
 	/* A driver may put its domain to recover a disk, so no reclaim I/O. */
 	unsigned int noio = memalloc_noio_save();
 
-	rdmareg_address_cache_destroy(&domain->addresses);
 	rdmareg_features_free(domain);
 	WARN_ON(!xa_empty(&domain->members));
 	trace_rdmareg_domain_free(domain);

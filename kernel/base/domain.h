@@ -13,8 +13,6 @@
 #include "pd.h"
 #include "workqueues.h"
 
-#include "../ah/address-cache.h"
-
 /* The process that made a domain. In a driver's domain, this is all zero. */
 struct rdmareg_process {
 	struct pid *pid;
@@ -40,8 +38,6 @@ struct rdmareg_domain {
 	struct mutex features_lock; /* serializes additions to features */
 	struct list_head features; /* only grows, so readers take no lock */
 	struct work_struct release_work;
-
-	struct rdmareg_address_cache addresses;
 
 	atomic64_t registrations;
 	atomic64_t revocations;

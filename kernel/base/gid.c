@@ -74,6 +74,22 @@ int rdmareg_gid_ifindex(const struct ib_gid_attr *gid)
 	return ifindex;
 }
 
+bool rdmareg_gid_in_table(const struct ib_gid_attr *gid)
+{
+	const struct ib_gid_attr *now;
+
+	now = rdmareg_gid_get(gid->device, NULL, gid->port_num, gid->index);
+	if (now)
+		rdma_put_gid_attr(now);
+	return now == gid;
+}
+
+/* A RoCE GID loses its interface when it leaves the table, and then this read fails. */
+bool rdmareg_gid_is_gone(const struct ib_gid_attr *gid)
+{
+	return rdma_read_gid_l2_fields(gid, NULL, NULL);
+}
+
 bool rdmareg_gid_is_up(const struct ib_gid_attr *gid)
 {
 	struct net_device *ndev;

@@ -18,6 +18,10 @@ const struct ib_gid_attr *rdmareg_gid_next(struct ib_device *device,
 
 enum rdmareg_gid_type rdmareg_gid_type(const struct ib_gid_attr *gid);
 int rdmareg_gid_ifindex(const struct ib_gid_attr *gid);
+/* Whether the table still has this entry. */
+bool rdmareg_gid_in_table(const struct ib_gid_attr *gid);
+/* The opposite, for RoCE only. It takes no lock. */
+bool rdmareg_gid_is_gone(const struct ib_gid_attr *gid);
 /* For RoCE: whether it is still in the table, and its interface is up. */
 bool rdmareg_gid_is_up(const struct ib_gid_attr *gid);
 u16 rdmareg_gid_vlan(const struct ib_gid_attr *gid);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* A process's addresses. Several handles can hold the same one. */
-#include "../ah/address.h"
+#include "../ah/cache.h"
+#include "../ah/stale.h"
 #include "dev.h"
 
 static void rdmareg_address_kind_get(void *address)
@@ -73,6 +74,7 @@ int rdmareg_ioctl_query_address(struct rdmareg_call *call)
 {
 	struct rdmareg_address_info info;
 
+	rdmareg_ah_check(call->target.object); /* so that a changed route shows */
 	rdmareg_address_query(call->target.object, &info);
 	info.holders--; /* this call */
 	return rdmareg_query_reply(call, &info, sizeof(info),

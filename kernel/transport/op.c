@@ -2,7 +2,7 @@
 /* The rules of each operation, and its work request. */
 #include <linux/overflow.h>
 
-#include "../ah/address.h"
+#include "../ah/stale.h"
 #include "../base/device.h"
 #include "../base/error.h"
 #include "../mr/region.h"
@@ -174,9 +174,9 @@ static int address_datagram(struct rdmareg_work *work,
 					  IB_QPN_MASK);
 	if (address->domain != ep->domain)
 		return rdmareg_fail(err, RDMAREG_CAUSE_OTHER_DOMAIN);
-	if (address->key.attr.port != ep->port)
+	if (address->path.attr.port != ep->port)
 		return rdmareg_fail(err, RDMAREG_CAUSE_OTHER_DEVICE);
-	if (rdmareg_address_stale(address))
+	if (rdmareg_address_stale_sync(op->address))
 		return rdmareg_fail(err, RDMAREG_CAUSE_STALE_ADDRESS);
 	work->ud.ah = address->ah;
 	work->ud.remote_qpn = op->qpn;

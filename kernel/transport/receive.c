@@ -2,7 +2,7 @@
 /* An endpoint's incoming messages, from the device until they are taken. */
 #include <linux/slab.h>
 
-#include "../ah/address.h"
+#include "../ah/grh.h"
 #include "../base/error.h"
 #include "endpoint.h"
 

@@ -371,8 +371,8 @@ DECLARE_EVENT_CLASS(rdmareg_address_class,
 	TP_fast_assign(
 		__entry->domain = address->domain->id;
 		__entry->id = address->member.id;
-		__entry->port = address->key.attr.port;
-		memcpy(__entry->dgid, address->key.attr.dgid,
+		__entry->port = address->path.attr.port;
+		memcpy(__entry->dgid, address->path.attr.dgid,
 		       sizeof(__entry->dgid));
 	),
 	TP_printk("domain=%u id=%u port=%u dgid=%pI6c", __entry->domain,

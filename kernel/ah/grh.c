@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Reading a datagram's origin from its completion and its network header. */
-#include "address.h"
+/* Reading a received datagram's sender from its completion and its GRH or IP header. */
 #include "../base/gid.h"
+#include "grh.h"
 
 static enum rdma_network_type
 rdmareg_network_type(struct ib_device *device, u32 port, const struct ib_wc *wc,

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+#ifndef RDMAREG_AH_STALE_H
+#define RDMAREG_AH_STALE_H
+
+#include "address.h"
+
+void rdmareg_ah_routes_init(struct rdmareg_address *address);
+/* Nothing may call rdmareg_address_stale() on the AH any more. It sleeps. */
+void rdmareg_ah_routes_destroy(struct rdmareg_address *address);
+/* Releases the AH's routes, which keep their namespace's interfaces alive. */
+void rdmareg_ah_routes_drop(struct rdmareg_address *address);
+
+/* Any context. */
+void rdmareg_ah_set_flag(struct rdmareg_address *address,
+			 enum rdmareg_ah_flag flag);
+/* Flags the AH unless @now, the present state of its neighbour, has its MAC address. */
+void rdmareg_ah_compare_mac(struct rdmareg_address *address,
+			    const struct rdmareg_hop *now);
+
+/*
+ * Looks up the AH's routes and neighbour again. Returns 0 if the AH is good, -ESTALE
+ * if it is stale, and -ENOMEM if a lookup failed for lack of memory. It may sleep.
+ */
+int rdmareg_ah_revalidate(struct rdmareg_address *address);
+/* The same, but it looks up nothing unless the routing tables have changed. */
+int rdmareg_ah_check(struct rdmareg_address *address);
+
+/* As rdmareg_address_stale(), but it may sleep, and sees a changed route at once. */
+static inline bool rdmareg_address_stale_sync(struct rdmareg_address *address)
+{
+	return rdmareg_ah_check(address) == -ESTALE;
+}
+
+#endif
