@@ -96,8 +96,7 @@ static void rdmareg_bind(struct rdmareg_client *client,
 
 	lockdep_assert_held(&bindings_lock);
 	/* A disk's recovery may need this lock to make a domain, so no reclaim I/O. */
-	binding = kzalloc(struct_size(binding, ports, device->phys_port_cnt),
-			  GFP_NOIO);
+	binding = kzalloc(sizeof(*binding), GFP_NOIO);
 	if (!binding)
 		return;
 	binding->client = client;
@@ -111,7 +110,6 @@ static void rdmareg_bind(struct rdmareg_client *client,
 	init_waitqueue_head(&binding->removal);
 	INIT_DELAYED_WORK(&binding->overdue_work, rdmareg_binding_overdue);
 	INIT_WORK(&binding->free_work, rdmareg_binding_free);
-	mutex_init(&binding->ports_lock);
 
 	list_for_each_entry(next, &client->bindings, client_node)
 		if (next->device->index > device->index)

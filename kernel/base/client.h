@@ -10,7 +10,6 @@
 #include <linux/workqueue.h>
 
 #include "device.h"
-#include "../transport/port.h"
 
 /* The module's hold on a device. ib_core cannot finish a removal while it exists. */
 struct rdmareg_device_hold {
@@ -38,9 +37,6 @@ struct rdmareg_binding {
 	wait_queue_head_t removal; /* woken when removed is set */
 	struct delayed_work overdue_work;
 	struct work_struct free_work;
-
-	struct mutex ports_lock;
-	struct rdmareg_port_memo ports[];
 };
 
 /* What the layers above can hear of. Their callbacks may sleep. */

@@ -77,6 +77,24 @@ static const struct rdmareg_quirk_row {
 	 */
 	{ RDMAREG_QUIRK_LOSES_MADS, DRIVER(RXE),
 	  .until = KERNEL_VERSION(6, 12, 0) },
+	/*
+	 * These run over any netdev. If it reports no speed, each ib_query_port()
+	 * logs a line, with no rate limit.
+	 */
+	{ RDMAREG_QUIRK_QUERY_PORT_LOGS, DRIVER(RXE) | DRIVER(SIW) },
+	/*
+	 * A later completion does not show that an unsignalled request is done. A
+	 * write completes ahead of an earlier read, and the pages of an unsignalled
+	 * write are lent to TCP, which may send them much later.
+	 */
+	{ RDMAREG_QUIRK_NEEDS_SIGNALLED_WRS, DRIVER(SIW) },
+	/* After an orderly close, reads that await a response are never flushed. */
+	{ RDMAREG_QUIRK_CLOSE_DOES_NOT_FLUSH, DRIVER(SIW) },
+	/*
+	 * While the connection closes, a post fails with ENOTCONN, and a write that is
+	 * under way completes with IB_WC_LOC_QP_OP_ERR. Other drivers flush both.
+	 */
+	{ RDMAREG_QUIRK_CLOSE_LOOKS_LIKE_FAILURE, DRIVER(SIW) },
 };
 
 u32 rdmareg_quirks_lookup(const struct ib_device *device)

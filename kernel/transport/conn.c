@@ -5,6 +5,7 @@
 #include "batch.h"
 #include "conn.h"
 #include "goodbye.h"
+#include "port.h"
 #include "quiesce.h"
 
 #define CONN_LINGER_MS 500
@@ -198,7 +199,6 @@ rdmareg_conn_alloc(struct rdmareg_domain *domain,
 int rdmareg_conn_create_qp(struct rdmareg_conn *conn, struct rdmareg_error *err)
 {
 	struct rdmareg_endpoint *ep = &conn->ep;
-	struct rdmareg_port_sizes port;
 	struct ib_qp_init_attr attr;
 	int ret;
 
@@ -208,10 +208,10 @@ int rdmareg_conn_create_qp(struct rdmareg_conn *conn, struct rdmareg_error *err)
 		return rdmareg_endpoint_fail(ep, err);
 	ep->port = conn->id->port_num;
 	ep->iwarp = rdma_protocol_iwarp(ep->domain->device, ep->port);
-	ret = rdmareg_port_sizes(ep->domain->binding, ep->port, &port, err);
+	ret = rdmareg_port_max_transfer(ep->domain, ep->port, &ep->max_transfer,
+					err);
 	if (ret)
 		return ret;
-	ep->max_transfer = port.max_msg_sz;
 	ep->watchdog.enabled = rdmareg_has_quirk(ep->domain,
 						 RDMAREG_QUIRK_ENDLESS_RETRY);
 

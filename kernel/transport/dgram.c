@@ -4,6 +4,7 @@
 #include "../base/error.h"
 #include "batch.h"
 #include "dgram.h"
+#include "port.h"
 #include "quiesce.h"
 
 #define DGRAM_LINGER_MS 1000
@@ -79,7 +80,6 @@ static int port_mtu(struct rdmareg_domain *domain, u32 *port,
 		    struct rdmareg_error *err)
 {
 	struct ib_device *device = domain->device;
-	struct rdmareg_port_sizes attr;
 	int ret;
 
 	ret = rdmareg_device_port(device, port, err);
@@ -87,11 +87,7 @@ static int port_mtu(struct rdmareg_domain *domain, u32 *port,
 		return ret;
 	if (!rdma_ib_or_roce(device, *port))
 		return rdmareg_fail(err, RDMAREG_CAUSE_DEVICE_UNABLE);
-	ret = rdmareg_port_sizes(domain->binding, *port, &attr, err);
-	if (ret)
-		return ret;
-	return ib_mtu_enum_to_int(clamp(attr.active_mtu, IB_MTU_256,
-					IB_MTU_4096));
+	return rdmareg_port_mtu(domain, *port, err);
 }
 
 struct rdmareg_dgram *

@@ -1,26 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * A port's message sizes. On an Ethernet link with no known speed, each
- * ib_query_port() takes the RTNL and logs a line, with no rate limit. Any user
- * can make endpoints, so an answer is kept for a while, or until the link's MTU
- * changes. binding->ports_lock guards the answers, and nests outside the RTNL.
+ * A port's limits on the size of a message. This file has no lock.
+ *
+ * Any user can make endpoints, so a driver that logs each ib_query_port()
+ * (RDMAREG_QUIRK_QUERY_PORT_LOGS) must not be queried for every endpoint.
  */
 #include <linux/netdevice.h>
+#include <rdma/ib_addr.h>
+#include <rdma/ib_cache.h>
 
-#include "../base/client.h"
+#include "../base/domain.h"
 #include "../base/error.h"
-#include "../base/gid.h"
+#include "port.h"
 
-#define RDMAREG_PORT_MEMO_LIFE (5 * HZ)
-
-/* The first GID belongs to the port's own interface. 0 if there is none. */
-static unsigned int rdmareg_link_mtu(struct ib_device *device, u32 port)
+/* The first GID belongs to the port's own netdev. Returns 0 if there is none. */
+static unsigned int port_netdev_mtu(struct ib_device *device, u32 port)
 {
-	const struct ib_gid_attr *gid = rdmareg_gid_get(device, NULL, port, 0);
+	const struct ib_gid_attr *gid = rdma_get_gid_attr(device, port, 0);
 	struct net_device *ndev;
 	unsigned int mtu;
 
-	if (!gid)
+	if (IS_ERR(gid))
 		return 0;
 	rcu_read_lock();
 	ndev = rdma_read_gid_attr_ndev_rcu(gid);
@@ -30,42 +30,49 @@ static unsigned int rdmareg_link_mtu(struct ib_device *device, u32 port)
 	return mtu;
 }
 
-static int rdmareg_port_refresh(struct rdmareg_port_memo *memo,
-				struct ib_device *device, u32 port)
+int rdmareg_port_mtu(struct rdmareg_domain *domain, u32 port,
+		     struct rdmareg_error *err)
 {
-	unsigned int link_mtu = rdmareg_link_mtu(device, port);
-	bool changed = memo->expires && link_mtu != memo->link_mtu;
+	unsigned int netdev_mtu = 0;
 	struct ib_port_attr attr;
 	int ret;
 
-	if (!rdma_protocol_ib(device, port) && !changed &&
-	    time_is_after_jiffies64(memo->expires))
-		return 0;
-	ret = ib_query_port(device, port, &attr);
-	if (ret)
-		return ret;
-	/* The driver learns of a new MTU after the link, so ask once more. */
-	*memo = (struct rdmareg_port_memo){
-		.sizes = { attr.active_mtu, attr.max_msg_sz },
-		.link_mtu = link_mtu,
-		.expires = get_jiffies_64() +
-			   (changed ? 0 : RDMAREG_PORT_MEMO_LIFE),
-	};
-	return 0;
+	if (rdmareg_has_quirk(domain, RDMAREG_QUIRK_QUERY_PORT_LOGS))
+		netdev_mtu = port_netdev_mtu(domain->device, port);
+	if (netdev_mtu) {
+		attr.active_mtu = iboe_get_mtu(netdev_mtu);
+	} else {
+		ret = ib_query_port(domain->device, port, &attr);
+		if (ret)
+			return rdmareg_fail_device(err, ret);
+	}
+	return ib_mtu_enum_to_int(clamp(attr.active_mtu, IB_MTU_256,
+					IB_MTU_4096));
 }
 
-int rdmareg_port_sizes(struct rdmareg_binding *binding, u32 port,
-		       struct rdmareg_port_sizes *sizes,
-		       struct rdmareg_error *err)
+int rdmareg_port_max_transfer(struct rdmareg_domain *domain, u32 port,
+			      u32 *bytes, struct rdmareg_error *err)
 {
-	struct ib_device *device = binding->device;
-	struct rdmareg_port_memo *memo =
-		&binding->ports[port - rdma_start_port(device)];
+	/*
+	 * In the drivers that log, the limit is a constant, so each driver is asked
+	 * once. The quirk table covers only driver IDs below 64.
+	 */
+	static u32 by_driver[BITS_PER_TYPE(u64)];
+	struct ib_port_attr attr;
+	u32 *known = NULL;
 	int ret;
 
-	mutex_lock(&binding->ports_lock);
-	ret = rdmareg_port_refresh(memo, device, port);
-	*sizes = memo->sizes;
-	mutex_unlock(&binding->ports_lock);
-	return ret ? rdmareg_fail_device(err, ret) : 0;
+	if (rdmareg_has_quirk(domain, RDMAREG_QUIRK_QUERY_PORT_LOGS)) {
+		known = &by_driver[domain->device->ops.driver_id];
+		*bytes = READ_ONCE(*known);
+		if (*bytes)
+			return 0;
+	}
+	ret = ib_query_port(domain->device, port, &attr);
+	if (ret)
+		return rdmareg_fail_device(err, ret);
+	*bytes = attr.max_msg_sz;
+	if (known)
+		WRITE_ONCE(*known, *bytes);
+	return 0;
 }

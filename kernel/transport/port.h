@@ -4,23 +4,13 @@
 
 #include <linux/rdmareg.h>
 
-struct rdmareg_binding;
+/* Both calls sleep, and @port must be valid. */
 
-struct rdmareg_port_sizes {
-	enum ib_mtu active_mtu;
-	u32 max_msg_sz;
-};
-
-/* The driver's last answer. */
-struct rdmareg_port_memo {
-	struct rdmareg_port_sizes sizes;
-	unsigned int link_mtu;
-	u64 expires; /* in jiffies */
-};
-
-/* Sleeps. @port must be valid. */
-int rdmareg_port_sizes(struct rdmareg_binding *binding, u32 port,
-		       struct rdmareg_port_sizes *sizes,
-		       struct rdmareg_error *err);
+/* Returns the bytes that one packet can carry, or a negative errno. */
+int rdmareg_port_mtu(struct rdmareg_domain *domain, u32 port,
+		     struct rdmareg_error *err);
+/* Sets *@bytes to the length of the longest RDMA read or write. */
+int rdmareg_port_max_transfer(struct rdmareg_domain *domain, u32 port,
+			      u32 *bytes, struct rdmareg_error *err);
 
 #endif

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Sweeps of the calls that make addresses, listeners, conns and dgrams. */
+#include "../../../kernel/base/domain.h"
 #include "stage.h"
 
 static const char message[] = "a message";
@@ -254,13 +255,22 @@ KTEST(conn_connect)
 	      .after = far_resets);
 }
 
-/* A client remembers the answer, so the sweeps do not get to ask. */
+static void toggle_query_port_quirk(void *arg)
+{
+	struct rdmareg_device_hold *hold = arg;
+
+	hold->dev.quirks ^= RDMAREG_QUIRK_QUERY_PORT_LOGS;
+}
+
+/* rxe's port is not queried for each endpoint, so the sweeps miss this failure. */
 KTEST(a_failed_port_query_is_not_remembered)
 {
 	struct stage *s = stage_new(t);
 	void *object;
 
 	s->context = far_end_new(s);
+	toggle_query_port_quirk(s->domain->binding->hold);
+	ktest_defer(t, toggle_query_port_quirk, s->domain->binding->hold);
 	REFUSE_ALL(.verbs = FLAKY_QUERY_PORT);
 	object = rdmareg_dgram_create(s->domain, NULL, &s->err);
 	ASSERT(flaky_disarm());

@@ -226,7 +226,6 @@ KTEST(a_change_in_the_subnet_makes_addresses_stale)
 	}
 }
 
-/* On Ethernet the answer is kept for a while, and the link's MTU is watched. */
 KTEST(a_dgram_on_infiniband_takes_the_ports_present_mtu)
 {
 	struct testbed *bed = testbed_new(t, &adapter_mlx5_ib);
