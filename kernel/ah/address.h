@@ -54,7 +54,8 @@ struct rdmareg_ah_routes {
 	/* NULL unless on RoCE. It is not held: its exit makes the AH stale. */
 	struct net *net;
 	struct rdmareg_dst to_hop;
-	struct rdmareg_dst to_source; /* the route that chose the source address */
+	struct rdmareg_dst
+		to_source; /* the route that chose the source address */
 	struct work_struct revalidate_work;
 };
 
@@ -69,7 +70,8 @@ enum rdmareg_ah_flag {
 struct rdmareg_address {
 	refcount_t refs;
 	unsigned long flags; /* bits of enum rdmareg_ah_flag */
-	struct work_struct *trim_work; /* the cache's; queued when a flag is set */
+	struct work_struct
+		*trim_work; /* the cache's; queued when a flag is set */
 	struct rdmareg_domain *domain;
 	struct rdmareg_member member;
 	struct ib_ah *ah; /* holds path.sgid */

@@ -27,13 +27,14 @@
 struct rdmareg_ah_quota {
 	atomic_t nr_idle;
 	int max_idle;
-	unsigned int nr_caches; /* under the device's lock */
+	refcount_t refs; /* one for each cache */
 };
 
 struct rdmareg_ah_cache {
 	struct rdmareg_feature feature;
 
-	spinlock_t lock; /* guards the next three, and is taken with interrupts off */
+	spinlock_t
+		lock; /* guards the next three, and is taken with interrupts off */
 	struct rb_root tree;
 	struct list_head idle; /* the AH that has been idle longest is first */
 	unsigned int nr_idle;
@@ -173,7 +174,6 @@ static void rdmareg_ah_cache_init(struct rdmareg_feature *feature)
 
 	spin_lock_init(&cache->lock);
 	INIT_LIST_HEAD(&cache->idle);
-	INIT_LIST_HEAD(&cache->device_node);
 	INIT_WORK(&cache->trim_work, rdmareg_ah_trim_work);
 }
 
@@ -183,22 +183,17 @@ static void rdmareg_ah_cache_destroy(struct rdmareg_feature *feature)
 	struct rdmareg_ah_cache *cache =
 		container_of(feature, struct rdmareg_ah_cache, feature);
 	struct rdmareg_ah_device *ahdev = cache->ahdev;
-	bool last;
 
 	if (!ahdev)
 		return;
 	mutex_lock(&ahdev->lock);
 	while (rdmareg_ah_evict_oldest(cache, 0))
 		;
+	list_del(&cache->device_node);
 	mutex_unlock(&ahdev->lock);
 	/* With the AHs gone, no event can queue the work again. */
 	cancel_work_sync(&cache->trim_work);
-
-	mutex_lock(&ahdev->lock);
-	list_del(&cache->device_node);
-	last = !--cache->quota->nr_caches;
-	mutex_unlock(&ahdev->lock);
-	if (last)
+	if (refcount_dec_and_test(&cache->quota->refs))
 		kfree(cache->quota);
 	rdmareg_ah_device_put(ahdev);
 }
@@ -209,56 +204,57 @@ static const struct rdmareg_feature_ops rdmareg_ah_cache_ops = {
 	.destroy = rdmareg_ah_cache_destroy,
 };
 
-/* Finds the quota that the client's other caches use, or allocates one. */
+/* Shares the quota of the client's other caches on the device, or allocates one. */
 static struct rdmareg_ah_quota *
-rdmareg_ah_quota_find(struct rdmareg_ah_device *ahdev,
-		      const struct rdmareg_domain *domain)
+rdmareg_ah_quota_get(struct rdmareg_ah_device *ahdev,
+		     const struct rdmareg_domain *domain)
 {
 	struct rdmareg_ah_quota *quota;
 	struct rdmareg_ah_cache *cache;
 
 	lockdep_assert_held(&ahdev->lock);
-	list_for_each_entry(cache, &ahdev->caches, device_node)
-		if (cache->feature.domain->binding == domain->binding)
+	list_for_each_entry(cache, &ahdev->caches, device_node) {
+		if (cache->feature.domain->binding == domain->binding) {
+			refcount_inc(&cache->quota->refs);
 			return cache->quota;
+		}
+	}
 	quota = kzalloc(sizeof(*quota), GFP_NOIO);
-	if (quota)
-		quota->max_idle = domain->device->attrs.max_ah /
-				  RDMAREG_DEVICE_IDLE_SHARE;
+	if (!quota)
+		return NULL;
+	refcount_set(&quota->refs, 1);
+	quota->max_idle = domain->device->attrs.max_ah /
+			  RDMAREG_DEVICE_IDLE_SHARE;
 	return quota;
 }
 
-/* Returns the domain's cache, which it adds to the device's list on first use. */
-static struct rdmareg_ah_cache *
-rdmareg_ah_cache_of(struct rdmareg_domain *domain, struct rdmareg_error *err)
+/* Adds the cache to its device's list, unless it is there. Fails without memory. */
+static bool rdmareg_ah_cache_join(struct rdmareg_ah_cache *cache)
 {
+	struct rdmareg_domain *domain = cache->feature.domain;
 	struct rdmareg_ah_device *ahdev;
-	struct rdmareg_ah_cache *cache;
-	bool listed;
+	bool joined;
 
-	cache = rdmareg_feature_get(domain, &rdmareg_ah_cache_ops, err);
-	/* This pairs with the release below, so that the caller sees the quota. */
-	if (IS_ERR(cache) || smp_load_acquire(&cache->ahdev))
-		return cache;
+	/* A task that sees the device must see the quota too. */
+	if (smp_load_acquire(&cache->ahdev))
+		return true;
 	ahdev = rdmareg_ah_device_get(domain->device);
 	if (!ahdev)
-		return ERR_PTR(rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY));
+		return false;
 
 	mutex_lock(&ahdev->lock);
 	if (!cache->quota)
-		cache->quota = rdmareg_ah_quota_find(ahdev, domain);
-	if (cache->quota && !cache->ahdev) {
-		cache->quota->nr_caches++;
+		cache->quota = rdmareg_ah_quota_get(ahdev, domain);
+	joined = cache->quota;
+	if (joined && !cache->ahdev) {
 		list_add(&cache->device_node, &ahdev->caches);
 		kref_get(&ahdev->refs);
 		/* This pairs with the acquire above. */
 		smp_store_release(&cache->ahdev, ahdev);
 	}
-	listed = cache->ahdev;
 	mutex_unlock(&ahdev->lock);
 	rdmareg_ah_device_put(ahdev);
-	return listed ? cache :
-			ERR_PTR(rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY));
+	return joined;
 }
 
 /* What the tree is ordered by. The hash saves most calls of memcmp(). */
@@ -267,7 +263,7 @@ struct rdmareg_ah_search {
 	const struct rdmareg_ah_request *request;
 };
 
-/* It covers the fields that usually differ. A collision costs only a memcmp(). */
+/* The hash covers the fields that usually differ. A collision costs only a memcmp(). */
 static u32 rdmareg_ah_hash(const struct rdmareg_ah_request *request)
 {
 	const struct rdmareg_address_attr *attr = &request->attr;
@@ -290,8 +286,8 @@ static int rdmareg_ah_compare(const void *arg, const struct rb_node *node)
 
 static int rdmareg_ah_compare_nodes(struct rb_node *a, const struct rb_node *b)
 {
-	struct rdmareg_address *address =
-		rb_entry(a, struct rdmareg_address, entry.node);
+	struct rdmareg_address *address = rb_entry(a, struct rdmareg_address,
+						   entry.node);
 	struct rdmareg_ah_search search = { address->entry.hash,
 					    &address->request };
 
@@ -402,12 +398,15 @@ rdmareg_ah_cache_add(struct rdmareg_domain *domain,
 		     const struct rdmareg_ah_path *path,
 		     struct rdmareg_error *err)
 {
-	struct rdmareg_ah_cache *cache = rdmareg_ah_cache_of(domain, err);
 	struct rdmareg_address *address;
+	struct rdmareg_ah_cache *cache;
 	int ret;
 
+	cache = rdmareg_feature_get(domain, &rdmareg_ah_cache_ops, err);
 	if (IS_ERR(cache))
 		return ERR_CAST(cache);
+	if (!rdmareg_ah_cache_join(cache))
+		return ERR_PTR(rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY));
 
 	/* The neighbour has just answered, so an unconfirmed AH may be good again. */
 	address = rdmareg_ah_find(cache, request, BIT(RDMAREG_AH_STALE));
@@ -418,7 +417,8 @@ rdmareg_ah_cache_add(struct rdmareg_domain *domain,
 			return address;
 		rdmareg_address_put_sync(address);
 		if (ret == -ENOMEM)
-			return ERR_PTR(rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY));
+			return ERR_PTR(rdmareg_fail(err,
+						    RDMAREG_CAUSE_NO_MEMORY));
 	}
 
 	address = kzalloc(sizeof(*address), GFP_KERNEL_ACCOUNT);

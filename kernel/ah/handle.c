@@ -12,7 +12,9 @@
 static void rdmareg_address_describe(struct rdmareg_member *member,
 				     struct rdmareg_entry *entry)
 {
-	rdmareg_address_query(container_of(member, struct rdmareg_address, member), &entry->info.address);
+	rdmareg_address_query(container_of(member, struct rdmareg_address,
+					   member),
+			      &entry->info.address);
 }
 
 static const struct rdmareg_member_ops rdmareg_address_ops = {
@@ -21,7 +23,7 @@ static const struct rdmareg_member_ops rdmareg_address_ops = {
 };
 
 static struct ib_ah *rdmareg_ah_from_path(struct ib_pd *pd,
-				       const struct rdmareg_ah_path *path)
+					  const struct rdmareg_ah_path *path)
 {
 	const struct rdmareg_address_attr *attr = &path->attr;
 	struct rdma_ah_attr ah_attr = {
@@ -53,7 +55,8 @@ int rdmareg_ah_create(struct rdmareg_ah_device *ahdev,
 
 	address->ah = rdmareg_ah_from_path(domain->pd, &address->path);
 	if (IS_ERR(address->ah))
-		return rdmareg_fail_create(err, domain->dev, PTR_ERR(address->ah),
+		return rdmareg_fail_create(err, domain->dev,
+					   PTR_ERR(address->ah),
 					   domain->device->attrs.max_ah);
 	rdmareg_ah_routes_init(address);
 	ret = rdmareg_member_add(domain, &address->member, &rdmareg_address_ops,

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Finding the next hop's MAC address. rdma_resolve_ip() cannot tell a full
- * neighbour table from a silent peer, and sits out its timeout if the answer
- * comes before it has queued the request. So we ask the table ourselves.
+ * Finding the next hop and its MAC address. We read the neighbour table ourselves,
+ * because rdma_resolve_ip() cannot tell a full table from a silent peer, and waits
+ * for its whole timeout if the peer answers before the request is queued.
  */
 #include <net/addrconf.h>
 #include <net/arp.h>
@@ -13,8 +13,8 @@
 #include "../base/domain.h"
 #include "../base/error.h"
 #include "../base/gid.h"
-#include "hop.h"
 #include "../base/wait.h"
+#include "hop.h"
 
 /* Woken when any neighbour changes. */
 static DECLARE_WAIT_QUEUE_HEAD(rdmareg_hop_waiters);
@@ -35,7 +35,7 @@ void rdmareg_hop_wake_waiters(void)
 }
 
 bool rdmareg_hop_from_neighbour(struct rdmareg_hop *hop,
-			 const struct neighbour *neighbour)
+				const struct neighbour *neighbour)
 {
 	const void *ip = neighbour->primary_key;
 
@@ -52,7 +52,7 @@ bool rdmareg_hop_from_neighbour(struct rdmareg_hop *hop,
 	return true;
 }
 
-/* IPv6 asks by a multicast address, which needs an entry of its own. */
+/* IPv6 neighbour discovery sends to a multicast address, which needs an entry too. */
 static int rdmareg_hop_check_room(const struct rdmareg_hop *hop,
 				  struct neigh_table *table,
 				  struct net_device *link)
@@ -68,9 +68,9 @@ static int rdmareg_hop_check_room(const struct rdmareg_hop *hop,
 	return 0;
 }
 
-/* With @ask, it also makes the entry and has the stack confirm or resolve it. */
+/* With @resolve, this creates the entry if need be, and starts ARP or discovery. */
 static int rdmareg_hop_read_neighbour(struct rdmareg_hop *hop,
-				      struct net_device *link, bool ask)
+				      struct net_device *link, bool resolve)
 {
 	bool ipv6 = IS_ENABLED(CONFIG_IPV6) && !ipv6_addr_v4mapped(&hop->ip);
 	struct neigh_table *table = ipv6 ? &nd_tbl : &arp_tbl;
@@ -78,18 +78,18 @@ static int rdmareg_hop_read_neighbour(struct rdmareg_hop *hop,
 	struct neighbour *neighbour;
 	int ret = 0;
 
-	neighbour = ask ? __neigh_lookup_errno(table, key, link) :
-			  neigh_lookup(table, key, link);
+	neighbour = resolve ? __neigh_lookup_errno(table, key, link) :
+			      neigh_lookup(table, key, link);
 	if (IS_ERR_OR_NULL(neighbour))
 		return PTR_ERR_OR_ZERO(neighbour);
 
-	if (ask)
+	if (resolve)
 		neigh_event_send(neighbour, NULL);
-	/* An update makes the entry valid before it writes the MAC address. */
+	/* Lock, since neigh_update() sets the state before it writes the MAC address. */
 	read_lock_bh(&neighbour->lock);
 	rdmareg_hop_read_mac(hop, neighbour);
 	read_unlock_bh(&neighbour->lock);
-	if (ask && ipv6 && !hop->has_mac)
+	if (resolve && ipv6 && !hop->has_mac)
 		ret = rdmareg_hop_check_room(hop, table, link);
 	neigh_release(neighbour);
 	return ret;
@@ -97,8 +97,8 @@ static int rdmareg_hop_read_neighbour(struct rdmareg_hop *hop,
 
 static int rdmareg_hop_read(struct rdmareg_hop *hop, struct net *net,
 			    const struct rdmareg_ip *src,
-			    const struct in6_addr *dst, bool ask,
-			    struct rdmareg_dst *kept)
+			    const struct in6_addr *dst, bool resolve,
+			    struct rdmareg_dst *saved)
 {
 	struct rdmareg_route route;
 	struct net_device *link;
@@ -120,10 +120,10 @@ static int rdmareg_hop_read(struct rdmareg_hop *hop, struct net *net,
 	} else {
 		hop->ip = route.next_hop;
 		hop->ifindex = link->ifindex;
-		ret = rdmareg_hop_read_neighbour(hop, link, ask);
+		ret = rdmareg_hop_read_neighbour(hop, link, resolve);
 	}
 	rcu_read_unlock();
-	rdmareg_route_put(&route, ret ? NULL : kept);
+	rdmareg_route_put(&route, ret ? NULL : saved);
 	return ret;
 }
 
@@ -136,12 +136,12 @@ static struct rdmareg_ip rdmareg_gid_ip(const struct ib_gid_attr *gid)
 }
 
 int rdmareg_hop_lookup(struct rdmareg_hop *hop, struct net *net,
-		     const struct ib_gid_attr *sgid, const struct in6_addr *dst,
-		     struct rdmareg_dst *kept)
+		       const struct ib_gid_attr *sgid,
+		       const struct in6_addr *dst, struct rdmareg_dst *saved)
 {
 	struct rdmareg_ip src = rdmareg_gid_ip(sgid);
 
-	return rdmareg_hop_read(hop, net, &src, dst, false, kept);
+	return rdmareg_hop_read(hop, net, &src, dst, false, saved);
 }
 
 struct rdmareg_hop_query {
@@ -152,8 +152,8 @@ struct rdmareg_hop_query {
 	int ret;
 };
 
-/* An entry that has failed or was flushed is asked again here. */
-static bool rdmareg_hop_settled(void *arg)
+/* Each call restarts the resolution if the entry has failed or was flushed. */
+static bool rdmareg_hop_done(void *arg)
 {
 	struct rdmareg_hop_query *query = arg;
 
@@ -175,7 +175,7 @@ int rdmareg_hop_await(struct rdmareg_hop *hop, struct rdmareg_domain *domain,
 	};
 	int ret;
 
-	ret = rdmareg_wait(domain, &rdmareg_hop_waiters, rdmareg_hop_settled,
+	ret = rdmareg_wait(domain, &rdmareg_hop_waiters, rdmareg_hop_done,
 			   &query, &timeout, err);
 	if (ret == -ETIMEDOUT)
 		return rdmareg_fail_limit(err, RDMAREG_CAUSE_NO_NEIGHBOUR, 0,
@@ -198,7 +198,7 @@ int rdmareg_hop_resolve(struct rdmareg_hop *hop, struct rdmareg_domain *domain,
 
 	*hop = (struct rdmareg_hop){ .has_mac = true, .hop_limit = 1 };
 
-	/* These have no neighbour: the MAC address follows from the GID. */
+	/* These destinations need no neighbour: the MAC address follows from the GID. */
 	if (ipv6_addr_v4mapped(dst) && ipv4_is_multicast(dst->s6_addr32[3])) {
 		ip_eth_mc_map(dst->s6_addr32[3], hop->mac);
 		return 0;

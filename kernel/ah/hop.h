@@ -6,13 +6,13 @@
 
 #include "route.h"
 
-/* By then, ARP and neighbour discovery have given up. */
+/* ARP and IPv6 neighbour discovery give up within this time. */
 #define RDMAREG_NEIGHBOUR_MS 5000
 
 /* The next hop on the way to a peer. */
 struct rdmareg_hop {
 	struct in6_addr ip; /* the neighbour; IPv4 is mapped */
-	int ifindex; /* its interface; 0 if the way needs no neighbour */
+	int ifindex; /* the neighbour's interface; 0 if no neighbour is needed */
 	u8 mac[ETH_ALEN] __aligned(2); /* on Ethernet only */
 	bool has_mac;
 	bool routed; /* false if the MAC address follows from the GID alone */
@@ -26,19 +26,18 @@ static inline bool rdmareg_hop_same_neighbour(const struct rdmareg_hop *a,
 }
 
 /*
- * Reads the next hop from the tables as they are, and leaves the route in @kept.
- * It adds nothing to the neighbour table and does not sleep, but needs
- * interrupts on.
+ * Reads the next hop from the tables as they are, and stores the route in @saved.
+ * This neither adds to the neighbour table nor waits for a neighbour.
  */
 int rdmareg_hop_lookup(struct rdmareg_hop *hop, struct net *net,
-		     const struct ib_gid_attr *sgid, const struct in6_addr *dst,
-		     struct rdmareg_dst *kept);
+		       const struct ib_gid_attr *sgid,
+		       const struct in6_addr *dst, struct rdmareg_dst *saved);
 
 /* Finds the next hop from @src, and waits for its hardware address. */
 int rdmareg_hop_await(struct rdmareg_hop *hop, struct rdmareg_domain *domain,
 		      const struct rdmareg_ip *src, const struct in6_addr *dst,
 		      int timeout_ms, struct rdmareg_error *err);
-/* The same from a RoCE GID. A negative timeout means RDMAREG_NEIGHBOUR_MS. */
+/* Likewise, from a RoCE GID. A negative timeout means RDMAREG_NEIGHBOUR_MS. */
 int rdmareg_hop_resolve(struct rdmareg_hop *hop, struct rdmareg_domain *domain,
 			const struct ib_gid_attr *sgid,
 			const struct in6_addr *dst, int timeout_ms,

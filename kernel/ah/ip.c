@@ -47,7 +47,7 @@ int rdmareg_ip_read_ends(struct rdmareg_ip *dst, struct rdmareg_ip *src,
 	ret = rdmareg_ip_read(src, src_addr, err);
 	if (ret)
 		return ret;
-	/* As on a socket, :: goes with an IPv4-mapped destination too. */
+	/* As on a socket, the source :: is allowed with an IPv4-mapped destination. */
 	if (ipv6_addr_v4mapped(&src->addr) != ipv6_addr_v4mapped(&dst->addr) &&
 	    !(ipv6_addr_any(&src->addr) && dst_addr->sa_family == AF_INET6))
 		return rdmareg_fail(err, RDMAREG_CAUSE_MIXED_FAMILIES);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* The one place where the IP addresses that callers give are read. */
+/* Every IP address that a caller gives is read through these functions. */
 #ifndef RDMAREG_AH_IP_H
 #define RDMAREG_AH_IP_H
 
@@ -7,7 +7,7 @@
 #include <linux/rdmareg.h>
 #include <net/ipv6.h>
 
-/* An IP address and port, the same whichever way the caller spelled it. */
+/* An IP address and port, in one form for IPv4, IPv4-mapped and IPv6 addresses. */
 struct rdmareg_ip {
 	struct in6_addr addr; /* IPv4 is mapped, as in a RoCE v2 GID */
 	u32 zone; /* the index of the only interface to use, or 0 */
@@ -31,7 +31,7 @@ static inline bool rdmareg_ip_is_loopback(const struct in6_addr *addr)
 	return ipv6_addr_loopback(addr) || ipv6_addr_v4mapped_loopback(addr);
 }
 
-/* Whether @addr means another host on each link. */
+/* Whether @addr has link scope, so that it names a different host on each link. */
 static inline bool rdmareg_ip_needs_zone(const struct in6_addr *addr)
 {
 	return __ipv6_addr_needs_scope_id(__ipv6_addr_type(addr));
@@ -41,14 +41,14 @@ static inline bool rdmareg_ip_needs_zone(const struct in6_addr *addr)
 int rdmareg_ip_read(struct rdmareg_ip *ip, const struct sockaddr *addr,
 		    struct rdmareg_error *err);
 /*
- * Reads both ends of a path, and refuses ends that do not go together. A source
- * that is NULL becomes the wildcard. A zone on either end is given to both.
+ * Reads a destination and a source, and refuses mixed families or zones. A NULL
+ * source becomes the wildcard. A zone on either end is given to both.
  */
 int rdmareg_ip_read_ends(struct rdmareg_ip *dst, struct rdmareg_ip *src,
 			 const struct sockaddr *dst_addr,
 			 const struct sockaddr *src_addr,
 			 struct rdmareg_error *err);
-/* Returns @addr. Only an address that needs its zone keeps it. */
+/* Fills and returns @addr. The zone is written only if the IP address needs one. */
 struct sockaddr *rdmareg_ip_write(union rdmareg_ip_sockaddr *addr,
 				  const struct rdmareg_ip *ip);
 

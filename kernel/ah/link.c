@@ -30,7 +30,7 @@ bool rdmareg_gid_serves(const struct ib_gid_attr *gid,
 	/* An iWARP GID is the MAC address, and in Linux 6.1 names no interface. */
 	if (IS_ERR(own))
 		return !memcmp(link->dev_addr, &gid->gid, sizeof(gid->gid));
-	/* It also stands for the VLANs, which have no GIDs of their own. */
+	/* An iWARP GID also serves its interface's VLANs, which have no GIDs. */
 	return own == link ||
 	       (is_vlan_dev(link) && own == vlan_dev_real_dev(link));
 }
@@ -56,7 +56,7 @@ static bool rdmareg_link_has(const struct net_device *link,
 	struct in_device *in_dev = __in_dev_get_rcu(link);
 	const struct in_ifaddr *ifa;
 
-	/* A tentative address is ours too, until another host claims it. */
+	/* A tentative IPv6 address counts, unless another host has claimed it. */
 	if (!ipv6_addr_v4mapped(addr))
 		return IS_ENABLED(CONFIG_IPV6) &&
 		       ipv6_chk_addr_and_flags(dev_net(link), addr, link, false,

@@ -6,14 +6,14 @@
 
 #include "ip.h"
 
-/* Whether the port of @gid carries the traffic of @link. Under RCU. */
+/* Whether the port of @gid carries the traffic of @link. Call this under RCU. */
 bool rdmareg_gid_serves(const struct ib_gid_attr *gid,
 			const struct net_device *link);
 
 /*
- * Returns the index of the interface that has the address @ip, within its zone
- * and among those of @device, which may be NULL for all. Returns 0 if there is
- * none, and -ENOTUNIQ if several have an address that needs a zone.
+ * Returns the index of the interface that has the IP address @ip. Only the zone of
+ * @ip is searched, and only the interfaces of @device unless that is NULL. Returns
+ * 0 if there is none, and -ENOTUNIQ if @ip needs a zone and several have it.
  */
 int rdmareg_link_find(struct net *net, struct ib_device *device,
 		      const struct rdmareg_ip *ip);

@@ -1,16 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Reading the routing tables. rdma_resolve_ip() makes like look-ups, but it
- * sleeps, cannot be confined to a device, and does not return the route.
+ * Looking up routes, and choosing a source address by them. rdma_resolve_ip() makes
+ * similar lookups, but cannot be confined to one RDMA device, and does not return
+ * the route. The routing tables are read under RCU.
  */
 #include <linux/inetdevice.h>
 #include <net/addrconf.h>
 #include <net/ip6_route.h>
 #include <net/route.h>
 
-#include "../compat/compat.h"
 #include "../base/error.h"
 #include "../base/gid.h"
+#include "../compat/compat.h"
 #include "link.h"
 #include "route.h"
 
@@ -65,10 +66,10 @@ static int rdmareg_lookup6(struct rdmareg_route *route, struct net *net,
 		.local = rt->rt6i_flags & RTF_LOCAL,
 		.hop_limit = ip6_dst_hoplimit(entry),
 	};
-	/* A local route's own device is lo; this is the address's interface. */
+	/* A local route's dst.dev is lo, but rt6i_idev has the IP address. */
 	if (rt->rt6i_idev)
 		route->ifindex = rt->rt6i_idev->dev->ifindex;
-	/* The cookie must not vouch for a change that the look-up missed. */
+	/* If the tables changed during the lookup, make dst_check() fail. */
 	if (generation != rt_genid_ipv6(net))
 		route->cookie = 0;
 	return 0;
@@ -109,28 +110,28 @@ enum rdmareg_cause rdmareg_route_cause(int ret)
 }
 
 /* Takes over the reference to @dst. */
-static void rdmareg_dst_keep(struct rdmareg_dst *kept, struct dst_entry *dst,
-			     u32 cookie)
+static void rdmareg_dst_set(struct rdmareg_dst *saved, struct dst_entry *dst,
+			    u32 cookie)
 {
-	dst_release(unrcu_pointer(xchg(&kept->entry, RCU_INITIALIZER(dst))));
-	WRITE_ONCE(kept->cookie, cookie);
+	dst_release(unrcu_pointer(xchg(&saved->entry, RCU_INITIALIZER(dst))));
+	WRITE_ONCE(saved->cookie, cookie);
 }
 
-void rdmareg_dst_reset(struct rdmareg_dst *kept)
+void rdmareg_dst_reset(struct rdmareg_dst *saved)
 {
-	rdmareg_dst_keep(kept, NULL, 0);
+	rdmareg_dst_set(saved, NULL, 0);
 }
 
 void rdmareg_dst_move(struct rdmareg_dst *to, struct rdmareg_dst *from)
 {
-	rdmareg_dst_keep(to, rcu_replace_pointer(from->entry, NULL, true),
-			 from->cookie);
+	rdmareg_dst_set(to, rcu_replace_pointer(from->entry, NULL, true),
+			from->cookie);
 }
 
-void rdmareg_route_put(struct rdmareg_route *route, struct rdmareg_dst *kept)
+void rdmareg_route_put(struct rdmareg_route *route, struct rdmareg_dst *saved)
 {
-	if (kept)
-		rdmareg_dst_keep(kept, route->dst, route->cookie);
+	if (saved)
+		rdmareg_dst_set(saved, route->dst, route->cookie);
 	else
 		dst_release(route->dst);
 }
@@ -147,7 +148,7 @@ int rdmareg_route_from(struct rdmareg_route *route, struct net *net,
 	if (ret || ipv6_addr_v4mapped(dst) || route->ifindex == src->zone)
 		return ret;
 
-	/* IPv6 holds a look-up to its interface only if it has no source. */
+	/* An IPv6 lookup is confined to its interface only if it has no source. */
 	ret = rdmareg_lookup(&strict, net, &in6addr_any, dst, src->zone);
 	/* The destination may be on another interface of the same port. */
 	if (ret && route->local)
@@ -161,16 +162,16 @@ int rdmareg_route_from(struct rdmareg_route *route, struct net *net,
 /* The search for the most specific route by any interface of one device. */
 struct rdmareg_search {
 	const struct rdmareg_ip *dst;
-	struct rdmareg_route best; /* valid if it has a dst */
+	struct rdmareg_route best; /* valid if best.dst is set */
 	int best_length;
 	bool ambiguous; /* several interfaces have a route */
 	bool no_memory;
 };
 
 /*
- * Returns the prefix length of the IPv4 route to @dst, or a negative errno. An
- * output look-up that names its interface never fails: it assumes that @dst is
- * on the link. That is believed only for multicast and the link's own subnets.
+ * Returns the prefix length of the IPv4 route to @dst, or a negative errno. Given an
+ * interface, ip_route_output_key() never fails, but assumes that @dst is on the link.
+ * We accept that assumption only for multicast and for the link's own subnets.
  */
 static int rdmareg_prefix4(struct net_device *link, __be32 src, __be32 dst)
 {
@@ -196,7 +197,7 @@ static int rdmareg_prefix4(struct net_device *link, __be32 src, __be32 dst)
 	return ipv4_is_multicast(dst) ? 0 : ret;
 }
 
-/* Tries the route by @link from @src, or from the source that it prefers. */
+/* Tries the route by @link from @src. A wildcard takes the route's own source. */
 static void rdmareg_search_from(struct rdmareg_search *search,
 				struct net_device *link,
 				const struct in6_addr *src)
@@ -282,7 +283,10 @@ static void rdmareg_search_device(struct rdmareg_search *search,
 	rcu_read_unlock();
 }
 
-/* On success, @route has the interface of its source, and must be put. */
+/*
+ * Looks up the route that a socket would take, and fails unless its source is on
+ * @device. The caller puts @route, whose ifindex is the source's interface.
+ */
 static int rdmareg_find_preferred(struct rdmareg_route *route, struct net *net,
 				  struct ib_device *device,
 				  const struct rdmareg_ip *dst)
@@ -317,14 +321,14 @@ bool rdmareg_route_prefers(struct net *net, struct ib_device *device,
 
 int rdmareg_route_source(struct rdmareg_ip *src, struct net *net,
 			 struct ib_device *device, const struct rdmareg_ip *dst,
-			 struct rdmareg_dst *kept)
+			 struct rdmareg_dst *saved)
 {
 	struct rdmareg_search search = { .dst = dst };
 	struct rdmareg_route route;
 	int ret;
 
 	ret = rdmareg_find_preferred(&route, net, device, dst);
-	/* A default route would match a loopback address, to no purpose. */
+	/* Do not search for a loopback address: a default route would match it. */
 	if (ret && ret != -ENOMEM && !rdmareg_ip_is_loopback(&dst->addr)) {
 		rdmareg_search_device(&search, net, device);
 		route = search.best;
@@ -341,7 +345,7 @@ int rdmareg_route_source(struct rdmareg_ip *src, struct net *net,
 		return ret;
 	src->addr = route.src;
 	src->zone = route.ifindex;
-	rdmareg_route_put(&route, kept);
+	rdmareg_route_put(&route, saved);
 	return 0;
 }
 

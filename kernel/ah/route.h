@@ -19,35 +19,35 @@ struct rdmareg_route {
 };
 
 /*
- * A route that is kept to tell when the tables change. It needs no lock: a
- * cookie that is read with the wrong entry only costs another look-up.
+ * A route that is saved to tell when the routing tables change. It needs no lock:
+ * reading a cookie together with the wrong entry only costs another lookup.
  */
 struct rdmareg_dst {
 	struct dst_entry __rcu *entry;
 	u32 cookie;
 };
 
-/* In an RCU read section, in any context. */
-static __always_inline bool rdmareg_dst_current(const struct rdmareg_dst *kept)
+/* Whether the route is still valid. This looks nothing up. Any context, under RCU. */
+static inline bool rdmareg_dst_current(const struct rdmareg_dst *saved)
 {
-	struct dst_entry *dst = rcu_dereference(kept->entry);
+	struct dst_entry *dst = rcu_dereference(saved->entry);
 
-	return dst && dst_check(dst, READ_ONCE(kept->cookie));
+	return dst && dst_check(dst, READ_ONCE(saved->cookie));
 }
 
-void rdmareg_dst_reset(struct rdmareg_dst *kept);
+void rdmareg_dst_reset(struct rdmareg_dst *saved);
 /* Replaces @to with @from, which only the caller can see, and leaves @from empty. */
 void rdmareg_dst_move(struct rdmareg_dst *to, struct rdmareg_dst *from);
-/* Releases @route, or moves it into @kept if that is not NULL. */
-void rdmareg_route_put(struct rdmareg_route *route, struct rdmareg_dst *kept);
+/* Releases @route, or moves it into @saved if that is not NULL. */
+void rdmareg_route_put(struct rdmareg_route *route, struct rdmareg_dst *saved);
 
 /*
- * The look-ups below do not sleep, but need interrupts on. Since a failed one
- * need not fail the call, they return a bare errno, which this turns into a cause.
+ * A failed lookup does not always fail its caller, so the lookups below return a bare
+ * errno and trace nothing. This turns that errno into a cause.
  */
 enum rdmareg_cause rdmareg_route_cause(int ret);
 
-/* Looks up the route from @src, which leaves by the interface of its zone. */
+/* Looks up the route from @src that leaves by the interface in @src's zone. */
 int rdmareg_route_from(struct rdmareg_route *route, struct net *net,
 		       const struct rdmareg_ip *src,
 		       const struct in6_addr *dst);
@@ -57,20 +57,19 @@ bool rdmareg_route_prefers(struct net *net, struct ib_device *device,
 			   const struct rdmareg_ip *dst);
 
 /*
- * Chooses the address of @device from which to send to @dst, and sets it and its
- * interface in @src. It takes the route that a socket would, or else the most
- * specific one by @device, and leaves that in @kept if @kept is not NULL.
- * Fails with -EXDEV if only other interfaces have a route, and with -ENOTUNIQ if
- * @dst needs a zone.
+ * Chooses the IP address of @device from which to send to @dst, and stores it and its
+ * interface in @src. The route is the one that a socket would take, or else the most
+ * specific one by @device. It is stored in @saved unless that is NULL. Fails with
+ * -EXDEV if only other devices have a route, and with -ENOTUNIQ if @dst needs a zone.
  */
 int rdmareg_route_source(struct rdmareg_ip *src, struct net *net,
 			 struct ib_device *device, const struct rdmareg_ip *dst,
-			 struct rdmareg_dst *kept);
+			 struct rdmareg_dst *saved);
 
 /*
- * Completes @src, which has the zone of @dst, to an address and its interface:
- * by rdmareg_route_source() if it is the wildcard. An address that @device does
- * not have is left as it is.
+ * Fills in what @src lacks: its IP address if that is the wildcard, and its interface.
+ * @src must have the zone of @dst. If @device does not have the IP address in @src,
+ * this succeeds and changes nothing.
  */
 int rdmareg_source_complete(struct rdmareg_ip *src, struct net *net,
 			    struct ib_device *device,

@@ -15,7 +15,7 @@
 #include "../base/gid.h"
 #include "stale.h"
 
-/* If the AH is held now, either its last put sees the flag or the worker finds it idle. */
+/* If the AH has references, its last put sees the flag or the worker finds it idle. */
 void rdmareg_ah_set_flag(struct rdmareg_address *address,
 			 enum rdmareg_ah_flag flag)
 {

@@ -5,12 +5,12 @@
 #include "address.h"
 
 void rdmareg_ah_routes_init(struct rdmareg_address *address);
-/* Nothing may call rdmareg_address_stale() on the AH any more. It sleeps. */
+/* Sleeps. By now, no task may be able to call rdmareg_address_stale() on the AH. */
 void rdmareg_ah_routes_destroy(struct rdmareg_address *address);
 /* Releases the AH's routes, which keep their namespace's interfaces alive. */
 void rdmareg_ah_routes_drop(struct rdmareg_address *address);
 
-/* Any context. */
+/* Sets @flag, and has a worker free the AH if it is idle. Any context. */
 void rdmareg_ah_set_flag(struct rdmareg_address *address,
 			 enum rdmareg_ah_flag flag);
 /* Flags the AH unless @now, the present state of its neighbour, has its MAC address. */

@@ -18,7 +18,7 @@
 #include "ip.h"
 #include "tos.h"
 
-#define QUERY_TIMEOUT_MS 1000
+#define TOS_QUERY_TIMEOUT_MS 1000
 
 struct tos_query {
 	struct kref refs;
@@ -26,15 +26,15 @@ struct tos_query {
 	struct net *net;
 	union rdmareg_ip_sockaddr local;
 	struct completion event, done;
-	int result; /* the class, or an errno */
+	int result; /* the traffic class, or a negative errno */
 };
 
-static void query_free(struct kref *refs)
+static void tos_query_free(struct kref *refs)
 {
 	kfree(container_of(refs, struct tos_query, refs));
 }
 
-static int query_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
+static int tos_query_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
 	struct tos_query *query = id->context;
 
@@ -42,7 +42,7 @@ static int query_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	return 0;
 }
 
-static int resolve_to_self(struct tos_query *query, struct rdma_cm_id *id)
+static int tos_query_resolve(struct tos_query *query, struct rdma_cm_id *id)
 {
 	union rdmareg_ip_sockaddr any = {};
 	int ret;
@@ -50,40 +50,41 @@ static int resolve_to_self(struct tos_query *query, struct rdma_cm_id *id)
 	any.sa.sa_family = query->local.sa.sa_family;
 	ret = rdma_bind_addr(id, &query->local.sa);
 	if (!ret)
-		ret = rdma_resolve_addr(id, NULL, &any.sa, QUERY_TIMEOUT_MS);
+		ret = rdma_resolve_addr(id, NULL, &any.sa,
+					TOS_QUERY_TIMEOUT_MS);
 	if (ret)
 		return ret;
 	wait_for_completion(&query->event);
 	if (!rdma_protocol_roce(id->device, id->port_num))
 		return -ENODEV;
-	/* On RoCE the path is filled in before this returns. */
-	ret = rdma_resolve_route(id, QUERY_TIMEOUT_MS);
+	/* On RoCE, rdma_resolve_route() fills in the path before it returns. */
+	ret = rdma_resolve_route(id, TOS_QUERY_TIMEOUT_MS);
 	return ret ?: id->route.path_rec->traffic_class;
 }
 
-static void query_work(struct work_struct *work)
+static void tos_query_work(struct work_struct *work)
 {
 	struct tos_query *query = container_of(work, struct tos_query, work);
 	struct rdma_cm_id *id;
 
-	id = rdma_create_id(query->net, query_event, query, RDMA_PS_UDP,
+	id = rdma_create_id(query->net, tos_query_event, query, RDMA_PS_UDP,
 			    IB_QPT_UD);
 	if (IS_ERR(id)) {
 		query->result = PTR_ERR(id);
 	} else {
-		query->result = resolve_to_self(query, id);
+		query->result = tos_query_resolve(query, id);
 		rdma_destroy_id(id);
 	}
 	put_net(query->net);
 	complete(&query->done);
-	kref_put(&query->refs, query_free);
+	kref_put(&query->refs, tos_query_free);
 }
 
 int rdmareg_default_tos(struct net *net, const struct ib_gid_attr *sgid,
 			u8 *tos, struct rdmareg_error *err)
 {
-	/* Only a worker can be holding up rdma_cm's workqueue. */
-	long limit = current_work() ? msecs_to_jiffies(QUERY_TIMEOUT_MS) :
+	/* A caller that is a worker may be blocking rdma_cm's workqueue itself. */
+	long limit = current_work() ? msecs_to_jiffies(TOS_QUERY_TIMEOUT_MS) :
 				      MAX_SCHEDULE_TIMEOUT;
 	struct tos_query *query = kzalloc(sizeof(*query), GFP_KERNEL);
 	struct rdmareg_ip ip = { .zone = rdmareg_gid_ifindex(sgid) };
@@ -93,7 +94,7 @@ int rdmareg_default_tos(struct net *net, const struct ib_gid_attr *sgid,
 	if (!query)
 		return rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY);
 	kref_init(&query->refs);
-	INIT_WORK(&query->work, query_work);
+	INIT_WORK(&query->work, tos_query_work);
 	init_completion(&query->event);
 	init_completion(&query->done);
 	query->net = get_net(net);
@@ -104,13 +105,13 @@ int rdmareg_default_tos(struct net *net, const struct ib_gid_attr *sgid,
 	queue_work(rdmareg_wq, &query->work);
 	left = wait_for_completion_killable_timeout(&query->done, limit);
 	ret = left > 0 ? query->result : 0;
-	kref_put(&query->refs, query_free);
+	kref_put(&query->refs, tos_query_free);
 
 	if (left < 0)
 		return rdmareg_fail(err, RDMAREG_CAUSE_INTERRUPTED);
 	if (ret == -ENOMEM)
 		return rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY);
-	/* An address that rdma_cm cannot use has no conns whose class to match. */
+	/* If rdma_cm cannot use the IP address, no conn has a class to match. Use 0. */
 	*tos = max(ret, 0);
 	return 0;
 }

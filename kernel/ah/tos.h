@@ -4,7 +4,7 @@
 
 #include <linux/rdmareg.h>
 
-/* The default_roce_tos of the port that has @sgid, a RoCE v2 GID. It sleeps. */
+/* Reads the default_roce_tos of the port that has the RoCE v2 GID @sgid. Sleeps. */
 int rdmareg_default_tos(struct net *net, const struct ib_gid_attr *sgid,
 			u8 *tos, struct rdmareg_error *err);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* A device's GID tables, which have holes and serve several namespaces. */
+/* Reading a device's GID tables, which have holes and serve several namespaces. */
 #include <linux/if_vlan.h>
 #include <linux/netdevice.h>
 
@@ -51,6 +51,62 @@ const struct ib_gid_attr *rdmareg_gid_next(struct ib_device *device,
 		++*cursor;
 	}
 	return gid;
+}
+
+/*
+ * Asks ib_core for the first GID on @link, which may be NULL for any. Returns
+ * -ENOENT if there is none, and NULL if that GID fails the rest of @query.
+ */
+static const struct ib_gid_attr *
+rdmareg_gid_find_on(struct ib_device *device, struct net *net,
+		    const struct rdmareg_gid_query *query,
+		    struct net_device *link)
+{
+	enum ib_gid_type type = IB_GID_TYPE_IB;
+	const struct ib_gid_attr *gid;
+
+	if (query->type == RDMAREG_GID_ROCE_V1)
+		type = IB_GID_TYPE_ROCE;
+	else if (query->type == RDMAREG_GID_ROCE_V2)
+		type = IB_GID_TYPE_ROCE_UDP_ENCAP;
+	if (query->port)
+		gid = rdma_find_gid_by_port(device, &query->gid, type,
+					    query->port, link);
+	else
+		gid = rdma_find_gid(device, &query->gid, type, link);
+	if (IS_ERR(gid))
+		return gid;
+
+	if (gid->index <= U8_MAX && rdmareg_gid_visible(gid, net) &&
+	    rdmareg_gid_type(gid) == query->type &&
+	    (!query->ifindex || rdmareg_gid_ifindex(gid) == query->ifindex) &&
+	    (query->vlan < 0 || rdmareg_gid_vlan(gid) == query->vlan))
+		return gid;
+	rdma_put_gid_attr(gid);
+	return NULL;
+}
+
+const struct ib_gid_attr *
+rdmareg_gid_find(struct ib_device *device, struct net *net,
+		 const struct rdmareg_gid_query *query)
+{
+	const struct ib_gid_attr *gid;
+	struct net_device *link;
+
+	gid = rdmareg_gid_find_on(device, net, query, NULL);
+	if (!gid) {
+		/* Several VLANs or namespaces can have the same IP address. */
+		rcu_read_lock();
+		for_each_netdev_rcu(net, link) {
+			if (query->ifindex && link->ifindex != query->ifindex)
+				continue;
+			gid = rdmareg_gid_find_on(device, net, query, link);
+			if (!IS_ERR_OR_NULL(gid))
+				break;
+		}
+		rcu_read_unlock();
+	}
+	return IS_ERR(gid) ? NULL : gid;
 }
 
 enum rdmareg_gid_type rdmareg_gid_type(const struct ib_gid_attr *gid)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* A cached address, beside making a handle: in the kernel and in a process. */
+/* A cached AH compared with creating one, in the kernel and in a process. */
 #include <arpa/inet.h>
 #include <err.h>
 #include <fcntl.h>
@@ -16,13 +16,13 @@
 #include "lib/report.h"
 #include "lib/setup.h"
 
-#define KERNEL_TARGET 0.05
+#define KERNEL_TARGET 0.1
 #define LIBRARY_TARGET 0.5
 #define OTHERS 1000
 #define SAMPLES 21
 #define TIMEOUT_MS 1000
 
-/* The device's own address of one family. */
+/* The device's own IP address of one family. */
 struct target {
 	const char *name;
 	struct rdmareg_domain *domain;

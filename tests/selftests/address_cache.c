@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Idle addresses: which are kept, how many, and that they are in nobody's way. */
+/* Idle AHs: which are kept, how many, and that they block nothing else. */
 #include <pthread.h>
 #include <stdatomic.h>
 
@@ -149,12 +149,12 @@ TEST_F(address_cache, no_change_is_missed_while_addresses_are_being_made)
 
 	ASSERT_EQ(0, pthread_create(&thread, NULL, flip_gateway, &done));
 	for (unsigned int i = 0; !atomic_load(&done); i++) {
-		struct rdmareg_address **slot = &held[i % ARRAY_SIZE(held)];
+		struct rdmareg_address **address = &held[i % ARRAY_SIZE(held)];
 
-		rdmareg_address_put(*slot);
-		*slot = to_host(self->domain, i);
-		if (!*slot)
-			EXPECT_NOT_MADE(*slot, ESTALE, STALE_ADDRESS);
+		rdmareg_address_put(*address);
+		*address = to_host(self->domain, i);
+		if (!*address)
+			EXPECT_NOT_MADE(*address, ESTALE, STALE_ADDRESS);
 	}
 	ASSERT_EQ(0, pthread_join(thread, &flipped));
 	ASSERT_NE(NULL, flipped);

@@ -218,7 +218,7 @@ TEST_F(links, a_policy_route_by_source_or_interface_is_found_and_followed)
 		EXPECT_NOT_MADE(find(self->one, NULL, remote), ENETUNREACH,
 				NO_ROUTE);
 
-		/* The main table's route is another device's business. */
+		/* A route by another device in the main table changes nothing. */
 		ASSERT_TRUE(rig_run("exec ip route add %s dev rv0", remote));
 		EXPECT_FALSE(is_stale(address));
 		EXPECT_TRUE(opens(at(remote), "rxe1"));
@@ -421,7 +421,7 @@ FIXTURE_VARIANT_ADD(full_table, ipv6) {
 		"delete"
 };
 
-/* One entry can be reclaimed, but a solicitation takes two. */
+/* One entry can be reclaimed, but IPv6 neighbour discovery needs two. */
 FIXTURE_VARIANT_ADD(full_table, ipv6_nearly) {
 	"ipv6", "IPv6", "2001:db8:1::30", "2001:db8:1::31", "2001:db8:1::32",
 		"change nud noarp"

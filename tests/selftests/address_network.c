@@ -200,7 +200,7 @@ TEST_F(network, a_new_mac_address_makes_held_ones_stale_and_drops_idle_ones)
 	EXPECT_TRUE(mac_ends_in(wrong, 0x77));
 	EXPECT_TRUE(mac_ends_in(old, 2));
 
-	/* No event tells of the way back, until a request makes us ask. */
+	/* The true MAC address is learnt only when a request resolves it again. */
 	ASSERT_TRUE(IP("neighbour delete ${net}2 dev $link"));
 	EXPECT_TRUE(ARRIVES(TO_FAR(NEAR)));
 	EXPECT_TRUE(mac_ends_in(TO_FAR(NEAR), 2));
@@ -210,7 +210,7 @@ TEST_F(network, a_new_mac_address_makes_held_ones_stale_and_drops_idle_ones)
 	EXPECT_EQ(0, idle_addresses(NULL));
 }
 
-TEST_F(network, changes_that_leave_the_way_as_it_is_make_nothing_stale)
+TEST_F(network, changes_that_leave_the_path_as_it_is_make_nothing_stale)
 {
 	struct rdmareg_address *address = TO_FAR(NEAR);
 
@@ -265,28 +265,58 @@ TEST_F(network, an_address_follows_its_route)
 			NO_ROUTE);
 }
 
-TEST_F(network, a_source_is_found_by_value_and_an_idle_one_frees_its_slot)
+static int listed_as_stale(void)
+{
+	struct listing listing = listing_take();
+	int count = 0;
+
+	for (int i = 0; i < listing.count; i++)
+		count += listing.entries[i].type == RDMAREG_TYPE_ADDRESS &&
+			 listing.entries[i].info.address.state &
+				 RDMAREG_ADDRESS_STALE;
+	return count;
+}
+
+/* A listing cannot look up routes, so it has a worker revalidate each AH. */
+TEST_F(network, a_listing_alone_comes_to_show_a_deleted_route)
+{
+	struct rdmareg_address *unaffected = TO_FAR(NEAR), *held;
+
+	ASSERT_TRUE(IP(ADD_ROUTER "\nroute add $remote via ${net}6 dev $link"));
+	held = resolve(self->here, &self->host[NEAR], &self->remote);
+	ASSERT_MADE(held);
+	EXPECT_OK(rdmareg_address_put(resolve(self->here, NULL,
+					      &self->remote)));
+	EXPECT_EQ(1, idle_addresses(NULL));
+
+	ASSERT_TRUE(IP("route delete $remote"));
+	EXPECT_TRUE(eventually(!idle_addresses(NULL)));
+	EXPECT_FALSE(is_stale(unaffected));
+	EXPECT_TRUE(eventually(listed_as_stale()));
+}
+
+TEST_F(network, a_source_is_found_by_value_and_an_idle_one_frees_its_gid_entry)
 {
 	struct rdmareg_address *held, *fresh;
-	int slot;
+	int freed;
 
 	ASSERT_TRUE(IP(SET_MAC(2, PEER_MAC, "permanent") "\n" ADD_IP(3)));
-	ASSERT_TRUE(eventually((slot = GID_INDEX(SPARE)) >= 0));
+	ASSERT_TRUE(eventually((freed = GID_INDEX(SPARE)) >= 0));
 	EXPECT_OK(rdmareg_address_put(TO_FAR(SPARE)));
 	ASSERT_EQ(1, idle_addresses(NULL));
 
-	/* A listing would itself look at the address, so take none. */
+	/* Take no listing here: the GID event alone must free the idle AH. */
 	ASSERT_TRUE(IP(DELETE_IP(3)));
 	ASSERT_TRUE(eventually(GID_INDEX(SPARE) < 0));
 	for (int tries = 0; tries < 10; tries++) {
 		ASSERT_TRUE(IP(ADD_IP(4)));
 		ASSERT_TRUE(eventually(GID_INDEX(EXTRA) >= 0));
-		if (GID_INDEX(EXTRA) <= slot)
+		if (GID_INDEX(EXTRA) <= freed)
 			break;
 		ASSERT_TRUE(IP(DELETE_IP(4)));
 		ASSERT_TRUE(eventually(GID_INDEX(EXTRA) < 0));
 	}
-	EXPECT_GE(slot, GID_INDEX(EXTRA));
+	EXPECT_GE(freed, GID_INDEX(EXTRA));
 
 	ASSERT_TRUE(IP(ADD_IP(3)));
 	ASSERT_TRUE(eventually(GID_INDEX(SPARE) >= 0));

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* A cached address, and ib_core's own ways to an address handle. */
+/* Times getting a cached AH, and creating one with ib_core alone. */
 #include <rdma/ib_addr.h>
 #include <rdma/ib_cache.h>
 
