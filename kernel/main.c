@@ -4,7 +4,7 @@
 #include "ah/events.h"
 #include "base/domain.h"
 #include "base/listing.h"
-#include "dev/dev.h"
+#include "dev/chardev.h"
 #include "mr/deadline.h"
 #include "pool/attach.h"
 #include "transport/quiesce.h"

@@ -5,9 +5,12 @@
 #include <linux/rdmareg.h>
 #include <linux/sizes.h>
 
+#include "error.h"
+#include "../../common/account.h"
+
 /*
- * What things cost in kernel memory, with what ib_core and the driver allocate
- * for them. No driver tells, so these are rxe's sizes, rounded up.
+ * The kernel memory that each object takes, including what ib_core and the driver
+ * allocate for it. No driver reports its sizes, so these are rxe's, rounded up.
  */
 #define RDMAREG_COST_DOMAIN SZ_4K
 #define RDMAREG_COST_REGION (6 * SZ_1K)
@@ -18,24 +21,17 @@
 #define RDMAREG_COST_QUEUE_ENTRY 1280 /* without its buffer */
 #define RDMAREG_COST_CM_ID SZ_4K
 
-struct rdmareg_account;
-
 /* What one object has been charged. It starts zeroed. */
 struct rdmareg_charge {
-	struct rdmareg_account *account; /* not held */
+	struct rdmareg_account *account; /* no reference is held */
 	struct rdma_cgroup *cgroup;
 	struct ib_device *device; /* on which the cgroup was charged */
 	size_t bytes; /* fdinfo reads this without a lock */
 };
 
-/* Holds the current user's account; NULL without memory. Both sleep. */
-struct rdmareg_account *rdmareg_account_get(void);
-void rdmareg_account_put(struct rdmareg_account *account);
-/* What the user is charged now, and what any user may be. */
-u64 rdmareg_account_bytes(const struct rdmareg_account *account);
-u64 rdmareg_account_limit(void);
+extern struct rdmareg_accounts rdmareg_accounts;
 
-/* Adds @bytes to @charge. A NULL @account, which is a driver's, pays nothing. */
+/* Adds @bytes to @charge. A driver has a NULL @account, and pays nothing. */
 int rdmareg_charge_memory(struct rdmareg_charge *charge,
 			  struct rdmareg_account *account, size_t bytes,
 			  struct rdmareg_error *err);
@@ -51,8 +47,8 @@ int rdmareg_charge_object(struct rdmareg_charge *charge,
 void rdmareg_uncharge(struct rdmareg_charge *charge);
 
 /*
- * A process's domain is its handle on a device, as a context is in libibverbs, so
- * the rdma cgroup's hca_handle limits domains. Both sleep.
+ * A process's domain counts against the rdma cgroup's hca_handle limit, as a
+ * libibverbs context does. Both calls sleep.
  */
 int rdmareg_charge_handle(struct rdma_cgroup **cgroup, struct ib_device *device,
 			  struct rdmareg_error *err);

@@ -83,7 +83,7 @@ static int rdmareg_process_init(struct rdmareg_process *process,
 	process->pid = get_pid(task_tgid(current));
 	process->uid = current_euid();
 	get_task_comm(process->comm, current->group_leader);
-	process->account = rdmareg_account_get();
+	process->account = rdmareg_account_get(&rdmareg_accounts);
 	if (!process->account)
 		return rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY);
 	ret = rdmareg_charge_handle(&process->handle_cgroup, device, err);

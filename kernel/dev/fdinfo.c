@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * /proc/PID/fdinfo. It fits a page, so it is made in one pass over the handles,
- * and no lock is held from one of them to the next.
+ * /proc/PID/fdinfo. The text fits in a page, so seq_file needs only one pass over the
+ * handles. The table's lock is held for one handle at a time.
  */
 #include <linux/sched/signal.h>
 
 #include "../base/name.h"
-#include "dev.h"
+#include "fdinfo.h"
+#include "file.h"
 
 #define RDMAREG_SHOWN_DOMAINS 16
 
@@ -21,7 +22,7 @@ static const char *const rdmareg_count_names[] = {
 	[RDMAREG_TYPE_SPAN] = "spans",
 };
 
-/* Any handle can name a domain, since that may have lost its own. */
+/* Domains are found through all handles, since a domain can outlive its own handle. */
 static void rdmareg_show_domain(struct seq_file *m, u32 *shown,
 				const struct rdmareg_usage *usage)
 {
@@ -53,7 +54,7 @@ void rdmareg_show_fdinfo(struct seq_file *m, struct file *filp)
 	unsigned long id;
 	u32 i;
 
-	for (id = 0; rdmareg_handle_usage(file, &id, &usage); id++) {
+	for (id = 0; rdmareg_handle_usage(&file->handles, &id, &usage); id++) {
 		if (fatal_signal_pending(current))
 			return;
 		counts[usage.type]++;
@@ -63,7 +64,7 @@ void rdmareg_show_fdinfo(struct seq_file *m, struct file *filp)
 			rdmareg_show_domain(m, shown, &usage);
 		cond_resched();
 	}
-	charged += rdmareg_ended_charged(file);
+	charged += rdmareg_ended_charged(&file->handles.ended);
 
 	for (i = 0; i < ARRAY_SIZE(counts); i++)
 		if (rdmareg_count_names[i])
@@ -73,5 +74,6 @@ void rdmareg_show_fdinfo(struct seq_file *m, struct file *filp)
 	rdmareg_show_number(m, "charged", charged);
 	rdmareg_show_number(m, "user-charged",
 			    rdmareg_account_bytes(file->account));
-	rdmareg_show_number(m, "user-limit", rdmareg_account_limit());
+	rdmareg_show_number(m, "user-limit",
+			    rdmareg_account_limit(file->account));
 }

@@ -1,47 +1,54 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The handle table of one open. Its xarray's lock guards each handle's state.
+ * The handle table of one open. The xarray's lock guards the state of each handle.
  *
- * A removal marks the device's binding before it walks the tables. A handle is
- * therefore either live when the walk passes, or sees the mark and is undone.
+ * A handle owns one reference to its object, and an ioctl takes another while it runs.
+ * So destroying a handle never waits for an ioctl: it closes the object, which ends any
+ * wait on the object, and drops the handle's reference.
+ *
+ * When a device is removed, its handles are "detached": each releases its object, and
+ * stays in the table until the process destroys it. The removal sets binding->removed
+ * before it walks the table. So a new handle either is live when the walk reaches it,
+ * or sees that flag in rdmareg_handles_commit() and is destroyed there.
  */
+#include <linux/poll.h>
+#include <linux/sched/signal.h>
 #include <linux/slab.h>
 
 #include "../base/domain.h"
-#include "dev.h"
+#include "handle.h"
+#include "../../common/ioctl-format.h"
 
 #define RDMAREG_MAX_HANDLES SZ_1M
+#define RDMAREG_ENDPOINT_MARK XA_MARK_1
 
 static_assert(RDMAREG_MAX_HANDLES / BITS_PER_BYTE < RDMAREG_ENDED_SIZE);
 
-/* Marks the handles of endpoints. */
-#define RDMAREG_ENDPOINT_MARK XA_MARK_1
+void rdmareg_handles_init(struct rdmareg_handles *table,
+			  struct rdmareg_account *account)
+{
+	xa_init_flags(&table->xa, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
+	mutex_init(&table->detach_lock);
+	spin_lock_init(&table->ready.lock);
+	INIT_LIST_HEAD(&table->ready.entries);
+	init_waitqueue_head(&table->ready.wait);
+	table->ended.account = account;
+}
 
-enum rdmareg_handle_state {
-	RDMAREG_HANDLE_RESERVED, /* only its constructor knows of it */
-	RDMAREG_HANDLE_LIVE,
-	RDMAREG_HANDLE_UNPLUGGED, /* its object went with the device */
-} __packed;
-
-struct rdmareg_handle {
-	struct rdmareg_ref ref;
-	struct rdmareg_domain *domain; /* held through the object */
-	struct rdmareg_charge charge;
-	enum rdmareg_handle_state state;
-	bool gathered; /* only ever set while the lock is held */
-	u32 id;
-	struct rdmareg_handle *next; /* of those that one call makes or ends */
-	struct rdmareg_readiness readiness; /* of an endpoint */
-};
+void rdmareg_handles_cleanup(struct rdmareg_handles *table)
+{
+	rdmareg_ended_destroy(&table->ended);
+	mutex_destroy(&table->detach_lock);
+}
 
 static bool rdmareg_is_endpoint(const struct rdmareg_kind *kind)
 {
-	return kind->close;
+	return kind->events;
 }
 
 static bool rdmareg_handle_removed(const struct rdmareg_handle *handle)
 {
-	return handle->state == RDMAREG_HANDLE_UNPLUGGED ||
+	return handle->state == RDMAREG_HANDLE_DETACHED ||
 	       (handle->domain && rdmareg_domain_removed(handle->domain));
 }
 
@@ -58,55 +65,54 @@ static void rdmareg_handle_revoke(struct rdmareg_handle *handle)
 		handle->ref.kind->revoke(handle->ref.object, NULL);
 }
 
-/* Gives up all that a handle owns. Nobody else may be able to reach that. */
-static void rdmareg_handle_empty(struct rdmareg_handle *handle)
+/* Releases the charge and the object of a handle that no other thread can reach. */
+static void rdmareg_handle_release(struct rdmareg_handle *handle)
 {
 	struct rdmareg_ref *ref = &handle->ref;
 
-	/* Before the put, after which the device may be gone. */
+	/* Uncharge first: the charge names the device, which the put may free. */
 	rdmareg_uncharge(&handle->charge);
 	if (ref->object && ref->kind->close)
 		ref->kind->close(ref->object);
-	if (ref->object && ref->kind->disown)
-		ref->kind->disown(ref->object);
 	rdmareg_ref_put(ref);
 }
 
 static void rdmareg_handle_free(struct rdmareg_handle *handle)
 {
-	rdmareg_handle_empty(handle);
+	rdmareg_handle_release(handle);
 	if (rdmareg_is_endpoint(handle->ref.kind))
-		rdmareg_readiness_remove(&handle->readiness);
+		rdmareg_ready_remove(&handle->ready);
 	kfree(handle);
 }
 
-static void rdmareg_handle_unlink(struct rdmareg_file *file,
+static void rdmareg_handle_unlink(struct rdmareg_handles *table,
 				  struct rdmareg_handle *handle)
 {
-	lockdep_assert_held(&file->handles.xa_lock);
-	__xa_erase(&file->handles, handle->id);
-	file->endpoints -= rdmareg_is_endpoint(handle->ref.kind);
+	lockdep_assert_held(&table->xa.xa_lock);
+	__xa_erase(&table->xa, handle->id);
+	table->endpoints -= rdmareg_is_endpoint(handle->ref.kind);
 }
 
-static struct rdmareg_handle *rdmareg_handle_find(struct rdmareg_file *file,
+static struct rdmareg_handle *rdmareg_handle_find(struct rdmareg_handles *table,
 						  u32 id)
 {
-	struct rdmareg_handle *handle = xa_load(&file->handles, id);
+	struct rdmareg_handle *handle = xa_load(&table->xa, id);
 
-	lockdep_assert_held(&file->handles.xa_lock);
+	lockdep_assert_held(&table->xa.xa_lock);
 	if (handle && handle->state == RDMAREG_HANDLE_RESERVED)
 		return NULL;
 	return handle;
 }
 
-int rdmareg_handle_get(struct rdmareg_file *file, u32 id, unsigned int types,
-		       struct rdmareg_ref *ref, struct rdmareg_error *err)
+int rdmareg_handle_get(struct rdmareg_handles *table, u32 id,
+		       unsigned int types, struct rdmareg_ref *ref,
+		       struct rdmareg_error *err)
 {
 	enum rdmareg_cause cause = RDMAREG_CAUSE_NONE;
 	struct rdmareg_handle *handle;
 
-	xa_lock(&file->handles);
-	handle = rdmareg_handle_find(file, id);
+	xa_lock(&table->xa);
+	handle = rdmareg_handle_find(table, id);
 	if (!handle) {
 		cause = RDMAREG_CAUSE_STALE_HANDLE;
 	} else if (!(types & BIT(handle->ref.kind->type))) {
@@ -117,11 +123,30 @@ int rdmareg_handle_get(struct rdmareg_file *file, u32 id, unsigned int types,
 		*ref = handle->ref;
 		ref->kind->get(ref->object);
 	}
-	xa_unlock(&file->handles);
+	xa_unlock(&table->xa);
 	return cause ? rdmareg_fail_value(err, cause, id) : 0;
 }
 
-static int rdmareg_handle_link(struct rdmareg_file *file,
+bool rdmareg_handle_next_listener(struct rdmareg_handles *table,
+				  unsigned long *id, struct rdmareg_ref *ref)
+{
+	struct rdmareg_handle *handle;
+
+	xa_lock(&table->xa);
+	handle = xa_find(&table->xa, id, ULONG_MAX, RDMAREG_ENDPOINT_MARK);
+	while (handle && (handle->state != RDMAREG_HANDLE_LIVE ||
+			  handle->ref.kind->type != RDMAREG_TYPE_LISTENER))
+		handle = xa_find_after(&table->xa, id, ULONG_MAX,
+				       RDMAREG_ENDPOINT_MARK);
+	if (handle) {
+		*ref = handle->ref;
+		ref->kind->get(ref->object);
+	}
+	xa_unlock(&table->xa);
+	return handle;
+}
+
+static int rdmareg_handle_link(struct rdmareg_handles *table,
 			       struct rdmareg_handle *handle,
 			       struct rdmareg_error *err)
 {
@@ -129,19 +154,18 @@ static int rdmareg_handle_link(struct rdmareg_file *file,
 	u32 limit = RDMAREG_MAX_HANDLES;
 	int ret;
 
-	xa_lock(&file->handles);
-	ret = __xa_alloc(&file->handles, &handle->id, handle,
-			 XA_LIMIT(1, limit), GFP_KERNEL);
+	xa_lock(&table->xa);
+	ret = __xa_alloc(&table->xa, &handle->id, handle, XA_LIMIT(1, limit),
+			 GFP_KERNEL);
 	if (!ret && endpoint) {
-		__xa_set_mark(&file->handles, handle->id,
-			      RDMAREG_ENDPOINT_MARK);
-		if (++file->endpoints > RDMAREG_MAX_ENDPOINTS) {
-			rdmareg_handle_unlink(file, handle);
+		__xa_set_mark(&table->xa, handle->id, RDMAREG_ENDPOINT_MARK);
+		if (++table->endpoints > RDMAREG_MAX_ENDPOINTS) {
+			rdmareg_handle_unlink(table, handle);
 			limit = RDMAREG_MAX_ENDPOINTS;
 			ret = -EBUSY;
 		}
 	}
-	xa_unlock(&file->handles);
+	xa_unlock(&table->xa);
 
 	if (ret == -EBUSY)
 		return rdmareg_fail_limit(err, RDMAREG_CAUSE_HANDLE_LIMIT,
@@ -149,137 +173,117 @@ static int rdmareg_handle_link(struct rdmareg_file *file,
 	return ret ? rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY) : 0;
 }
 
-int rdmareg_handle_reserve(struct rdmareg_call *call,
-			   const struct rdmareg_kind *kind,
-			   struct rdmareg_domain *domain, u32 *id)
+struct rdmareg_handle *rdmareg_handle_reserve(struct rdmareg_handles *table,
+					      const struct rdmareg_kind *kind,
+					      struct rdmareg_domain *domain,
+					      struct rdmareg_error *err)
 {
 	struct rdmareg_handle *handle;
 	int ret;
 
 	handle = kzalloc(sizeof(*handle), GFP_KERNEL_ACCOUNT);
 	if (!handle)
-		return rdmareg_fail(&call->err, RDMAREG_CAUSE_NO_MEMORY);
+		return ERR_PTR(rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY));
 	handle->ref.kind = kind;
 	handle->domain = domain;
-	handle->readiness.file = call->file;
-	INIT_LIST_HEAD(&handle->readiness.node);
+	handle->ready.list = &table->ready;
+	INIT_LIST_HEAD(&handle->ready.node);
 
-	ret = rdmareg_handle_link(call->file, handle, &call->err);
+	ret = rdmareg_handle_link(table, handle, err);
 	if (ret) {
 		kfree(handle);
-		return ret;
+		return ERR_PTR(ret);
 	}
-	handle->next = call->created;
-	call->created = handle;
-	*id = handle->id;
-	rdmareg_ended_clear(call->file, handle->id);
-	return 0;
+	rdmareg_ended_clear(&table->ended, handle->id);
+	return handle;
 }
 
-int rdmareg_handle_charge(struct rdmareg_call *call, size_t bytes)
+static void rdmareg_handle_free_list(struct list_head *list)
 {
-	struct rdmareg_handle *handle = call->created;
+	struct rdmareg_handle *handle, *next;
 
-	if (handle->domain)
-		return rdmareg_domain_charge(handle->domain, &handle->charge,
-					     bytes, &call->err);
-	return rdmareg_charge_memory(&handle->charge, call->file->account,
-				     bytes, &call->err);
-}
-
-int rdmareg_handle_fill(struct rdmareg_call *call, void *object)
-{
-	if (IS_ERR(object))
-		return PTR_ERR(object);
-	call->created->ref.object = object;
-	return 0;
-}
-
-static void rdmareg_handle_free_chain(struct rdmareg_handle *handle)
-{
-	while (handle) {
-		struct rdmareg_handle *next = handle->next;
-
+	list_for_each_entry_safe(handle, next, list, node) {
 		rdmareg_handle_free(handle);
-		handle = next;
 		cond_resched();
 	}
 }
 
-/* Publishes the call's handles if @ret is 0, and else undoes them. */
-int rdmareg_handle_commit(struct rdmareg_call *call, int ret)
+/* Makes the @reserved handles live if @ret is 0, and otherwise destroys them. */
+int rdmareg_handles_commit(struct rdmareg_handles *table,
+			   struct list_head *reserved, int ret,
+			   struct rdmareg_error *err)
 {
-	struct rdmareg_handle *handle = call->created;
-	struct rdmareg_file *file = call->file;
-	bool endpoint = rdmareg_is_endpoint(handle->ref.kind);
+	struct rdmareg_handle *handle, *next;
 
-	xa_lock(&file->handles);
+	xa_lock(&table->xa);
+	handle = list_first_entry(reserved, struct rdmareg_handle, node);
 	if (!ret && rdmareg_handle_removed(handle))
-		ret = rdmareg_fail(&call->err, RDMAREG_CAUSE_DEVICE_REMOVED);
-	for (; handle; handle = handle->next) {
-		if (ret)
-			rdmareg_handle_unlink(file, handle);
-		else
-			handle->state = RDMAREG_HANDLE_LIVE;
+		ret = rdmareg_fail(err, RDMAREG_CAUSE_DEVICE_REMOVED);
+	list_for_each_entry_safe(handle, next, reserved, node) {
+		if (ret) {
+			rdmareg_handle_unlink(table, handle);
+			continue;
+		}
+		list_del_init(&handle->node);
+		handle->state = RDMAREG_HANDLE_LIVE;
+		/* A scan ignores the events that come while a handle is reserved. */
+		if (rdmareg_is_endpoint(handle->ref.kind))
+			rdmareg_ready_add(&handle->ready);
 	}
-	/* Poll passed over an endpoint when its first events came. */
-	if (!ret && endpoint)
-		rdmareg_readiness_notify(&call->created->readiness);
-	xa_unlock(&file->handles);
+	xa_unlock(&table->xa);
 
-	if (ret)
-		rdmareg_handle_free_chain(call->created);
+	rdmareg_handle_free_list(reserved);
 	return ret;
 }
 
-/* If no handle was still @live, a walk has begun and need not be repeated. */
-static void rdmareg_handles_await_unplug(struct rdmareg_file *file, bool live)
+/*
+ * A process that learns of a removal may free its memory next, so its keys must be
+ * revoked first. If a handle of the removed device was still @live, the removal may not
+ * have reached this table, so detach the table here. Otherwise another thread has begun
+ * to detach it, and it is enough to wait for that thread.
+ */
+static void rdmareg_handles_wait_detached(struct rdmareg_handles *table,
+					  bool live)
 {
 	if (live) {
-		rdmareg_handles_unplug(file);
+		rdmareg_handles_detach(table);
 	} else {
-		mutex_lock(&file->unplug_lock);
-		mutex_unlock(&file->unplug_lock);
+		mutex_lock(&table->detach_lock);
+		mutex_unlock(&table->detach_lock);
 	}
 }
 
-/*
- * Whoever learns of a removal may free memory next, and the removal's own walk
- * may not have come here yet.
- */
-void rdmareg_handle_settle(struct rdmareg_file *file, u32 id)
+void rdmareg_handle_wait_detached(struct rdmareg_handles *table, u32 id)
 {
 	struct rdmareg_handle *handle;
 	bool removed, live;
 
-	xa_lock(&file->handles);
-	handle = rdmareg_handle_find(file, id);
+	xa_lock(&table->xa);
+	handle = rdmareg_handle_find(table, id);
 	removed = handle && rdmareg_handle_removed(handle);
 	live = removed && handle->state == RDMAREG_HANDLE_LIVE;
-	xa_unlock(&file->handles);
+	xa_unlock(&table->xa);
 
 	if (removed)
-		rdmareg_handles_await_unplug(file, live);
+		rdmareg_handles_wait_detached(table, live);
 }
 
-int rdmareg_handle_destroy(struct rdmareg_file *file, u32 id,
+int rdmareg_handle_destroy(struct rdmareg_handles *table, u32 id,
 			   struct rdmareg_error *err)
 {
 	struct rdmareg_handle *handle;
-	bool removed;
 
-	xa_lock(&file->handles);
-	handle = rdmareg_handle_find(file, id);
-	removed = handle && rdmareg_handle_removed(handle);
-	if (unlikely(removed)) {
-		xa_unlock(&file->handles);
-		rdmareg_handle_settle(file, id);
-		xa_lock(&file->handles);
-		handle = rdmareg_handle_find(file, id);
+	xa_lock(&table->xa);
+	handle = rdmareg_handle_find(table, id);
+	if (handle && rdmareg_handle_removed(handle)) {
+		xa_unlock(&table->xa);
+		rdmareg_handle_wait_detached(table, id);
+		xa_lock(&table->xa);
+		handle = rdmareg_handle_find(table, id);
 	}
 	if (handle)
-		rdmareg_handle_unlink(file, handle);
-	xa_unlock(&file->handles);
+		rdmareg_handle_unlink(table, handle);
+	xa_unlock(&table->xa);
 	if (!handle)
 		return rdmareg_fail_value(err, RDMAREG_CAUSE_STALE_HANDLE, id);
 
@@ -287,168 +291,215 @@ int rdmareg_handle_destroy(struct rdmareg_file *file, u32 id,
 	return 0;
 }
 
-/* Returns these handles as a chain. Marking them shows a repeat at once. */
-static struct rdmareg_handle *rdmareg_handles_gather(struct rdmareg_file *file,
-						     const u32 *ids, u32 count,
-						     enum rdmareg_type type,
-						     struct rdmareg_error *err)
+/*
+ * Links the handles that the user's array names into @batch. The array is read under
+ * the table's lock, so this returns -EAGAIN if a read would have to fault.
+ */
+static int rdmareg_batch_collect(struct rdmareg_handles *table,
+				 const struct rdmareg_ioc_array *ids,
+				 enum rdmareg_type type,
+				 struct list_head *batch,
+				 struct rdmareg_error *err)
 {
-	struct rdmareg_handle *chain = NULL, *handle;
-	enum rdmareg_cause cause = RDMAREG_CAUSE_NONE;
-	u32 i;
+	struct rdmareg_handle *handle;
+	enum rdmareg_cause cause;
+	u32 i, id;
+	int ret;
 
-	for (i = 0; i < count && !cause; i++) {
-		handle = rdmareg_handle_find(file, ids[i]);
+	for (i = 0; i < ids->count; i++) {
+		u64 from = rdmareg_array_addr(ids, i);
+
+		if (copy_from_user_nofault(&id, u64_to_user_ptr(from),
+					   sizeof(id)))
+			return -EAGAIN;
+		handle = rdmareg_handle_find(table, id);
 		if (!handle) {
 			cause = RDMAREG_CAUSE_STALE_HANDLE;
 		} else if (handle->ref.kind->type != type) {
 			cause = RDMAREG_CAUSE_WRONG_TYPE;
-		} else if (handle->gathered) {
+		} else if (!list_empty(&handle->node)) {
 			cause = RDMAREG_CAUSE_REPEATED;
 		} else {
-			handle->gathered = true;
-			handle->next = chain;
-			chain = handle;
+			list_add(&handle->node, batch);
+			continue;
 		}
+		ret = rdmareg_fail_value(err, cause, id);
+		err->index = i;
+		return ret;
 	}
-	for (handle = chain; handle; handle = handle->next)
-		handle->gathered = false;
-	if (!cause)
-		return chain;
-	chain = ERR_PTR(rdmareg_fail_value(err, cause, ids[i - 1]));
-	err->index = i - 1;
-	return chain;
+	return 0;
 }
 
-int rdmareg_handles_destroy_many(struct rdmareg_file *file, const u32 *ids,
-				 u32 count, enum rdmareg_type type,
-				 struct rdmareg_error *err)
+static int rdmareg_batch_try_destroy(struct rdmareg_handles *table,
+				     const struct rdmareg_ioc_array *ids,
+				     enum rdmareg_type type,
+				     struct rdmareg_error *err)
 {
-	struct rdmareg_handle *chain, *handle;
+	struct rdmareg_handle *handle, *next;
 	bool removed = false, live = false;
+	LIST_HEAD(batch);
+	int ret;
 
-	xa_lock(&file->handles);
-	chain = rdmareg_handles_gather(file, ids, count, type, err);
-	for (handle = chain; !IS_ERR_OR_NULL(handle); handle = handle->next) {
+	xa_lock(&table->xa);
+	ret = rdmareg_batch_collect(table, ids, type, &batch, err);
+	list_for_each_entry_safe(handle, next, &batch, node) {
+		if (ret) {
+			list_del_init(&handle->node);
+			continue;
+		}
 		if (rdmareg_handle_removed(handle)) {
 			removed = true;
 			live |= handle->state == RDMAREG_HANDLE_LIVE;
 		}
-		rdmareg_handle_unlink(file, handle);
+		rdmareg_handle_unlink(table, handle);
 	}
-	xa_unlock(&file->handles);
-	if (IS_ERR(chain))
-		return PTR_ERR(chain);
+	xa_unlock(&table->xa);
 
-	/* As rdmareg_handle_settle() does, for handles that the walk now misses. */
+	/* The removal can no longer find these handles, so revoke them here. */
 	if (removed) {
-		for (handle = chain; handle; handle = handle->next)
+		list_for_each_entry(handle, &batch, node)
 			if (rdmareg_handle_removed(handle))
 				rdmareg_handle_revoke(handle);
-		rdmareg_handles_await_unplug(file, live);
+		rdmareg_handles_wait_detached(table, live);
 	}
-	rdmareg_handle_free_chain(chain);
-	return 0;
+	rdmareg_handle_free_list(&batch);
+	return ret;
 }
 
-/* Takes what the handle at @id owns, if its device is going. */
-static bool rdmareg_handle_take(struct rdmareg_file *file, unsigned long id,
+/*
+ * All handles must be checked and unlinked in one hold of the lock, but a copy of @ids
+ * is too large for the stack, and releasing memory must not need an allocation. So the
+ * array is validated and faulted in first, and then read again under the lock.
+ */
+int rdmareg_handles_destroy_batch(struct rdmareg_handles *table,
+				  const struct rdmareg_ioc_array *ids,
+				  enum rdmareg_type type,
+				  struct rdmareg_error *err)
+{
+	u32 i, id;
+	int ret;
+
+	do {
+		for (i = 0; i < ids->count; i++) {
+			ret = rdmareg_array_read(ids, i, &id, sizeof(id), err);
+			if (ret)
+				return ret;
+		}
+		ret = rdmareg_batch_try_destroy(table, ids, type, err);
+		if (ret != -EAGAIN)
+			return ret;
+		cond_resched();
+	} while (!fatal_signal_pending(current));
+	return rdmareg_fail(err, RDMAREG_CAUSE_INTERRUPTED);
+}
+
+/* If the device of handle @id is being removed, moves what the handle owns to @taken. */
+static bool rdmareg_handle_take(struct rdmareg_handles *table, unsigned long id,
 				struct rdmareg_handle *taken)
 {
 	struct rdmareg_handle *handle;
 	bool found;
 
-	xa_lock(&file->handles);
-	handle = rdmareg_handle_find(file, id);
+	xa_lock(&table->xa);
+	handle = rdmareg_handle_find(table, id);
 	found = handle && handle->domain &&
 		rdmareg_domain_removed(handle->domain);
 	if (found) {
-		rdmareg_ended_mark_removed(file, id);
+		rdmareg_ended_mark(&table->ended, id);
+		if (rdmareg_ended_mark_removal(&table->ended))
+			wake_up_interruptible_poll(&table->ready.wait,
+						   EPOLLPRI);
 		*taken = *handle;
-		handle->state = RDMAREG_HANDLE_UNPLUGGED;
+		handle->state = RDMAREG_HANDLE_DETACHED;
 		handle->ref.object = NULL;
 		handle->domain = NULL;
 		handle->charge = (struct rdmareg_charge){};
 	}
-	xa_unlock(&file->handles);
+	xa_unlock(&table->xa);
 	return found;
 }
 
-void rdmareg_handles_unplug(struct rdmareg_file *file)
+void rdmareg_handles_detach(struct rdmareg_handles *table)
 {
 	struct rdmareg_handle *handle, taken;
 	unsigned long id;
 
-	mutex_lock(&file->unplug_lock);
-	/* Orders the binding's mark against commits that the walk would miss. */
-	xa_lock(&file->handles);
-	xa_unlock(&file->handles);
-	/* Ending a conn flushes registrations that a revocation would wait for. */
-	xa_for_each_marked(&file->handles, id, handle, RDMAREG_ENDPOINT_MARK)
-		if (rdmareg_handle_take(file, id, &taken))
-			rdmareg_handle_empty(&taken);
-	xa_for_each(&file->handles, id, handle) {
-		if (rdmareg_handle_take(file, id, &taken)) {
+	mutex_lock(&table->detach_lock);
+	/* Any commit after this sees binding->removed; the walk sees any before. */
+	xa_lock(&table->xa);
+	xa_unlock(&table->xa);
+	/* Endpoints go first: that flushes registrations which a revocation waits for. */
+	xa_for_each_marked(&table->xa, id, handle, RDMAREG_ENDPOINT_MARK)
+		if (rdmareg_handle_take(table, id, &taken))
+			rdmareg_handle_release(&taken);
+	xa_for_each(&table->xa, id, handle) {
+		if (rdmareg_handle_take(table, id, &taken)) {
 			rdmareg_handle_revoke(&taken);
-			rdmareg_handle_empty(&taken);
+			rdmareg_handle_release(&taken);
 		}
 		cond_resched();
 	}
-	mutex_unlock(&file->unplug_lock);
-	rdmareg_file_notify(file);
+	mutex_unlock(&table->detach_lock);
+	wake_up_interruptible_poll(&table->ready.wait, EPOLLIN | EPOLLRDNORM);
 }
 
-void rdmareg_handles_destroy(struct rdmareg_file *file)
+void rdmareg_handles_destroy_all(struct rdmareg_handles *table)
 {
 	struct rdmareg_handle *handle;
 	unsigned long id;
 
-	/* Endpoints first, so that no operation keeps a region past the close. */
-	xa_for_each_marked(&file->handles, id, handle, RDMAREG_ENDPOINT_MARK)
-		rdmareg_handle_destroy(file, id, NULL);
-	xa_for_each(&file->handles, id, handle) {
-		rdmareg_handle_destroy(file, id, NULL);
+	/* Endpoints go first, so that no operation holds a region after the close. */
+	xa_for_each_marked(&table->xa, id, handle, RDMAREG_ENDPOINT_MARK)
+		rdmareg_handle_destroy(table, id, NULL);
+	xa_for_each(&table->xa, id, handle) {
+		rdmareg_handle_destroy(table, id, NULL);
 		cond_resched();
 	}
-	xa_destroy(&file->handles);
+	xa_destroy(&table->xa);
 }
 
-struct rdmareg_notify rdmareg_handle_notify(struct rdmareg_call *call)
+static struct rdmareg_ioc_event
+rdmareg_handle_event(struct rdmareg_ready_entry *entry)
 {
-	return (struct rdmareg_notify){
-		.fn = rdmareg_readiness_notify,
-		.context = &call->created->readiness,
-	};
-}
-
-struct rdmareg_ioc_event
-rdmareg_handle_event(const struct rdmareg_readiness *readiness)
-{
-	const struct rdmareg_handle *handle =
-		container_of(readiness, struct rdmareg_handle, readiness);
+	struct rdmareg_handles *table =
+		container_of(entry->list, struct rdmareg_handles, ready);
+	struct rdmareg_handle *handle =
+		container_of(entry, struct rdmareg_handle, ready);
 	struct rdmareg_ioc_event event = { .handle = handle->id };
 
-	/* A handle that is being destroyed has left the table. */
-	if (rdmareg_handle_find(readiness->file, handle->id) != handle)
+	/* Report nothing for a handle that is reserved, or is being destroyed. */
+	if (rdmareg_handle_find(table, handle->id) != handle)
 		return event;
-	if (handle->state == RDMAREG_HANDLE_UNPLUGGED)
+	if (handle->state == RDMAREG_HANDLE_DETACHED)
 		event.events = RDMAREG_EVENT_ENDED;
 	else
 		event.events = handle->ref.kind->events(handle->ref.object);
 	return event;
 }
 
-bool rdmareg_handle_usage(struct rdmareg_file *file, unsigned long *id,
+u32 rdmareg_handles_ready(struct rdmareg_handles *table,
+			  struct rdmareg_ioc_event *events, u32 max,
+			  bool rotate)
+{
+	u32 count;
+
+	xa_lock(&table->xa);
+	count = rdmareg_ready_scan(&table->ready, rdmareg_handle_event, events,
+				   max, rotate);
+	xa_unlock(&table->xa);
+	return count;
+}
+
+bool rdmareg_handle_usage(struct rdmareg_handles *table, unsigned long *id,
 			  struct rdmareg_usage *usage)
 {
 	struct rdmareg_handle *handle;
 
 	memset(usage, 0, sizeof(*usage));
-	xa_lock(&file->handles);
-	handle = xa_find(&file->handles, id, ULONG_MAX, XA_PRESENT);
+	xa_lock(&table->xa);
+	handle = xa_find(&table->xa, id, ULONG_MAX, XA_PRESENT);
 	while (handle && handle->state == RDMAREG_HANDLE_RESERVED)
-		handle = xa_find_after(&file->handles, id, ULONG_MAX,
-				       XA_PRESENT);
+		handle = xa_find_after(&table->xa, id, ULONG_MAX, XA_PRESENT);
 	if (handle && handle->state == RDMAREG_HANDLE_LIVE) {
 		const struct rdmareg_kind *kind = handle->ref.kind;
 
@@ -462,6 +513,6 @@ bool rdmareg_handle_usage(struct rdmareg_file *file, unsigned long *id,
 		if (kind->usage)
 			kind->usage(handle->ref.object, usage);
 	}
-	xa_unlock(&file->handles);
+	xa_unlock(&table->xa);
 	return handle;
 }

@@ -1,9 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Dispatch: all that is the same for every ioctl. */
+/*
+ * The table of ioctls, and the steps that all of them share.
+ *
+ * A new ioctl needs its struct in the union, a row in the table, and a handler in the
+ * ioctl-*.c file of its object. tests/abi/describe reads the union and the table.
+ */
 #include <linux/nospec.h>
-#include <linux/sizes.h>
 
-#include "dev.h"
+#include "handlers.h"
+#include "ioctl.h"
 
 union rdmareg_cmd {
 	struct rdmareg_ioc hdr;
@@ -29,44 +34,25 @@ union rdmareg_cmd {
 };
 
 struct rdmareg_command {
+	struct rdmareg_ioc_format format;
 	int (*handler)(struct rdmareg_call *call);
-	unsigned int size;
-	unsigned int min_size; /* as first released */
-	unsigned int flags; /* those that are defined */
-	unsigned int types; /* of the header's handle; 0 if it takes none */
+	unsigned int
+		types; /* that the header's handle may have; 0 for no handle */
 	unsigned int timeout; /* the offset of timeout_ms, or 0 */
-	bool own_lookup; /* the handler deals with that handle itself */
-	bool outputs;
+	bool own_lookup; /* the handler looks up the header's handle itself */
 };
 
-static int rdmareg_ioctl_destroy(struct rdmareg_call *call)
-{
-	const struct rdmareg_ioc *cmd = call->cmd;
-
-	return rdmareg_handle_destroy(call->file, cmd->handle, &call->err);
-}
-
-static int rdmareg_ioctl_revoke(struct rdmareg_call *call)
-{
-	const struct rdmareg_ioc *cmd = call->cmd;
-	int ret;
-
-	rdmareg_ended_mark(call->file, cmd->handle);
-	ret = call->target.kind->revoke(call->target.object, &call->err);
-	if (call->target.kind->type == RDMAREG_TYPE_DOMAIN)
-		rdmareg_ended_mark_all(call->file);
-	return ret;
-}
-
-/* @last is the field that ended the struct, @member, when it was released. */
-#define COMMAND(name, fn, member, last, ...)                             \
-	[_IOC_NR(RDMAREG_IOC_##name) - RDMAREG_IOC_BASE] = {             \
-		.handler = rdmareg_ioctl_##fn,                           \
-		.size = sizeof_field(union rdmareg_cmd, member),         \
-		.min_size = offsetofend(union rdmareg_cmd, member.last), \
-		__VA_ARGS__                                              \
+/* @member names the struct, and @last its last field when it was first released. */
+#define COMMAND(name, fn, member, last, ...)                            \
+	[_IOC_NR(RDMAREG_IOC_##name) - RDMAREG_IOC_BASE] = {            \
+		.handler = rdmareg_ioctl_##fn,                          \
+		.format.size = sizeof_field(union rdmareg_cmd, member), \
+		.format.min_size = offsetofend(union rdmareg_cmd,       \
+					       member.last),            \
+		__VA_ARGS__                                             \
 	}
 
+#define OUTPUTS .format.outputs = true
 #define TIMED(member) .timeout = offsetof(union rdmareg_cmd, member.timeout_ms)
 
 #define DOMAIN RDMAREG_TYPE_BIT(DOMAIN)
@@ -79,55 +65,50 @@ static const struct rdmareg_command rdmareg_commands[] = {
 	COMMAND(DESTROY, destroy, hdr, reserved, .own_lookup = true),
 	COMMAND(REVOKE, revoke, hdr, reserved, .types = DOMAIN | REGION),
 	COMMAND(SHUTDOWN, shutdown, hdr, reserved, .types = ENDPOINT),
-	COMMAND(LIST_DEVICES, list_devices, list, reserved, .outputs = true),
-	COMMAND(LIST_GIDS, list_gids, list, reserved, .types = DOMAIN,
-		.outputs = true),
-	COMMAND(LIST_OBJECTS, list_objects, list, reserved, .outputs = true),
+	COMMAND(LIST_DEVICES, list_devices, list, reserved, OUTPUTS),
+	COMMAND(LIST_GIDS, list_gids, list, reserved, .types = DOMAIN, OUTPUTS),
+	COMMAND(LIST_OBJECTS, list_objects, list, reserved, OUTPUTS),
 	COMMAND(QUERY_DEVICE, query_device, query, info, .types = DOMAIN),
 	COMMAND(QUERY_REGION, query_region, query, info, .types = REGION),
 	COMMAND(QUERY_ADDRESS, query_address, query, info, .types = ADDRESS),
 	COMMAND(QUERY_ENDPOINT, query_endpoint, query, info, .types = ENDPOINT),
-	COMMAND(DOMAIN_CREATE, domain_create, domain_create, reserved,
-		.outputs = true),
+	COMMAND(DOMAIN_CREATE, domain_create, domain_create, reserved, OUTPUTS),
 	COMMAND(REGION_CREATE, region_create, region_create, reserved,
-		.types = DOMAIN, .outputs = true,
-		.flags = RDMAREG_REGION_CREATE_IOVA),
+		.types = DOMAIN, OUTPUTS,
+		.format.flags = RDMAREG_REGION_CREATE_IOVA),
 	COMMAND(ADDRESS_CREATE, address_create, address_create, out_handle,
-		.types = DOMAIN, .outputs = true, TIMED(address_create)),
+		.types = DOMAIN, OUTPUTS, TIMED(address_create)),
 	COMMAND(ADDRESS_RESOLVE, address_resolve, address_resolve, out_handle,
-		.types = DOMAIN, .outputs = true, TIMED(address_resolve)),
+		.types = DOMAIN, OUTPUTS, TIMED(address_resolve)),
 	COMMAND(ADDRESS_REPLY, address_reply, address_reply, out_handle,
-		.types = DOMAIN, .outputs = true, TIMED(address_reply)),
-	COMMAND(LISTEN, listen, listen, out_handle, .outputs = true),
-	COMMAND(ACCEPT, accept, accept, out_handle, .types = DOMAIN,
-		.outputs = true, TIMED(accept)),
-	COMMAND(CONNECT, connect, connect, out_handle, .types = DOMAIN,
-		.outputs = true, TIMED(connect)),
+		.types = DOMAIN, OUTPUTS, TIMED(address_reply)),
+	COMMAND(LISTEN, listen, listen, out_handle, OUTPUTS),
+	COMMAND(ACCEPT, accept, accept, out_handle, .types = DOMAIN, OUTPUTS,
+		TIMED(accept)),
+	COMMAND(CONNECT, connect, connect, out_handle, .types = DOMAIN, OUTPUTS,
+		TIMED(connect)),
 	COMMAND(DGRAM_CREATE, dgram_create, dgram_create, reserved,
-		.types = DOMAIN, .outputs = true),
+		.types = DOMAIN, OUTPUTS),
 	COMMAND(SUBMIT, submit, submit, ops, .types = QUEUE),
-	COMMAND(REAP, reap, reap, reserved, .types = QUEUE, .outputs = true,
-		.flags = RDMAREG_REAP_RESTART, TIMED(reap)),
-	COMMAND(RECEIVE, receive, receive, out_sender, .types = QUEUE,
-		.outputs = true, .flags = RDMAREG_RECEIVE_IMMEDIATE,
-		TIMED(receive)),
-	COMMAND(ATTACH, attach, attach, reserved, .outputs = true,
-		.flags = RDMAREG_ATTACH_READ_ONLY),
+	COMMAND(REAP, reap, reap, reserved, .types = QUEUE, OUTPUTS,
+		.format.flags = RDMAREG_REAP_RESTART, TIMED(reap)),
+	COMMAND(RECEIVE, receive, receive, out_sender, .types = QUEUE, OUTPUTS,
+		.format.flags = RDMAREG_RECEIVE_IMMEDIATE, TIMED(receive)),
+	COMMAND(ATTACH, attach, attach, reserved, OUTPUTS,
+		.format.flags = RDMAREG_ATTACH_READ_ONLY),
 	COMMAND(QUERY_SPAN, query_span, query, info,
 		.types = RDMAREG_TYPE_BIT(SPAN)),
 	COMMAND(WINDOW_CREATE, window_create, region_create, deadline_ms,
-		.types = REGION, .outputs = true,
-		.flags = RDMAREG_REGION_CREATE_IOVA),
+		.types = REGION, OUTPUTS,
+		.format.flags = RDMAREG_REGION_CREATE_IOVA),
 	COMMAND(DEADLINE, deadline, deadline, deadline_ms, .types = REGION),
 	COMMAND(REGION_CREATE_BATCH, region_create_batch, batch, reserved,
 		.types = DOMAIN),
 	COMMAND(REGION_DESTROY_BATCH, region_destroy_batch, batch, reserved),
 	COMMAND(QUERY_TOKEN, query_token, query, info, .types = REGION),
-	COMMAND(LIST_LISTENERS, list_listeners, list, reserved,
-		.outputs = true),
-	COMMAND(LIST_HOLDERS, list_holders, list_holders, reserved,
-		.outputs = true),
-	COMMAND(READY, ready, ready, reserved, .outputs = true),
+	COMMAND(LIST_LISTENERS, list_listeners, list, reserved, OUTPUTS),
+	COMMAND(LIST_HOLDERS, list_holders, list_holders, reserved, OUTPUTS),
+	COMMAND(READY, ready, ready, reserved, OUTPUTS),
 };
 
 static const struct rdmareg_command *rdmareg_command(unsigned int nr)
@@ -141,78 +122,63 @@ static const struct rdmareg_command *rdmareg_command(unsigned int nr)
 						 NULL;
 }
 
-/* Checks the header, and looks up its handle. */
-static int rdmareg_take_header(struct rdmareg_call *call,
-			       const struct rdmareg_command *command)
+static int rdmareg_get_target(struct rdmareg_call *call,
+			      const struct rdmareg_command *command)
 {
 	const struct rdmareg_ioc *hdr = call->cmd;
 
-	if (hdr->flags & ~command->flags)
-		return rdmareg_fail_value(&call->err,
-					  RDMAREG_CAUSE_UNKNOWN_FLAG,
-					  hdr->flags & ~command->flags);
-	if (hdr->reserved ||
-	    (hdr->handle && !command->types && !command->own_lookup))
+	if (command->types)
+		return rdmareg_handle_get(&call->file->handles, hdr->handle,
+					  command->types, &call->target,
+					  &call->err);
+	if (hdr->handle && !command->own_lookup)
 		return rdmareg_fail(&call->err, RDMAREG_CAUSE_RESERVED);
-	if (!command->types)
-		return 0;
-	return rdmareg_handle_get(call->file, hdr->handle, command->types,
-				  &call->target, &call->err);
+	return 0;
 }
 
 /* Without this, a call that is restarted often enough would never time out. */
-static void rdmareg_charge_timeout(const s32 *given, s32 __user *next,
-				   unsigned long since)
+static void rdmareg_write_time_left(const s32 *timeout_ms, s32 __user *to,
+				    unsigned long began)
 {
-	s64 left = (s64)*given - jiffies_to_msecs(jiffies - since);
+	s64 left = (s64)*timeout_ms - jiffies_to_msecs(jiffies - began);
 
-	if (*given > 0)
-		put_user(max_t(s64, left, 0), next);
+	if (*timeout_ms > 0)
+		put_user(max_t(s64, left, 0), to);
 }
 
 static int rdmareg_dispatch(struct rdmareg_call *call,
 			    const struct rdmareg_command *command,
 			    unsigned long arg, u32 size)
 {
-	/* The struct is read and written as an array of one. */
-	struct rdmareg_ioc_array user = { arg, 1, size };
-	size_t known = min(size, command->size);
+	const struct rdmareg_ioc_format *format = &command->format;
+	struct rdmareg_handles *handles = &call->file->handles;
+	const struct rdmareg_ioc *hdr = call->cmd;
 	unsigned long began = jiffies;
 	int ret;
 
-	ret = rdmareg_array_check(&user, command->min_size, &call->err);
-	if (!ret)
-		ret = rdmareg_array_read(&user, 0, call->cmd, command->size,
-					 &call->err);
+	ret = rdmareg_ioc_read(format, call->cmd, arg, size, &call->err);
 	if (ret)
 		return ret;
-
-	/* Some handlers cannot be undone, so try the way back first. */
-	user.size = known;
-	if (command->outputs)
-		ret = rdmareg_array_write(&user, 0, call->cmd, known,
-					  &call->err);
-	if (!ret)
-		ret = rdmareg_take_header(call, command);
+	ret = rdmareg_get_target(call, command);
 	if (!ret)
 		ret = command->handler(call);
-	if (!ret && command->outputs)
-		ret = rdmareg_array_write(&user, 0, call->cmd, known,
-					  &call->err);
+	if (!ret)
+		ret = rdmareg_ioc_write(format, call->cmd, arg, size,
+					&call->err);
 
-	if (call->created) {
-		ret = rdmareg_handle_commit(call, ret);
-		rdmareg_ended_note_charge(call->file);
+	if (!list_empty(&call->reserved)) {
+		ret = rdmareg_handles_commit(handles, &call->reserved, ret,
+					     &call->err);
+		rdmareg_ended_update_charge(&handles->ended);
 	}
 	rdmareg_ref_put(&call->target);
 
 	if (ret == -EINTR && command->timeout)
-		rdmareg_charge_timeout(call->cmd + command->timeout,
-				       (void __user *)arg + command->timeout,
-				       began);
+		rdmareg_write_time_left(call->cmd + command->timeout,
+					(void __user *)arg + command->timeout,
+					began);
 	if (ret == -ENODEV)
-		rdmareg_handle_settle(call->file,
-				      ((struct rdmareg_ioc *)call->cmd)->handle);
+		rdmareg_handle_wait_detached(handles, hdr->handle);
 	return ret;
 }
 
@@ -220,36 +186,29 @@ long rdmareg_ioctl(struct file *filp, unsigned int nr, unsigned long arg)
 {
 	const struct rdmareg_command *command = rdmareg_command(nr);
 	union rdmareg_cmd cmd;
-	struct rdmareg_call call = { .cmd = &cmd };
+	struct rdmareg_call call = {
+		.filp = filp,
+		.file = filp->private_data,
+		.cmd = &cmd,
+		.reserved = LIST_HEAD_INIT(call.reserved),
+	};
 	struct rdmareg_ioc start;
 	int ret;
 
-	/* Another driver's ioctl has no header of ours to report through. */
-	if (nr < RDMAREG_IOC(0) || nr > _IO(RDMAREG_IOC_TYPE, U8_MAX))
-		return -ENOTTY;
-	if (copy_from_user(&start, (void __user *)arg,
-			   offsetofend(struct rdmareg_ioc, error)))
-		return command ? -EFAULT : -ENOTTY;
-
-	call.file = rdmareg_file_of(filp, -1, &call.err);
+	ret = rdmareg_ioc_read_start(&start, nr, arg, command);
+	if (ret)
+		return ret;
 	if (!command)
 		ret = rdmareg_fail_value(&call.err,
 					 RDMAREG_CAUSE_UNKNOWN_COMMAND, nr);
-	else if (IS_ERR(call.file))
-		ret = PTR_ERR(call.file);
+	else if (call.file->mm != current->mm)
+		ret = rdmareg_fail(&call.err, RDMAREG_CAUSE_OTHER_PROCESS);
 	else
 		ret = rdmareg_dispatch(&call, command, arg, start.size);
-	if (!ret)
-		return 0;
-
-	/* The errno matters more than its cause, if that cannot be written. */
-	if (start.error &&
-	    start.size >= offsetofend(struct rdmareg_ioc, error) &&
-	    copy_to_user(u64_to_user_ptr(start.error), &call.err,
-			 sizeof(call.err)))
+	if (!ret || !rdmareg_ioc_write_error(&start, &call.err))
 		return ret;
 	if (ret == -EINTR && call.restart)
 		return -ERESTARTSYS;
-	/* As for poll(): a handler ends the call, but job control does not. */
+	/* As for poll(), a signal handler ends the call, but job control does not. */
 	return ret == -EINTR ? -ERESTARTNOHAND : ret;
 }

@@ -4,8 +4,8 @@
 #include "error.h"
 #include "../../common/causes.h"
 
-int watch_fail_limit(struct rdmareg_error *err, enum rdmareg_cause cause,
-		     u64 value, u64 limit)
+int watch_fail(struct rdmareg_error *err, enum rdmareg_cause cause, u64 value,
+	       u64 limit)
 {
 	*err = (struct rdmareg_error){
 		.cause = cause,

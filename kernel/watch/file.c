@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The opens of /dev/rdmareg-watch, and who may see them in a listing. */
+/*
+ * The opens of /dev/rdmareg-watch, and who may see them in a listing. The lock of
+ * watch_files keeps an open from being freed while a listing describes it.
+ */
 #include <linux/cred.h>
-#include <linux/mm.h>
+#include <linux/moduleparam.h>
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
@@ -9,8 +12,16 @@
 
 #include "file.h"
 
-/* Its lock keeps a file alive for a listing. */
 static DEFINE_XARRAY_ALLOC1(watch_files);
+
+static struct rdmareg_accounts watch_accounts = {
+	.by_uid = XARRAY_INIT(watch_accounts.by_uid, 0),
+};
+
+module_param_named(max_user_kmem, watch_accounts.max_user_kmem, ulong, 0644);
+MODULE_PARM_DESC(
+	max_user_kmem,
+	"Bytes of kernel memory for one user's watches (0: an eighth of RAM)");
 
 struct watch_file *watch_file_create(void)
 {
@@ -18,7 +29,7 @@ struct watch_file *watch_file_create(void)
 
 	if (!file)
 		return NULL;
-	file->account = watch_account_get();
+	file->account = rdmareg_account_get(&watch_accounts);
 	if (!file->account) {
 		kfree(file);
 		return NULL;
@@ -43,7 +54,7 @@ void watch_file_destroy(struct watch_file *file)
 		xa_erase(&watch_files, file->id);
 	if (file->table)
 		watch_table_destroy(file->table);
-	watch_account_put(file->account);
+	rdmareg_account_put(file->account);
 	put_pid(file->pid);
 	mmdrop(file->mm);
 	kfree(file);
@@ -62,8 +73,8 @@ static bool watch_file_show(struct watch_file *file, bool admin,
 		.pid = pid,
 		.uid = from_kuid_munged(current_user_ns(), file->uid),
 		.flags = table->flags,
-		.slots = table->slots,
-		.watches = atomic_read(&table->set),
+		.slots = table->size,
+		.watches = atomic_read(&table->nr_set),
 	};
 	strscpy(info->owner, file->comm, sizeof(info->owner));
 	return true;

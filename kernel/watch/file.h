@@ -8,12 +8,12 @@
 
 /* One open of /dev/rdmareg-watch. */
 struct watch_file {
-	struct mm_struct *mm; /* the only one that may use it */
-	struct watch_account *account;
+	struct mm_struct *mm; /* the only address space that may use it */
+	struct rdmareg_account *account;
 	struct watch_table *table; /* set once, if at all */
 	wait_queue_head_t poll;
 
-	/* For listings. */
+	/* For listings: its number among all opens, and who opened it. */
 	u32 id;
 	struct pid *pid;
 	kuid_t uid;
@@ -27,7 +27,7 @@ bool watch_file_describe(unsigned long *id, struct rdmareg_watch_info *info);
 
 static inline struct watch_table *watch_file_table(struct watch_file *file)
 {
-	/* Pairs with the cmpxchg() that sets it. */
+	/* Pairs with the cmpxchg() in ioctl_table(). */
 	return smp_load_acquire(&file->table);
 }
 

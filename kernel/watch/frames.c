@@ -2,11 +2,12 @@
 /*
  * Recording the page frames of a range, and comparing them later.
  *
- * A record holds no reference, which would be a pin outside RLIMIT_MEMLOCK. The
- * caller's registration pins the frames, so none is freed and reused while the
- * answer matters. A recorded number is only compared, and never dereferenced.
+ * A record holds no page references, because they would pin memory outside
+ * RLIMIT_MEMLOCK. The caller's MR pins the frames, so none is freed and reused while
+ * the result matters. A recorded PFN is only compared, and never dereferenced. The
+ * watch table's mutex guards a record.
  *
- * A check often runs just after the process has given the memory up, so it must
+ * A check often runs just after the process has freed the memory, so it must
  * not fill a hole, copy a page or raise a userfaultfd event. It pins without
  * faulting, and allows a fault only where that can restore the recorded frame.
  */
@@ -18,7 +19,6 @@
 #include <linux/userfaultfd_k.h>
 
 #include "../compat/compat.h"
-#include "error.h"
 #include "frames.h"
 
 #define BATCH 64UL
@@ -35,7 +35,7 @@ struct watch_extent {
 
 struct watch_frames {
 	unsigned long count;
-	unsigned long room;
+	unsigned long capacity;
 	bool write;
 	struct watch_extent extents[];
 };
@@ -47,45 +47,46 @@ struct watch_cursor {
 	unsigned int offset;
 };
 
-static size_t frames_size(unsigned long room)
+static size_t frames_size(unsigned long capacity)
 {
 	return roundup_pow_of_two(sizeof(struct watch_frames) +
-				  room * sizeof(struct watch_extent));
+				  capacity * sizeof(struct watch_extent));
 }
 
 size_t watch_frames_cost(const struct watch_frames *frames)
 {
-	return frames ? frames_size(frames->room) : 0;
+	return frames ? frames_size(frames->capacity) : 0;
 }
 
 void watch_frames_free(struct watch_frames *frames,
-		       struct watch_account *account)
+		       struct rdmareg_account *account)
 {
 	if (!frames)
 		return;
-	watch_uncharge(account, watch_frames_cost(frames));
+	rdmareg_account_uncharge(account, watch_frames_cost(frames));
 	kvfree(frames);
 }
 
-/* Replaces *@frames, which may be NULL, by a copy with at least @room extents. */
-static int frames_grow(struct watch_frames **frames, unsigned long room,
-		       struct watch_account *account, struct rdmareg_error *err)
+/* Replaces *@frames, which may be NULL, by a copy with at least @capacity extents. */
+static int frames_grow(struct watch_frames **frames, unsigned long capacity,
+		       struct rdmareg_account *account,
+		       struct rdmareg_error *err)
 {
 	struct watch_frames *old = *frames, *new;
-	size_t size = frames_size(room);
+	size_t size = frames_size(capacity);
 	int ret;
 
-	ret = watch_charge(account, size, err);
+	ret = rdmareg_account_charge(account, size, err);
 	if (ret)
 		return ret;
 	new = size > INT_MAX ?
 		      NULL :
 		      kvmalloc(size, GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
 	if (!new) {
-		watch_uncharge(account, size);
-		return watch_fail(err, RDMAREG_CAUSE_NO_MEMORY);
+		rdmareg_account_uncharge(account, size);
+		return rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY);
 	}
-	new->room = (size - sizeof(*new)) / sizeof(*new->extents);
+	new->capacity = (size - sizeof(*new)) / sizeof(*new->extents);
 	new->count = old ? old->count : 0;
 	if (old)
 		memcpy(new->extents, old->extents,
@@ -96,7 +97,7 @@ static int frames_grow(struct watch_frames **frames, unsigned long room,
 }
 
 static int frames_append(struct watch_frames **frames, unsigned long pfn,
-			 struct watch_account *account,
+			 struct rdmareg_account *account,
 			 struct rdmareg_error *err)
 {
 	unsigned long count = (*frames)->count;
@@ -111,17 +112,17 @@ static int frames_append(struct watch_frames **frames, unsigned long pfn,
 			return 0;
 		}
 	}
-	if (count == (*frames)->room) {
+	if (count == (*frames)->capacity) {
 		ret = frames_grow(frames, count + 1, account, err);
 		if (ret)
 			return ret;
 	}
-	(*frames)->extents[(*frames)->count++] = (struct watch_extent){ pfn,
-									1 };
+	(*frames)->extents[count] = (struct watch_extent){ pfn, 1 };
+	(*frames)->count++;
 	return 0;
 }
 
-struct watch_frames *watch_frames_record(struct watch_account *account,
+struct watch_frames *watch_frames_record(struct rdmareg_account *account,
 					 unsigned long addr,
 					 unsigned long npages, bool write,
 					 struct rdmareg_error *err)
@@ -135,13 +136,14 @@ struct watch_frames *watch_frames_record(struct watch_account *account,
 		got = get_user_pages_fast(addr, min(npages, BATCH),
 					  FOLL_AS_MAPPED, pages);
 		if (got <= 0) {
-			ret = watch_fail_value(err, RDMAREG_CAUSE_NOT_PINNABLE,
-					       addr);
+			ret = rdmareg_fail_value(err,
+						 RDMAREG_CAUSE_NOT_PINNABLE,
+						 addr);
 			break;
 		}
 		for (i = 0; i < got; i++) {
-			ret = ret   ?:
-				      frames_append(&frames,
+			if (!ret)
+				ret = frames_append(&frames,
 						    page_to_pfn(pages[i]),
 						    account, err);
 			put_page(pages[i]);
@@ -149,7 +151,7 @@ struct watch_frames *watch_frames_record(struct watch_account *account,
 		addr += got * PAGE_SIZE;
 		npages -= got;
 		if (fatal_signal_pending(current))
-			ret = watch_fail(err, RDMAREG_CAUSE_INTERRUPTED);
+			ret = rdmareg_fail(err, RDMAREG_CAUSE_INTERRUPTED);
 		cond_resched();
 	}
 	if (ret) {
@@ -174,7 +176,7 @@ static void cursor_advance(struct watch_cursor *cursor)
 	}
 }
 
-/* A registration would copy a file's page that is mapped privately. */
+/* A file's page in a private mapping never matches: a registration would copy it. */
 static bool page_matches(const struct vm_area_struct *vma, struct page *page,
 			 const struct watch_cursor *cursor)
 {
@@ -202,7 +204,7 @@ static long pin_and_compare(const struct vm_area_struct *vma,
 	return i == got ? got : -ESTALE;
 }
 
-/* For anonymous memory, whose upper page tables the mmap lock keeps in place. */
+/* Only for anonymous memory, where the mmap lock keeps the upper page tables in place. */
 static bool has_huge_page(struct mm_struct *mm, unsigned long addr)
 {
 	pgd_t *pgd = pgd_offset(mm, addr);
@@ -223,9 +225,11 @@ static bool has_huge_page(struct mm_struct *mm, unsigned long addr)
 }
 
 /*
- * The page may be write-protected, or under migration. FOLL_DUMP refuses a hole
- * in anonymous memory, but not one in a private mapping of a file. It also takes
- * a huge page for a hole, while that is migrating or hidden by NUMA balancing.
+ * Retries one page of a private mapping with faults allowed, since the page may only
+ * be write-protected or under migration. FOLL_DUMP keeps the fault from filling a hole
+ * in anonymous memory. It does not protect a private mapping of a file, so there the
+ * page must be mapped already. FOLL_DUMP is left out for a huge page, which it would
+ * mistake for a hole during migration or NUMA balancing.
  */
 static long fault_private(const struct vm_area_struct *vma,
 			  struct watch_cursor *cursor, unsigned int gup)
@@ -241,9 +245,10 @@ static long fault_private(const struct vm_area_struct *vma,
 }
 
 /*
- * The page may have been unmapped, and still be in the file. It must be mapped
- * again, since punching a hole need not report a page that is not mapped. The
- * inode lock keeps such a hole from appearing between the look-up and the fault.
+ * Retries one page of a shared mapping, which may be unmapped but still in the page
+ * cache. The page must be mapped again, because punching a hole need not call the MMU
+ * notifier for a page that is not mapped. The inode lock keeps a hole from being
+ * punched between the look-up and the fault.
  */
 static long fault_shared(struct vm_area_struct *vma,
 			 struct watch_cursor *cursor, unsigned int gup)
@@ -267,7 +272,7 @@ static long fault_shared(struct vm_area_struct *vma,
 	return ret;
 }
 
-/* Pinning a disk file's page for writing would dirty it after each writeback. */
+/* A disk file's page is never pinned for writing: each check would dirty it again. */
 static bool vma_permits(const struct vm_area_struct *vma, bool write)
 {
 	if (!write)
@@ -279,7 +284,7 @@ static bool vma_permits(const struct vm_area_struct *vma, bool write)
 		 (vma->vm_ops && vma->vm_ops->page_mkwrite));
 }
 
-/* Returns how many pages matched, which is 0 or negative if none did. */
+/* Returns how many pages matched, or 0 or a negative errno if the check has failed. */
 static long check_batch(struct watch_cursor *cursor, unsigned long npages,
 			bool write)
 {

@@ -2,13 +2,14 @@
 #ifndef RDMAREG_WATCH_FRAMES_H
 #define RDMAREG_WATCH_FRAMES_H
 
-#include "account.h"
+#include "error.h"
+#include "../../common/account.h"
 
 /* The page frames that were mapped in a range of the current process. */
 struct watch_frames;
 
-/* Faults nothing in. @write is the right that a check will ask for. */
-struct watch_frames *watch_frames_record(struct watch_account *account,
+/* Causes no page fault. @write says whether a check must pin for writing. */
+struct watch_frames *watch_frames_record(struct rdmareg_account *account,
 					 unsigned long addr,
 					 unsigned long npages, bool write,
 					 struct rdmareg_error *err);
@@ -17,9 +18,9 @@ struct watch_frames *watch_frames_record(struct watch_account *account,
  * signal, and otherwise -ESTALE. Takes the mmap lock.
  */
 int watch_frames_check(const struct watch_frames *frames, unsigned long addr);
-/* The bytes that are charged for @frames. Both accept NULL. */
+/* The bytes that are charged for @frames. This call and the next accept NULL. */
 size_t watch_frames_cost(const struct watch_frames *frames);
 void watch_frames_free(struct watch_frames *frames,
-		       struct watch_account *account);
+		       struct rdmareg_account *account);
 
 #endif

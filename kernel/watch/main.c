@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* rdmareg_watch.ko and its node. It uses neither rdmareg.ko nor ib_core. */
+/* The node of rdmareg_watch.ko, a module that needs neither rdmareg.ko nor ib_core. */
 #include <linux/miscdevice.h>
 #include <linux/mm.h>
 #include <linux/module.h>
@@ -30,7 +30,8 @@ static __poll_t watch_poll(struct file *filp, poll_table *wait)
 
 	poll_wait(filp, &file->poll, wait);
 	table = watch_file_table(file);
-	return table && atomic_read(&table->unread) ? EPOLLIN | EPOLLRDNORM : 0;
+	return table && watch_table_has_events(table) ? EPOLLIN | EPOLLRDNORM :
+							0;
 }
 
 static int watch_mmap(struct file *filp, struct vm_area_struct *vma)
@@ -53,14 +54,15 @@ static void watch_show_fdinfo(struct seq_file *m, struct file *filp)
 	struct watch_file *file = filp->private_data;
 	struct watch_table *table = watch_file_table(file);
 
-	watch_show_number(m, "watch-slots", table ? table->slots : 0);
+	watch_show_number(m, "watch-slots", table ? table->size : 0);
 	watch_show_number(m, "watches",
 			  table ? watch_table_count_armed(table) : 0);
 	watch_show_number(m, "charged",
 			  table ? atomic_long_read(&table->charged) : 0);
 	watch_show_number(m, "user-charged",
-			  watch_account_bytes(file->account));
-	watch_show_number(m, "user-limit", watch_account_limit());
+			  rdmareg_account_bytes(file->account));
+	watch_show_number(m, "user-limit",
+			  rdmareg_account_limit(file->account));
 }
 
 static const struct file_operations watch_fops = {

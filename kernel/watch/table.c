@@ -1,14 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Watches: an interval notifier for each slot of a table that a process maps.
+ * The watch table of one open. A watch is an MMU interval notifier, together with one
+ * word of the table that the process maps. The uAPI calls a watch's index its "slot".
  *
- * A slot's word is odd while its watch is armed, and only ever grows. The
- * notifier can run in reclaim and under the mmap lock, so all it does is step
- * the word, note the slot and wake the poller; the process does the rest.
+ * The word is odd while the watch is armed. Arming and disarming each add one, so a
+ * value never repeats, and the armed value serves as the watch's generation. The
+ * notifier can run in reclaim and under the mmap lock, so it only records the event.
  *
- * table->lock orders the setting of slots. A slot is set again only after its
- * notifier is removed, so a late callback cannot hit its successor. The lock is
- * held while the mm is waited for, and so is never taken by mmap or a notifier.
+ * A process reads the table with no system call, and relies on this ordering:
+ *
+ * - Arming. The word is made odd first, then the notifier is inserted (if it is new),
+ *   and then mmu_interval_read_begin() waits for invalidations that are under way. So a
+ *   change to the range either has finished when the ioctl returns, or fires the watch.
+ *
+ * - Firing. The notifier makes the word even, then sets the watch's bit in
+ *   table->fired, and increments shared->events last. So a process that sees the new
+ *   event count finds the index with RDMAREG_IOC_WATCH_EVENTS. All three steps are
+ *   under table->fire_lock. Without that lock, a second thread that changes the same
+ *   range could find the word even, and return before the event count had moved.
+ *
+ * - Reuse. table->lock serializes setting, recording and checking. An index is armed
+ *   for a new range only after the old notifier is removed, so a late callback cannot
+ *   disarm the new watch. table->lock is held while waiting for the mmap lock and for
+ *   invalidations, so neither mmap() nor the notifier may take it.
  */
 #include <linux/bitmap.h>
 #include <linux/mmu_notifier.h>
@@ -19,37 +33,38 @@
 #include <trace/events/rdmareg_watch.h>
 
 #include "../compat/compat.h"
-#include "error.h"
 #include "frames.h"
 #include "table.h"
+#include "../../common/ioctl-format.h"
+#include "../../common/mmap-read-only.h"
 
 struct watch {
 	struct mmu_interval_notifier notifier;
 	struct watch_table *table;
 	struct watch_frames *frames; /* NULL unless a check can succeed */
-	u64 armed; /* the word's value until the watch fires */
-	u32 slot;
+	u64 generation; /* the word's value until the watch fires */
+	u32 index;
 	bool inserted;
 };
 
 static size_t shared_size(const struct watch_table *table)
 {
-	return PAGE_ALIGN(struct_size(table->shared, words, table->slots));
+	return PAGE_ALIGN(struct_size(table->shared, words, table->size));
 }
 
-/* For every slot in advance, so that setting one never meets the limit. */
+/* Every watch is paid for in advance, so that setting one cannot exceed the limit. */
 static size_t table_cost(const struct watch_table *table)
 {
-	/* Two words cover its bit and what the slab allocator keeps for it. */
-	size_t slot = sizeof(*table->by_slot) + 2 * sizeof(long) +
+	/* Two longs cover a watch's bit in table->fired and its slab overhead. */
+	size_t each = sizeof(*table->watches) + 2 * sizeof(long) +
 		      roundup_pow_of_two(sizeof(struct watch));
 
-	return PAGE_SIZE + shared_size(table) + table->slots * slot;
+	return PAGE_SIZE + shared_size(table) + table->size * each;
 }
 
-static atomic64_t *word_of(struct watch_table *table, u32 slot)
+static atomic64_t *word_of(struct watch_table *table, u32 index)
 {
-	return (atomic64_t *)&table->shared->words[slot];
+	return (atomic64_t *)&table->shared->words[index];
 }
 
 static unsigned long watch_addr(const struct watch *watch)
@@ -70,13 +85,14 @@ static unsigned long watch_pages(const struct watch *watch)
 
 static bool watch_is_armed(const struct watch *watch)
 {
-	return atomic64_read(word_of(watch->table, watch->slot)) & 1;
+	return atomic64_read(word_of(watch->table, watch->index)) & 1;
 }
 
 static void watch_arm(struct watch *watch)
 {
 	spin_lock(&watch->table->fire_lock);
-	watch->armed = atomic64_inc_return(word_of(watch->table, watch->slot));
+	watch->generation =
+		atomic64_inc_return(word_of(watch->table, watch->index));
 	spin_unlock(&watch->table->fire_lock);
 }
 
@@ -84,8 +100,9 @@ static void watch_arm(struct watch *watch)
 static bool watch_disarm_locked(struct watch *watch)
 {
 	lockdep_assert_held(&watch->table->fire_lock);
-	return atomic64_cmpxchg(word_of(watch->table, watch->slot),
-				watch->armed, watch->armed + 1) == watch->armed;
+	return atomic64_cmpxchg(word_of(watch->table, watch->index),
+				watch->generation,
+				watch->generation + 1) == watch->generation;
 }
 
 static void watch_disarm(struct watch *watch)
@@ -95,11 +112,7 @@ static void watch_disarm(struct watch *watch)
 	spin_unlock(&watch->table->fire_lock);
 }
 
-/*
- * Every kind of event counts, since its type does not tell whether the pages
- * stay. Two threads may change one range at once. The lock keeps the second
- * from returning before the first has raised the event counter.
- */
+/* Every event fires the watch, because its type does not tell whether the pages stay. */
 static bool watch_fire(struct mmu_interval_notifier *notifier,
 		       const struct mmu_notifier_range *range,
 		       unsigned long seq)
@@ -112,16 +125,17 @@ static bool watch_fire(struct mmu_interval_notifier *notifier,
 	mmu_interval_set_seq(notifier, seq);
 	fired = watch_disarm_locked(watch);
 	if (fired) {
+		/* Count first, so that a reader who takes the bit cannot underflow. */
 		atomic_inc(&table->unread);
-		if (test_and_set_bit(watch->slot, table->fired))
+		if (test_and_set_bit(watch->index, table->fired))
 			atomic_dec(&table->unread);
-		/* Last, so that whoever sees the count can take the slot. */
+		/* The _return form is a full barrier, which keeps this step last. */
 		atomic64_inc_return((atomic64_t *)&table->shared->events);
 	}
 	spin_unlock(&table->fire_lock);
 
 	if (fired) {
-		trace_rdmareg_watch_fire(watch->slot, watch_addr(watch),
+		trace_rdmareg_watch_fire(watch->index, watch_addr(watch),
 					 watch_length(watch));
 		wake_up_interruptible_poll(table->poll, EPOLLIN | EPOLLRDNORM);
 	}
@@ -148,17 +162,17 @@ static void watch_stop(struct watch *watch)
 	if (!watch || !watch->inserted)
 		return;
 	watch_disarm(watch);
-	trace_rdmareg_watch_stop(watch->slot, watch_addr(watch),
+	trace_rdmareg_watch_stop(watch->index, watch_addr(watch),
 				 watch_length(watch));
-	atomic_dec(&watch->table->set);
+	atomic_dec(&watch->table->nr_set);
 	atomic_long_sub(watch_pages(watch), &watch->table->pages);
 	mmu_interval_notifier_remove(&watch->notifier);
 	watch_set_frames(watch, NULL);
 	watch->inserted = false;
 }
 
-/* A process cannot tell whether its CAP_IPC_LOCK counts, in a user namespace. */
-static void table_note_memlock(struct watch_table *table)
+/* In a user namespace, a process cannot tell whether RLIMIT_MEMLOCK applies to it. */
+static void table_update_memlock(struct watch_table *table)
 {
 	unsigned long limit = rlimit(RLIMIT_MEMLOCK);
 	bool exempt = limit == RLIM_INFINITY ||
@@ -170,10 +184,10 @@ static void table_note_memlock(struct watch_table *table)
 		     atomic64_read(&current->mm->pinned_vm) << PAGE_SHIFT);
 }
 
-static int watch_start(struct watch_table *table, u32 slot, unsigned long addr,
+static int watch_start(struct watch_table *table, u32 index, unsigned long addr,
 		       unsigned long length, u64 *generation)
 {
-	struct watch *watch = table->by_slot[slot];
+	struct watch *watch = table->watches[index];
 	int ret;
 
 	lockdep_assert_held(&table->lock);
@@ -182,10 +196,10 @@ static int watch_start(struct watch_table *table, u32 slot, unsigned long addr,
 		if (!watch)
 			return -ENOMEM;
 		watch->table = table;
-		watch->slot = slot;
-		table->by_slot[slot] = watch;
+		watch->index = index;
+		table->watches[index] = watch;
 	}
-	table_note_memlock(table);
+	table_update_memlock(table);
 	watch_arm(watch);
 
 	ret = mmu_interval_notifier_insert(&watch->notifier, current->mm, addr,
@@ -195,38 +209,38 @@ static int watch_start(struct watch_table *table, u32 slot, unsigned long addr,
 		return ret;
 	}
 	watch->inserted = true;
-	atomic_inc(&table->set);
+	atomic_inc(&table->nr_set);
 	atomic_long_add(watch_pages(watch), &table->pages);
 
-	trace_rdmareg_watch_start(slot, addr, length);
-	/* Waits out a change that began too early to fire this watch. */
+	trace_rdmareg_watch_start(index, addr, length);
+	/* Wait for any invalidation that began too early to fire this watch. */
 	mmu_interval_read_begin(&watch->notifier);
-	*generation = watch->armed;
+	*generation = watch->generation;
 	return 0;
 }
 
-int watch_set(struct watch_table *table, u32 slot, unsigned long addr,
+int watch_set(struct watch_table *table, u32 index, unsigned long addr,
 	      unsigned long length, u64 *generation, struct rdmareg_error *err)
 {
 	int ret = 0;
 
 	*generation = 0;
 	if (mutex_lock_killable(&table->lock))
-		return watch_fail(err, RDMAREG_CAUSE_INTERRUPTED);
-	watch_stop(table->by_slot[slot]);
+		return rdmareg_fail(err, RDMAREG_CAUSE_INTERRUPTED);
+	watch_stop(table->watches[index]);
 	if (length)
-		ret = watch_start(table, slot, addr, length, generation);
+		ret = watch_start(table, index, addr, length, generation);
 	mutex_unlock(&table->lock);
 
-	/* The first notifier of an mm takes all its locks, interruptibly. */
+	/* An mm's first notifier calls mm_take_all_locks(), which a signal interrupts. */
 	if (ret == -EINTR)
-		return watch_fail(err, RDMAREG_CAUSE_INTERRUPTED);
-	return ret ? watch_fail(err, RDMAREG_CAUSE_NO_MEMORY) : 0;
+		return rdmareg_fail(err, RDMAREG_CAUSE_INTERRUPTED);
+	return ret ? rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY) : 0;
 }
 
 /*
- * If the watch stays armed from before the caller's pin until after this walk,
- * then both saw the same frames.
+ * The process sets the watch and then registers the memory. If the watch is still
+ * armed after the frames are recorded, they are the frames that the MR pinned.
  */
 static int watch_record_locked(struct watch *watch,
 			       struct rdmareg_ioc_watch_frames *cmd,
@@ -239,7 +253,7 @@ static int watch_record_locked(struct watch *watch,
 	if (!watch || !watch_is_armed(watch))
 		return 0;
 	if (mmap_read_lock_killable(current->mm))
-		return watch_fail(err, RDMAREG_CAUSE_INTERRUPTED);
+		return rdmareg_fail(err, RDMAREG_CAUSE_INTERRUPTED);
 	vma = vma_lookup(current->mm, watch_addr(watch));
 	if (vma && (vma->vm_flags & VM_DONTCOPY))
 		cmd->out_flags = RDMAREG_WATCH_DONTFORK;
@@ -248,7 +262,7 @@ static int watch_record_locked(struct watch *watch,
 	frames = watch_frames_record(watch->table->account,
 				     watch_addr(watch) & PAGE_MASK,
 				     watch_pages(watch), write, err);
-	/* Orders the walk before the word. Pairs with the cmpxchg that disarms. */
+	/* Read the page tables before the word. Pairs with watch_disarm_locked(). */
 	smp_rmb();
 	if (IS_ERR(frames))
 		return watch_is_armed(watch) ? PTR_ERR(frames) : 0;
@@ -257,7 +271,7 @@ static int watch_record_locked(struct watch *watch,
 		return 0;
 	}
 	watch_set_frames(watch, frames);
-	cmd->out_generation = watch->armed;
+	cmd->out_generation = watch->generation;
 	return 0;
 }
 
@@ -270,8 +284,8 @@ int watch_record(struct watch_table *table,
 	cmd->out_generation = 0;
 	cmd->out_flags = 0;
 	if (mutex_lock_killable(&table->lock))
-		return watch_fail(err, RDMAREG_CAUSE_INTERRUPTED);
-	ret = watch_record_locked(table->by_slot[cmd->slot], cmd, err);
+		return rdmareg_fail(err, RDMAREG_CAUSE_INTERRUPTED);
+	ret = watch_record_locked(table->watches[cmd->slot], cmd, err);
 	mutex_unlock(&table->lock);
 	return ret;
 }
@@ -284,7 +298,7 @@ static int watch_rearm(struct watch *watch)
 	watch_arm(watch);
 	mmu_interval_read_begin(&watch->notifier);
 	ret = watch_frames_check(watch->frames, watch_addr(watch) & PAGE_MASK);
-	trace_rdmareg_watch_check(watch->slot, watch_addr(watch),
+	trace_rdmareg_watch_check(watch->index, watch_addr(watch),
 				  watch_length(watch), !ret);
 	if (ret)
 		watch_disarm(watch);
@@ -293,43 +307,71 @@ static int watch_rearm(struct watch *watch)
 	return ret;
 }
 
-int watch_check(struct watch_table *table, u32 slot, u64 *generation,
+int watch_check(struct watch_table *table, u32 index, u64 *generation,
 		struct rdmareg_error *err)
 {
 	struct watch *watch;
 	int ret = -ESTALE;
 
 	if (mutex_lock_killable(&table->lock))
-		return watch_fail(err, RDMAREG_CAUSE_INTERRUPTED);
-	watch = table->by_slot[slot];
+		return rdmareg_fail(err, RDMAREG_CAUSE_INTERRUPTED);
+	watch = table->watches[index];
 	if (watch && watch->frames)
 		ret = watch_is_armed(watch) ? 0 : watch_rearm(watch);
-	*generation = ret ? 0 : watch->armed;
+	*generation = ret ? 0 : watch->generation;
 	mutex_unlock(&table->lock);
-	return ret == -EINTR ? watch_fail(err, RDMAREG_CAUSE_INTERRUPTED) : 0;
+	return ret == -EINTR ? rdmareg_fail(err, RDMAREG_CAUSE_INTERRUPTED) : 0;
+}
+
+int watch_take_events(struct watch_table *table,
+		      struct rdmareg_ioc_watch_events *cmd,
+		      struct rdmareg_error *err)
+{
+	u32 index;
+	int ret;
+
+	cmd->out_count = 0;
+	for_each_set_bit(index, table->fired, table->size) {
+		if (cmd->out_count == cmd->slots.count)
+			break;
+		/* Copy before clearing the bit, so that a fault loses no event. */
+		ret = rdmareg_array_write(&cmd->slots, cmd->out_count, &index,
+					  sizeof(index), err);
+		/* Earlier bits are cleared already, so those must be reported. */
+		if (ret)
+			return cmd->out_count ? 0 : ret;
+		if (test_and_clear_bit(index, table->fired)) {
+			cmd->out_count++;
+			if (atomic_dec_and_test(&table->unread))
+				break;
+		}
+		cond_resched();
+	}
+	return 0;
 }
 
 void watch_table_destroy(struct watch_table *table)
 {
-	u32 slot;
+	u32 index;
 
-	for (slot = 0; table->by_slot && slot < table->slots; slot++) {
-		if (!table->by_slot[slot])
+	for (index = 0; table->watches && index < table->size; index++) {
+		if (!table->watches[index])
 			continue;
-		watch_stop(table->by_slot[slot]);
-		kfree(table->by_slot[slot]);
+		watch_stop(table->watches[index]);
+		kfree(table->watches[index]);
 		cond_resched();
 	}
-	kvfree(table->by_slot);
+	kvfree(table->watches);
 	mutex_destroy(&table->lock);
 	kvfree(table->fired);
 	vfree(table->shared);
-	watch_uncharge(table->account, atomic_long_read(&table->charged));
+	rdmareg_account_uncharge(table->account,
+				 atomic_long_read(&table->charged));
 	kfree(table);
 }
 
-struct watch_table *watch_table_create(u32 slots, u32 flags,
-				       struct watch_account *account,
+struct watch_table *watch_table_create(u32 size, u32 flags,
+				       struct rdmareg_account *account,
 				       wait_queue_head_t *poll,
 				       struct rdmareg_error *err)
 {
@@ -339,24 +381,24 @@ struct watch_table *watch_table_create(u32 slots, u32 flags,
 
 	table = kzalloc(sizeof(*table), gfp);
 	if (!table)
-		return ERR_PTR(watch_fail(err, RDMAREG_CAUSE_NO_MEMORY));
+		return ERR_PTR(rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY));
 	table->account = account;
 	table->poll = poll;
-	table->slots = slots;
+	table->size = size;
 	table->flags = flags;
 	spin_lock_init(&table->fire_lock);
 	mutex_init(&table->lock);
 
-	ret = watch_charge(account, table_cost(table), err);
+	ret = rdmareg_account_charge(account, table_cost(table), err);
 	if (ret)
 		goto err_destroy;
 	atomic_long_set(&table->charged, table_cost(table));
-	table->by_slot = kvcalloc(slots, sizeof(*table->by_slot), gfp);
+	table->watches = kvcalloc(size, sizeof(*table->watches), gfp);
 	table->shared = __vmalloc(shared_size(table), gfp);
-	table->fired = kvcalloc(BITS_TO_LONGS(slots), sizeof(long), gfp);
-	if (table->by_slot && table->shared && table->fired)
+	table->fired = kvcalloc(BITS_TO_LONGS(size), sizeof(long), gfp);
+	if (table->watches && table->shared && table->fired)
 		return table;
-	ret = watch_fail(err, RDMAREG_CAUSE_NO_MEMORY);
+	ret = rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY);
 
 err_destroy:
 	watch_table_destroy(table);
@@ -365,32 +407,18 @@ err_destroy:
 
 int watch_table_mmap(struct watch_table *table, struct vm_area_struct *vma)
 {
-	unsigned long size = vma->vm_end - vma->vm_start, at;
-	int ret = 0;
+	int ret = rdmareg_mmap_check(vma, shared_size(table));
 
-	if (vma->vm_flags & (VM_WRITE | VM_EXEC))
-		return -EACCES;
-	if (!(vma->vm_flags & VM_MAYSHARE) || vma->vm_pgoff ||
-	    size > shared_size(table))
-		return -EINVAL;
-
-	/* With VM_IO, madvise() cannot undo VM_DONTCOPY. */
-	rdmareg_vm_flags_mod(vma, VM_DONTCOPY | VM_DONTEXPAND | VM_IO,
-			     VM_MAYWRITE | VM_MAYEXEC);
-	for (at = 0; !ret && at < size; at += PAGE_SIZE)
-		ret = vm_insert_page(vma, vma->vm_start + at,
-				     vmalloc_to_page((void *)table->shared +
-						     at));
-	return ret;
+	return ret ?: rdmareg_mmap_insert(vma, table->shared);
 }
 
 u32 watch_table_count_armed(struct watch_table *table)
 {
-	u32 slot, armed = 0;
+	u32 index, armed = 0;
 
-	for (slot = 0; slot < table->slots; slot++) {
-		armed += atomic64_read(word_of(table, slot)) & 1;
-		if (!(slot % SZ_4K))
+	for (index = 0; index < table->size; index++) {
+		armed += atomic64_read(word_of(table, index)) & 1;
+		if (!(index % SZ_4K))
 			cond_resched();
 	}
 	return armed;

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* A process's domains, and the choice of their device. */
+/* The ioctls for domains, and the choice of a new domain's device. */
 #include "../base/domain.h"
 #include "../ah/link.h"
 #include "../ah/route.h"
 #include "../mr/fastreg.h"
-#include "dev.h"
+#include "handlers.h"
 
 static void rdmareg_domain_kind_get(void *domain)
 {
@@ -44,62 +44,63 @@ enum rdmareg_fit {
 	RDMAREG_FIT_BEST, /* it has the address, or the route that sockets take */
 };
 
-struct rdmareg_wish {
+struct rdmareg_device_filter {
 	const char *name; /* or empty */
 	const struct rdmareg_ip *ip; /* or NULL */
-	bool local; /* @ip is one of this host's */
-	enum rdmareg_cause none; /* why no device fits */
+	bool local; /* ip is an address of this host */
+	enum rdmareg_cause cause; /* to report if no device fits */
 };
 
 static enum rdmareg_fit rdmareg_device_fit(struct ib_device *device,
 					   struct net *net,
-					   struct rdmareg_wish *wish)
+					   struct rdmareg_device_filter *filter)
 {
 	struct rdmareg_ip src;
 	int ret;
 
-	if (*wish->name && strncmp(wish->name, device->name, RDMAREG_NAME_MAX))
+	if (*filter->name &&
+	    strncmp(filter->name, device->name, RDMAREG_NAME_MAX))
 		return RDMAREG_FIT_NONE;
-	if (!wish->ip)
+	if (!filter->ip)
 		return RDMAREG_FIT_BEST;
-	if (wish->local)
-		return rdmareg_link_find(net, device, wish->ip) ?
+	if (filter->local)
+		return rdmareg_link_find(net, device, filter->ip) ?
 			       RDMAREG_FIT_BEST :
 			       RDMAREG_FIT_NONE;
-	if (rdmareg_route_prefers(net, device, wish->ip))
+	if (rdmareg_route_prefers(net, device, filter->ip))
 		return RDMAREG_FIT_BEST;
-	ret = rdmareg_route_source(&src, net, device, wish->ip, NULL);
-	/* If several of its own links could be meant, the device is still clear. */
+	ret = rdmareg_route_source(&src, net, device, filter->ip, NULL);
+	/* -ENOTUNIQ means that several links of this one device could be used. */
 	if (!ret || ret == -ENOTUNIQ)
 		return RDMAREG_FIT_ROUTE;
 	if (ret != -EXDEV)
-		wish->none = rdmareg_route_cause(ret);
+		filter->cause = rdmareg_route_cause(ret);
 	return RDMAREG_FIT_NONE;
 }
 
-/* Holds the one device that fits @name and @ip best; either may be left out. */
+/* Returns a reference to the one device that best fits @name and @ip, if given. */
 static struct rdmareg_binding *rdmareg_pick_device(struct net *net,
 						   const char *name,
 						   const struct rdmareg_ip *ip,
 						   struct rdmareg_error *err)
 {
-	struct rdmareg_wish wish = {
+	struct rdmareg_device_filter filter = {
 		.name = name,
 		.ip = ip,
 		.local = ip && rdmareg_link_find(net, NULL, ip),
-		.none = RDMAREG_CAUSE_UNKNOWN_DEVICE,
+		.cause = RDMAREG_CAUSE_UNKNOWN_DEVICE,
 	};
 	enum rdmareg_fit fit, best = RDMAREG_FIT_NONE;
-	struct rdmareg_binding *binding, *first = NULL;
-	unsigned int seen = 0, matches = 0;
+	struct rdmareg_binding *binding, *chosen = NULL;
+	unsigned int visible = 0, matches = 0;
 	u64 cursor = 0;
 
 	while ((binding = rdmareg_binding_next(&rdmareg_dev_client, &cursor))) {
 		if (rdma_dev_access_netns(binding->device, net)) {
-			seen++;
-			fit = rdmareg_device_fit(binding->device, net, &wish);
+			visible++;
+			fit = rdmareg_device_fit(binding->device, net, &filter);
 			if (fit > best) {
-				swap(first, binding);
+				swap(chosen, binding);
 				best = fit;
 				matches = 0;
 			}
@@ -110,12 +111,12 @@ static struct rdmareg_binding *rdmareg_pick_device(struct net *net,
 	}
 
 	if (matches == 1)
-		return first;
+		return chosen;
 	if (!matches)
 		return ERR_PTR(rdmareg_fail(err,
-					    seen ? wish.none :
-						   RDMAREG_CAUSE_NO_DEVICE));
-	rdmareg_binding_put(first);
+					    visible ? filter.cause :
+						      RDMAREG_CAUSE_NO_DEVICE));
+	rdmareg_binding_put(chosen);
 	if (ip && !ip->zone && rdmareg_ip_needs_zone(&ip->addr))
 		return ERR_PTR(rdmareg_fail(err, RDMAREG_CAUSE_NEEDS_ZONE));
 	return ERR_PTR(rdmareg_fail_value(err, RDMAREG_CAUSE_SEVERAL_DEVICES,
@@ -150,13 +151,13 @@ int rdmareg_ioctl_domain_create(struct rdmareg_call *call)
 	if (IS_ERR(domain))
 		return PTR_ERR(domain);
 
-	ret = rdmareg_handle_reserve(call, &rdmareg_domain_kind, domain,
-				     &cmd->out_handle);
+	ret = rdmareg_call_reserve(call, &rdmareg_domain_kind, domain,
+				   &cmd->out_handle);
 	if (ret) {
 		rdmareg_domain_put(domain);
 		return ret;
 	}
-	return rdmareg_handle_fill(call, domain);
+	return rdmareg_call_fill(call, domain);
 }
 
 int rdmareg_ioctl_query_device(struct rdmareg_call *call)
@@ -165,6 +166,6 @@ int rdmareg_ioctl_query_device(struct rdmareg_call *call)
 	struct rdmareg_device_info info;
 
 	rdmareg_device_query(domain->device, &info);
-	return rdmareg_query_reply(call, &info, sizeof(info),
-				   offsetofend(typeof(info), max_fast_length));
+	return rdmareg_call_reply(call, &info, sizeof(info),
+				  offsetofend(typeof(info), max_fast_length));
 }

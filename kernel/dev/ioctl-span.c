@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* A process's buffers at a driver. The driver, not the handle, has the domain. */
+/*
+ * The ioctls for spans: buffers that a process attaches to a driver. A span is in the
+ * driver's domain, so its handle has no domain.
+ */
 #include "../pool/attach.h"
-#include "dev.h"
+#include "handlers.h"
 
 static void rdmareg_span_kind_get(void *attachment)
 {
@@ -34,14 +37,14 @@ int rdmareg_ioctl_attach(struct rdmareg_call *call)
 
 	if (cmd->reserved)
 		return rdmareg_fail(&call->err, RDMAREG_CAUSE_RESERVED);
-	ret = rdmareg_handle_reserve(call, &rdmareg_span_kind, NULL,
-				     &cmd->out_handle);
+	ret = rdmareg_call_reserve(call, &rdmareg_span_kind, NULL,
+				   &cmd->out_handle);
 	if (ret)
 		return ret;
 	attachment = rdmareg_attach(cmd->name, cmd->addr, cmd->length,
 				    cmd->hdr.flags & RDMAREG_ATTACH_READ_ONLY,
 				    &call->err);
-	return rdmareg_handle_fill(call, attachment);
+	return rdmareg_call_fill(call, attachment);
 }
 
 int rdmareg_ioctl_query_span(struct rdmareg_call *call)
@@ -52,6 +55,6 @@ int rdmareg_ioctl_query_span(struct rdmareg_call *call)
 	ret = rdmareg_attachment_query(call->target.object, &info, &call->err);
 	if (ret)
 		return ret;
-	return rdmareg_query_reply(call, &info, sizeof(info),
-				   offsetofend(typeof(info), max_io));
+	return rdmareg_call_reply(call, &info, sizeof(info),
+				  offsetofend(typeof(info), max_io));
 }

@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The listings. No lock is held while an element goes to user memory. */
+/*
+ * The RDMAREG_IOC_LIST_* ioctls. No lock is held while an element is copied to user
+ * memory, so each listing resumes from a cursor.
+ */
 #include <linux/capability.h>
 #include <linux/sched/signal.h>
 
 #include "../base/domain.h"
 #include "../base/gid.h"
 #include "../base/listing.h"
-#include "dev.h"
+#include "handlers.h"
 
 union rdmareg_element {
 	struct rdmareg_device_info device;
@@ -119,17 +122,9 @@ static bool rdmareg_describe_listener(struct rdmareg_file *file,
 				      struct rdmareg_listener_info *info)
 {
 	struct rdmareg_endpoint_info endpoint;
-	struct rdmareg_ref ref = {};
-	struct rdmareg_usage usage;
+	struct rdmareg_ref ref;
 
-	for (; rdmareg_handle_usage(file, id, &usage); ++*id) {
-		if (usage.type == RDMAREG_TYPE_LISTENER &&
-		    !rdmareg_handle_get(file, *id, RDMAREG_TYPE_BIT(LISTENER),
-					&ref, NULL))
-			break;
-		cond_resched();
-	}
-	if (!ref.object)
+	if (!rdmareg_handle_next_listener(&file->handles, id, &ref))
 		return false;
 	rdmareg_listener_query(ref.object, &endpoint);
 	rdmareg_ref_put(&ref);
@@ -146,7 +141,7 @@ static bool rdmareg_describe_listener(struct rdmareg_file *file,
 	return true;
 }
 
-/* The cursor is the number of an open above that of a handle. */
+/* The cursor has the open's number in its upper half, and a handle in its lower. */
 static bool rdmareg_next_listener(void *all, u64 *cursor,
 				  union rdmareg_element *element)
 {

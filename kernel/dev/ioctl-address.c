@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* A process's addresses. Several handles can hold the same one. */
+/* The ioctls for address handles (AHs). Several handles can refer to one cached AH. */
 #include "../ah/cache.h"
 #include "../ah/stale.h"
-#include "dev.h"
+#include "handlers.h"
 
 static void rdmareg_address_kind_get(void *address)
 {
@@ -20,13 +20,13 @@ static const struct rdmareg_kind rdmareg_address_kind = {
 	.put = rdmareg_address_kind_put,
 };
 
-/* The handle pays, so that idle addresses cannot keep a cgroup full. */
+/* The handle is charged and not the AH, so that idle AHs cannot fill a cgroup. */
 static int rdmareg_reserve_address(struct rdmareg_call *call, u32 *id)
 {
-	int ret = rdmareg_handle_reserve(call, &rdmareg_address_kind,
-					 call->target.object, id);
+	int ret = rdmareg_call_reserve(call, &rdmareg_address_kind,
+				       call->target.object, id);
 
-	return ret ?: rdmareg_handle_charge(call, RDMAREG_COST_ADDRESS);
+	return ret ?: rdmareg_call_charge(call, RDMAREG_COST_ADDRESS);
 }
 
 int rdmareg_ioctl_address_create(struct rdmareg_call *call)
@@ -39,7 +39,7 @@ int rdmareg_ioctl_address_create(struct rdmareg_call *call)
 		return ret;
 	address = rdmareg_address_create(call->target.object, &cmd->attr,
 					 cmd->timeout_ms, &call->err);
-	return rdmareg_handle_fill(call, address);
+	return rdmareg_call_fill(call, address);
 }
 
 int rdmareg_ioctl_address_resolve(struct rdmareg_call *call)
@@ -54,7 +54,7 @@ int rdmareg_ioctl_address_resolve(struct rdmareg_call *call)
 					  rdmareg_sockaddr(&cmd->attr.dst),
 					  &cmd->attr, cmd->timeout_ms,
 					  &call->err);
-	return rdmareg_handle_fill(call, address);
+	return rdmareg_call_fill(call, address);
 }
 
 int rdmareg_ioctl_address_reply(struct rdmareg_call *call)
@@ -67,7 +67,7 @@ int rdmareg_ioctl_address_reply(struct rdmareg_call *call)
 		return ret;
 	address = rdmareg_address_reply(call->target.object, &cmd->sender,
 					cmd->timeout_ms, &call->err);
-	return rdmareg_handle_fill(call, address);
+	return rdmareg_call_fill(call, address);
 }
 
 int rdmareg_ioctl_query_address(struct rdmareg_call *call)
@@ -76,7 +76,7 @@ int rdmareg_ioctl_query_address(struct rdmareg_call *call)
 
 	rdmareg_ah_check(call->target.object); /* so that a changed route shows */
 	rdmareg_address_query(call->target.object, &info);
-	info.holders--; /* this call */
-	return rdmareg_query_reply(call, &info, sizeof(info),
-				   offsetofend(typeof(info), state));
+	info.holders--; /* leave out this call's reference */
+	return rdmareg_call_reply(call, &info, sizeof(info),
+				  offsetofend(typeof(info), state));
 }

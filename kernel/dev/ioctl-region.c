@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* A process's regions and windows, singly and in batches. */
-#include <linux/slab.h>
+/* The ioctls for regions and windows, singly and in batches. */
+#include <linux/sched/signal.h>
 
 #include "../mr/batch.h"
 #include "../mr/region.h"
-#include "dev.h"
+#include "handlers.h"
 
 static void rdmareg_region_kind_get(void *region)
 {
@@ -28,7 +28,7 @@ static void rdmareg_region_kind_usage(void *object, struct rdmareg_usage *usage)
 			<< PAGE_SHIFT;
 }
 
-static void rdmareg_region_kind_disown(void *object)
+static void rdmareg_region_kind_close(void *object)
 {
 	struct rdmareg_region *region = object;
 
@@ -45,21 +45,21 @@ static const struct rdmareg_kind rdmareg_region_kind = {
 	.get = rdmareg_region_kind_get,
 	.put = rdmareg_region_kind_put,
 	.usage = rdmareg_region_kind_usage,
-	.disown = rdmareg_region_kind_disown,
+	.close = rdmareg_region_kind_close,
 	.revoke = rdmareg_region_kind_revoke,
 };
 
-/* Looks up the conn, if any, through which to register; put @conn afterwards. */
-static int rdmareg_take_conn(struct rdmareg_call *call, u32 id,
-			     struct rdmareg_ref *conn, struct ib_qp **qp)
+/* Looks up the conn, if any, to register through. Put @conn even after a failure. */
+static int rdmareg_get_conn(struct rdmareg_call *call, u32 id,
+			    struct rdmareg_ref *conn, struct ib_qp **qp)
 {
 	struct rdmareg_endpoint_info info;
 	int ret;
 
 	if (!id)
 		return 0;
-	ret = rdmareg_handle_get(call->file, id, RDMAREG_TYPE_BIT(CONN), conn,
-				 &call->err);
+	ret = rdmareg_handle_get(&call->file->handles, id,
+				 RDMAREG_TYPE_BIT(CONN), conn, &call->err);
 	if (ret)
 		return ret;
 	rdmareg_conn_query(conn->object, &info);
@@ -73,7 +73,7 @@ static struct rdmareg_region *
 rdmareg_register_range(struct rdmareg_call *call, u64 addr, u64 length,
 		       const struct rdmareg_region_attr *attr)
 {
-	/* On 32 bits, these would otherwise be cut short. */
+	/* A 32-bit kernel would truncate these values. */
 	if (addr > ULONG_MAX || length > SIZE_MAX)
 		return ERR_PTR(rdmareg_fail_value(&call->err,
 						  RDMAREG_CAUSE_WRAPS, addr));
@@ -82,7 +82,7 @@ rdmareg_register_range(struct rdmareg_call *call, u64 addr, u64 length,
 					  &call->err);
 }
 
-/* Makes a window on @parent, or without one a region. */
+/* Creates a window on @parent, or a region if @parent is NULL. */
 static int rdmareg_create_region(struct rdmareg_call *call,
 				 struct rdmareg_domain *domain,
 				 struct rdmareg_region *parent)
@@ -100,10 +100,10 @@ static int rdmareg_create_region(struct rdmareg_call *call,
 
 	if (cmd->reserved)
 		return rdmareg_fail(&call->err, RDMAREG_CAUSE_RESERVED);
-	ret = rdmareg_take_conn(call, cmd->conn, &conn, &attr.qp);
+	ret = rdmareg_get_conn(call, cmd->conn, &conn, &attr.qp);
 	if (!ret)
-		ret = rdmareg_handle_reserve(call, &rdmareg_region_kind, domain,
-					     &cmd->out_handle);
+		ret = rdmareg_call_reserve(call, &rdmareg_region_kind, domain,
+					   &cmd->out_handle);
 	if (ret)
 		goto out;
 
@@ -113,7 +113,7 @@ static int rdmareg_create_region(struct rdmareg_call *call,
 	else
 		region = rdmareg_register_range(call, cmd->addr, cmd->length,
 						&attr);
-	ret = rdmareg_handle_fill(call, region);
+	ret = rdmareg_call_fill(call, region);
 	if (ret)
 		goto out;
 	WRITE_ONCE(region->handle, cmd->out_handle);
@@ -153,8 +153,8 @@ static int rdmareg_create_element(struct rdmareg_call *call, u32 index,
 		return ret;
 	if (item.reserved)
 		return rdmareg_fail(&call->err, RDMAREG_CAUSE_RESERVED);
-	ret = rdmareg_handle_reserve(call, &rdmareg_region_kind,
-				     call->target.object, &item.out_handle);
+	ret = rdmareg_call_reserve(call, &rdmareg_region_kind,
+				   call->target.object, &item.out_handle);
 	if (ret)
 		return ret;
 
@@ -166,7 +166,7 @@ static int rdmareg_create_element(struct rdmareg_call *call, u32 index,
 		.deadline_ms = item.deadline_ms,
 	};
 	region = rdmareg_register_range(call, item.addr, item.length, &attr);
-	ret = rdmareg_handle_fill(call, region);
+	ret = rdmareg_call_fill(call, region);
 	if (ret)
 		return ret;
 	WRITE_ONCE(region->handle, item.out_handle);
@@ -197,7 +197,7 @@ int rdmareg_ioctl_region_create_batch(struct rdmareg_call *call)
 	ret = rdmareg_check_batch(call, offsetofend(struct rdmareg_ioc_region,
 						    reserved));
 	if (!ret)
-		ret = rdmareg_take_conn(call, cmd->conn, &conn, &qp);
+		ret = rdmareg_get_conn(call, cmd->conn, &conn, &qp);
 	for (i = 0; !ret && i < cmd->elements.count; i++) {
 		ret = rdmareg_create_element(call, i, qp);
 		if (ret)
@@ -207,62 +207,26 @@ int rdmareg_ioctl_region_create_batch(struct rdmareg_call *call)
 	return ret;
 }
 
-/* @ids has room for the batch. */
-static int rdmareg_destroy_elements(struct rdmareg_call *call, u32 *ids)
-{
-	const struct rdmareg_ioc_batch *cmd = call->cmd;
-	u32 count = cmd->elements.count, i;
-	int ret;
-
-	for (i = 0; i < count; i++) {
-		ret = rdmareg_array_read(&cmd->elements, i, &ids[i],
-					 sizeof(*ids), &call->err);
-		if (ret)
-			return ret;
-	}
-	return rdmareg_handles_destroy_many(call->file, ids, count,
-					    RDMAREG_TYPE_REGION, &call->err);
-}
-
-/* Giving memory back must work when there is none, if one caller at a time. */
-static int rdmareg_destroy_without_memory(struct rdmareg_call *call)
-{
-	static u32 spare[RDMAREG_BATCH_MAX];
-	static DEFINE_MUTEX(spare_lock);
-	int ret;
-
-	if (mutex_lock_killable(&spare_lock))
-		return rdmareg_fail(&call->err, RDMAREG_CAUSE_INTERRUPTED);
-	ret = rdmareg_destroy_elements(call, spare);
-	mutex_unlock(&spare_lock);
-	return ret;
-}
-
 int rdmareg_ioctl_region_destroy_batch(struct rdmareg_call *call)
 {
 	const struct rdmareg_ioc_batch *cmd = call->cmd;
-	u32 *ids;
 	int ret;
 
 	if (cmd->conn)
 		return rdmareg_fail(&call->err, RDMAREG_CAUSE_RESERVED);
-	ret = rdmareg_check_batch(call, sizeof(*ids));
+	ret = rdmareg_check_batch(call, sizeof(u32));
 	if (ret)
 		return ret;
-	ids = kmalloc_array(cmd->elements.count, sizeof(*ids),
-			    GFP_KERNEL | __GFP_NORETRY | __GFP_NOWARN);
-	if (!ids)
-		return rdmareg_destroy_without_memory(call);
-	ret = rdmareg_destroy_elements(call, ids);
-	kfree(ids);
-	return ret;
+	return rdmareg_handles_destroy_batch(&call->file->handles,
+					     &cmd->elements,
+					     RDMAREG_TYPE_REGION, &call->err);
 }
 
 int rdmareg_ioctl_deadline(struct rdmareg_call *call)
 {
 	const struct rdmareg_ioc_deadline *cmd = call->cmd;
 
-	rdmareg_ended_mark(call->file, cmd->hdr.handle);
+	rdmareg_ended_mark(&call->file->handles.ended, cmd->hdr.handle);
 	return rdmareg_region_set_deadline(call->target.object,
 					   cmd->deadline_ms, &call->err);
 }
@@ -272,9 +236,9 @@ int rdmareg_ioctl_query_region(struct rdmareg_call *call)
 	struct rdmareg_region_info info;
 
 	rdmareg_region_query(call->target.object, &info);
-	info.holders--; /* this call */
-	return rdmareg_query_reply(call, &info, sizeof(info),
-				   offsetofend(typeof(info), parent));
+	info.holders--; /* leave out this call's reference */
+	return rdmareg_call_reply(call, &info, sizeof(info),
+				  offsetofend(typeof(info), parent));
 }
 
 int rdmareg_ioctl_query_token(struct rdmareg_call *call)
@@ -287,7 +251,7 @@ int rdmareg_ioctl_query_token(struct rdmareg_call *call)
 	if (!ret)
 		ret = rdmareg_token_encode(&token, bytes, sizeof(bytes),
 					   &call->err);
-	return ret   ?:
-		       rdmareg_query_reply(call, bytes, sizeof(bytes),
-					   sizeof(bytes));
+	if (ret)
+		return ret;
+	return rdmareg_call_reply(call, bytes, sizeof(bytes), sizeof(bytes));
 }

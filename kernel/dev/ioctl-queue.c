@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The ioctls that move operations, completions and messages. */
-#include "endpoint.h"
+/* The ioctls that submit operations, reap completions and receive messages. */
+#include "../transport/endpoint.h"
+#include "handlers.h"
 
 struct user_source {
 	struct rdmareg_op_source source;
-	struct rdmareg_file *file;
+	struct rdmareg_handles *handles;
 	const struct rdmareg_ioc_array *ops;
 };
 
@@ -13,9 +14,9 @@ struct user_sink {
 	const struct rdmareg_ioc_array *completions;
 };
 
-static int convert(const struct rdmareg_endpoint *ep,
-		   const struct rdmareg_ioc_op *from, struct rdmareg_op *op,
-		   struct rdmareg_error *err)
+static int user_op_convert(const struct rdmareg_endpoint *ep,
+			   const struct rdmareg_ioc_op *from,
+			   struct rdmareg_op *op, struct rdmareg_error *err)
 {
 	unsigned int pointers = (from->region ? RDMAREG_FIELD_REGION : 0) |
 				(from->address ? RDMAREG_FIELD_ADDRESS : 0) |
@@ -52,18 +53,18 @@ static int user_fetch(struct rdmareg_op_source *source,
 	ret = rdmareg_array_read(user->ops, index, &from, sizeof(from), err);
 	if (ret)
 		return ret;
-	ret = convert(ep, &from, op, err);
+	ret = user_op_convert(ep, &from, op, err);
 	if (ret)
 		return ret;
 	*data = USER_SOCKPTR(u64_to_user_ptr(from.data));
 
-	/* No operation has both. */
+	/* No operation has both a region and an AH. @op takes over the reference. */
 	if (from.region) {
-		ret = rdmareg_handle_get(user->file, from.region,
+		ret = rdmareg_handle_get(user->handles, from.region,
 					 RDMAREG_TYPE_BIT(REGION), &ref, err);
 		op->region = ref.object;
 	} else if (from.address) {
-		ret = rdmareg_handle_get(user->file, from.address,
+		ret = rdmareg_handle_get(user->handles, from.address,
 					 RDMAREG_TYPE_BIT(ADDRESS), &ref, err);
 		op->address = ref.object;
 	}
@@ -75,7 +76,7 @@ int rdmareg_ioctl_submit(struct rdmareg_call *call)
 	struct rdmareg_ioc_submit *cmd = call->cmd;
 	struct user_source user = {
 		.source.fetch = user_fetch,
-		.file = call->file,
+		.handles = &call->file->handles,
 		.ops = &cmd->ops,
 	};
 	int ret;
