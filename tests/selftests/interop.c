@@ -20,53 +20,6 @@
 #define ITS_QKEY 0x5678
 #define HEADER 40
 
-static uint64_t answered_number(struct peer *peer)
-{
-	char *start = peer->unread;
-	uint64_t value = strtoull(start, &peer->unread, 10);
-
-	if (peer->unread == start)
-		fatal("no number in the answer '%.200s'", peer->line);
-	return value;
-}
-
-static void answered_bytes(struct peer *peer, uint8_t *buf, size_t length)
-{
-	char *word = peer->unread + strspn(peer->unread, " ");
-	size_t digits = strcspn(word, " ");
-
-	if (digits != 2 * length)
-		fatal("the peer has %zu bytes, not %zu", digits / 2, length);
-	for (size_t i = 0; i < length; i++) {
-		char pair[] = { word[2 * i], word[2 * i + 1], '\0' };
-
-		buf[i] = strtoul(pair, NULL, 16);
-	}
-	peer->unread = word + digits;
-}
-
-static bool answer_matches(struct peer *peer, const void *bytes, size_t length)
-{
-	uint8_t seen[SIZE];
-
-	answered_bytes(peer, seen, length);
-	return bytes_match(seen, bytes, length);
-}
-
-/* Valid until the next call. */
-static const char *hex(const uint8_t *bytes, size_t length)
-{
-	static const char digits[] = "0123456789abcdef";
-	static char text[2 * SIZE + 1];
-
-	for (size_t i = 0; i < length; i++) {
-		text[2 * i] = digits[bytes[i] >> 4];
-		text[2 * i + 1] = digits[bytes[i] & 0xf];
-	}
-	text[2 * length] = '\0';
-	return text;
-}
-
 static uint64_t *word_in(uint8_t *memory)
 {
 	return (uint64_t *)(memory + WORD_OFFSET);
@@ -104,20 +57,6 @@ FIXTURE_VARIANT_ADD(conn, peer_accepts_ipv6_fast_reg) {
 	.peer_accepts = true, .fast = true, .family = AF_INET6,
 };
 
-static bool connect_to_peer(FIXTURE_DATA(conn) * self, int family)
-{
-	union ip_address ip;
-
-	if (!peer_does(&self->peer, "listen"))
-		return false;
-	ip = rig_ip(family, answered_number(&self->peer));
-	peer_tell(&self->peer, "accept");
-	self->conn = rdmareg_conn_connect(self->domain, &ip.sa, NULL,
-					  TIMEOUT_MS);
-	return call_succeeded(self->conn ? 0 : -errno) &&
-	       peer_answers(&self->peer, "ok");
-}
-
 static bool accept_peer(FIXTURE_DATA(conn) * self, int family)
 {
 	union ip_address ip = rig_ip(family, 0);
@@ -147,20 +86,21 @@ static bool meet_peer(FIXTURE_DATA(conn) * self,
 	struct peer *peer = &self->peer;
 
 	peer_start(peer, variant->family);
-	if (!peer_does(peer, "store 0 %s", hex(self->theirs, SIZE)) ||
+	if (!peer_does(peer, "store 0 %s", peer_hex(self->theirs, SIZE)) ||
 	    !peer_does(peer, "key"))
 		return false;
 	self->its.iova = answered_number(peer);
 	self->its.rkey = answered_number(peer);
-	return variant->peer_accepts ? connect_to_peer(self, variant->family) :
-				       accept_peer(self, variant->family);
+	if (!variant->peer_accepts)
+		return accept_peer(self, variant->family);
+	self->conn = peer_connect(peer, self->domain, variant->family);
+	return self->conn;
 }
 
 static bool both_memories_are_right(FIXTURE_DATA(conn) * self)
 {
 	return bytes_match(self->our.memory, self->ours, SIZE) &&
-	       peer_does(&self->peer, "show 0 %zu", SIZE) &&
-	       answer_matches(&self->peer, self->theirs, SIZE);
+	       peer_holds(&self->peer, self->theirs, SIZE);
 }
 
 FIXTURE_SETUP(conn)
@@ -331,7 +271,7 @@ TEST_F(conn, messages_arrive_whole_in_both_directions)
 		const uint8_t *reply = self->ours + length;
 
 		ASSERT_TRUE(peer_does(&self->peer, "send %s",
-				      hex(question, length)));
+				      peer_hex(question, length)));
 		ASSERT_EQ(length,
 			  rdmareg_conn_receive(self->conn, buf, sizeof(buf),
 					       TIMEOUT_MS));
@@ -633,7 +573,7 @@ TEST_F(dgram, we_answer_its_datagram_in_its_traffic_class)
 	pattern_fill(payload, sizeof(payload), 4);
 	ASSERT_TRUE(peer_does(&self->peer, "send-to %u %u 0x48 %s",
 			      self->our_qpn, OUR_QKEY,
-			      hex(payload, sizeof(payload))));
+			      peer_hex(payload, sizeof(payload))));
 	ASSERT_EQ(MESSAGE, rdmareg_dgram_receive(self->dgram, buf, sizeof(buf),
 						 &sender, TIMEOUT_MS));
 	EXPECT_TRUE(bytes_match(buf, payload, sizeof(payload)));

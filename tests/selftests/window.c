@@ -2,10 +2,10 @@
 /* Windows: keys of their own over parts of a region. */
 #include "lib/lender.h"
 #include "lib/listing.h"
+#include "lib/peer.h"
 #include "lib/raw.h"
-#include "lib/stock.h"
 
-#define STOCK                                          \
+#define SESSION                                        \
 	{                                              \
 		.domain = self->pair.owner, .arena = { \
 			.memory = self->memory,        \
@@ -18,32 +18,33 @@ TEST_F_TIMEOUT(lender, a_stock_peer_reaches_it_and_no_byte_either_side, 120)
 	size_t length = 2 * PAGE + 333;
 	struct key key =
 		key_of(WINDOW(LEND(ACCESS_BIND), 1001, length, ACCESS_RW));
-	struct stock stock = STOCK;
+	struct peer_session session = SESSION;
 
 	ASSERT_EQ(self->memory + 1001, key.memory);
-	EXPECT_TRUE(stock_reaches(&stock, key));
-	EXPECT_TRUE(stock_is_refused(&stock, key_slice(key, -1, 1)));
-	EXPECT_TRUE(stock_is_refused(&stock, key_slice(key, length, 1)));
-	EXPECT_TRUE(stock_is_refused(&stock, key_slice(key, length - 1, 2)));
+	EXPECT_TRUE(session_reaches(&session, key));
+	EXPECT_TRUE(session_is_refused(&session, key_slice(key, -1, 1)));
+	EXPECT_TRUE(session_is_refused(&session, key_slice(key, length, 1)));
+	EXPECT_TRUE(session_is_refused(&session,
+				       key_slice(key, length - 1, 2)));
 }
 
 TEST_F_TIMEOUT(lender, a_stock_peer_loses_one_window_and_keeps_its_sibling, 120)
 {
 	struct rdmareg_region *parent = LEND(ACCESS_BIND), *windows[3];
-	struct stock stock = STOCK;
+	struct peer_session session = SESSION;
 
 	/* They overlap, and all cross one page boundary. */
 	for (size_t i = 0; i < ARRAY_SIZE(windows); i++) {
 		windows[i] = WINDOW(parent, PAGE - 99 + i, 200, ACCESS_RW);
-		EXPECT_TRUE(stock_reaches(&stock, key_of(windows[i])));
+		EXPECT_TRUE(session_reaches(&session, key_of(windows[i])));
 	}
 	ASSERT_OK(rdmareg_region_revoke(windows[0]));
 	ASSERT_TRUE(expire_now(windows[1]));
-	EXPECT_TRUE(stock_reaches(&stock, key_of(windows[2])));
-	EXPECT_TRUE(stock_is_refused(&stock, key_of(windows[0])));
-	EXPECT_TRUE(stock_is_refused(&stock, key_of(windows[1])));
-	EXPECT_TRUE(stock_reaches(&stock, key_of(windows[2])));
-	stock_stop(&stock);
+	EXPECT_TRUE(session_reaches(&session, key_of(windows[2])));
+	EXPECT_TRUE(session_is_refused(&session, key_of(windows[0])));
+	EXPECT_TRUE(session_is_refused(&session, key_of(windows[1])));
+	EXPECT_TRUE(session_reaches(&session, key_of(windows[2])));
+	session_end(&session);
 
 	EXPECT_EQ(RDMAREG_REGION_REVOKED, ending_of(windows[0]));
 	EXPECT_EQ(0, ending_of(parent));

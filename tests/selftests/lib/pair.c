@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* A connected pair of domains, and what the peer can do with a key. */
+/* The peer over rdmareg's own conns, and what it can do with a key. */
 #include <errno.h>
 #include <pthread.h>
 #include <string.h>
@@ -146,7 +146,7 @@ static int transfer(struct pair *pair, struct key key, uint8_t *buf, bool write)
 			       rdmareg_conn_read)(pair->peer_conn, local, 0,
 						  length, key.iova + done,
 						  key.rkey, TIMEOUT_MS);
-		/* An iWARP write completes before it lands; a read waits. */
+		/* A read waits until an iWARP write has been placed. */
 		if (!ret && write && pair->iwarp)
 			ret = rdmareg_conn_read(pair->peer_conn, local, 0, 0,
 						key.iova, key.rkey, TIMEOUT_MS);
@@ -155,8 +155,7 @@ static int transfer(struct pair *pair, struct key key, uint8_t *buf, bool write)
 	return ret;
 }
 
-/* A buffer that differs from the key's memory in every byte. */
-static uint8_t *inverse_of(struct key key)
+uint8_t *inverse_of(struct key key)
 {
 	uint8_t *buf = buffer_reserve(key.length);
 
@@ -177,7 +176,7 @@ static bool bytes_move(struct pair *pair, struct key key, bool write)
 
 static bool refused(const struct pair *pair, int ret)
 {
-	/* siw only ends the connection. */
+	/* siw reports no access error: it only ends the connection. */
 	if (pair->iwarp && (ret == -ECANCELED || ret == -ENOTCONN))
 		return true;
 	return call_failed_with(ret, EACCES, RDMAREG_CAUSE_REMOTE_ACCESS);

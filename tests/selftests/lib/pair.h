@@ -25,9 +25,9 @@ struct pair {
 	union ip_address listening_at;
 	struct rdmareg_conn *owner_conn;
 	struct rdmareg_conn *peer_conn;
-	/* For both ends of later connections; NULL gives the defaults. */
+	/* Attributes for both ends of later conns; NULL gives the defaults. */
 	const struct rdmareg_endpoint_attr *attr;
-	/* Where the peer connects from; AF_UNSPEC leaves that to the route. */
+	/* Where the peer connects from; with AF_UNSPEC the route decides. */
 	union ip_address peer_at;
 	bool iwarp;
 };
@@ -35,11 +35,11 @@ struct pair {
 bool pair_open(struct pair *pair);
 bool pair_open_with(struct pair *pair, int family,
 		    const struct rdmareg_endpoint_attr *attr);
-/* Across two devices, each with its IP address. */
+/* Opens a pair across two devices, each with its own IP address. */
 bool pair_open_between(struct pair *pair, const char *owner_device,
 		       const char *owner_ip, const char *peer_device,
 		       const char *peer_ip);
-/* Replaces both conns; a refused access ends them. */
+/* Replaces both conns, which is needed after a refused access. */
 bool pair_reconnect(struct pair *pair);
 void pair_close(struct pair *pair);
 
@@ -54,6 +54,8 @@ struct key {
 struct key key_of(const struct rdmareg_region *region);
 /* The offset may be negative, and the slice may leave the key's range. */
 struct key key_slice(struct key key, ptrdiff_t offset, size_t length);
+/* A new buffer that differs from the key's memory in every byte. */
+uint8_t *inverse_of(struct key key);
 
 /*
  * The peer uses the whole key, and the result is compared with its memory.
