@@ -19,7 +19,7 @@ die() {
 	exit 1
 }
 
-# Whether the files are this system's own, so that its caches must follow.
+# Whether the files go into the running system, whose caches must then be updated.
 is_live() {
 	[[ -z $DESTDIR ]] && ((EUID == 0))
 }

@@ -39,7 +39,7 @@ $(B)/install/librdmareg-cache.so.1: $(call objects,user/cache) \
 		user/cache/librdmareg-cache.map $(LIB) $(B)/install/runpath
 	$(call link,$(shared) $(installed_lib) -libverbs)
 
-# rdmareg.ko is built alone, so that its Module.symvers has no other's symbols.
+# rdmareg.ko is built alone, so that its Module.symvers has only its own symbols.
 
 RELEASE := $(shell cut -d'"' -f2 '$(KDIR)/include/generated/utsrelease.h' 2>/dev/null)
 MODULE_BUILD := build/$(RELEASE)/install

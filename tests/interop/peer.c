@@ -42,7 +42,7 @@
 #define RESOLVE_MS 5000
 
 static struct rdma_event_channel *channel;
-/* Bound to IP; it goes on to listen or to connect. */
+/* The ID that is bound to IP. It later listens or connects. */
 static struct rdma_cm_id *bound;
 static struct ibv_pd *pd;
 

@@ -34,7 +34,7 @@ void assert_failure(struct ktest *t, const char *where, long ret,
 		     ERR_PTR(ret), err->cause,
 		     rdmareg_error_format(err, text, sizeof(text)),
 		     ERR_PTR(-errnum), cause);
-	/* The next failure must store its own. */
+	/* Clear the error, so that the next failure must store its own. */
 	err->cause = RDMAREG_CAUSE_NONE;
 }
 
@@ -216,7 +216,7 @@ struct arena *arena_pages(struct ktest *t, unsigned int runs,
 	return arena_of_pages(t, pages, npages);
 }
 
-/* The mapping goes with the program, which runs one case and exits. */
+/* Nothing unmaps this memory: the program runs one case and exits. */
 struct arena *arena_user(struct ktest *t, unsigned int npages)
 {
 	struct page **pages = ktest_alloc(t, npages * sizeof(*pages));

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* What cases start from. All of it is given back when the case ends. */
+/* Clients, domains and memory for cases. All are freed when the case ends. */
 #ifndef FIXTURES_H
 #define FIXTURES_H
 
@@ -19,7 +19,7 @@
 #define WAIT KTEST_PATIENCE_MS
 #define HOUR_MS 3600000
 
-/* Asserts how a call fails, which was given &err. */
+/* Asserts the errno and the cause of a failed call that was passed &err. */
 #define ASSERT_FAILS(call, errnum, why)                                   \
 	do {                                                              \
 		__auto_type ret__ = (call);                               \
@@ -30,7 +30,7 @@ void assert_failure(struct ktest *t, const char *where, long ret,
 		    void (*drop)(void *object), struct rdmareg_error *err,
 		    int errnum, u32 cause);
 
-/* An object made against expectation must go, or its client never could. */
+/* An unexpected object is freed, or its client could never unregister. */
 #define IS_A(type) __same_type(ret__, struct rdmareg_##type *)
 #define DROPPER                         \
 	(IS_A(domain)  ? drop_domain :  \
@@ -99,7 +99,7 @@ struct rdmareg_region *region_over(struct ktest *t,
 				   struct rdmareg_domain *domain,
 				   struct arena *arena, unsigned int access);
 
-/* Each call gives other bytes; a run of the module always gives the same. */
+/* Each call gives different bytes, in the same sequence on every run. */
 void fill_pattern(void *buf, size_t length);
 void *copy_of(struct ktest *t, const void *buf, size_t length);
 

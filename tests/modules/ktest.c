@@ -68,7 +68,7 @@ static void end_case(struct ktest *t)
 		strscpy(t->verdict, "ok", sizeof(t->verdict));
 	kthread_unuse_mm(t->mm);
 	mmput(t->mm);
-	/* Publishes the verdict. */
+	/* Pairs with the acquire in the reader of the verdict. */
 	smp_store_release(&t->ended, true);
 	wake_up(&t->news);
 }
@@ -207,7 +207,7 @@ struct ktest_job *ktest_job_start(struct ktest *t, long (*fn)(void *arg),
 	return ktest_defer(t, join_job, job);
 }
 
-/* As ktest_wait(), but leaves the completion for the next to ask. */
+/* As ktest_wait(), but does not consume the completion. */
 static bool peek(struct completion *done, unsigned int ms)
 {
 	if (!ktest_wait(done, ms))

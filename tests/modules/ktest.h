@@ -17,7 +17,7 @@
 #include <linux/stringify.h>
 #include <linux/types.h>
 
-/* For what must happen, and for what must not. */
+/* How long to wait for an event that must happen, and one that must not. */
 #define KTEST_PATIENCE_MS 10000
 #define KTEST_QUIET_MS 300
 
@@ -67,7 +67,7 @@ __printf(2, 3) void ktest_note(struct ktest *t, const char *fmt, ...);
 
 /* Calls @fn(@arg) when the case ends, and returns @arg. */
 void *ktest_defer(struct ktest *t, void (*fn)(void *arg), void *arg);
-/* Both take the last call that was deferred for @arg: to make now, or never. */
+/* These run now, or cancel, the last call that was deferred for @arg. */
 void ktest_undo(struct ktest *t, void *arg);
 void ktest_forget(struct ktest *t, void *arg);
 

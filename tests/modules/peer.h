@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* The other side of each test: loopback QPs, made with plain ib_core verbs. */
+/* The peer in the kernel: loopback QPs, made with plain ib_core verbs. */
 #ifndef PEER_H
 #define PEER_H
 
@@ -8,7 +8,7 @@
 #define PEER_QKEY 0x1234
 #define PROBE_BYTES 64
 
-/* A QP with one CQ, and room for one send and one receive to be waited for. */
+/* A QP with one CQ. A case can wait for one send and one receive at a time. */
 struct raw_qp {
 	struct ib_qp *qp;
 	struct raw_request {
@@ -25,7 +25,7 @@ struct loop {
 };
 
 struct loop loop_new(struct ktest *t, struct rdmareg_domain *domain);
-/* The initiator completes in @context. Drain it before the case ends. */
+/* The initiator completes in @context. Drain its QP before the case ends. */
 struct loop loop_new_polled(struct ktest *t, struct rdmareg_domain *domain,
 			    enum ib_poll_context context);
 struct raw_qp *raw_ud_new(struct ktest *t, struct rdmareg_domain *domain);
@@ -40,7 +40,7 @@ const struct ib_wc *raw_wait_recv(struct ktest *t, struct raw_qp *raw);
 struct ib_sge *raw_sge(struct ktest *t, struct rdmareg_domain *domain,
 		       void *buf, size_t length);
 
-/* What a peer knows of a region. It stays usable when the region has gone. */
+/* What a peer knows of a region. A case may use it after the region is freed. */
 struct remote_key {
 	struct rdmareg_domain *domain; /* of the QP that the peer talks to */
 	u64 iova;
@@ -62,8 +62,8 @@ enum ib_wc_status peer_copy(struct ktest *t, struct rdmareg_domain *domain,
 			    struct ib_sge *dst, struct ib_sge *src);
 
 /*
- * Both keys move bytes both ways, to exactly @length bytes at @offset in the
- * arena, and the rkey reaches no byte on either side.
+ * The lkey and the rkey move bytes both ways, to exactly @length bytes at
+ * @offset in the arena. The rkey reaches no byte on either side.
  */
 void assert_covers(struct ktest *t, struct rdmareg_domain *domain,
 		   struct rdmareg_region *region, struct arena *arena,

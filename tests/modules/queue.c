@@ -113,7 +113,7 @@ void queue_reconnect(struct ktest *t, struct queue *queue,
 	ib_drain_qp(queue->qp);
 	queue->loop = loop_new_polled(t, queue->domain, context);
 	queue->qp = queue->loop.initiator->qp;
-	/* The queue must end before its new QP does. */
+	/* The queue must be torn down before its new QP is. */
 	ktest_forget(t, queue);
 	ktest_defer(t, queue_end, queue);
 }
@@ -243,7 +243,7 @@ struct remote_key io_remote(struct test_io *io, unsigned int key)
 	};
 }
 
-/* Moves one stretch to or from @buf. IB_WR_SEND goes through the lkey. */
+/* Moves one range to or from @buf. IB_WR_SEND goes through the lkey. */
 static void move_stretch(struct ktest *t, struct queue *queue,
 			 const struct rdmareg_key *key,
 			 enum ib_wr_opcode opcode, u8 *buf)

@@ -11,7 +11,7 @@
 #define QUEUE_DEPTH 6
 #define IO_KEYS 6
 
-/* For what a worker does some time after a call. */
+/* Waits for something that a worker does some time after a call. */
 #define ASSERT_SOON(cond)                                                   \
 	do {                                                                \
 		unsigned long end__ = jiffies +                             \
@@ -27,7 +27,7 @@ struct extent {
 	size_t length;
 };
 
-/* Stretches of an arena, as a list with one entry for each run of pages. */
+/* Ranges of an arena, as a list with one entry for each run of pages. */
 struct buffer {
 	struct arena *arena;
 	struct extent *extents;
@@ -65,11 +65,11 @@ struct test_io {
 	u64 quarantined;
 };
 
-/* Its end follows a driver's recovery, so a case may leave I/Os in any state. */
+/* Teardown recovers as a driver does, so a case may leave I/Os in any state. */
 struct queue {
 	struct rdmareg_domain *domain;
 	struct rdmareg_pool *pool;
-	struct ib_qp *qp; /* the driver's: that of loop.initiator */
+	struct ib_qp *qp; /* the driver's QP, which is loop.initiator's */
 	struct loop loop;
 	struct ib_sge *mailbox;
 	struct test_io ios[QUEUE_DEPTH];
@@ -92,7 +92,7 @@ void peer_send_answer(struct ktest *t, struct queue *queue, const u32 *rkey);
 /* The same; gives the key that the driver's completion reports. */
 u32 peer_invalidate(struct ktest *t, struct queue *queue, u32 rkey);
 
-/* These give what the call that they are named after gives. */
+/* Each returns the result of the rdmareg call of the same name. */
 int io_find(struct test_io *io, struct buffer *buffer, unsigned int access);
 int io_map(struct ktest *t, struct test_io *io, struct buffer *buffer,
 	   unsigned int access);
@@ -110,9 +110,9 @@ void io_end(struct ktest *t, struct test_io *io);
 struct remote_key io_remote(struct test_io *io, unsigned int key);
 /* The lkeys, one after another, give the buffer's bytes. */
 void assert_io_sends(struct ktest *t, struct test_io *io);
-/* So do the rkeys, and writing through them changes those bytes alone. */
+/* The rkeys give the buffer's bytes, and a write changes no other byte. */
 void assert_io_moves(struct ktest *t, struct test_io *io);
-/* No rkey reaches the byte before its stretch, or the one after. */
+/* No rkey reaches the byte before its range, or the byte after. */
 void assert_io_tight(struct ktest *t, struct test_io *io);
 void assert_io_refused(struct ktest *t, struct test_io *io);
 

@@ -19,7 +19,7 @@ struct queue {
 	} slots;
 };
 
-/* Makes all but the QP, and returns what to make that with. */
+/* Creates the CQs and the MR, and returns the attributes for the QP. */
 struct ibv_qp_init_attr queue_prepare(struct queue *queue, struct ibv_pd *pd,
 				      enum ibv_qp_type type);
 /* Takes the QP, which must be past RESET, and posts every receive. */

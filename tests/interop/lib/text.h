@@ -14,7 +14,7 @@ void must(bool ok, const char *call);
 
 /* The next line's first word; NULL at the end of the input. */
 const char *next_command(void);
-/* The line's further words. One that is missing or malformed is fatal. */
+/* These read the line's next word. A missing or malformed word is fatal. */
 uint64_t next_number(uint64_t max);
 size_t next_bytes(uint8_t *buf, size_t size);
 

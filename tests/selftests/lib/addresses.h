@@ -109,7 +109,7 @@ static inline struct rdmareg_address *resolve(struct rdmareg_domain *domain,
 	return rdmareg_address_resolve(domain, &dst->sa, &attr, TIMEOUT_MS);
 }
 
-/* Those that the caller can see, that lead to @dst unless that is NULL. */
+/* Counts the idle AHs that the caller can see; with @dst, only those to it. */
 static inline int idle_addresses(const union ip_address *dst)
 {
 	struct listing listing = listing_take();

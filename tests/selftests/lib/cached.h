@@ -16,7 +16,7 @@
 
 /* A cache over either back end, and a connection on which its keys work. */
 struct cached {
-	/* A test that destroys it itself sets it to NULL. */
+	/* A test that destroys the cache itself sets this to NULL. */
 	struct rdmareg_cache *cache;
 	bool verbs;
 	/* Without verbs: the cache is over pair.owner. */
@@ -25,7 +25,7 @@ struct cached {
 	/* With verbs: the cache is over loopback.pd. */
 	struct loopback loopback;
 	struct ibv_mr *scratch_mr;
-	/* Threads take turns at the connection and the scratch buffer. */
+	/* Serializes the use of the connection and the scratch buffer. */
 	pthread_mutex_t lock;
 	uint8_t *scratch;
 };
@@ -41,7 +41,7 @@ struct rdmareg_cache *cached_create(struct cached *c,
 bool cached_close(struct cached *c);
 
 struct rdmareg_cache_stats cached_stats(struct cached *c);
-/* A get that succeeds and counts as that. Not while other threads get. */
+/* A get that must count as a hit, or as a miss. No other thread may get. */
 bool get_hits(struct cached *c, void *addr, size_t length, unsigned int access,
 	      struct rdmareg_lease *lease);
 bool get_misses(struct cached *c, void *addr, size_t length,

@@ -15,7 +15,7 @@ struct caller {
 	struct rdmareg_conn *conn;
 };
 
-/* Returns once it waits, which may be before the request has arrived. */
+/* Returns once the thread waits, maybe before its request has arrived. */
 void caller_start(struct caller *caller, struct rdmareg_domain *domain,
 		  union ip_address dst);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Things that can happen to memory, after the mm's notifier call sites. */
+/* Ways to change memory, chosen from the kernel's MMU notifier call sites. */
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -272,7 +272,7 @@ static void merge(struct site *s)
 	scans = ksm_scans();
 	rig_write(KSM "run", "1");
 	done = eventually(ksm_scans() >= scans + 3);
-	/* KSM must forget this address, or it passes over it next time. */
+	/* Unless KSM forgets this address, its next scan skips the page. */
 	rig_write(KSM "run", "2");
 	rig_write(KSM "run", "0");
 	if (!done)

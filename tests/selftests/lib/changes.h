@@ -14,7 +14,7 @@ enum effect {
 enum change_flags {
 	/* Also works from a process that shares no memory map with the owner. */
 	FROM_OUTSIDE = 1 << 0,
-	/* The point is a pin that does not ask to write. */
+	/* The change is meant for a pin that does not ask for write access. */
 	READ_PIN = 1 << 1,
 	ONLY_OUTSIDE = 1 << 2,
 	/* For a moment, the pages cannot be registered. */

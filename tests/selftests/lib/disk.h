@@ -30,7 +30,7 @@ long block_stat(const char *device, int field);
 
 /* The sum over the disk's pools. Those of a new connection start at zero. */
 struct rdmareg_pool_info disk_counters(void);
-/* The same, less what @before had counted. */
+/* The same sum, minus the counts in @before. */
 struct rdmareg_pool_info disk_counters_since(struct rdmareg_pool_info before);
 /* Waits until no I/O holds an MR or a lease. */
 bool disk_is_idle(void);

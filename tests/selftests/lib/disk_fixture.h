@@ -29,7 +29,7 @@ static inline long disk_enter(void)
 	return pinned_pages();
 }
 
-/* For its teardown, in the parent: the disk goes, and leaves nothing behind. */
+/* For the teardown, in the parent: removes the disk and checks for leaks. */
 static inline bool disk_leave(long pinned)
 {
 	int ret;

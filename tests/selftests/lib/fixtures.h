@@ -3,9 +3,9 @@
 #define SELFTESTS_FIXTURES_H
 
 /*
- * All that a test program includes. A helper that checks the product returns
- * false after printing why: wrap it in EXPECT_TRUE() or ASSERT_TRUE(). One that
- * only sets the scene ends the test as failed if it cannot.
+ * The one header that test programs need. A helper that checks the product
+ * returns false after printing why: wrap it in EXPECT_TRUE() or ASSERT_TRUE().
+ * A helper that only sets something up ends the test as failed if it cannot.
  */
 #include <errno.h>
 

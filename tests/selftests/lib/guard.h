@@ -43,7 +43,7 @@ static inline void run_guarded(struct __test_metadata *test,
 	}
 	if (pid < 0 || waitpid(pid, &status, 0) < 0)
 		fatal("cannot run the test");
-	/* Until now we shared a group, so that a timeout kills all of the test. */
+	/* The group was shared until now, so that a timeout kills the child. */
 	if (setpgid(0, getpgid(getppid())))
 		fatal("cannot leave the test's process group");
 	kill(-getpid(), SIGKILL);

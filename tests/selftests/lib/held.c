@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* What each test must give back. */
+/* Counts the pinned pages and RDMA objects that a test must release. */
 #include <stddef.h>
 
 #include "check.h"

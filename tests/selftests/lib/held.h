@@ -13,7 +13,7 @@ struct held {
 };
 
 struct held held_now(void);
-/* Gives deferred work time to end. Less than at the start is fine. */
+/* Gives deferred work time to end. Holding less than at the start is fine. */
 bool held_returns_to(const struct held *start);
 
 #endif

@@ -55,7 +55,7 @@ static inline struct rdmareg_region_info info_of(struct rdmareg_region *region)
 	return info;
 }
 
-/* Which of REVOKED and EXPIRED it shows. */
+/* The REVOKED and EXPIRED bits of the region's state. */
 static inline uint32_t ending_of(struct rdmareg_region *region)
 {
 	return info_of(region).state & ENDED;

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* A connection on which the MRs of a libibverbs PD work. */
+/*
+ * Two QPs in a libibverbs PD of the test's own process. They test the MRs of a
+ * cache over that PD, whose keys work only on QPs of the same PD.
+ */
 #include <errno.h>
 #include <sched.h>
 #include <string.h>
@@ -10,7 +13,7 @@
 #include "sleeper.h"
 
 #define PORT 1
-/* That of the link's IPv4 address. */
+/* The GID of the link's IPv4 address. */
 #define GID_INDEX 1
 
 static void modify(struct ibv_qp *qp, struct ibv_qp_attr attr, int mask)

@@ -14,7 +14,7 @@ long read_counter(const char *path, const char *name);
 size_t vm_pin(void);
 /* Pages pinned in the whole guest. Needs root. */
 long pinned_pages(void);
-/* Waits until that is @pages again. */
+/* Waits until pinned_pages() is @pages again. */
 bool pins_return_to(long pages);
 
 /* Sets the soft RLIMIT_MEMLOCK, which root's CAP_IPC_LOCK overrides. */

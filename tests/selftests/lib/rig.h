@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* For what is expected to happen; long, since the guest may be emulated. */
+/* How long to wait for an expected event. The guest may be emulated. */
 #define TIMEOUT_MS 10000
 
 union ip_address {
@@ -32,7 +32,7 @@ bool rig_run(const char *fmt, ...) __attribute__((format(printf, 1, 2)));
 void rig_write(const char *path, const char *text);
 /* Makes user memory take the pin-and-fast-register path, or not. Needs root. */
 void rig_force_fast_reg(bool force);
-/* Whether the whole run takes that path, as under "make test-fast-reg". */
+/* Whether force_fast_reg is always set, as under "make test-fast-reg". */
 bool rig_fast_reg_run(void);
 /* Undoes rig_force_fast_reg(). */
 void rig_restore_fast_reg(void);

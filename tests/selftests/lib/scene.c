@@ -223,7 +223,7 @@ static void stage_constructor(struct scene *scene, struct call *call)
 	}
 }
 
-/* Prepares a watch on a new page, and returns that. */
+/* Prepares a watch on a new page, and returns the page. */
 static void *stage_watch(struct scene *scene, struct call *call)
 {
 	void *page = buffer_new(PAGE, 3);

@@ -35,7 +35,7 @@ uint32_t scene_handle(const struct scene *scene, enum rdmareg_type type);
 
 /*
  * Prepares a call that would succeed, with whatever it waits for under way.
- * Those about spans need rig_publish().
+ * The calls about spans need rig_publish().
  */
 void scene_stage(struct scene *scene, struct call *call, unsigned int nr);
 /* After a staged call succeeded: did it do its job? */

@@ -65,7 +65,7 @@ void site_attach_segment(struct site *site, int flags)
 		fatal("cannot attach a segment");
 }
 
-/* Returns whether the caller is to fill it. */
+/* Returns whether the caller must fill the mapping. */
 static bool lay_out(struct site *site)
 {
 	switch (site->kind) {

@@ -18,7 +18,7 @@ struct sleeper {
 
 /* Returns once the thread sleeps, interruptibly, in ioctl(), poll() or read(). */
 void sleeper_start(struct sleeper *sleeper, int (*call)(void *arg), void *arg);
-/* Runs a signal handler in it, with SA_RESTART. */
+/* Runs a signal handler in the thread, with SA_RESTART. */
 void sleeper_interrupt(struct sleeper *sleeper);
 /* Both wait for the call to return. */
 int sleeper_result(struct sleeper *sleeper);

@@ -8,7 +8,7 @@
 #define TARGET_NQN "nqn.2026-01.invalid.rdmareg:test"
 #define TARGET_RAM "/dev/ram0"
 #define TARGET_LOOP "/dev/loop7"
-/* The file under it, which can be read during a stall. */
+/* The file under the loop device, which can be read during a stall. */
 #define TARGET_SCRATCH "/tmp/target"
 #define TARGET_IMAGE TARGET_SCRATCH "/image"
 

@@ -21,7 +21,7 @@ bool traffic_flows(struct traffic *traffic);
 /* Waits until the disk holds a request of every thread, and completes none. */
 bool traffic_waits(struct traffic *traffic);
 
-/* These end it, and check that the target has every acknowledged write. */
+/* These end the I/O, and check that the target has every acknowledged write. */
 bool traffic_stop(struct traffic *traffic);
 bool traffic_fails_with(struct traffic *traffic, int errnum);
 bool traffic_kill(struct traffic *traffic);

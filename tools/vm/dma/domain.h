@@ -4,6 +4,6 @@
 
 struct pci_dev;
 
-int rig_domain_watch(struct pci_dev *pdev);
+int rig_domain_wrap(struct pci_dev *pdev);
 
 #endif

@@ -135,7 +135,7 @@ static int rig_dma_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 		bits = RIG_VTD_ADDRESS_BITS - 1 - nr_functions;
 	ret = dma_set_mask_and_coherent(dev, DMA_BIT_MASK(bits));
 	if (!ret && iommu)
-		ret = rig_domain_watch(pdev);
+		ret = rig_domain_wrap(pdev);
 	if (ret)
 		return ret;
 	/* As adapters do. PCI's default of 64 KiB would keep segments from merging. */

@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The part of rdma_rxe.ko that is ours. An MR holds DMA addresses, as on an adapter, and each
- * access translates one. A fault fails the work request and logs a line for lib/verdict.sh.
+ * The rig's part of rdma_rxe.ko. An MR holds DMA addresses, as on an adapter, and each access
+ * translates its address. A fault fails the work request, and logs a line that
+ * lib/verdict.sh looks for.
  */
 #include <linux/ratelimit.h>
 #include <linux/version.h>
 
 #include "rxe.h"
 
-/* A fault's line becomes the verdict, so it goes without rxe's prefix. */
+/* A fault's line becomes the verdict, so it is logged without rxe's prefix. */
 #undef pr_fmt
 #define pr_fmt(fmt) fmt
 
@@ -30,7 +31,7 @@ struct rig_table {
 	dma_addr_t pages[];
 };
 
-/* rxe's own verbs, which ours wrap. */
+/* rxe's own verbs, which the functions below wrap. */
 static const struct ib_device_ops *stock_ops;
 
 static void report_fault(struct rxe_mr *mr, dma_addr_t addr,
@@ -59,7 +60,7 @@ static void report_fault(struct rxe_mr *mr, dma_addr_t addr,
 }
 
 /*
- * Returns the memory behind @iova, which is good to the end of its page, or NULL. The caller
+ * Returns the memory behind @iova, which is valid to the end of its page, or NULL. The caller
  * has checked the range, and holds the table's lock.
  */
 static void *reach(struct rxe_mr *mr, u64 iova, enum dma_data_direction dir,

@@ -3,7 +3,7 @@
  * When each page of DMA addresses was last unmapped, by a clock that counts the unmaps. One
  * table serves all functions, because no two share an address.
  *
- * The table is a cache with one slot for each page of a 1 GiB range, so that an unmap
+ * The table is a cache with one entry for each page of a 1 GiB range, so that an unmap
  * allocates nothing. It can forget an unmap, but never reports one that did not happen.
  */
 #include <linux/atomic.h>
@@ -15,9 +15,9 @@
 
 #define SLOT_BITS 18
 
-/* Each holds the number of the page's range in its upper half, and the time in its lower. */
+/* An entry has the number of the page's range in its upper half, and the time in its lower. */
 static u64 *slots;
-/* No time is 0. */
+/* The clock starts at 1, because 0 means that no unmap is known. */
 static atomic_t unmap_clock = ATOMIC_INIT(1);
 
 static u32 range_of(u64 page)
@@ -27,7 +27,7 @@ static u32 range_of(u64 page)
 
 static u64 *slot_of(u64 page)
 {
-	/* The hash keeps apart the busy tops of the functions' ranges. */
+	/* Each function uses the top of its range most. The hash keeps those from colliding. */
 	return &slots[(page + hash_32(range_of(page), SLOT_BITS)) %
 		      BIT(SLOT_BITS)];
 }

@@ -87,7 +87,7 @@ int rig_vtd_walk(struct pci_dev *pdev, dma_addr_t addr, phys_addr_t *phys)
 	       (entry & PTE_WRITE ? IOMMU_WRITE : 0);
 }
 
-/* Makes a new, writable mapping write-only. The kernel still takes it for present. */
+/* Makes a new, writable mapping write-only. The kernel still sees it as present. */
 void rig_vtd_forbid_reads(struct pci_dev *pdev, dma_addr_t addr, size_t size)
 {
 	dma_addr_t end = addr + size;

@@ -1,11 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 # shellcheck shell=bash
 #
-# Unloading, and the counts that must be back at their start afterwards.
+# Unloads the modules, and checks that no resource count is higher than at the start.
 
 declare -A counts=() start=()
 
-# Fills counts. A device that a test added starts like rxe0.
+# Fills counts. A device that a test added is compared with rxe0's first counts.
 count_resources() {
 	local words name value file i pinned=0
 
@@ -45,8 +45,8 @@ note_resources() {
 	done
 }
 
-# Every out-of-tree module, whoever loaded it; /proc/modules has the newest
-# first, so users go before what they use.
+# Unloads every out-of-tree module, whoever loaded it. /proc/modules lists the
+# newest first, so a module is unloaded before its dependencies.
 unload_modules() {
 	local name users taint
 
@@ -69,8 +69,8 @@ excess_resources() {
 	done
 }
 
-# On a kernel that has kmemleak. It reports what two scans in a row found
-# unchanged and unreferenced, and nothing younger than five seconds.
+# Asks kmemleak, if the kernel has it. kmemleak reports only objects that are five
+# seconds old, and that two scans in a row found unchanged and unreferenced.
 unreferenced_memory() {
 	local control=/sys/kernel/debug/kmemleak report
 

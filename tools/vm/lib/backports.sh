@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 # shellcheck shell=bash
 #
-# The newest kernel: whichever Debian 13's backports have when the entry is
-# filled. Its Kbuild needs that release's compiler and C library, so the entry
+# --kernel newest: the kernel that is in Debian 13's backports when the cache entry
+# is filled. Its Kbuild needs Debian 13's compiler and C library, so the entry
 # holds those too.
 # shellcheck disable=SC2034,SC2154
 
@@ -32,14 +32,15 @@ use_backports() {
 	update_lists linux-image-amd64
 }
 
-# with_dependencies PACKAGE...: less what only programs are linked with.
+# with_dependencies PACKAGE...: print them and their dependencies, except
+# the sanitizer and -dev packages, which only user programs need.
 with_dependencies() {
 	private_apt apt-get --simulate --no-install-recommends install "$@" |
 		awk '$1 == "Inst" && $2 !~ /san[0-9]+$|-dev$/ { print $2 }'
 }
 
-# wrap_programs DIR...: makes each run with the entry's libraries. gcc, modpost
-# and objtool find their other parts through argv[0].
+# wrap_programs DIR...: make each program in DIR use the entry's libraries.
+# argv[0] is kept, because gcc, modpost and objtool find their other parts by it.
 wrap_programs() {
 	local libs=$PWD/root/usr/lib/x86_64-linux-gnu file magic programs
 

@@ -27,7 +27,8 @@ cache_entry() {
 	) 9>"$entry.lock"
 }
 
-# Package lists of our own need no root and leave the host's alone.
+# Runs an apt command on the rig's own package lists, which needs no root and does
+# not change the host's lists.
 private_apt() {
 	flock "$apt_dir.lock" "$1" -qq \
 		-o "Dir::State::Lists=$apt_dir/lists" \
@@ -35,7 +36,7 @@ private_apt() {
 		-o "APT::Sandbox::User=$(id -un)" "${apt_options[@]}" "${@:2}"
 }
 
-# update_lists PACKAGE...: the packages are named if there is no apt.
+# update_lists PACKAGE...: PACKAGE is only for the message if apt is missing.
 update_lists() {
 	command -v apt-get >/dev/null ||
 		die "apt-get is needed to download from Debian 12: $*"
@@ -43,7 +44,7 @@ update_lists() {
 	private_apt apt-get update || die "cannot read Debian's package lists"
 }
 
-# dependency PACKAGE REGEX: the first package it depends on that matches.
+# dependency PACKAGE REGEX: print PACKAGE's first dependency that matches REGEX.
 dependency() {
 	private_apt apt-cache depends "$1" |
 		awk -v want="$2" '/Depends:/ && $2 ~ want && !n++ { print $2 }
@@ -75,7 +76,7 @@ extract_vmlinux() {
 		"$tool" -dc >vmlinux
 }
 
-# set_up_kernel RELEASE COMMON-HEADERS IMAGE: once its packages are unpacked.
+# set_up_kernel RELEASE COMMON-HEADERS IMAGE: call this after unpacking the packages.
 set_up_kernel() {
 	ln -s "root/usr/src/linux-headers-$1" build
 	echo "include $PWD/root/usr/src/$2/Makefile" >build/Makefile

@@ -22,7 +22,7 @@ configure_debug_kernel() {
 	die "these lines of $config take no effect: $missed"
 }
 
-# Keeps only what booting it and building modules for it need.
+# Keeps only the files that are needed to boot the kernel and to build modules.
 install_debug_kernel() {
 	debug_make INSTALL_MOD_PATH="$PWD/root" modules_install
 	debug_make run-command \
@@ -49,7 +49,7 @@ fill_debug_kernel() {
 	rm -r obj "$DEBUG_SOURCE"
 }
 
-# Sets kernel_dir. Another configuration is another entry.
+# Sets kernel_dir. Each version of debug.config gets its own cache entry.
 fetch_debug_kernel() {
 	local key
 

@@ -25,7 +25,7 @@ edit_rxe() {
 		's/(\w+->dma)\.sge_offset\s*= 0;/& \1.reserved = rig_dma_now();/g'
 	edit rxe_mr.c 'redirect local accesses' \
 		's/= rxe_mr_copy(\([^;]*)\);/= rig_rxe_copy\1, dma->reserved);/'
-	# The rxe of 6.1 would answer a READ that has failed.
+	# The rxe of 6.1 ignores a failed copy, and would still answer the RDMA READ.
 	sed -Ezi 's/\n\t(rxe_mr_copy\([^;]*);/\n\tif (\1) {\
 		kfree_skb(skb); rxe_put(mr); return RESPST_ERR_RKEY_VIOLATION; }/' src/rxe_resp.c
 	edit rxe_resp.c 'redirect remote accesses' \

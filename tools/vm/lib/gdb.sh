@@ -23,7 +23,7 @@ gdb_quote() {
 	printf '"%s"' "${text//\"/\\\"}"
 }
 
-# note_sections INDEX ARG...: where the guest has put one of own_modules.
+# note_sections INDEX ARG...: tell gdb where the guest loaded own_modules[INDEX].
 note_sections() {
 	echo "add-symbol-file $(gdb_quote "${own_modules[$1]}") ${*:2}" >>"$run_dir/symbols"
 }

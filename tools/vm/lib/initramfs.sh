@@ -45,8 +45,8 @@ quote() {
 	printf "'%s'" "${1//\'/\'\\\'\'}"
 }
 
-# The guest has a /tmp and a /run of its own. Whatever the job names in the
-# host's is mounted into them.
+# The guest has a /tmp and a /run of its own. This prints the entries of the
+# host's /tmp and /run that the job uses, which the guest then mounts.
 hidden_paths() {
 	local path
 
@@ -60,7 +60,7 @@ hidden_paths() {
 	done | sort -zu
 }
 
-# For guest/init, which is a POSIX shell script.
+# Prints the settings for guest/init, which is a POSIX shell script.
 write_mounts() {
 	local path
 
@@ -77,7 +77,7 @@ write_mounts() {
 	echo
 }
 
-# For guest/main.
+# Prints the settings for guest/main.
 write_job() {
 	local name
 

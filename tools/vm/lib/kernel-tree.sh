@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 # shellcheck shell=bash
 #
-# A kernel that the user has built: --kernel DIR. It is only read.
+# A kernel that the user has built: --kernel DIR. The rig never writes to DIR.
 # shellcheck disable=SC2034,SC2154
 
-# What the guest cannot start without; each may be a module.
+# The options that the guest needs to start. Each may be built as a module.
 readonly GUEST_NEEDS=(X86_64 MODULE_UNLOAD BLK_DEV_INITRD DEVTMPFS TMPFS PROC_FS SYSFS
 	SERIAL_8250_CONSOLE UNIX98_PTYS DEBUG_FS CGROUP_RDMA VIRTIO_PCI VIRTIO_CONSOLE
 	NET_9P_VIRTIO 9P_FS OVERLAY_FS CONFIGFS_FS IPV6 DUMMY RDMA_RXE
@@ -23,7 +23,8 @@ check_kernel_tree() {
 	[[ -f $1/modules.order ]] || die "run 'make modules' in $1"
 }
 
-# Without debugging information, which is slow for the guest to read.
+# Copies the modules without their debugging information, which the guest would be
+# slow to read.
 fill_kernel_tree() {
 	local tree=$1 dir file
 

@@ -2,10 +2,11 @@
 # shellcheck shell=bash
 #
 # The guest's hardware: its CPUs, its memory, and what --dma adds. These functions
-# append to start_qemu's args, for QEMU, and to its extra, for the kernel.
+# append to two variables of start_qemu: args (QEMU's options) and extra (the
+# kernel's command line).
 # shellcheck disable=SC2154
 
-# One for each rxe device; dma/function.c takes no more.
+# Each rxe device needs one PCI function. dma/function.c accepts no more than this.
 readonly DMA_FUNCTIONS=8
 
 memory_mib() {
@@ -34,8 +35,8 @@ add_cpus_and_memory() {
 		-numa "node,memdev=node1$second")
 }
 
-# The IOMMU has to come before every PCI device. The virtio devices bypass it, and
-# the bounce buffers too.
+# The IOMMU has to come before every PCI device. The virtio devices use neither
+# the IOMMU nor the bounce buffers.
 add_dma_devices() {
 	local i mib
 

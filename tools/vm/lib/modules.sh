@@ -8,7 +8,7 @@
 own_modules=() stock_modules=() symbol_files=() built_dir=''
 declare -A module_files=() planned=()
 
-# build_module SOURCE: sets out. It can use the symbols of the modules before it.
+# build_module SOURCE: sets out. SOURCE can use the symbols of earlier modules.
 build_module() {
 	local key extra=()
 
@@ -16,7 +16,8 @@ build_module() {
 	key=$({ realpath -- "$1" && echo "$kernel_dir"; } | cksum)
 	out=$cache_dir/modules/${key%% *}-$release
 	mkdir -p "$out"
-	# A copy, because Kbuild could not take their own paths.
+	# The symbol files are copied, as their paths may hold characters that Kbuild
+	# cannot take.
 	if ((${#symbol_files[@]})); then
 		sort -u "${symbol_files[@]}" >"$out/earlier.symvers"
 		extra=("KBUILD_EXTRA_SYMBOLS=$out/earlier.symvers")
@@ -26,8 +27,8 @@ build_module() {
 	built_dir=${built_dir:-$out}
 }
 
-# Appends a module to own_modules, after those that it depends on. They are
-# looked for on the command line, then beside it, then in the stock kernel.
+# Appends a module to own_modules, after its dependencies. A dependency is looked
+# for on the command line, then beside the module, then in the stock kernel.
 plan_module() {
 	local file=$1 depends name vermagic
 

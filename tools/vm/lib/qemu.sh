@@ -1,13 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 # shellcheck shell=bash
 #
-# Starting, watching and stopping QEMU. The guest reports on its "status"
+# Starting, following and stopping QEMU. The guest reports on its "status"
 # port, one line each: "started", "exited STATUS", then "leak TEXT" or "clean";
 # or "error TEXT" at any point. For gdb, "sections" and "ready" follow "started".
 # shellcheck disable=SC2034,SC2154
 
 readonly BOOT_TIMEOUT=400 KVM_PROBE_TIMEOUT=5
-# With ERMS the kernel copies bytewise, which TCG takes literally.
+# With ERMS the kernel copies with "rep movsb", which TCG emulates byte by byte.
 readonly TCG_CPU=max,la57=off,erms=off
 
 qemu=(qemu-system-x86_64 -nodefaults -no-user-config -display none -nic none
@@ -17,7 +17,7 @@ qemu_pid='' tail_pids=()
 kernel_args=(
 	console=ttyS0 quiet panic=-1 oops=panic printk.devkmsg=on
 	sysrq_always_enabled
-	# A merged cache hides the objects that remain in it.
+	# The kernel reports no leaked objects when a merged slab cache is destroyed.
 	slab_nomerge
 	# These only save time.
 	mitigations=off cryptomgr.notests no_timer_check tsc=reliable
@@ -33,8 +33,8 @@ kernel_image() {
 	fi
 }
 
-# /dev/kvm can open and still not run a guest, as under some hypervisors. A
-# kernel with no root file system that gets as far as its panic shows it does.
+# Under some hypervisors /dev/kvm opens but cannot run a guest. So boot a kernel
+# with no root file system: KVM works if the kernel gets as far as its panic.
 probe_kvm() {
 	timeout -s KILL --foreground "$KVM_PROBE_TIMEOUT" "${qemu[@]}" \
 		-accel kvm -cpu host -m 256M -kernel "$(kernel_image)" \
@@ -161,7 +161,7 @@ dump_tasks() {
 
 # Sets phase (boot, command or unload), ending (clean, leak, error, hang or
 # died), detail and command_status.
-watch_guest() {
+follow_guest() {
 	local deadline=$((SECONDS + BOOT_TIMEOUT)) looked=$SECONDS line='' part words
 
 	phase=boot ending='' detail='' command_status=0
@@ -193,15 +193,15 @@ watch_guest() {
 	done
 }
 
-# A boot can fail through no fault of the job. Nothing is tried twice once the
-# job has begun.
+# A failed boot is retried, because the job cannot have caused the failure. Once
+# the job has begun, nothing is retried.
 run_guest() {
 	local attempt
 
 	open_channels
 	for attempt in 1 2 3; do
 		start_qemu
-		watch_guest
+		follow_guest
 		[[ $phase != boot && $ending == hang ]] && dump_tasks
 		stop_qemu
 		[[ $phase == boot && $ending != error ]] || break

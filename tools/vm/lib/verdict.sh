@@ -16,12 +16,12 @@ finish() {
 	exit "$1"
 }
 
-# The run has failed at the first stall. By the third it is not getting over it.
+# One stall already fails the run. After three, the guest is taken to be hung.
 keeps_stalling() {
 	(($(sed -En "/rdmareg-vm: started/,\${/$STALL/p}" "$run_dir/console" | wc -l) >= 3))
 }
 
-# Keeps every task but the kernel threads that sleep for want of work.
+# Prints the task dump, without the idle kernel threads.
 show_tasks() {
 	sed -n '/sysrq: Show/,$p' "$run_dir/kernel.log" | awk '
 		function flush() {
@@ -55,7 +55,7 @@ judge() {
 	[[ $phase != unload ]] || during='unloading'
 
 	sed -n '/rdmareg-vm: started/,$p' "$run_dir/kernel.log" >"$run_dir/job.log"
-	# Our own task dump is no splat.
+	# The task dump that the rig asked for has call traces, but is not a splat.
 	[[ $ending != hang ]] || sed -i '/sysrq: Show/,$d' "$run_dir/job.log"
 	report=$(grep -aE -m1 "$SPLAT" "$run_dir/job.log") || true
 	report=${report#\[*\] }

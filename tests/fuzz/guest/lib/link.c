@@ -9,7 +9,7 @@
 #include "link.h"
 
 #define LINKS 32
-/* The log2 of 4 us: about 130 ms. */
+/* 4 us times two to this power: about 130 ms. */
 #define ACK_TIMEOUT 15
 
 static struct {
@@ -38,7 +38,7 @@ void link_end(struct link *link)
 
 static void link_free(struct link *link)
 {
-	/* There is none if the host gave up before it was made. */
+	/* There is no QP if the host gave up before the QP was created. */
 	if (link->id->qp)
 		rdma_destroy_qp(link->id);
 	fuzz_check(!ibv_destroy_cq(link->send_cq) &&

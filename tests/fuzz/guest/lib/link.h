@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* The mock target's connections, in plain verbs. One thread uses them. */
+/* The transport of the mock NVMe-oF target. Only one thread uses it. */
 #ifndef FUZZ_LINK_H
 #define FUZZ_LINK_H
 
@@ -11,7 +11,7 @@
 #define LINK_RECEIVES 16
 #define LINK_DATA_SIZE 65536
 
-/* Some of the host's memory. */
+/* A range of the NVMe host's memory. */
 struct remote {
 	uint64_t addr;
 	uint32_t length;
@@ -19,7 +19,7 @@ struct remote {
 };
 
 struct link {
-	struct rdma_cm_id *id; /* NULL while this place is free */
+	struct rdma_cm_id *id; /* NULL while this entry is free */
 	struct ibv_cq *send_cq, *recv_cq;
 	bool admin;
 	bool dead;
@@ -30,7 +30,7 @@ struct link {
 	unsigned long last_step;
 };
 
-/* What link_post() sends from, and reads into. */
+/* The buffer that link_post() sends from, and reads into. */
 extern uint8_t *link_data;
 
 /*
@@ -41,7 +41,7 @@ unsigned int links_open(bool (*refuses)(void));
 void links_close(void);
 /* Waits for a command. Returns NULL once links_stop() was called. */
 struct link *links_next(uint8_t capsule[CAPSULE_SIZE]);
-/* From any thread. */
+/* May be called from any thread. */
 void links_stop(void);
 
 /* Waits for the completion. A failure ends the link. */
