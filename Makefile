@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #
-# Sources are found by wildcard. "make help" lists the targets.
+# The libraries, the command and the modules. Sources are found by wildcard.
+# "make help" lists the targets; those that test are in tests/rules.mk.
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DELETE_ON_ERROR:
@@ -9,11 +10,8 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 VERSION := 1.2.0
 
 KERNELS ?= 6.1 6.12
-TESTS ?=
-# The guests' --dma: iommu, bounce or direct. tests/run reads it too.
-export DMA ?=
 
-# Where programs and libraries go, so that other builds can stand beside this.
+# Where programs and libraries go, so that several builds can coexist.
 B := build
 
 CFLAGS ?= -O2 -g
@@ -32,45 +30,20 @@ programs = $(patsubst $(1)/%.c,$(2)/%,$(wildcard $(1)/*.c))
 LIB := $(B)/lib/librdmareg.so
 CACHE := $(B)/lib/librdmareg-cache.so
 EXAMPLES := $(call programs,user/examples,$(B)/examples)
-SELFTESTS := $(call programs,tests/selftests,$(B)/tests/selftests)
-SELFTESTS += $(call programs,tests/tools,$(B)/tests/tools)
-STRESS := $(call programs,tests/stress,$(B)/tests/stress)
-INTEROP := $(call programs,tests/interop,$(B)/tests/interop)
-BENCH := $(call programs,tests/bench,$(B)/tests/bench)
-BENCH_CACHES := $(call programs,tests/bench/caches,$(B)/tests/bench/caches)
-DEMO := $(call programs,tests/demo,$(B)/tests/demo)
-HARNESS := build/kselftest/kselftest_harness.h
 
-.PHONY: all user-programs modules test-programs stress-programs demo-programs bench-programs
-.PHONY: test test-debug coverage coverage-kernel coverage-user
-.PHONY: demo bench lint format clean help
+.PHONY: all user-programs modules lint format clean help
 
 all: user-programs
 user-programs: $(LIB) $(CACHE) $(EXAMPLES) $(B)/bin/rdmareg
-test-programs: user-programs $(SELFTESTS) $(INTEROP) $(DEMO)
-stress-programs: test-programs $(STRESS)
-demo-programs: user-programs $(DEMO) $(INTEROP)
-bench-programs: user-programs $(BENCH) $(BENCH_CACHES)
 
 # Compiling
 
 $(B)/obj/user/lib/%.o $(B)/obj/user/cache/%.o: BASE_CFLAGS += -fPIC
-$(B)/obj/tests/selftests/%.o $(B)/obj/tests/stress/%.o: \
-	INCLUDES += -isystem $(dir $(HARNESS))
-# An interop program shares no code with us, not even a header.
-$(B)/obj/tests/interop/%.o: INCLUDES :=
 
 $(B)/obj/%.o: %.c
 	@mkdir -p $(@D)
 	$(call quiet,CC) $(CC) $(INCLUDES) $(BASE_CFLAGS) $(CPPFLAGS) $(CFLAGS) \
 		-MMD -MP -c -o $@ $<
-
-$(call objects,tests/selftests) $(call objects,tests/selftests/lib): $(HARNESS)
-$(call objects,tests/stress) $(call objects,tests/stress/lib): $(HARNESS)
-
-$(HARNESS):
-	@mkdir -p $(@D)
-	@tools=$$(tools/vm/fetch tools) && cp "$$tools"/kselftest*.h $(@D)
 
 -include $(shell find $(B)/obj -name '*.d' 2>/dev/null)
 
@@ -87,15 +60,13 @@ ifdef COVERAGE
 # Without version scripts the libraries share gcov's state with the program, whose
 # tests end in _exit(): see tests/selftests/lib/coverage.c.
 $(B)/obj/user/%.o: CFLAGS := -O0 --coverage
-$(B)/obj/tests/%.o: BASE_CFLAGS += -DCOVERAGE
-$(SELFTESTS): LDFLAGS += -Wl,--wrap=_exit
 LDFLAGS += --coverage
 else
 shared += -Wl,--version-script=$(filter %.map,$^)
 endif
 VERBS := -libverbs -lrdmacm
 use_lib = -L$(B)/lib -lrdmareg -Wl,-rpath,'$$ORIGIN/$(1)/lib'
-# A program gets only those that it calls.
+# A program is linked only with the libraries that it calls.
 use_libs = -Wl,--as-needed $(call use_lib,$(1)) -lrdmareg-cache $(VERBS)
 
 $(LIB).1: $(call objects,user/lib) user/lib/librdmareg.map
@@ -113,28 +84,6 @@ $(B)/bin/rdmareg: $(call objects,user/cli) $(LIB)
 $(EXAMPLES): $(B)/examples/%: $(B)/obj/user/examples/%.o $(CACHE)
 	$(call link,$(call use_libs,..))
 
-$(SELFTESTS): $(B)/%: $(B)/obj/%.o $(call objects,tests/selftests/lib) $(CACHE)
-	$(call link,$(call use_libs,../..))
-
-$(STRESS): $(B)/%: $(B)/obj/%.o $(call objects,tests/stress/lib) \
-		$(call objects,tests/selftests/lib) $(CACHE)
-	$(call link,$(call use_libs,../..))
-
-$(INTEROP): $(B)/%: $(B)/obj/%.o $(call objects,tests/interop/lib)
-	$(call link,$(VERBS))
-
-$(BENCH): $(B)/%: $(B)/obj/%.o $(call objects,tests/bench/lib) $(CACHE)
-	$(call link,$(call use_libs,../..))
-
-$(B)/tests/bench/caches/ucx: PEER_LIBS := -lucs -lucm
-$(B)/tests/bench/caches/libfabric: PEER_LIBS := -lfabric
-$(BENCH_CACHES): $(B)/%: $(B)/obj/%.o $(call objects,tests/bench/caches/lib) \
-		$(call objects,tests/bench/lib) $(CACHE)
-	$(call link,$(PEER_LIBS) $(call use_libs,../../..))
-
-$(DEMO): $(B)/%: $(B)/obj/%.o $(call objects,tests/demo/lib) $(LIB)
-	$(call link,$(call use_lib,../..))
-
 # Modules
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
@@ -148,60 +97,7 @@ else
 	@scripts/build-modules '$(KDIR)'
 endif
 
-# In the guest
-
-JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
-
-# $(call prepare,TARGET,KERNELS): packages must be there before anything builds.
-define prepare
-@scripts/install-deps
-+@$(MAKE) $(JOBS) $(1)
-+@for kernel in $(2); do $(MAKE) modules KERNEL=$$kernel || exit; done
-endef
-
-# $(call guest,KERNEL): rdmareg-vm with rdmareg.ko loaded.
-guest = tools/vm/rdmareg-vm --kernel $(1) $(if $(DMA),--dma '$(DMA)') --module \
-	"build/$$(cat "$$(tools/vm/fetch kernel $(1))/release")/rdmareg.ko"
-
-test:
-	$(call prepare,test-programs,$(KERNELS))
-	@KERNELS='$(KERNELS)' tests/run $(TESTS)
-
-test-debug:
-	@scripts/install-deps debug
-	$(call prepare,stress-programs,debug 6.12)
-	@KERNELS=debug tests/run $(TESTS)
-
-# Only the debug kernel has gcov, and it is too slow for instrumented programs.
-coverage-kernel:
-	+@LOGS=build/coverage/logs/kernel RDMAREG_TEST_GCOV=1 $(MAKE) test-debug
-
-coverage-user:
-	$(call prepare,test-programs,6.12)
-	+@$(MAKE) $(JOBS) B=build/coverage COVERAGE=1 test-programs
-	@LOGS=build/coverage/logs/user KERNELS=6.12 RDMAREG_TEST_TIMEOUT=900 \
-		RDMAREG_TEST_BUILD=build/coverage tests/run $(TESTS)
-
-coverage:
-	+@status=0; for half in kernel user; do \
-		$(MAKE) coverage-$$half || status=1; \
-	done; scripts/coverage && exit $$status
-
-demo:
-	$(call prepare,demo-programs,$(or $(KERNEL),6.12))
-	@$(call guest,$(or $(KERNEL),6.12)) -- tests/demo/run
-
-bench:
-	@scripts/install-deps bench
-	$(call prepare,bench-programs,$(KERNELS))
-	@status=0; for kernel in $(KERNELS); do \
-		RDMAREG_TEST_CLOCK=instructions $(call guest,$$kernel) \
-			--timeout 1800 --icount -- tests/bench/run || status=1; \
-		RDMAREG_TEST_CLOCK=time $(call guest,$$kernel) \
-			--timeout 1800 --cpus 1 -- tests/bench/run || status=1; \
-	done; exit $$status
-
-include $(wildcard tests/*/rules.mk Documentation/rules.mk Documentation/*/rules.mk)
+include tests/rules.mk Documentation/rules.mk Documentation/man/rules.mk
 include packaging/rules.mk
 
 # Housekeeping
@@ -235,7 +131,7 @@ help:
 	@echo 'make abi-check  compare the interfaces with those of the last release'
 	@echo 'make abi-baseline   record them, at a release'
 	@echo 'make fuzz       run the fuzzers; DURATION=SECONDS KERNEL=...'
-	@echo 'make bench      run the benchmarks in guests; KERNELS=...'
+	@echo 'make bench      run the benchmarks in guests; KERNELS=... TESTS=...'
 	@echo 'make lint       run the linters; LINTERS=...'
 	@echo 'make format     format the C sources'
 	@echo 'make clean      remove build/'

@@ -125,7 +125,7 @@ test_the_rig_has_the_options_statuses_and_variables_of_its_help() {
 test_the_device_has_every_parameter_and_ioctl() {
 	local page=$man/man4/rdmareg.4
 
-	same parameters "$(grep -rhoP '^module_param\w*\(\K\w+' kernel --exclude-dir=samples)" \
+	same parameters "$(grep -rhoP '^module_param\w*\(\K\w+' kernel)" \
 		"$(tags "$page" 'Module parameters')"
 	same ioctls "$(grep -oP '^#define \K\w+(?= RDMAREG_IOC\()' include/uapi/linux/rdmareg.h)" \
 		"$(grep -oP 'RDMAREG_IOC_\w+' "$page" | sort -u)"

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #
-# On the host: tests/run-programs lets no broken program pass.
+# On the host: tests/runner/tap lets no broken program pass.
 
 . "$(dirname "$0")/tap.sh"
 
@@ -10,7 +10,7 @@ gives() {
 	printf '#!/bin/sh\n%s\n' "$1" >"$scratch/p"
 	chmod +x "$scratch/p"
 	: >"$scratch/results"
-	tests/run-programs "$scratch/results" "$scratch/p"
+	tests/runner/tap "$scratch/results" "$scratch/p"
 	expect results "$(paste -sd'|' "$scratch/results")" "$2"
 }
 
@@ -57,7 +57,7 @@ test_a_reset_that_fails_or_sticks_ends_the_run() {
 		chmod +x "$scratch"/{p,reset}
 		: >"$scratch/results"
 		RDMAREG_TEST_TIMEOUT=2 RDMAREG_TEST_RESET=$scratch/reset \
-			tests/run-programs "$scratch/results" "$scratch"/{p,p}
+			tests/runner/tap "$scratch/results" "$scratch"/{p,p}
 		expect results "$(paste -sd'|' "$scratch/results")" \
 			'passed p: a|failed p: left the guest beyond repair, so no more is run'
 	done

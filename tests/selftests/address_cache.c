@@ -185,7 +185,7 @@ TEST_F(address_cache, idle_addresses_delay_neither_removal_nor_unloading)
 	EXPECT_OK(rdmareg_address_put(held));
 	rdmareg_domain_close(self->domain);
 	EXPECT_TRUE(rig_run("rmmod rdmareg"));
-	EXPECT_TRUE(rig_run("tests/run-reset"));
+	EXPECT_TRUE(rig_run("tests/runner/guest/reset"));
 }
 
 TEST_HARNESS_MAIN

@@ -43,7 +43,7 @@ FIXTURE_SETUP(removal)
 
 FIXTURE_TEARDOWN_PARENT(removal)
 {
-	EXPECT_TRUE(rig_run("tests/run-reset"));
+	EXPECT_TRUE(rig_run("tests/runner/guest/reset"));
 	rig_restore_fast_reg();
 }
 

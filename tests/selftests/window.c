@@ -328,7 +328,7 @@ FIXTURE_SETUP(unplugged)
 
 FIXTURE_TEARDOWN_PARENT(unplugged)
 {
-	EXPECT_TRUE(rig_run("tests/run-reset"));
+	EXPECT_TRUE(rig_run("tests/runner/guest/reset"));
 }
 
 TEST_F_TIMEOUT(unplugged, removal_ends_windows_and_their_deadlines, 120)

@@ -19,7 +19,7 @@ void bench_row_at_least(const char *label, double ours, double peer,
 void bench_cost_rows(const char *label, const struct bench_cost *ours,
 		     const struct bench_cost *peer, double target);
 
-/* tests/bench/run counts the lines that end in these words. */
+/* tests/runner/guest/bench counts the lines that end in these words. */
 const char *bench_verdict(bool met);
 
 #endif

@@ -18,7 +18,7 @@ void bench_write_file(const char *path, const char *text);
 /* Resident base pages, for munmap(). */
 void *bench_buffer(size_t length);
 
-/* tests/bench/run turns it off again after each program. */
+/* tests/runner/guest/bench turns it off again after each program. */
 void bench_force_fast_reg(bool force);
 
 #endif

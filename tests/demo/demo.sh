@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #
-# The demo, inside the guest; "make demo" starts it. Any failed step fails it.
+# The demo, inside the guest; "make demo" starts it. It stops at a step that fails.
 set -euo pipefail
 
 bin=build/tests/demo
