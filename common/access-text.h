@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * Rights as text, for the module and the library alike. The includer provides
- * the ioctl header, bool, tolower(), snprintf(), strspn() and strcspn().
+ * Converts access rights to and from text, for both the module and the library.
+ * The includer provides the ioctl header, bool, tolower(), snprintf(), strspn()
+ * and strcspn().
  */
 #ifndef RDMAREG_COMMON_ACCESS_TEXT_H
 #define RDMAREG_COMMON_ACCESS_TEXT_H
@@ -23,7 +24,10 @@ static const struct rdmareg_access_name rdmareg_access_names[] = {
 	{ RDMAREG_ACCESS_ON_DEMAND, "on-demand" },
 	{ RDMAREG_ACCESS_HUGETLB, "hugetlb" },
 	{ RDMAREG_ACCESS_RELAXED_ORDERING, "relaxed-ordering" },
-	/* What every region allows, so that no flag has a name too. */
+	/*
+	 * Every region allows local reads, so this names the empty set of
+	 * flags.
+	 */
 	{ 0, "local-read" },
 	{ 0, NULL },
 };
@@ -59,7 +63,9 @@ static inline bool rdmareg_access_word_is(const char *word, size_t len,
 	return !*name;
 }
 
-/* Returns NULL on success, or else where the text is wrong. */
+/*
+ * Returns NULL on success, or else a pointer to the word that names no right.
+ */
 static inline const char *rdmareg_access_scan(const char *text,
 					      unsigned int *access)
 {

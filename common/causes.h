@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * Each cause's errno, name and words, for the module and the library alike.
- * The includer provides the ioctl header, the errno values and snprintf().
+ * Each cause's errno, name and text, for both the module and the library. The
+ * includer provides the ioctl header, the errno values and snprintf().
  */
 #ifndef RDMAREG_COMMON_CAUSES_H
 #define RDMAREG_COMMON_CAUSES_H
@@ -311,7 +311,7 @@ static inline const char *rdmareg_refusal_text(__u64 reason)
 	}
 }
 
-/* NULL for a cause that is newer than this table. */
+/* Returns NULL for a cause that is newer than this table. */
 static inline const struct rdmareg_cause_desc *rdmareg_cause_desc(__u32 cause)
 {
 	const struct rdmareg_cause_desc *end = *(&rdmareg_causes + 1);

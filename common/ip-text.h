@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* An IP address and its port as text, for the library and the command alike. */
+/* Formats an IP address and port, for both the library and the command. */
 #ifndef RDMAREG_COMMON_IP_TEXT_H
 #define RDMAREG_COMMON_IP_TEXT_H
 
@@ -10,8 +10,8 @@
 #include <string.h>
 
 /*
- * Writes "%eth0". The index stands in for an interface that is gone, or whose
- * name is not safe to print in a terminal, a shell command or a URL.
+ * Writes a zone, such as "%eth0". The index is written instead if the interface
+ * is gone or its name is not safe to print.
  */
 static inline void rdmareg_zone_text(uint32_t zone, char *text, size_t size)
 {
@@ -28,9 +28,9 @@ static inline void rdmareg_zone_text(uint32_t zone, char *text, size_t size)
 }
 
 /*
- * Writes "192.0.2.1:80", "[2001:db8::1]:80" or "[fe80::1%eth0]:80", without a
- * port of 0. @addr is any kind of sockaddr; one of another family leaves @text
- * as it is.
+ * Writes "192.0.2.1:80", "[2001:db8::1]:80" or "[fe80::1%eth0]:80". A port of 0
+ * is left out. @addr is any kind of sockaddr; for other families, @text is not
+ * changed.
  */
 static inline void rdmareg_ip_text(const void *addr, char *text, size_t size)
 {

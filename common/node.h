@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * Why a module's device node cannot be opened, for the libraries and the command.
- * A container shares the host's modules but not its /dev, so a missing node does
- * not show that the module is missing. Each piece of advice holds in both places.
+ * Explains why a module's device node cannot be opened, for the libraries and
+ * the command. A container shares the host's modules but not its /dev, so a
+ * missing node does not prove that the module is missing. Each piece of advice
+ * must be right both on a host and in a container.
  */
 #ifndef RDMAREG_COMMON_NODE_H
 #define RDMAREG_COMMON_NODE_H
@@ -47,8 +48,9 @@ static inline int rdmareg_node_minor(const struct rdmareg_node *node)
 }
 
 /*
- * Whether the path leads to something other than the loaded module's device. The
- * minor number is dynamic, so a container's copy can outlive it.
+ * Whether the path leads to something other than the loaded module's device.
+ * The minor number is dynamic, so a container's node can be wrong after a
+ * reload.
  */
 static inline bool rdmareg_node_is_stale(const struct rdmareg_node *node)
 {
@@ -60,7 +62,7 @@ static inline bool rdmareg_node_is_stale(const struct rdmareg_node *node)
 		minor(status.st_rdev) != (unsigned int)number);
 }
 
-/* The text lasts until the thread's next call. */
+/* Formats into a per-thread buffer, which the thread's next call overwrites. */
 __attribute__((format(printf, 1, 2))) static inline const char *
 rdmareg_node_say(const char *format, ...)
 {
@@ -74,8 +76,8 @@ rdmareg_node_say(const char *format, ...)
 }
 
 /*
- * Takes the errno of open(), or ENODEV for a stale node. Returns NULL if that
- * errno says enough.
+ * @err is the errno of open(), or ENODEV for a stale node. Returns the advice,
+ * or NULL if there is nothing to add to that errno.
  */
 static inline const char *rdmareg_node_advice(const struct rdmareg_node *node,
 					      int err)

@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * Tokens, for the module and the library alike; Documentation/tokens.rst has the
- * format. The includer provides the ioctl header, bool, tolower(), memcpy(),
- * strlen(), strchr(), strspn() and strncasecmp().
+ * Encodes and decodes tokens, for both the module and the library.
+ * Documentation/tokens.rst describes the format. The includer provides the
+ * ioctl header, bool, tolower(), memcpy(), strlen(), strchr(), strspn() and
+ * strncasecmp().
  *
- * Each function that can fail returns whether it worked, and else fills in @err.
+ * A function that can fail returns true on success, and otherwise fills in
+ * @err.
  */
 #ifndef RDMAREG_COMMON_TOKEN_H
 #define RDMAREG_COMMON_TOKEN_H
@@ -125,7 +127,11 @@ static inline bool rdmareg_token_to_bytes(const struct rdmareg_token *token,
 	return true;
 }
 
-/* These bytes come first in every version, whose sizes may differ. */
+/*
+ * Checks the magic and version before the size, because another version may
+ * have another size. Input that is too short for them is left to the size
+ * check.
+ */
 static inline bool rdmareg_token_header_valid(const __u8 *bytes, size_t size,
 					      struct rdmareg_error *err)
 {
@@ -150,7 +156,10 @@ static inline bool rdmareg_token_from_bytes(const __u8 *from, size_t size,
 	__u8 bytes[RDMAREG_TOKEN_SIZE];
 	struct rdmareg_token found;
 
-	/* A peer may still be able to write the caller's buffer. */
+	/*
+	 * Work on a copy, since a peer may still be writing the caller's
+	 * buffer.
+	 */
 	memcpy(bytes, from, size < sizeof(bytes) ? size : sizeof(bytes));
 	if (!rdmareg_token_header_valid(bytes, size, err))
 		return false;

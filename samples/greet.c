@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The manual's driver. On each device it connects to user/examples/borrow.c,
- * and lets that read a greeting for as long as it stays connected.
+ * The example driver of the manual. On each device it connects to
+ * user/examples/borrow.c, which may read a greeting until it disconnects.
  *
  *   insmod rdmareg_example.ko peer=192.0.2.1
  */
@@ -27,10 +27,10 @@ struct greeter {
 	struct work_struct work;
 };
 
-/* By the index of their device. */
+/* Indexed by ib_device.index. */
 static DEFINE_XARRAY(greeters);
 
-/* Sends the region's token, and returns once the peer has left. */
+/* Sends the region's token, and returns once the peer has disconnected. */
 static int send_token_and_wait(struct rdmareg_conn *conn,
 			       struct rdmareg_region *region,
 			       struct rdmareg_error *err)
@@ -65,7 +65,7 @@ static int lend(struct rdmareg_domain *domain, struct rdmareg_conn *conn,
 {
 	struct rdmareg_region_attr attr = {
 		.access = RDMAREG_ACCESS_REMOTE_READ,
-		.release = free_buffer, /* runs only once the key is dead */
+		.release = free_buffer, /* runs once the key is revoked */
 		.context = buf,
 	};
 	struct rdmareg_region *region;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The shortest consumer: offers one page to one peer at a time, under a fresh
- * key for each. Whoever can reach the address may read and write that page.
+ * A small consumer that offers one page to one peer at a time, with a new key
+ * for each peer. Anyone who can reach the address may read and write that page.
  *
  *   insmod rdmareg_sample.ko device=rxe0 address=192.0.2.1 port=7471
  */
@@ -26,7 +26,7 @@ MODULE_PARM_DESC(port, "The port to listen on (default 7471)");
 
 static struct sockaddr_storage local;
 
-/* These live from add to remove. */
+/* These exist from offer_add() until offer_remove(). */
 static struct rdmareg_domain *domain;
 static struct rdmareg_listener *listener;
 static struct task_struct *thread;
@@ -41,8 +41,9 @@ static void report(const char *what, const struct rdmareg_error *err)
 }
 
 /*
- * A peer can leave, or use a dead key, before its device has acknowledged the
- * message. So a failure means that the conn has ended, and is not worth a report.
+ * A peer can disconnect, or use a revoked key, before its device has
+ * acknowledged the message. So a failure only means that the conn has ended,
+ * and is not logged.
  */
 static int send_message(struct rdmareg_conn *conn, const void *data, u32 length)
 {
@@ -60,7 +61,7 @@ static int send_message(struct rdmareg_conn *conn, const void *data, u32 length)
 	return ret < 0 ? ret : done.error;
 }
 
-/* Returns when the peer leaves or talks nonsense, or when the device goes. */
+/* Returns on a disconnect, an invalid message, or the device's removal. */
 static void talk(struct rdmareg_conn *conn, struct rdmareg_region *region)
 {
 	struct offer offer = {
@@ -84,7 +85,7 @@ static void talk(struct rdmareg_conn *conn, struct rdmareg_region *region)
 	}
 }
 
-/* Runs only once the key is dead, so no peer can write to a freed page. */
+/* Runs only once the key is revoked, so no peer can write to a freed page. */
 static void release_page(void *context)
 {
 	put_page(context);
@@ -135,7 +136,7 @@ static int offer_add(struct rdmareg_client *client, struct ib_device *device)
 	struct rdmareg_error err;
 	int ret;
 
-	/* After a rename, a second device can come under the same name. */
+	/* After a rename, a second device can appear under the same name. */
 	if (strcmp(dev_name(&device->dev), device_name) || READ_ONCE(page))
 		return -ENODEV;
 

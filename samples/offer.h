@@ -12,7 +12,10 @@ struct offer {
 	__be32 rkey;
 };
 
-/* The peer's request, and the answer once the key is dead; with their NULs. */
+/*
+ * The peer's request, and the reply once the key is revoked. Both include a
+ * NUL.
+ */
 #define OFFER_REVOKE "revoke"
 #define OFFER_REVOKED "revoked"
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Parses option values. No state. */
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdarg.h>
@@ -22,7 +23,10 @@ _Noreturn void refuse_value(const char *what, const char *text,
 	usage_error(line, text);
 }
 
-/* Unlike strtoull() it takes no sign or space. NULL: no digit, or too many. */
+/*
+ * Unlike bare strtoull(), accepts no sign or space. Returns the end of the
+ * digits, or NULL if there are none or the number overflows.
+ */
 static const char *scan_digits(const char *text, uint64_t *value)
 {
 	if (!isdigit((unsigned char)*text))

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Copies a file's metadata to its replacement. No state. */
 #include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -10,6 +11,7 @@
 
 #include "attributes.h"
 
+/* File capabilities and signatures apply only to the old contents. */
 static bool belongs_to_old_bytes(const char *name)
 {
 	return !strcmp(name, XATTR_NAME_CAPS) ||
@@ -23,13 +25,17 @@ static bool copy_xattr(int to, int from, const char *name)
 
 	if (size < 0)
 		return errno == ENODATA || errno == EOPNOTSUPP;
-	/* A security label that we may not set is often right already. */
+	/*
+	 * Setting a security label may be refused although it already matches.
+	 */
 	return !fsetxattr(to, name, value, size, 0) ||
 	       (fgetxattr(to, name, present, sizeof(present)) == size &&
 		!memcmp(present, value, size));
 }
 
-/* The ACL is left for later, since it can take away our right to set the rest. */
+/*
+ * Skips the ACL, which could take away our right to set the other attributes.
+ */
 static bool copy_xattrs(int to, int from)
 {
 	char names[XATTR_LIST_MAX];
@@ -56,7 +62,7 @@ bool attributes_copy(int to, int from)
 	    fchown(to, old.st_uid, old.st_gid))
 		return false;
 
-	/* The directory's default ACL may have given the new file one. */
+	/* The new file may have inherited an ACL from its directory. */
 	fremovexattr(to, XATTR_NAME_POSIX_ACL_ACCESS);
 	if (!copy_xattrs(to, from) ||
 	    !copy_xattr(to, from, XATTR_NAME_POSIX_ACL_ACCESS))

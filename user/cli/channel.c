@@ -1,4 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Sends and receives the messages of one copy. channel.h explains the locking.
+ */
 #include <errno.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -9,12 +12,15 @@
 #include "channel.h"
 #include "clock.h"
 
-/* A write and a DATA for each slot, and room for the other messages. */
+/* An RDMA write and a DATA for each ring slot, plus the other messages. */
 #define DEPTH (2 * RING_SLOTS + 8)
-/* More than any message, so that a later version's is refused in words. */
+/*
+ * Larger than any message, so that a later protocol version gets a proper error
+ * instead of a failed receive.
+ */
 #define MESSAGE_ROOM 256
 #define ALIVE_INTERVAL_NS (250 * NSEC_PER_MSEC)
-/* Its default is to be ignored, so a handler changes nothing for others. */
+/* SIGURG is ignored by default, so catching it changes nothing else. */
 #define WAKE_SIGNAL SIGURG
 
 struct rdmareg_endpoint_attr channel_endpoint_attr(void)
@@ -77,8 +83,8 @@ static bool fail_silent(struct channel *channel)
 }
 
 /*
- * Takes one message. Any but ALIVE and ERROR goes to the inbox. Returns 0, or
- * the library's error.
+ * Receives one message, and puts it in the inbox unless it is ALIVE or ERROR.
+ * Returns 0 or the library's error.
  */
 static int fetch(struct channel *channel, int timeout_ms)
 {
@@ -116,7 +122,10 @@ static int fetch(struct channel *channel, int timeout_ms)
 	return 0;
 }
 
-/* The conn has ended. The peer's last words tell more than the device can. */
+/*
+ * The conn has ended. Look for an ERROR from the peer first, because it
+ * explains more than the device's status does.
+ */
 static bool fail_ended(struct channel *channel)
 {
 	struct rdmareg_endpoint_info info;
@@ -141,7 +150,7 @@ static bool fail_call(struct channel *channel, int err)
 	return err == -ENOTCONN ? fail_ended(channel) : fail_library(channel);
 }
 
-/* Takes what has completed, and waits for @min. Returns 0 or an error. */
+/* Reaps all completions, waiting for at least @min. Returns 0 or an error. */
 static int reap(struct channel *channel, unsigned int min, int timeout_ms)
 {
 	struct rdmareg_completion done[DEPTH];
@@ -246,7 +255,9 @@ static void keep_alive(struct channel *channel)
 	static const struct message alive = { .type = MESSAGE_ALIVE };
 	int err = 0;
 
-	/* Bounded, or a peer that floods could keep the owner out. */
+	/*
+	 * Bounded, so that a flooding peer cannot make us keep channel->lock.
+	 */
 	for (int i = 0; i < DEPTH && !err && !channel->failed; i++)
 		err = fetch(channel, 0);
 	if (!err || err == -ETIMEDOUT)
@@ -273,7 +284,10 @@ static void *keeper(void *context)
 			continue;
 		if (!channel->failed)
 			keep_alive(channel);
-		/* At each turn: the last may have come just before a call. */
+		/*
+		 * Signal on every round: the previous signal may have arrived
+		 * just before the owner entered its system call.
+		 */
 		if (channel->failed)
 			pthread_kill(channel->owner, WAKE_SIGNAL);
 		pthread_mutex_unlock(&channel->lock);
@@ -357,7 +371,7 @@ void channel_close(struct channel *channel)
 		pthread_join(channel->keeper, NULL);
 	}
 
-	/* A disconnect could overtake the last message. */
+	/* Wait for the last send, or the disconnect could overtake it. */
 	if (channel->farewell.fault) {
 		if (channel->farewell.fault == FAULT_TIMEOUT)
 			channel->timeout_ms = MIN_TIMEOUT_MS;

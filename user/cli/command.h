@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The interface between main.c and the subcommands. */
 #ifndef RDMAREG_CLI_COMMAND_H
 #define RDMAREG_CLI_COMMAND_H
 
@@ -20,7 +21,9 @@ extern const struct command holders_command;
 extern const struct command ls_command;
 extern const struct command serve_command;
 
-/* Every command's table of options has this; its own take letters. */
+/*
+ * Every command's option table includes this. Other options use other letters.
+ */
 #define OPTION_HELP                            \
 	{                                      \
 		"help", no_argument, NULL, 'h' \

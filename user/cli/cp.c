@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* rdmareg cp: between a local file and one that rdmareg serve offers. */
+/*
+ * rdmareg cp: copies between a local file and the file that rdmareg serve
+ * offers.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -30,7 +33,7 @@ struct copy {
 	struct rdmareg_conn *conn;
 	struct channel channel;
 	struct transfer transfer;
-	struct version version; /* of a local source */
+	struct version version; /* used if the source is local */
 };
 
 /* For the signal handler. */
@@ -51,7 +54,9 @@ static char *put_number(char *at, uint64_t number)
 	return at;
 }
 
-/* The most bytes that a copy that ends now has changed in its destination. */
+/*
+ * An upper bound on the destination bytes that the copy has overwritten so far.
+ */
 static uint64_t damage(const struct copy *copy)
 {
 	const struct message *error = &copy->channel.peer_error;
@@ -65,7 +70,9 @@ static uint64_t damage(const struct copy *copy)
 	return copy->channel.aside ? 0 : copy->transfer.touched;
 }
 
-/* Ends an error's line with what was overwritten. Safe in a signal handler. */
+/*
+ * The end of an error line, which says what was overwritten. Async-signal-safe.
+ */
 static struct text damage_text(const struct copy *copy)
 {
 	uint64_t bytes = copy ? damage(copy) : 0;
@@ -94,7 +101,7 @@ static void on_signal(int number)
 	       damage_text(under_way).s);
 	if (write(STDERR_FILENO, line, strlen(line)) < 0)
 		errno = 0;
-	/* Dying of it tells a shell to stop its script too. */
+	/* Die of the signal, so that a calling shell stops its script too. */
 	signal(number, SIG_DFL);
 	raise(number);
 }
@@ -195,12 +202,14 @@ static void parse(struct copy *copy, int argc, char **argv)
 				    copy->source.sa.sa_family);
 }
 
-/* What is left to read, or LENGTH_UNKNOWN if only reading can tell. */
+/* The bytes left to read, or LENGTH_UNKNOWN if the size cannot be known. */
 static uint64_t bytes_left(int fd, const struct stat *status)
 {
 	off_t position, size;
 
-	/* Files in /proc and /sys have a size that means nothing, and no blocks. */
+	/*
+	 * Files in /proc and /sys have no blocks, and their size means nothing.
+	 */
 	if (S_ISREG(status->st_mode) ?
 		    !status->st_blocks &&
 			    status->st_size <= sysconf(_SC_PAGESIZE) :
@@ -213,7 +222,9 @@ static uint64_t bytes_left(int fd, const struct stat *status)
 	return size > position ? size - position : 0;
 }
 
-/* These return NULL, or why they failed. */
+/*
+ * This function and those like it return NULL, or the reason for the failure.
+ */
 static const char *open_source(struct copy *copy)
 {
 	struct message *request = &copy->request;
@@ -279,7 +290,9 @@ static const char *connect_to_server(struct copy *copy)
 	static char why[1024];
 	bool refused = false;
 
-	/* A refusal shows that the host was reached, so it is the best news. */
+	/*
+	 * Prefer to report a refusal, since it shows that the host was reached.
+	 */
 	for (unsigned int i = 0; i < copy->server.count; i++) {
 		if (connect_to(copy, &copy->server.ips[i]))
 			return NULL;
@@ -300,7 +313,10 @@ static bool agree(struct copy *copy)
 	if (!channel_send(&copy->channel, request, NULL) ||
 	    !channel_expect(&copy->channel, MESSAGE_ACCEPT, &answer))
 		return false;
-	/* Only a GET leaves its length to the server, which must then give one. */
+	/*
+	 * Only a GET may leave the length open, and the server must then give
+	 * it.
+	 */
 	if (request->type == MESSAGE_GET && request->length == LENGTH_UNKNOWN ?
 		    answer.length == LENGTH_UNKNOWN :
 		    answer.length != request->length)
@@ -311,7 +327,10 @@ static bool agree(struct copy *copy)
 
 static bool fetch(struct copy *copy)
 {
-	/* All the bytes are here, so a server that leaves now changes nothing. */
+	/*
+	 * All bytes have arrived, so losing the server must not cancel the
+	 * commit.
+	 */
 	static const atomic_bool never;
 	int err;
 
@@ -329,7 +348,7 @@ static bool fetch(struct copy *copy)
 	channel_resume(&copy->channel);
 	if (err)
 		return channel_fail_file(&copy->channel, FAULT_WRITE, err);
-	/* The copy is whole, whether or not the server stays to hear of it. */
+	/* The copy is complete even if the server misses this confirmation. */
 	transfer_confirm(&copy->transfer);
 	return true;
 }

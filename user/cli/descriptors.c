@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Who has a domain open. The kernel knows who made it, but a child that
- * inherited the descriptor keeps it too, and only /proc tells of that.
+ * Finds the processes that have a domain open. The kernel lists only the
+ * creator. A child that inherited the descriptor also keeps the domain alive,
+ * and only /proc shows that.
  */
 #include <dirent.h>
 #include <limits.h>
@@ -27,7 +28,7 @@ static long next_number(DIR *dir)
 	return -1;
 }
 
-/* Gives the start of a file as text, which is empty if it cannot be read. */
+/* Reads the start of a file as a string, which is empty if the read fails. */
 static size_t read_text(const char *path, char *text, size_t size)
 {
 	FILE *file = fopen(path, "re");
@@ -46,7 +47,7 @@ static bool has_domain(long pid, long fd, uint32_t domain)
 	char path[PATH_MAX], text[4096], line[64];
 	ssize_t length;
 
-	/* Not stat(), which would wait for a file server that is down. */
+	/* Avoid stat(), which would hang on a file whose server is down. */
 	snprintf(path, sizeof(path), "/proc/%ld/fd/%ld", pid, fd);
 	length = readlink(path, text, sizeof(text));
 	if (length < 0 || !memmem(text, length, "rdmareg", strlen("rdmareg")))

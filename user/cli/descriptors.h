@@ -4,7 +4,7 @@
 
 #include "report.h"
 
-/* Lists the descriptors, of all that /proc shows, with handles in @domain. */
+/* Reports each descriptor visible in /proc that has handles in @domain. */
 void show_descriptors(struct report *r, uint32_t domain);
 
 #endif

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Opens and commits the local file of a download. Used by one thread. */
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -35,7 +36,10 @@ static int open_in_place(struct destination *dst, const char *path,
 				     (is_device ? O_EXCL : 0));
 	if (dst->fd < 0)
 		return errno;
-	/* The lock tells a server of this device that it is being written. */
+	/*
+	 * The lock tells an 'rdmareg serve' of this device that it is being
+	 * written.
+	 */
 	if (is_device && fcntl(dst->fd, F_OFD_SETLK, &all))
 		return errno == EAGAIN ? EBUSY : errno;
 	return 0;
@@ -58,7 +62,11 @@ static int measure_device(struct destination *dst)
 	return 0;
 }
 
-/* As /dev/stdout is. Whoever opened that file expects the bytes in it. */
+/*
+ * Whether @path is a link to standard output, like /dev/stdout. Such a file
+ * must not be replaced, because whoever opened it expects the bytes in that
+ * inode.
+ */
 static bool links_to_output(const char *path)
 {
 	struct stat target, output;
@@ -87,7 +95,9 @@ const char *destination_open(struct destination *dst, const char *path)
 	} else if (!S_ISREG(status.st_mode)) {
 		err = open_in_place(dst, path, &status);
 	} else if (faccessat(AT_FDCWD, path, W_OK, AT_EACCESS)) {
-		/* A rename would not ask whether the file may be written. */
+		/*
+		 * A rename would succeed even though the file is not writable.
+		 */
 		err = errno;
 	} else {
 		err = open_aside(dst, path);

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * Where cp stores what it fetches. A regular file is built aside, and replaces
- * the old one only when it is whole and synced. Anything else is written in place.
+ * Where cp stores a download. A regular file is staged in a temporary file,
+ * which replaces the old file only when it is complete and synced. Any other
+ * kind of file is written in place.
  */
 #ifndef RDMAREG_CLI_DESTINATION_H
 #define RDMAREG_CLI_DESTINATION_H
@@ -14,7 +15,7 @@ struct destination {
 	struct place place;
 	struct replacement new;
 
-	/* Of a block device: where the bytes go, and how many fit from there. */
+	/* For a block device: where writing starts, and how many bytes fit. */
 	bool is_device;
 	uint64_t offset;
 	uint64_t room;
@@ -27,7 +28,7 @@ const char *destination_open(struct destination *destination, const char *path);
 /* Returns 0 or an errno. The last two arguments are for place_lock(). */
 int destination_commit(struct destination *destination, int timeout_ms,
 		       const atomic_bool *cancel);
-/* Removes what was not committed. Safe in a signal handler. */
+/* Removes an uncommitted temporary file. Async-signal-safe. */
 void destination_discard(struct destination *destination);
 
 #endif

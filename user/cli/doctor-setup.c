@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The checks that only look: the device, its addresses and this process. */
+/*
+ * The doctor's checks that move no data: the device, its addresses and limits.
+ */
 #include <errno.h>
 #include <ifaddrs.h>
 #include <net/if.h>
@@ -16,7 +18,7 @@
 #include "doctor.h"
 #include "text.h"
 
-/* The kernel gives its first user namespace this inode number. */
+/* The inode number of the kernel's initial user namespace. */
 #define INITIAL_USER_NAMESPACE 0xEFFFFFFDU
 
 bool check_limits(struct exam *exam)
@@ -67,7 +69,7 @@ bool check_dma(struct exam *exam)
 	}
 }
 
-/* The name goes into commands that a user may paste, so it must be plain. */
+/* A user may paste the name into a shell, so an unsafe name becomes "IFACE". */
 static struct text interface_name(unsigned int index)
 {
 	static const char plain[] =
@@ -98,7 +100,9 @@ bool check_gids(struct exam *exam)
 	return true;
 }
 
-/* Only the cache needs that node, so a device works without it. */
+/*
+ * Only the registration cache needs the watch node, so this check never fails.
+ */
 bool check_watch(struct exam *exam)
 {
 	static const struct rdmareg_node node = RDMAREG_NODE(RDMAREG_WATCH_PATH,
@@ -119,7 +123,7 @@ bool check_watch(struct exam *exam)
 		   rdmareg_node_advice(&node, err) ?: strerror(err));
 }
 
-/* A capability in a container's own user namespace lifts no limit. */
+/* A capability in a container's own user namespace does not lift the limit. */
 static bool has_ipc_lock(void)
 {
 	struct __user_cap_header_struct header = {
@@ -182,7 +186,9 @@ static bool belongs_to_device(const struct exam *exam,
 	if (exam->device.transport == RDMAREG_TRANSPORT_ROCE)
 		return false;
 
-	/* Other GIDs may name no interface; the module knows which it is. */
+	/*
+	 * On other transports a GID may name no interface, so ask the module.
+	 */
 	domain = rdmareg_domain_open_attr(&attr);
 	if (!domain)
 		return false;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The checks that move bytes, between two domains at the device's own address. */
+/* The doctor's checks that move data, between two domains on one device. */
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -19,7 +19,8 @@ static const struct sockaddr *as_sockaddr(const struct rdmareg_sockaddr *addr)
 struct acceptor {
 	struct side *side;
 	struct rdmareg_listener *listener;
-	char error[512]; /* the library's is private to the thread */
+	/* a copy, since the library's last error is per thread */
+	char error[512];
 };
 
 static void *accept_one(void *arg)
@@ -63,7 +64,7 @@ static bool connect_through(struct exam *exam,
 		rdmareg_listener_shutdown(listener);
 	pthread_join(thread, NULL);
 
-	/* If accepting failed, connecting saw only the refusal. */
+	/* If the accept failed, its error explains the refused connect. */
 	if (*acceptor.error)
 		return say(exam, FAILED, "%s", acceptor.error);
 	if (!exam->peer.conn)
@@ -93,7 +94,7 @@ bool check_connect(struct exam *exam)
 	return exam->peer.domain ? connect_sides(exam) : call_failed(exam);
 }
 
-/* Fast registration on iWARP needs a connection; otherwise there is none. */
+/* Only a device with NEEDS_QP (iWARP) registers through a connection. */
 static struct rdmareg_conn *conn_to_register(const struct exam *exam,
 					     const struct side *side)
 {
@@ -130,7 +131,7 @@ bool check_register(struct exam *exam)
 		   rdmareg_region_rkey(exam->owner.region));
 }
 
-/* The period is prime, so that a misplaced page or packet shows. */
+/* The period is prime, so that a misplaced page or packet is detected. */
 static uint8_t pattern(size_t offset, unsigned int seed)
 {
 	return (offset + seed) % 251;
@@ -169,7 +170,10 @@ static int peer_writes(const struct exam *exam)
 				     rdmareg_region_rkey(exam->owner.region),
 				     TIMEOUT_MS);
 
-	/* An iWARP write completes before it lands; a read waits behind it. */
+	/*
+	 * An iWARP write completes before it arrives. A read is ordered after
+	 * it.
+	 */
 	if (!ret && exam->device.transport == RDMAREG_TRANSPORT_IWARP)
 		return peer_reads(exam, 1);
 	return ret;
@@ -228,7 +232,10 @@ bool check_revoke(struct exam *exam)
 		   "the key is refused, and the memory is unchanged");
 }
 
-/* A window over all of the owner's buffer, or NULL. It holds its parent. */
+/*
+ * Returns a window over the owner's whole buffer, or NULL. The window keeps its
+ * parent alive.
+ */
 static struct rdmareg_region *make_window(const struct exam *exam)
 {
 	struct rdmareg_region_attr whole = {
@@ -255,14 +262,17 @@ static struct rdmareg_region *make_window(const struct exam *exam)
 	return window;
 }
 
-/* A window takes the path of every driver's key: our DMA mapping, and REG_MR. */
+/*
+ * A window is registered as a kernel driver's memory is, with our own DMA
+ * mapping and a REG_MR request. So it tests that path from user space.
+ */
 bool check_fast(struct exam *exam)
 {
 	if (!exam->device.max_fast_length)
 		return say(exam, SKIPPED,
 			   "the device has no fast registration");
 
-	/* The refusal of the revoked key has ended the connection. */
+	/* The previous check used a revoked key, which ended the connection. */
 	rdmareg_conn_close(exam->owner.conn);
 	rdmareg_conn_close(exam->peer.conn);
 	exam->owner.conn = NULL;

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* rdmareg doctor: which devices, which checks, and how results are shown. */
+/*
+ * rdmareg doctor: chooses the devices, runs the checks and prints the results.
+ */
 #include <stdarg.h>
 #include <stdlib.h>
 
@@ -51,7 +53,9 @@ static void close_side(struct side *side)
 	free(side->buffer);
 }
 
-/* The verbs cache needs no device of ours, so its check runs all the same. */
+/*
+ * A cache over libibverbs works without /dev/rdmareg, so still check its node.
+ */
 static int give_up(const char *why)
 {
 	struct exam exam = { .check = "watch" };
@@ -112,9 +116,9 @@ static int run(int argc, char **argv)
 	next_option(argc, argv, options);
 	limit_arguments(argc, argv, 1);
 
-	/* A check that waits should not hide those before it. */
+	/* Show each result at once, in case a later check hangs. */
 	setlinebuf(stdout);
-	/* Such a node may well open, as another driver's device. */
+	/* A stale node might open successfully, as another driver's device. */
 	if (rdmareg_node_is_stale(&node))
 		return give_up(rdmareg_node_advice(&node, ENODEV));
 	return optind < argc ? examine(argv[optind]) : examine_all();

@@ -8,7 +8,7 @@
 #include <rdmareg.h>
 
 #define TIMEOUT_MS 5000
-/* Several packets and pages, yet two fit an RLIMIT_MEMLOCK of 64 KiB. */
+/* Covers several packets and pages, yet two fit an RLIMIT_MEMLOCK of 64 KiB. */
 #define BUFFER_SIZE 16384
 
 /* One end of the connection. The peer uses the owner's key. */
@@ -20,11 +20,11 @@ struct side {
 };
 
 struct exam {
-	const char *check; /* the name of the one that is running */
+	const char *check; /* the name of the running check */
 	struct rdmareg_device_info device;
 	struct rdmareg_gid_info *gids;
 	int nr_gids;
-	struct rdmareg_sockaddr ip; /* the device's own */
+	struct rdmareg_sockaddr ip; /* an IP address of the device */
 	struct side owner;
 	struct side peer;
 };
@@ -35,7 +35,7 @@ enum verdict {
 	FAILED
 };
 
-/* Prints a line of the running check. Returns false for a FAILED one. */
+/* Prints a result line of the running check. Returns false for FAILED. */
 bool say(const struct exam *exam, enum verdict verdict, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
 /* Fails the running check with the library's last error. */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* rdmareg holders. The names of its fields are part of the interface. */
+/* rdmareg holders. Scripts depend on the field names, so do not change them. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,7 +15,7 @@ struct question {
 	bool json;
 };
 
-/* The holds that are not shown yet, in the order of their regions. */
+/* The holders that are not printed yet, sorted by region. */
 struct holds {
 	const struct rdmareg_holder *next, *end;
 };
@@ -31,7 +31,7 @@ static int compare(const void *first, const void *second)
 	return (a->id > b->id) - (a->id < b->id);
 }
 
-/* Each type's name, and that of the field which has its id. */
+/* For each type of holder: its name, and the name of the field for its id. */
 static const struct kind {
 	enum rdmareg_holder_type type;
 	const char *name;
@@ -52,7 +52,7 @@ static void begin_holder(struct report *r, const char *type, uint32_t count)
 	report_number(r, "count", count);
 }
 
-/* Returns how many references that explains. */
+/* Returns how many of the region's references this holder accounts for. */
 static uint32_t show_hold(struct report *r, const struct rdmareg_holder *hold,
 			  const struct rdmareg_domain_info *domain)
 {

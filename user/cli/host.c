@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Parses and resolves host names and IP addresses. No state. */
 #include <arpa/inet.h>
 #include <errno.h>
 #include <ifaddrs.h>
@@ -64,7 +65,10 @@ static unsigned int find_interface(const char *text)
 	return if_indextoname(index, name) ? index : 0;
 }
 
-/* Cuts the zone off an IPv6 address. A URL may spell its percent sign as %25. */
+/*
+ * Removes the zone from an IPv6 address, and returns its interface index or 0.
+ * A URL may spell the percent sign as %25.
+ */
 static unsigned int take_zone(char *name)
 {
 	char *percent = strchr(name, '%');
@@ -81,7 +85,7 @@ static unsigned int take_zone(char *name)
 	return zone;
 }
 
-/* An IPv4-mapped address is the IPv4 address, as it is for the module. */
+/* Converts an IPv4-mapped address to IPv4, as the module does. */
 static union ip canonical(const struct addrinfo *found)
 {
 	union ip ip = {}, v4 = { .in.sin_family = AF_INET };

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * Hosts and their addresses. The parsers are like those of argument.h, and exit
- * with EXIT_FAILURE for a name that does not resolve.
+ * Hosts and their IP addresses. The parsers behave like those of argument.h,
+ * and also exit with EXIT_FAILURE for a name that does not resolve.
  */
 #ifndef RDMAREG_CLI_HOST_H
 #define RDMAREG_CLI_HOST_H
@@ -33,19 +33,24 @@ struct host {
  */
 struct host parse_host_port(const char *what, const char *text, int family,
 			    int default_port);
-/* The same with no port allowed, as --source takes it: the best address. */
+/*
+ * As parse_host_port(), but allows no port, and returns only the best address.
+ */
 union ip parse_host(const char *what, const char *text, int family);
 
 unsigned int ip_port(const union ip *ip);
-/* The index of the interface that was given with it, or 0. */
+/* The interface index of an IPv6 address's zone, or 0. */
 unsigned int ip_zone(const union ip *ip);
 bool ip_is_wildcard(const union ip *ip);
 /*
- * An address that reaches a listener. For a wildcard that is one of an RDMA
- * device, if any has one in that family.
+ * Returns an address at which peers can reach @listener. A wildcard is replaced
+ * by the address of an RDMA device, if a device has one in that family.
  */
 union ip ip_to_reach(const struct rdmareg_sockaddr *listener);
-/* The address by which to open a domain. @source may be AF_UNSPEC. */
+/*
+ * The address that selects the device for reaching @peer. @source may be
+ * AF_UNSPEC.
+ */
 union ip ip_of_device(const union ip *source, const union ip *peer);
 /* As sockaddr_text(). */
 struct text ip_text(const union ip *ip);

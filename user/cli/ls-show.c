@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* What rdmareg ls prints. The names of its fields are part of the interface. */
+/*
+ * Prints a listing. Scripts depend on the field names, so do not change them.
+ */
 #include "ls.h"
 #include "text.h"
 

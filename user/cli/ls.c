@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* rdmareg ls: taking a listing, once or whenever it changes. */
+/* rdmareg ls: takes a listing, once or whenever it changes. */
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
@@ -39,7 +39,11 @@ static bool take_objects(struct listing *listing)
 	return listing->nr_listeners >= 0;
 }
 
-/* A caller who cannot open the watch node has no cache. A domain's is its regions. */
+/*
+ * Lists only the caches over libibverbs, since a domain's cache shows as that
+ * domain's regions. A user who cannot open the watch node has no caches, so
+ * that is not an error.
+ */
 static bool take_caches(struct listing *listing)
 {
 	int count = rdmareg_list_watch_tables(&listing->caches,
@@ -54,8 +58,9 @@ static bool take_caches(struct listing *listing)
 }
 
 /*
- * Without /dev/rdmareg, it succeeds if there is a cache to show or @caches_suffice.
- * listing->devices is then NULL, and rdmareg_last_error() says why.
+ * If /dev/rdmareg cannot be opened, this still succeeds when there is a cache
+ * to show or @caches_suffice is set. listing->devices is then NULL, and
+ * rdmareg_last_error() gives the reason.
  */
 static bool take(struct listing *listing, bool caches_suffice)
 {
@@ -79,7 +84,7 @@ static bool take(struct listing *listing, bool caches_suffice)
 	return false;
 }
 
-/* A deadline that only draws nearer is no change. */
+/* A deadline that merely counts down is not a change. */
 static bool same_entry(const struct rdmareg_entry *before,
 		       struct rdmareg_entry now)
 {
@@ -117,7 +122,7 @@ static void stop(int signal)
 	stopping = 1;
 }
 
-/* They do not restart a write, so a reader that is stuck cannot keep us. */
+/* No SA_RESTART, so that a signal also ends a write to a stuck reader. */
 static void catch_signals(sigset_t *caught)
 {
 	static const int signals[] = { SIGINT, SIGTERM, 0 };
@@ -161,7 +166,10 @@ static int watch(bool json, int interval_ms)
 			ls_show(&now, json);
 			if (!json)
 				putchar('\n');
-			/* Nobody wants what is left in the buffer. */
+			/*
+			 * The reader is gone or we were stopped: drop buffered
+			 * output.
+			 */
 			if ((fflush(stdout) || ferror(stdout)) &&
 			    (stopping || errno == EPIPE))
 				_exit(EXIT_SUCCESS);
@@ -180,7 +188,7 @@ static int list_once(bool json)
 	if (!take(&listing, false))
 		return complain(rdmareg_last_error());
 	ls_show(&listing, json);
-	/* An empty listing is a true answer, so this is advice and no failure. */
+	/* The listing itself succeeded, so these are only hints. */
 	if (!listing.devices)
 		complain(rdmareg_last_error());
 	else if (!listing.nr_devices)

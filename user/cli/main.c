@@ -126,8 +126,9 @@ static _Noreturn void run_option(int argc, char **argv)
 }
 
 /*
- * A served file that got the number of a closed stream would get its messages.
- * The stand-in is open the wrong way, so that using the stream still fails.
+ * If a standard stream is closed, a served file could get its descriptor number
+ * and then receive our messages. So fill the gap with /dev/null, opened in the
+ * wrong direction so that using the stream still fails.
  */
 static void reserve_standard_streams(void)
 {

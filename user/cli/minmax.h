@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Unlike libc's MIN() and MAX(), these evaluate a clock only once. */
+/* Unlike libc's MIN() and MAX(), these evaluate each argument only once. */
 #ifndef RDMAREG_CLI_MINMAX_H
 #define RDMAREG_CLI_MINMAX_H
 

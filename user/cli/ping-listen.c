@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* rdmareg ping --listen: tells callers where its dgram is, and echoes. */
+/*
+ * rdmareg ping --listen: sends each client the QP number and Q_Key of its
+ * dgram, and echoes datagrams. It has one thread.
+ */
 #include <endian.h>
 #include <errno.h>
 #include <poll.h>
@@ -13,21 +16,24 @@
 #define SWEEP_MS 1000
 #define RETRY_MS 200
 
-/* A conn, from its acceptance until the peer's device has the hello. */
+/*
+ * A client's conn, kept until the client's device has acknowledged the hello.
+ */
 struct caller {
 	struct rdmareg_conn *conn;
 	int64_t since;
 };
 
 struct echo {
-	struct rdmareg_domain *domain; /* has no region, so no key to guess */
+	/* has no regions, so clients can guess no key */
+	struct rdmareg_domain *domain;
 	struct rdmareg_listener *listener;
 	struct rdmareg_dgram *dgram;
 	struct rdmareg_endpoint_info info; /* of the dgram */
-	struct in6_addr gid; /* of the address that it listens at */
+	struct in6_addr gid; /* the listening address, as a GID */
 	struct caller callers[MAX_CALLERS];
 	unsigned int next_caller;
-	uint8_t tos; /* 0 to answer in the class of each request */
+	uint8_t tos; /* 0: reply with each request's traffic class */
 };
 
 static void hang_up(struct caller *caller)
@@ -36,7 +42,10 @@ static void hang_up(struct caller *caller)
 	caller->conn = NULL;
 }
 
-/* Waits for no peer: a silent one only keeps a slot, until that is needed. */
+/*
+ * Accepts a client and sends the hello, without waiting. If the table is full,
+ * the oldest client is disconnected, so silent clients cannot block new ones.
+ */
 static int greet(struct echo *echo)
 {
 	const struct ping_hello hello = {
@@ -76,7 +85,7 @@ static bool still_listens(struct echo *echo)
 	       !info.ended;
 }
 
-/* A caller has nothing to say, so a message ends its conn too. */
+/* A client never sends on its conn, so a message also ends the conn. */
 static bool is_over(const struct caller *caller)
 {
 	struct rdmareg_completion done;
@@ -86,7 +95,7 @@ static bool is_over(const struct caller *caller)
 	       now_ns() - caller->since > PING_HELLO_MS * NSEC_PER_MSEC;
 }
 
-/* Returns whether any caller is left. */
+/* Disconnects the finished clients. Returns whether any client is left. */
 static bool sweep(struct echo *echo)
 {
 	bool left = false;
@@ -101,7 +110,9 @@ static bool sweep(struct echo *echo)
 	return left;
 }
 
-/* A reply that cannot be sent is a loss, which the other end reports. */
+/*
+ * Errors are ignored here, since the client reports a missing reply as a loss.
+ */
 static void reply(struct echo *echo, const struct rdmareg_sender *sender,
 		  const struct ping_datagram *datagram, size_t size)
 {
@@ -132,7 +143,7 @@ static int answer(struct echo *echo)
 				     &sender, 0);
 	if (size < 0)
 		return size == -ETIMEDOUT ? 0 : size;
-	/* A dgram hears what is sent to any address of its port. */
+	/* A dgram receives what is sent to any address of its port. */
 	if (size < (int)PING_MIN_SIZE ||
 	    !ping_header_is(&datagram.header, PING_REQUEST) ||
 	    memcmp(sender.dgid, &echo->gid, sizeof(echo->gid)) != 0)
@@ -162,7 +173,7 @@ static int serve(struct echo *echo, int signals)
 			complain(rdmareg_last_error());
 			if (!still_listens(echo))
 				return PING_EXIT_ERROR;
-			/* The request may still wait, for memory say. */
+			/* The request may still be queued, so do not spin. */
 			poll(fds, 1, RETRY_MS);
 		}
 		if (fds[2].revents && answer(echo))
@@ -170,7 +181,10 @@ static int serve(struct echo *echo, int signals)
 	}
 }
 
-/* With the port's MTU as its largest message, which a refusal tells. */
+/*
+ * Opens a dgram whose largest message is the port's MTU. If the first size is
+ * too large, the error's limit gives the MTU.
+ */
 static struct rdmareg_dgram *open_dgram(struct rdmareg_domain *domain)
 {
 	struct rdmareg_endpoint_attr attr = {

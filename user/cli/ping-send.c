@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* rdmareg ping HOST: learns where the listener's dgram is, and sends to it. */
+/*
+ * rdmareg ping HOST: gets the listener's QP number and Q_Key over a conn, then
+ * sends datagrams. It has one thread.
+ */
 #include <endian.h>
 #include <errno.h>
 #include <inttypes.h>
@@ -20,7 +23,7 @@ struct ping {
 	uint32_t qpn, qkey;
 	struct rdmareg_domain *domain;
 	struct rdmareg_dgram *dgram;
-	struct rdmareg_address *address; /* NULL while it cannot be had */
+	struct rdmareg_address *address; /* NULL while resolution fails */
 	struct tally tally;
 };
 
@@ -32,7 +35,7 @@ static bool is_hello(const struct ping_hello *hello, int size)
 	       be32toh(hello->qkey) <= PING_QKEY_MASK;
 }
 
-/* Tries the host's addresses in turn. After a failure, the last one's stands. */
+/* Tries each address of the host. If all fail, the last error is kept. */
 static struct rdmareg_conn *call(struct ping *ping)
 {
 	const struct ping_options *options = ping->options;
@@ -70,7 +73,7 @@ static int call_failed(int error)
 	return EXIT_FAILURE;
 }
 
-/* Returns the exit status, if it fails. */
+/* Returns 0, or the exit status of a failure. */
 static int find_listener(struct ping *ping)
 {
 	struct rdmareg_conn *conn = call(ping);
@@ -171,7 +174,7 @@ static int transmit(struct ping *ping, const struct ping_datagram *request)
 				  PING_SEND_MS);
 }
 
-/* The network may come back, so a failure costs only this request. */
+/* The network may recover, so a failure loses only this request. */
 static void send_request(struct ping *ping)
 {
 	struct ping_datagram request;
@@ -207,7 +210,7 @@ static int take_reply(struct ping *ping)
 
 	size = rdmareg_dgram_receive(ping->dgram, &reply, sizeof(reply),
 				     &sender, 0);
-	/* A link that goes down can take the QP with it. */
+	/* A link failure can put the QP in error, so open a new dgram. */
 	if (size == -ENOTCONN)
 		return open_dgram(ping);
 	if (size < 0)
@@ -226,7 +229,10 @@ static int take_reply(struct ping *ping)
 	return 1;
 }
 
-/* A reply that waits here would look slow; a flood must not stop all else. */
+/*
+ * Takes all queued replies, since time in the queue would count as round-trip
+ * time. The loop is bounded, so that a flood cannot stop the sending.
+ */
 static int take_replies(struct ping *ping)
 {
 	int ret = 1;
@@ -243,7 +249,7 @@ static int wait_until(struct pollfd fds[2], int64_t when)
 	return ppoll(fds, 2, &timeout, NULL);
 }
 
-/* Returns the exit status, if it fails. */
+/* Returns 0, or the exit status of a failure. */
 static int exchange(struct ping *ping, int signals)
 {
 	const struct ping_options *options = ping->options;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* What both ends of a ping need. */
+/* Helpers for both ends of a ping. No state. */
 #include <arpa/inet.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -49,7 +49,9 @@ struct text ping_gid_text(const uint8_t gid[16])
 	return out;
 }
 
-/* A handler would interrupt a blocking send, and that ends the dgram. */
+/*
+ * A signal handler would interrupt a blocking send, which shuts the dgram down.
+ */
 int ping_catch_signals(void)
 {
 	sigset_t signals;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* A ping's round trips and losses, and their summary. */
+/* Counts a ping's round trips and losses, and prints the summary. */
 #include <inttypes.h>
 
 #include "ping-tally.h"
@@ -30,7 +30,7 @@ void tally_error(struct tally *tally)
 	tally->errors++;
 }
 
-/* Welford's method, which stays exact over a long run. */
+/* Welford's method, which loses no precision over a long run. */
 static void add_round_trip(struct tally *tally, int64_t time)
 {
 	double distance = (double)time - tally->mean;

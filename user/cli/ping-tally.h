@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* What became of each request of a ping. Times are in ns. */
+/* The outcome of each request of a ping. Times are in nanoseconds. */
 #ifndef RDMAREG_CLI_PING_TALLY_H
 #define RDMAREG_CLI_PING_TALLY_H
 
 #include "ping.h"
 
-/* More than can be waiting for their replies. */
+/* More requests than can be waiting for replies at once. */
 #define TALLY_WINDOW 65536
 
 enum probe_state {
@@ -19,23 +19,32 @@ struct probe {
 	enum probe_state state;
 };
 
-/* Starts zeroed, but for the timeout. Requests are numbered from 1. */
+/* Zero it and set the timeout. Requests are numbered from 1. */
 struct tally {
 	int64_t timeout;
-	uint64_t sent, settled; /* none up to "settled" is waiting */
+	/* requests up to "decided" are answered or lost */
+	uint64_t sent, settled;
 	uint64_t received, duplicates, corrupted, errors;
 	int64_t began, min, max;
-	double mean, squares; /* the sum of squared deviations */
+	double mean, squares; /* squares: the sum of squared deviations */
 	struct probe probes[TALLY_WINDOW];
 };
 
-/* The next request leaves now, or cannot be sent. */
+/*
+ * Call tally_sent() for each request, then tally_error() if sending it failed.
+ */
 void tally_sent(struct tally *tally, int64_t now);
 void tally_error(struct tally *tally);
-/* Prints a line that starts with @from, unless there was no such request. */
+/*
+ * Counts a reply, and prints a line that starts with @from. A reply to an
+ * unknown request is ignored.
+ */
 void tally_reply(struct tally *tally, uint64_t sequence, bool intact,
 		 const char *from);
-/* Reports what has run out of time. Returns when the next will, or INT64_MAX. */
+/*
+ * Reports the requests that have timed out. Returns the time at which the next
+ * one will, or INT64_MAX.
+ */
 int64_t tally_expire(struct tally *tally);
 void tally_print(const struct tally *tally, const char *host);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* rdmareg ping: its options. */
+/* rdmareg ping: parses the options, and starts one end. */
 #include "argument.h"
 #include "ping.h"
 
@@ -65,7 +65,7 @@ static int run(int argc, char **argv)
 							   PING_MAX_TIMEOUT_MS);
 	}
 	limit_arguments(argc, argv, listen_at ? 0 : 1);
-	/* Whoever reads a pipe sees each line as it happens. */
+	/* Flush each line, also when the output is a pipe. */
 	setvbuf(stdout, NULL, _IOLBF, 0);
 
 	if (listen_at && sends)

@@ -12,7 +12,7 @@
 
 extern const struct command ping_command;
 
-/* As for ping(8), whose EXIT_FAILURE means that nothing answered. */
+/* As in ping(8), where EXIT_FAILURE means that nothing answered. */
 #define PING_EXIT_ERROR 2
 
 #define PING_MAX_SIZE 4096
@@ -20,10 +20,10 @@ extern const struct command ping_command;
 #define PING_MIN_INTERVAL_MS 1
 /* Long enough for rdma_cm to send a lost packet again, a few times. */
 #define PING_HELLO_MS 20000
-/* For the local device and the next hop. Other work waits meanwhile. */
+/* Timeouts for the next hop and the local device. They block all other work. */
 #define PING_RESOLVE_MS 1000
 #define PING_SEND_MS 10000
-/* A Q_Key with the top bit is a controlled one. */
+/* A Q_Key with the top bit set is controlled, and needs CAP_NET_RAW. */
 #define PING_QKEY_MASK 0x7fffffffU
 
 enum ping_type {

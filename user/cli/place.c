@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Opens and locks a file by its directory and name. No shared state. */
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -124,7 +125,7 @@ int place_lock(const struct place *place, int flags, uint64_t offset,
 		if (err) {
 			poll(NULL, 0, LOCK_RETRY_MS);
 		} else {
-			/* The writer before us has replaced the file. */
+			/* The previous lock holder replaced the file. */
 			close(fd);
 			fd = place_open(place, flags);
 		}

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The progress line of cp. Its state is global, and used by the main thread. */
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>

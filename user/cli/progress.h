@@ -8,9 +8,9 @@
 void progress_start(void);
 /* @total may be LENGTH_UNKNOWN. It redraws only a few times a second. */
 void progress_show(uint64_t done, uint64_t total);
-/* Leaves the size, time and rate of the whole. */
+/* Replaces the line with the total size, time and rate. */
 void progress_finish(uint64_t done);
-/* Makes way for a message. Safe in a signal handler, and without a start. */
+/* Clears the line. Async-signal-safe, and may precede progress_start(). */
 void progress_erase(void);
 
 #endif

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Encodes and validates the messages of the copy protocol. No state. */
 #include <endian.h>
 #include <inttypes.h>
 #include <stdbool.h>
@@ -21,7 +22,7 @@ _Static_assert(RDMAREG_TOKEN_SIZE >= 16, "a token is the largest body");
 
 static const uint8_t magic[4] = { 'R', 'R', 'C', 'P' };
 
-/* A body is the fields that its type has, in this order. */
+/* A message's body has the fields of its type, in this order. */
 enum field {
 	FIELD_OFFSET = 1 << 0,
 	FIELD_LENGTH = 1 << 1,

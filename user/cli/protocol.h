@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* The messages between serve and cp: Documentation/protocol.rst. No I/O. */
+/* The messages between serve and cp. See Documentation/protocol.rst. */
 #ifndef RDMAREG_CLI_PROTOCOL_H
 #define RDMAREG_CLI_PROTOCOL_H
 
@@ -15,7 +15,7 @@
 #define RING_SLOTS 4
 #define RING_MIN_SIZE 4096
 
-/* No offset, length or sum of the two is larger, but for LENGTH_UNKNOWN. */
+/* The limit of an offset, a length and their sum, except for LENGTH_UNKNOWN. */
 #define POSITION_MAX ((uint64_t)INT64_MAX)
 #define LENGTH_UNKNOWN UINT64_MAX
 
@@ -46,13 +46,14 @@ enum fault {
 	FAULT_REMOVED,
 	FAULT_SHRANK,
 	FAULT_READ,
-	FAULT_WRITE, /* its value, and the next one's: the bytes overwritten */
+	/* for this and FAULT_NO_SPACE, the value is the bytes overwritten */
+	FAULT_WRITE,
 	FAULT_NO_SPACE,
 	FAULT_CHANGED,
 	FAULT_BUSY,
 };
 
-/* What a type does not carry is zero. */
+/* Fields that the message's type does not carry are zero. */
 struct message {
 	enum message_type type;
 	uint64_t offset;
@@ -65,11 +66,14 @@ struct message {
 /* Returns the number of bytes, or 0 for a token that cannot be encoded. */
 size_t message_encode(const struct message *message,
 		      uint8_t bytes[MESSAGE_MAX_SIZE]);
-/* Takes any bytes. Returns FAULT_NONE, FAULT_VERSION or FAULT_MALFORMED. */
+/* @bytes is untrusted. Returns FAULT_NONE, FAULT_VERSION or FAULT_MALFORMED. */
 enum fault message_decode(struct message *message, const uint8_t *bytes,
 			  size_t size);
 
-/* Words that are right at either end. No text is ever taken from a peer. */
+/*
+ * Describes a fault in words that suit either end. Peers send only codes, so no
+ * text of a peer's is ever printed.
+ */
 void fault_describe(uint64_t fault, uint64_t value, char *text, size_t size);
 
 #endif

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * A temporary file is under a shared flock() for as long as its copy lives. That
- * is how a sweep tells it from one that SIGKILL or a crash left behind.
+ * Stages a file's new contents in a temporary file, and commits them.
+ *
+ * A copy holds a shared flock() on its temporary file for as long as it runs.
+ * replacement_sweep() uses that to tell a live file from one that SIGKILL or a
+ * crash left behind.
  */
 #include <dirent.h>
 #include <errno.h>
@@ -50,7 +53,9 @@ static void remove_if_abandoned(int directory, const char *name)
 	int fd;
 
 	snprintf(file.name, sizeof(file.name), "%s", name);
-	/* NFS gives an exclusive lock only to a writer. */
+	/*
+	 * NFS grants an exclusive lock only on a descriptor open for writing.
+	 */
 	fd = place_open(&file, O_WRONLY);
 	if (fd < 0)
 		return;
@@ -92,7 +97,10 @@ static int make_temporary(struct replacement *new, mode_t mode)
 	snprintf(new->temporary, sizeof(new->temporary), PREFIX "%0*" PRIx64,
 		 RANDOM_DIGITS, random);
 
-	/* A handler must not find the name made and the flag not set. */
+	/*
+	 * A signal handler must not see the name created but the flag not yet
+	 * set.
+	 */
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &mask);
 	if (new->fd >= 0) {
@@ -114,7 +122,10 @@ static int create_beside(struct replacement *new, mode_t mode)
 	struct stat status;
 	int err;
 
-	/* A file with no name leaves nothing behind, but only /proc can name it. */
+	/*
+	 * Prefer O_TMPFILE, which leaves nothing behind after a crash. Linking
+	 * such a file later needs /proc.
+	 */
 	new->fd = openat(new->place->directory, ".",
 			 O_RDWR | O_TMPFILE | O_CLOEXEC, mode);
 	if (new->fd >= 0 && !access(fd_path(new->fd).s, F_OK)) {
@@ -210,7 +221,7 @@ int replacement_rename(struct replacement *new)
 	if (!err && renameat(place->directory, new->temporary, place->directory,
 			     place->name))
 		err = errno;
-	/* EBUSY is for a mount point, as a file that a container was given is. */
+	/* EBUSY means a mount point, such as a file bound into a container. */
 	if (err)
 		return err == EBUSY || is_forbidden(err) ? EXDEV : err;
 	new->has_temporary = false;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * The next version of a regular file, built aside so that a copy that fails
- * leaves the old version. Calls return 0 or an errno.
+ * The next version of a regular file. It is staged in a temporary file, so that
+ * a failed copy leaves the old version intact. Calls return 0 or an errno.
  */
 #ifndef RDMAREG_CLI_REPLACEMENT_H
 #define RDMAREG_CLI_REPLACEMENT_H
@@ -13,25 +13,26 @@
 struct replacement {
 	const struct place *place;
 	int fd;
-	bool beside; /* it is in the file's own directory */
+	bool beside; /* the temporary file is in the target's directory */
 	char temporary[32];
 	volatile sig_atomic_t has_temporary; /* that name exists, and is ours */
 };
 
 /*
- * Makes an empty file beside the old one, or in a temporary directory if the
- * file's own cannot be written. EACCES means that there is no such directory.
+ * Creates an empty file in the target's directory, or in a temporary directory
+ * if the target's is not writable. EACCES means that neither is possible.
  */
 int replacement_open(struct replacement *new, const struct place *place);
 /*
- * Syncs the new file and gives it the name. EXDEV means that nothing was changed
- * because a rename is not allowed, or would lose the owner or an attribute. The
- * caller then uses replacement_overwrite().
+ * Syncs the new file and renames it over the old one. EXDEV means that nothing
+ * was changed, because the rename is not allowed or would lose the owner or an
+ * attribute. The caller then uses replacement_overwrite().
  */
 int replacement_rename(struct replacement *new);
 /*
- * Reserves space in @old, which place_lock() gave, copies the new bytes into it
- * and syncs it. @overwritten gets their number, also after a failure.
+ * Reserves space in @old, a descriptor from place_lock(), copies the new
+ * contents into it and syncs it. @overwritten gets the bytes copied, also after
+ * a failure.
  */
 int replacement_overwrite(struct replacement *new, int old,
 			  atomic_uint_least64_t *overwritten);

@@ -1,4 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Prints records as text or JSON. The caller's struct report is the only state.
+ */
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -38,7 +41,10 @@ static void put_json_string(const char *text)
 	while (*s) {
 		size_t len = utf8_length(s);
 
-		/* U+0080 to U+009F are controls, which a terminal may obey. */
+		/*
+		 * U+0080 to U+009F are control codes, which a terminal may
+		 * obey.
+		 */
 		if (len && s[0] == 0xc2 && s[1] < 0xa0)
 			printf("\\u%04x", s[1]);
 		else if (len)

@@ -11,7 +11,7 @@
 
 struct report {
 	bool json;
-	bool has_items; /* the innermost list or record, or the line */
+	bool has_items; /* the innermost list, record or line is not empty */
 	int depth;
 };
 
@@ -23,13 +23,16 @@ void report_begin_record(struct report *report, const char *kind);
 void report_end_record(struct report *report);
 
 void report_number(struct report *report, const char *name, uint64_t value);
-/* A string in JSON, whose readers may round numbers to 53 bits. */
+/* JSON gets a string, because its readers may round numbers to 53 bits. */
 void report_hex(struct report *report, const char *name, uint64_t value);
-/* In text, only the name, and only if it is set. */
+/* Text output shows only the name, and only if @value is true. */
 void report_flag(struct report *report, const char *name, bool value);
-/* Takes any bytes. */
+/* @value may contain any bytes; they are escaped. */
 void report_string(struct report *report, const char *name, const char *value);
-/* Takes plain words parted by commas; an array in JSON. */
+/*
+ * @words is a comma-separated list, which needs no escaping. JSON gets an
+ * array.
+ */
 void report_words(struct report *report, const char *name, const char *words);
 
 #endif

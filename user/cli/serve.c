@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * rdmareg serve. The main thread accepts, and frees what peers leave. Each peer
- * has a thread and a domain of its own.
+ * rdmareg serve. Each peer has its own thread and its own domain. The main
+ * thread accepts peers and frees the finished ones, and only it changes the
+ * table of peers. Members that both kinds of thread write are atomic, so there
+ * is no lock.
  */
 #include <errno.h>
 #include <inttypes.h>
@@ -26,7 +28,7 @@
 struct peer {
 	struct server *server;
 	struct rdmareg_domain *domain;
-	struct rdmareg_conn *conn; /* NULL while this place is free */
+	struct rdmareg_conn *conn; /* NULL while this entry is free */
 	pthread_t thread;
 	atomic_bool finished;
 };
@@ -34,7 +36,7 @@ struct peer {
 struct server {
 	const char *path;
 	struct host listen;
-	struct host allowed; /* with no address, anyone is */
+	struct host allowed; /* if empty, every peer is allowed */
 	bool writable;
 	bool once;
 	unsigned int max_peers;
@@ -44,7 +46,7 @@ struct server {
 	struct served served;
 	struct rdmareg_listener *listener;
 	int signals;
-	int departures; /* an eventfd */
+	int departures; /* an eventfd that peer threads signal when done */
 	unsigned int nr_peers;
 	struct peer peers[MAX_PEERS];
 
@@ -142,7 +144,10 @@ static void free_peer(struct peer *peer)
 	*peer = (struct peer){};
 }
 
-/* Returns false if this host lacks something, so that trying again must wait. */
+/*
+ * Returns false if a local resource ran out, so the caller should wait to
+ * retry.
+ */
 static bool accept_peer(struct server *server, const char *device)
 {
 	struct rdmareg_endpoint_attr attr = channel_endpoint_attr();
@@ -290,7 +295,9 @@ static void allow(struct host *allowed, const char *text)
 {
 	union ip ip = parse_host("--source", text, AF_UNSPEC);
 
-	/* Only a link-local peer's address tells which link it came by. */
+	/*
+	 * Only a link-local peer's address tells which interface it arrived on.
+	 */
 	if (ip_zone(&ip) && !IN6_IS_ADDR_LINKLOCAL(&ip.in6.sin6_addr))
 		usage_error("only a link-local --source can have a zone, not",
 			    text);

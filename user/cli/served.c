@@ -1,4 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Carries out peers' requests on the served file. Byte-range file locks
+ * serialize writers, and the spare memory is an atomic counter.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -9,7 +13,10 @@
 #include "replacement.h"
 #include "served.h"
 
-/* Half is shared out, so that no peer starves. The rest is for the first few. */
+/*
+ * Half of the lockable memory is divided equally, so that no peer starves. The
+ * rest is lent to the peers that ask first.
+ */
 static void divide_memory(struct served *served, unsigned int max_peers)
 {
 	size_t total = min(lockable_memory(), max_peers * RING_MAX_SIZE);
@@ -18,7 +25,7 @@ static void divide_memory(struct served *served, unsigned int max_peers)
 	served->spare = total - min(total, max_peers * served->share);
 }
 
-/* Returns what was taken beyond the share. */
+/* Returns the bytes borrowed, which are in addition to the peer's share. */
 static size_t borrow_memory(struct served *served, uint64_t length)
 {
 	size_t spare = served->spare, loan;
@@ -31,7 +38,10 @@ static size_t borrow_memory(struct served *served, uint64_t length)
 	return loan;
 }
 
-/* As files in /proc do. The size is read again, for a file that just grew. */
+/*
+ * Detects a file that has contents but reports size 0, as files in /proc do.
+ * The size is read again in case the file has just grown.
+ */
 static bool hides_its_size(int fd, const struct stat *before)
 {
 	struct stat after;
@@ -75,7 +85,10 @@ const char *served_open(struct served *served, const char *path, bool writable,
 	return NULL;
 }
 
-/* One request. Its own descriptor has its own locks and writeback errors. */
+/*
+ * One request. It opens its own descriptor, so that it has its own locks and
+ * sees its own writeback errors.
+ */
 struct job {
 	struct served *served;
 	struct channel *channel;
@@ -104,7 +117,7 @@ static bool accept_request(struct job *job)
 	return channel_send(job->channel, &accept, NULL);
 }
 
-/* Gives the size of a block device too. */
+/* As fstat(), but st_size is also filled in for a block device. */
 static bool measure(struct job *job, struct stat *status)
 {
 	int fd = job->transfer.fd;
@@ -158,7 +171,7 @@ static int lock_range(struct job *job, int flags, uint64_t offset,
 			  job->channel->timeout_ms, &job->channel->failed);
 }
 
-/* With @cut, the file ends where the upload does. */
+/* With @cut, the file is truncated to the upload's length. */
 static bool store_in_place(struct job *job, bool cut)
 {
 	const struct place *place = &job->served->place;
@@ -192,7 +205,9 @@ static bool store_in_place(struct job *job, bool cut)
 		err = errno;
 	else
 		err = sync_file(transfer->fd);
-	/* Bytes in a file that has lost its name are lost too. */
+	/*
+	 * If the file was unlinked or replaced meanwhile, the upload is lost.
+	 */
 	if (!err && !place_holds(place, transfer->fd))
 		err = ENOENT;
 	channel_resume(job->channel);
@@ -200,8 +215,8 @@ static bool store_in_place(struct job *job, bool cut)
 }
 
 /*
- * The lock waits for writers of ranges, whose bytes a rename would lose. It is not
- * a writer's lock, which would fail the downloads of the old version.
+ * Takes a read lock, to wait for in-place writers whose bytes the rename would
+ * lose. A write lock would make running downloads of the old version fail.
  */
 static int rename_over(struct job *job, struct replacement *new)
 {
@@ -214,7 +229,7 @@ static int rename_over(struct job *job, struct replacement *new)
 		err = ECANCELED;
 	else if (fstat(old, &status))
 		err = errno;
-	else /* A rename would leave the old bytes to other hard links. */
+	else /* A rename would leave other hard links with the old contents. */
 		err = status.st_nlink > 1 ? EXDEV : replacement_rename(new);
 	close(old);
 	return err;
@@ -222,7 +237,9 @@ static int rename_over(struct job *job, struct replacement *new)
 
 static int commit(struct job *job, struct replacement *new)
 {
-	/* The long sync is before the lock, so that others need not wait for it. */
+	/*
+	 * Sync before locking, so that other copies do not wait for the sync.
+	 */
 	int old, err = sync_file(new->fd) ?: rename_over(job, new);
 
 	if (err != EXDEV)
@@ -298,13 +315,16 @@ bool served_copy(struct served *served, struct channel *channel,
 	bool ok;
 
 	ok = sending ? send_file(&job, &version) : store(&job, request->type);
-	/* The client's next copy must not find this one's lock. */
+	/*
+	 * Unlock before confirming, or the client's next copy could meet our
+	 * lock.
+	 */
 	if (job.transfer.fd >= 0 && !sending) {
 		channel_pause(channel);
 		close(job.transfer.fd);
 		channel_resume(channel);
 	}
-	/* The upload is stored, whether or not the client stays to hear of it. */
+	/* The upload is stored even if the client misses this confirmation. */
 	if (ok && !sending)
 		transfer_confirm(&job.transfer);
 

@@ -8,10 +8,13 @@
 
 struct served {
 	struct place place;
-	int claim; /* keeps a block device open, and so ours; else -1 */
+	int claim; /* holds a block device open, to keep our claim; else -1 */
 	bool writable;
 
-	/* Each peer is sure of a share, and may borrow from what is spare. */
+	/*
+	 * Bytes to pin: each peer is guaranteed a share, and may borrow spare
+	 * ones.
+	 */
 	size_t share;
 	atomic_size_t spare;
 };

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Formats values for output. No state. */
 #include <arpa/inet.h>
 #include <errno.h>
 #include <stdio.h>

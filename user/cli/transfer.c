@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The sender and receiver of a copy's data. They run in the channel's owner. */
 #include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
@@ -99,7 +100,9 @@ static void advance(struct transfer *transfer, size_t size)
 	transfer->done += size;
 	if (!transfer->progress)
 		return;
-	/* A terminal can block too. */
+	/*
+	 * Writing to a terminal can block, so keep the channel alive meanwhile.
+	 */
 	channel_pause(transfer->channel);
 	transfer->progress(transfer);
 	channel_resume(transfer->channel);
@@ -108,8 +111,8 @@ static void advance(struct transfer *transfer, size_t size)
 struct sender {
 	struct transfer *transfer;
 	struct rdmareg_token ring;
-	size_t chunk; /* the smaller of the two ends' slots */
-	uint64_t sent; /* chunks */
+	size_t chunk; /* the smaller of the two ends' ring slot sizes */
+	uint64_t sent; /* counts chunks, as does freed */
 	uint64_t freed;
 	uint64_t last_op[RING_SLOTS]; /* for channel_settle() */
 	bool at_end;
@@ -256,7 +259,7 @@ static bool store_chunk(struct transfer *transfer, unsigned int slot,
 	size_t slot_size;
 	char *ring;
 
-	/* A DATA is never empty, so past this test there is a ring. */
+	/* DATA is never empty, so this test also fails if there is no ring. */
 	if (data->offset != transfer->done ||
 	    data->length > limit - transfer->done)
 		return channel_fail(channel, FAULT_MALFORMED, 0);

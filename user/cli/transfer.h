@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * The bytes of a copy, once it is agreed. serve and cp each take either part.
- * The receiver lends a ring, and the sender writes its slots in turn.
+ * Moves the data of a copy once both ends have agreed on it. serve and cp can
+ * each be the sender or the receiver. The receiver registers a ring buffer, and
+ * the sender fills the ring slots in order with RDMA writes.
  */
 #ifndef RDMAREG_CLI_TRANSFER_H
 #define RDMAREG_CLI_TRANSFER_H
@@ -17,23 +18,29 @@ struct transfer {
 	bool positioned; /* use offset, and not the descriptor's position */
 	uint64_t offset;
 	uint64_t length; /* or LENGTH_UNKNOWN */
-	struct version *version; /* of a source that has a size; else NULL */
-	size_t memory; /* what it may pin; at least min_memory() */
+	/* of the source; NULL if its size is unknown */
+	struct version *version;
+	size_t memory; /* the bytes that it may pin; at least min_memory() */
 	void (*progress)(const struct transfer *transfer); /* may be NULL */
 	uint64_t done; /* bytes so far */
-	/* As done, with the part of a piece that may be in the destination. */
+	/*
+	 * done, plus the bytes in flight that may have reached the destination.
+	 */
 	atomic_uint_least64_t touched;
 };
 
 size_t min_memory(void);
-/* RLIMIT_MEMLOCK. */
+/* Returns RLIMIT_MEMLOCK. */
 size_t lockable_memory(void);
-/* What a copy of @length can use of @available: pages, min_memory() or more. */
+/*
+ * The buffer size for a copy of @length bytes: whole pages, within @available
+ * if possible, and at least min_memory().
+ */
 size_t useful_memory(uint64_t length, size_t available);
 
-/* Returns when the receiver has said that all is stored. */
+/* Returns once the receiver has confirmed that all data is stored. */
 bool transfer_send(struct transfer *transfer);
-/* Returns when all is written. The caller makes it durable, then confirms. */
+/* Returns once all data is written. The caller syncs it, then confirms. */
 bool transfer_receive(struct transfer *transfer);
 bool transfer_confirm(struct transfer *transfer);
 

@@ -1,4 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Detects changes to a copy's source. A struct version belongs to one thread.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -12,11 +15,11 @@
 #include "place.h"
 #include "version.h"
 
-/* A write in the same tick as the one before it leaves the timestamps alone. */
+/* A second write within one timestamp tick does not change the timestamps. */
 #define TICK_NS (20 * NSEC_PER_MSEC)
 #define COARSE_TICK_NS (2000 * NSEC_PER_MSEC)
 
-/* Each step is a bijection, so a change of one word always shows. */
+/* Each step is a bijection, so a change to a single word is always detected. */
 static uint64_t mix(uint64_t digest, uint64_t word)
 {
 	digest = (digest ^ word) * 0x9e3779b97f4a7c15ULL;
@@ -58,12 +61,13 @@ static bool changed_in_this_tick(const struct stat *status)
 }
 
 /*
- * Stores through a shared mapping leave the timestamps alone too. The kernel
- * refuses a read lease while anyone has the file open or mapped for writing.
+ * Stores through a shared mapping do not change the timestamps either. To
+ * detect a possible writer, try a read lease: the kernel refuses one while
+ * anyone has the file open or mapped for writing.
  */
 static bool has_writer(int fd)
 {
-	/* An open() during the lease sends us this signal. */
+	/* An open() by anyone during the lease would send us SIGIO. */
 	signal(SIGIO, SIG_IGN);
 	if (fcntl(fd, F_SETLEASE, F_RDLCK))
 		return errno == EAGAIN;
@@ -91,7 +95,7 @@ void version_add(struct version *version, const char *bytes, size_t size)
 	version->digest = digest_of(version->digest, bytes, size);
 }
 
-/* If two passes agree, the file held those bytes at the moment between them. */
+/* If both reads agree, the file held those bytes at the moment between them. */
 static enum fault read_again(const struct version *version,
 			     const atomic_bool *cancel)
 {
@@ -137,7 +141,7 @@ enum fault version_check(const struct version *version,
 	     ns_between(&before->st_mtim, &after.st_mtim)))
 		return FAULT_CHANGED;
 
-	/* A new ctime may be from a rename, or a write outside the range. */
+	/* A new ctime may come from a rename or a write outside the range. */
 	if (version->doubtful || ns_between(&before->st_ctim, &after.st_ctim) ||
 	    has_writer(version->fd))
 		return read_again(version, cancel);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * Tells whether the bytes that were sent are one version of their file. A reader
- * takes no lock, so that a stalled download cannot hold up a writer.
+ * Checks that the bytes that were sent all belong to one version of the file. A
+ * reader takes no lock, so that a stalled download cannot hold up a writer.
  */
 #ifndef RDMAREG_CLI_VERSION_H
 #define RDMAREG_CLI_VERSION_H
@@ -22,13 +22,15 @@ struct version {
 	uint64_t digest;
 };
 
-/* Before the first read. @status is from when @length was measured. */
+/* Call before the first read. @status is the stat that @length came from. */
 enum fault version_begin(struct version *version, int fd,
 			 const struct stat *status, uint64_t offset,
 			 uint64_t length);
-/* Takes each piece that was read, in order. */
+/* Call with each piece that was read, in order. */
 void version_add(struct version *version, const char *bytes, size_t size);
-/* After the last read. It may read the range again, until @cancel is set. */
+/*
+ * Call after the last read. It may read the range again, until @cancel is set.
+ */
 enum fault version_check(const struct version *version,
 			 const atomic_bool *cancel);
 

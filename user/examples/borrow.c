@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Wait for one peer to send a token, and copy the bytes behind it to stdout. */
+/* Wait for one peer to send a token, then read that memory to stdout. */
 #include <arpa/inet.h>
 #include <err.h>
 #include <stdio.h>
@@ -37,7 +37,7 @@ int main(int argc, char **argv)
 	CHECK(!rdmareg_conn_read(conn, region, 0, token.length, token.iova,
 				 token.rkey, WAIT_MS));
 
-	/* The read was refused unless that length fits the region. */
+	/* The read would have failed if token.length exceeded the region. */
 	if (fwrite(buf, token.length, 1, stdout) != 1 || fflush(stdout))
 		err(1, "cannot write");
 	return 0; /* Exiting frees every object. */

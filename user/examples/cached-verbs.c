@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * A plain verbs program that has adopted the cache. It writes buffers to itself
- * over a looped QP. Only put_bytes() changed, and main() makes the cache.
+ * A plain verbs program converted to use the cache. It writes buffers to itself
+ * over a loopback QP. The conversion changed only put_bytes(), and added the
+ * cache's creation to main().
  */
 #include <err.h>
 #include <stdio.h>
@@ -38,8 +39,9 @@ static void put_bytes(struct ibv_qp *qp, void *buf, const struct ibv_mr *to)
 		errx(1, "%s", rdmareg_last_error());
 
 	/*
-	 * The MR is shared, and may start before buf and end after it. Its address
-	 * and length would send a neighbour's bytes, and no error would show.
+	 * The MR is shared, and may start before buf and end after it. Using
+	 * the MR's own address and length would silently send neighbouring
+	 * bytes.
 	 */
 	sge.addr = lease.iova; /* Was: (uintptr_t)mr->addr */
 	sge.length = SIZE; /* Was: mr->length */
@@ -98,7 +100,7 @@ static struct ibv_qp *looped_qp(struct ibv_pd *pd, uint8_t gid_index)
 	return qp;
 }
 
-/* Two buffers share the page, and the second gets the text. */
+/* Maps a page that holds two buffers, and puts @text in the second. */
 static char *map_page(void *at, const char *text)
 {
 	char *page = mmap(at, PAGE, PROT_READ | PROT_WRITE,
@@ -141,7 +143,9 @@ int main(int argc, char **argv)
 		rdmareg_cache_query(cache, &stats, sizeof(stats));
 		printf("received '%s': hits %ju, misses %ju\n", inbox,
 		       (uintmax_t)stats.hits, (uintmax_t)stats.misses);
-		/* The same address, other pages, and no word to the cache. */
+		/*
+		 * Map new pages at the same address, without telling the cache.
+		 */
 		map_page(page, "new pages");
 	}
 	return rdmareg_cache_destroy(cache) != 0;

@@ -28,7 +28,9 @@ static bool serve(struct rdmareg_conn *conn, uint32_t events)
 	size = rdmareg_conn_receive(conn, buf, sizeof(buf), 0);
 	if (size < 0)
 		return false;
-	/* This never waits. A peer that takes no echoes fills the queue. */
+	/*
+	 * Submitting never waits. It fails if the peer lets the queue fill up.
+	 */
 	echo.length = size;
 	return !rdmareg_conn_submit(conn, &echo, 1);
 }

@@ -14,7 +14,7 @@
 static struct rdmareg_error why;
 static int fd;
 
-/* Fills in the header, with which every struct starts. */
+/* Fills in the header that starts every ioctl struct, and makes the call. */
 static void call(unsigned long request, struct rdmareg_ioc *hdr, __u32 size,
 		 __u32 handle)
 {
@@ -57,7 +57,7 @@ static void send_token(__u32 conn, __u32 region)
 	call(RDMAREG_IOC_SUBMIT, &submit.hdr, sizeof(submit), conn);
 }
 
-/* The peer sends nothing, so a receive returns when it leaves. */
+/* The peer sends nothing, so the receive returns when the peer disconnects. */
 static void wait_for_the_end(__u32 conn)
 {
 	struct rdmareg_ioc_receive cmd = {

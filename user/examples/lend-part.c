@@ -35,11 +35,11 @@ int main(int argc, char **argv)
 	CHECK(!rdmareg_region_set_deadline(window, 10000));
 	CHECK(!rdmareg_region_token(window, &token));
 	CHECK(!rdmareg_token_encode(&token, wire, sizeof(wire)));
-	/* A peer can read and leave before its device acknowledges the token. */
+	/* The peer may disconnect before its device acknowledges the token. */
 	ret = rdmareg_conn_send(conn, wire, sizeof(wire), WAIT_MS);
 	CHECK(!ret || ret == -ECANCELED);
 
-	/* The peer sends nothing, so this returns when it leaves. */
+	/* The peer sends nothing, so this returns when the peer disconnects. */
 	rdmareg_conn_receive(conn, wire, sizeof(wire), WAIT_MS);
 	CHECK(rdmareg_last_cause() == RDMAREG_CAUSE_ENDED);
 	return 0;

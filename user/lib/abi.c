@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Opens the modules' device nodes and makes their simple ioctls. No state. */
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -43,7 +44,10 @@ void rr_close(int fd, uint32_t handle)
 	struct rdmareg_error ignored;
 	int saved = errno;
 
-	/* close() is not enough while a child has a copy of the descriptor. */
+	/*
+	 * close() alone leaves the object alive while a forked child has the
+	 * fd.
+	 */
 	if (handle)
 		rr_try_destroy(fd, handle, &ignored);
 	close(fd);

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Calling the module. */
+/*
+ * The ioctl wrappers. Those that are inline are also compiled into
+ * librdmareg-cache.
+ */
 #ifndef RDMAREG_LIB_ABI_H
 #define RDMAREG_LIB_ABI_H
 
@@ -12,8 +15,9 @@
 #pragma GCC visibility push(hidden)
 
 /*
- * Returns 0, or a negative errno with @details filled in. It leaves the thread's
- * last failure alone, for a caller that may yet succeed.
+ * Makes an ioctl. Returns 0, or a negative errno with @details filled in. It
+ * does not record the thread's last error, because the caller may still
+ * recover.
  */
 static inline int rr_try(int fd, unsigned long request, struct rdmareg_ioc *hdr,
 			 uint32_t size, struct rdmareg_error *details)
@@ -38,7 +42,10 @@ static inline int rr_try_handle(int fd, unsigned long request, uint32_t handle,
 	return rr_try(fd, request, &hdr, sizeof(hdr), details);
 }
 
-/* A child of fork() is refused; for it, that counts as success. */
+/*
+ * The module refuses to destroy a parent's handle for a child of fork(). The
+ * child has nothing to release, so that refusal counts as success.
+ */
 static inline int rr_try_destroy(int fd, uint32_t handle,
 				 struct rdmareg_error *details)
 {
@@ -57,16 +64,22 @@ struct rr_shortage {
 	uint64_t burials;
 };
 
-/* Returns true if the call is worth another try. */
+/*
+ * The cache's callback, which evicts idle registrations. It returns true if the
+ * failed call is worth repeating.
+ */
 typedef bool (*rr_room_maker)(struct rr_shortage *shortage);
 
 RR_SHARED void rr_set_room_maker(rr_room_maker maker);
-/* After rr_try() gave @ret: repeats the call for as long as eviction may help. */
+/*
+ * Repeats an ioctl for which rr_try() returned @ret, for as long as evicting
+ * cached registrations may help. Returns the last result.
+ */
 RR_SHARED int rr_retry_with_room(int fd, unsigned long request,
 				 struct rdmareg_ioc *hdr,
 				 struct rdmareg_error *details, int ret);
 
-/* The rest set the cause when they fail, and return a negative errno. */
+/* On failure, the functions below set the cause and return a negative errno. */
 
 static inline int rr_ioctl(int fd, unsigned long request,
 			   struct rdmareg_ioc *hdr, uint32_t size)
@@ -86,7 +99,7 @@ int rr_command(int fd, unsigned long request, uint32_t handle);
 int rr_query(int fd, unsigned long request, uint32_t handle, void *info,
 	     size_t size);
 
-/* Destroys the object for which @fd was opened, and closes it. */
+/* Destroys @handle, unless it is 0, and closes @fd. Preserves errno. */
 void rr_close(int fd, uint32_t handle);
 
 #pragma GCC visibility pop

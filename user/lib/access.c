@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Rights as text. */
+/* Converts access rights to and from text. No state. */
 #include <ctype.h>
 #include <stdbool.h>
 #include <stdio.h>

@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Addresses. Each has its own handle; the module shares what is behind it. */
+/*
+ * Addresses. Every struct rdmareg_address has its own handle, and the module
+ * shares one address handle (AH) among equal ones. Only the reference count
+ * changes after creation, so there is no lock.
+ */
 #include <arpa/inet.h>
 #include <stdlib.h>
 
 #include "objects.h"
 
-/* Runs one of the three ioctls; @out_handle is in the struct that @hdr starts. */
+/* @out_handle points into the ioctl struct that starts with @hdr. */
 static struct rdmareg_address *create(struct rdmareg_domain *domain,
 				      unsigned long request,
 				      struct rdmareg_ioc *hdr, uint32_t size,

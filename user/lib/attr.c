@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Copies and checks the structs that callers pass in. No state. */
 #include <string.h>
 
 #include "../../common/ip-text.h"
 #include "attr.h"
 
-/* The most bytes in a struct that can grow. */
+/* The size limit of an extensible struct. */
 #define RR_STRUCT_MAX 4096
 
 int rr_check_size(size_t size, size_t min)
@@ -16,7 +17,6 @@ int rr_check_size(size_t size, size_t min)
 	return 0;
 }
 
-/* Copies a struct that starts with its size and flags; NULL gives defaults. */
 int rr_copy_grown_attr(void *dst, size_t size, size_t first_size,
 		       const void *attr, uint32_t known_flags)
 {
@@ -49,7 +49,10 @@ int rr_copy_attr(void *dst, size_t size, const void *attr, uint32_t known_flags)
 	return rr_copy_grown_attr(dst, size, size, attr, known_flags);
 }
 
-/* NULL becomes AF_UNSPEC. Programs often leave sin_zero unset, so skip it. */
+/*
+ * NULL becomes AF_UNSPEC. sin_zero is skipped, as programs often leave it
+ * unset.
+ */
 int rr_copy_sockaddr(struct rdmareg_sockaddr *dst, const struct sockaddr *src)
 {
 	memset(dst, 0, sizeof(*dst));

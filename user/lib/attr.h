@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Taking the caller's structs. A failure sets the cause, and is a negative errno. */
+/* On failure, these functions set the cause and return a negative errno. */
 #ifndef RDMAREG_LIB_ATTR_H
 #define RDMAREG_LIB_ATTR_H
 
@@ -8,9 +8,13 @@
 #pragma GCC visibility push(hidden)
 
 RR_SHARED int rr_check_size(size_t size, size_t min);
+/*
+ * Copies an attribute struct that starts with its size and flags, and zeroes
+ * the fields that the caller's version lacks. A NULL @attr gives all zeroes.
+ */
 RR_SHARED int rr_copy_attr(void *dst, size_t size, const void *attr,
 			   uint32_t known_flags);
-/* As above, for a struct that had only @first_size bytes at first. */
+/* As rr_copy_attr(), for a struct whose first release had @first_size bytes. */
 int rr_copy_grown_attr(void *dst, size_t size, size_t first_size,
 		       const void *attr, uint32_t known_flags);
 int rr_copy_sockaddr(struct rdmareg_sockaddr *dst, const struct sockaddr *src);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Many regions in one ioctl. */
+/* Creates or releases many regions with one ioctl. No state. */
 #include <stdlib.h>
 
 #include "objects.h"
@@ -13,7 +13,9 @@ static int check_count(const void *array, unsigned int count)
 	return count && !array ? rr_missing("an array") : 0;
 }
 
-/* The caller's struct may be larger or smaller than ours. */
+/*
+ * The array's stride is the caller's struct size, which may differ from ours.
+ */
 static int take_attr(struct rdmareg_region_attr *copy,
 		     const struct rdmareg_region_attr *attrs, unsigned int i,
 		     const struct rdmareg_domain *domain)
@@ -27,7 +29,10 @@ static int take_attr(struct rdmareg_region_attr *copy,
 	return ret;
 }
 
-/* All that can fail in the library comes before the ioctl. */
+/*
+ * Checks and allocates before the ioctl, so that nothing can fail once the
+ * regions are registered.
+ */
 static int prepare(struct rdmareg_domain *domain,
 		   const struct rdmareg_region_attr *attrs, unsigned int i,
 		   struct rdmareg_region_attr *attr,
@@ -111,7 +116,7 @@ int rdmareg_region_create_batch(struct rdmareg_domain *domain,
 			 rr_device(domain));
 }
 
-/* Gives the domain that all are of, which is NULL if there is no region. */
+/* Checks that the regions share a domain, and stores it in *@domain. */
 static int common_domain(struct rdmareg_region *const *regions,
 			 unsigned int count, struct rdmareg_domain **domain)
 {
@@ -151,14 +156,21 @@ int rdmareg_region_put_batch(struct rdmareg_region *const *regions,
 		if (!regions[i] || !rr_unref(&regions[i]->refs))
 			continue;
 		last[nr_last++] = regions[i];
-		/* A callback needs to know that its own key is dead. */
+		/*
+		 * A region with a release callback is destroyed on its own,
+		 * because the batch does not report whether each key was
+		 * revoked.
+		 */
 		if (!regions[i]->release)
 			handles[cmd.elements.count++] = regions[i]->handle;
 	}
 	if (!nr_last)
 		return 0;
 
-	/* If it is refused, as in a child of fork(), each is put by itself. */
+	/*
+	 * If the batch is refused, as in a child of fork(), destroy them
+	 * singly.
+	 */
 	destroyed = !rr_try(last[0]->domain->fd,
 			    RDMAREG_IOC_REGION_DESTROY_BATCH, &cmd.hdr,
 			    sizeof(cmd), &ignored);

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Reliable connections. */
+/*
+ * The public calls on reliable connections. endpoint.c and queue.c own the
+ * state.
+ */
 #include <inttypes.h>
 
 #include "endpoint.h"
@@ -110,7 +113,7 @@ int rdmareg_conn_reap(struct rdmareg_conn *conn,
 	return ret;
 }
 
-/* Runs an operation on the peer's memory. */
+/* Runs one RDMA read, write or atomic, and waits for it. */
 static int one_sided(struct rdmareg_conn *conn, const char *verb,
 		     struct rdmareg_op *op, size_t length, uint64_t *old,
 		     int timeout_ms)

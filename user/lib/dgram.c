@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Datagram endpoints. */
+/*
+ * The public calls on datagram endpoints. endpoint.c and queue.c own the state.
+ */
 #include "endpoint.h"
 
 static struct rr_endpoint *ep_of(struct rdmareg_dgram *dgram)

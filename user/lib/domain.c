@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Domains. Each has its own descriptor, so that it can be polled alone. */
+/*
+ * Domains. Each has its own file descriptor, so that it can be polled alone. A
+ * domain is reference counted; ready.c owns its table of endpoints.
+ */
 #include <stdlib.h>
 #include <string.h>
 

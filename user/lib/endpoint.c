@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The life of a conn or dgram, and its messages. */
+/*
+ * What conns and dgrams share: creation, destruction and the calls that are the
+ * same for both. queue.c owns ep->lock and all that it guards.
+ */
 #include <assert.h>
 #include <stdlib.h>
 
@@ -19,7 +22,6 @@ int rr_endpoint_attr(struct rdmareg_endpoint_attr *copy,
 				  attr, 0);
 }
 
-/* Returns a conn or dgram. @out_handle is in the struct that @hdr starts. */
 void *rr_endpoint_create(struct rdmareg_domain *domain, unsigned long request,
 			 struct rdmareg_ioc *hdr, uint32_t size,
 			 const uint32_t *out_handle, void *context)

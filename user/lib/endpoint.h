@@ -34,7 +34,9 @@ int rr_endpoint_receive(struct rr_endpoint *ep, void *buf, size_t size,
 int rr_op_convert(const struct rr_endpoint *ep, const struct rdmareg_op *op,
 		  struct rdmareg_ioc_op *out);
 int rr_op_set_length(struct rdmareg_op *op, size_t length);
-/* Writes the sentence for a failed submission to a "conn" or a "dgram". */
+/*
+ * Records the error message of a failed submission. @kind is "conn" or "dgram".
+ */
 int rr_cannot_submit(const char *kind, const char *device, unsigned int count);
 
 /* ready.c */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Each thread's last failure. */
+/* Each thread's last error. It is thread-local, so there is no lock. */
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -64,7 +64,10 @@ void rr_blame(unsigned int index)
 	last.details.index = index;
 }
 
-/* The name of the errno or status that the cause's words give as a number. */
+/*
+ * Some causes' texts contain an errno or a work completion status as a number.
+ * Returns the name of that number, or NULL for other causes.
+ */
 static const char *number_name(char *buf, size_t size)
 {
 	const struct rdmareg_cause_desc *desc =

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * A failure is recorded in two steps. Whoever finds it sets the cause, and the
- * public function, which knows the call's arguments, adds the sentence.
+ * A failure is recorded in two steps. The code that detects it sets the cause.
+ * The public function, which knows the call's arguments, then adds the message
+ * with rr_cannot().
  */
 #ifndef RDMAREG_LIB_ERROR_H
 #define RDMAREG_LIB_ERROR_H
@@ -15,7 +16,7 @@
 /* Exported, but only for the librdmareg-cache of the same release. */
 #define RR_SHARED __attribute__((visibility("default")))
 
-/* A piece of a sentence, returned by value so that callers need no buffer. */
+/* Part of a message, returned by value so that callers need no buffer. */
 struct rr_text {
 	char s[4 * RDMAREG_NAME_MAX + 8];
 };
@@ -23,7 +24,7 @@ struct rr_text {
 /* These set the cause, and return its negative errno. */
 RR_SHARED int rr_fail_details(const struct rdmareg_error *details, int errnum);
 RR_SHARED int rr_fail(enum rdmareg_cause cause, uint64_t value, uint64_t limit);
-/* @reason is a constant that replaces the cause's own words. */
+/* @reason replaces the cause's standard text, and is not copied. */
 RR_SHARED int rr_fail_because(enum rdmareg_cause cause, const char *reason);
 
 static inline int rr_fail_missing(const char *reason)
@@ -34,10 +35,10 @@ static inline int rr_fail_missing(const char *reason)
 
 #define rr_missing(name) rr_fail_missing(name " is NULL")
 
-/* Names the element of an array to which the cause applies. */
+/* Records which element of the caller's array the last cause applies to. */
 void rr_blame(unsigned int index);
 
-/* Writes "cannot ...: why", sets errno and returns it negated. */
+/* Records the message "cannot ...: reason", sets errno and returns -errno. */
 RR_SHARED int rr_cannot(const char *format, ...)
 	__attribute__((cold, format(printf, 1, 2)));
 

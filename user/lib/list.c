@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Listings of devices, GIDs and objects. */
+/*
+ * The rdmareg_list_*() calls, which collect a listing into one array. No state.
+ */
 #include <limits.h>
 #include <stdlib.h>
 
@@ -12,10 +14,10 @@ struct listing {
 	size_t min_size;
 	size_t size;
 	char *entries;
-	uint32_t domain; /* of holders */
+	uint32_t domain; /* only for RDMAREG_IOC_LIST_HOLDERS */
 };
 
-/* Returns the count. The caller gets list->entries only on success. */
+/* Returns the number of entries. On failure, list->entries is already freed. */
 static int fetch(int fd, uint32_t handle, struct listing *list)
 {
 	struct rdmareg_ioc_list_holders cmd = { .domain = list->domain };
@@ -78,7 +80,7 @@ static int open_and_fetch(struct listing *list)
 
 int rdmareg_list_devices(struct rdmareg_device_info **devices, size_t size)
 {
-	/* The struct was first released without its last members. */
+	/* The first release of this struct ended before its dma member. */
 	struct listing list = { RDMAREG_IOC_LIST_DEVICES,
 				offsetof(struct rdmareg_device_info, dma), size,
 				NULL, 0 };

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Listeners. Each has its own descriptor, because it belongs to no domain. */
+/*
+ * Listeners. Each has its own file descriptor, because it belongs to no domain.
+ * A listener does not change after creation, so there is no lock.
+ */
 #include <stdlib.h>
 
 #include "objects.h"

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* The library's objects. Handles are private to their domain's descriptor. */
+/* The library's objects. A handle is valid only on its domain's descriptor. */
 #ifndef RDMAREG_LIB_OBJECTS_H
 #define RDMAREG_LIB_OBJECTS_H
 
@@ -13,7 +13,7 @@
 
 #pragma GCC visibility push(hidden)
 
-/* The rights that need local-write, and so imply it. */
+/* These rights require local-write, and a window gets it with them. */
 #define RR_ACCESS_PEER_WRITES \
 	(RDMAREG_ACCESS_REMOTE_WRITE | RDMAREG_ACCESS_REMOTE_ATOMIC)
 
@@ -23,9 +23,9 @@ struct rdmareg_domain {
 	atomic_uint refs;
 	int fd;
 	uint32_t handle;
-	struct rr_text device; /* escaped */
+	struct rr_text device; /* the device's name, escaped for messages */
 	pthread_mutex_t endpoints_lock;
-	LIST_HEAD(, rr_endpoint) endpoints[RR_BUCKETS]; /* by handle */
+	LIST_HEAD(, rr_endpoint) endpoints[RR_BUCKETS]; /* hashed by handle */
 };
 
 struct rdmareg_region {
@@ -40,7 +40,8 @@ struct rdmareg_region {
 	uint32_t access;
 	void (*release)(void *context);
 	void *context;
-	struct rdmareg_region *parent; /* of a window, which holds it */
+	/* a window holds a reference to its parent */
+	struct rdmareg_region *parent;
 };
 
 struct rdmareg_address {
@@ -61,7 +62,8 @@ struct rr_endpoint {
 	bool is_dgram;
 	void *context;
 	LIST_ENTRY(rr_endpoint) link; /* under the domain's endpoints_lock */
-	pthread_mutex_t lock; /* guards the rest; never held across a wait */
+	/* guards the members below; never held across a wait */
+	pthread_mutex_t lock;
 	LIST_HEAD(, rr_pending) pending;
 	unsigned int nr_pending;
 	unsigned int nr_reapers;
@@ -83,19 +85,19 @@ static inline void rr_ref(atomic_uint *refs)
 	atomic_fetch_add_explicit(refs, 1, memory_order_relaxed);
 }
 
-/* True for the last reference. */
+/* Returns true if the caller dropped the last reference. */
 static inline bool rr_unref(atomic_uint *refs)
 {
 	return atomic_fetch_sub_explicit(refs, 1, memory_order_acq_rel) == 1;
 }
 
-/* The device's name, for a sentence. */
+/* The device's name, for an error message. */
 static inline const char *rr_device(const struct rdmareg_domain *domain)
 {
 	return domain ? domain->device.s : "a device";
 }
 
-/* Takes a new handle into @region, which gets one reference. */
+/* Initialises @region from a successful ioctl's results, with one reference. */
 void rr_region_init(struct rdmareg_region *region,
 		    struct rdmareg_domain *domain,
 		    const struct rdmareg_region_attr *attr,
@@ -104,11 +106,16 @@ void rr_region_init(struct rdmareg_region *region,
 int rr_region_attr(struct rdmareg_region_attr *copy,
 		   const struct rdmareg_region_attr *attr,
 		   const struct rdmareg_domain *domain);
-/* Ends a region with no reference left; @destroyed if its handle is gone. */
+/*
+ * Frees a region that has no reference left. @destroyed says that its handle is
+ * already destroyed. With @report, a failure becomes the thread's last error.
+ */
 int rr_region_end(struct rdmareg_region *region, bool destroyed, bool report);
-/* Writes "cannot @verb the region ...", also for NULL. */
+/* Records the message "cannot @verb the region ...". @region may be NULL. */
 int rr_region_cannot(const char *verb, const struct rdmareg_region *region);
-/* A put for a call that succeeds whatever becomes of the region. */
+/*
+ * As rdmareg_region_put(), but a failure leaves the thread's last error alone.
+ */
 void rr_region_drop(struct rdmareg_region *region);
 
 #pragma GCC visibility pop

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Operations in the module's form, with the checks that it cannot make. */
+/*
+ * Converts operations to their ioctl form, and makes the checks that the module
+ * cannot make. No state.
+ */
 #include "endpoint.h"
 
 static int check(const struct rr_endpoint *ep, const struct rdmareg_op *op)
@@ -17,14 +20,17 @@ static int check(const struct rr_endpoint *ep, const struct rdmareg_op *op)
 	if (send && op->length && !op->data)
 		return rr_missing("data");
 
-	/* The handle of another domain's object could name one of ours. */
+	/*
+	 * Handles are per descriptor: a foreign one could name the wrong
+	 * object.
+	 */
 	if ((op->region && op->region->domain != ep->domain) ||
 	    (op->address && op->address->domain != ep->domain))
 		return rr_fail(RDMAREG_CAUSE_OTHER_DOMAIN, 0, 0);
 	return 0;
 }
 
-/* Leaves the cookie zero: the queue has its own use for it. */
+/* Leaves the cookie zero, because queue.c puts its own value there. */
 int rr_op_convert(const struct rr_endpoint *ep, const struct rdmareg_op *op,
 		  struct rdmareg_ioc_op *out)
 {
@@ -58,7 +64,9 @@ int rr_cannot_submit(const char *kind, const char *device, unsigned int count)
 {
 	unsigned int index = rdmareg_last_details()->index;
 
-	/* Index 0 is also what a fault of the whole batch has. */
+	/*
+	 * Index 0 may also mean that the whole batch is at fault, so omit it.
+	 */
 	if (index)
 		return rr_cannot(
 			"submit the operation at index %u of %u to a %s on %s",

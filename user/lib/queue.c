@@ -1,17 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Submitting and reaping.
+ * Submits operations and reaps their completions. ep->lock guards the list of
+ * pending operations and the counts of struct rr_endpoint.
  *
- * Each submitted operation has a struct rr_pending, which holds its region. The
- * module gets that struct's address as the cookie, so however many threads reap,
- * each drops the regions of exactly the operations that it returns.
+ * Each submitted operation has a struct rr_pending, which holds a reference to
+ * its region. The module gets that struct's address as the cookie. So when
+ * several threads reap, each drops the regions of exactly the operations that
+ * it returns.
  *
- * A blocking operation must get its own completion. It starts only when nothing
- * is pending and nobody reaps, so its completion is the next, and it holds
- * the turn to keep later reapers and blocking operations out until it has it.
+ * A blocking operation must reap its own completion. It starts only when no
+ * operation is pending and no thread is reaping, so the next completion is its
+ * own. It holds the serial lock (serial.c) until then, which keeps out later
+ * reapers and blocking operations.
  *
- * A child of fork() may inherit ep->lock or the turn held. So before waiting for
- * either we call the module, which refuses a child.
+ * A child of fork() may inherit either lock in the held state, and would wait
+ * forever. So before waiting for a lock we make an ioctl, which fails in a
+ * child.
  */
 #include <stdlib.h>
 
@@ -42,7 +46,10 @@ void rr_queue_destroy(struct rr_endpoint *ep)
 {
 	struct rr_pending *pending, *next;
 
-	/* Only a child of fork() finds it held, and its list may be torn. */
+	/*
+	 * Only a child of fork() finds the lock held. The list may then be half
+	 * updated, so leak it.
+	 */
 	if (pthread_mutex_trylock(&ep->lock))
 		return;
 	pthread_mutex_unlock(&ep->lock);
@@ -75,7 +82,7 @@ static int lock_queue(struct rr_endpoint *ep)
 	return ret;
 }
 
-/* Under ep->lock. A child of fork() must not wait for its parent's thread. */
+/* Called with ep->lock held. */
 static int take_turn(struct rr_endpoint *ep, int *timeout_ms, bool restart)
 {
 	int ret = ep->turn_taken ? check_usable(ep) : 0;
@@ -129,7 +136,9 @@ static int prepare(struct rr_endpoint *ep, const struct rdmareg_op *op,
 	return 0;
 }
 
-/* The lock keeps a reaper from retiring an operation before it is listed. */
+/*
+ * ep->lock keeps a reaper from freeing an operation before it is on the list.
+ */
 static int submit_and_list(struct rr_endpoint *ep,
 			   const struct rdmareg_ioc_op *ops, unsigned int count)
 {
@@ -185,7 +194,10 @@ out:
 	return ret;
 }
 
-/* With no @timeout_ms, returns 1 rather than wait for a blocking operation. */
+/*
+ * If a blocking operation is running, waits for it to end. With a NULL
+ * @timeout_ms, returns 1 instead of waiting.
+ */
 static int begin_reap(struct rr_endpoint *ep, int *timeout_ms)
 {
 	int ret = lock_queue(ep);
@@ -205,7 +217,10 @@ static int begin_reap(struct rr_endpoint *ep, int *timeout_ms)
 	return ret;
 }
 
-/* A blocking operation that could not be reaped leaves a cookie of zero. */
+/*
+ * A zero cookie is the completion of a blocking operation that could not reap
+ * it. That operation has no struct rr_pending.
+ */
 static void end_reap(struct rr_endpoint *ep,
 		     struct rdmareg_completion *completions, int count)
 {
@@ -221,7 +236,9 @@ static void end_reap(struct rr_endpoint *ep,
 	}
 	pthread_mutex_unlock(&ep->lock);
 
-	/* Release callbacks may use the endpoint. */
+	/*
+	 * Drop the regions unlocked: a release callback may use the endpoint.
+	 */
 	for (int i = 0; i < count; i++) {
 		struct rr_pending *pending = pending_of(completions[i].cookie);
 
@@ -244,7 +261,7 @@ int rr_queue_reap(struct rr_endpoint *ep,
 	if (!completions && max)
 		return rr_missing("completions");
 
-	/* A caller that waits for none does not wait for its turn either. */
+	/* With @min 0 the call must not block, even for the serial lock. */
 	ret = begin_reap(ep, min ? &timeout_ms : NULL);
 	if (ret)
 		return ret < 0 ? ret : 0;
@@ -281,7 +298,9 @@ unlock:
 	return ret;
 }
 
-/* Ends the endpoint after a wait failed, keeping that failure's cause. */
+/*
+ * Shuts the endpoint down after a failed wait, without changing the last error.
+ */
 static void abandon(struct rr_endpoint *ep)
 {
 	struct rdmareg_error ignored;

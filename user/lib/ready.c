@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Which conns and dgrams of a domain are ready. The module reports handles, and
- * the domain's hash table turns each into its endpoint.
+ * Reports which conns and dgrams of a domain are ready. The module returns
+ * handles, which the domain's hash table maps to endpoints.
+ * domain->endpoints_lock guards the table.
  *
- * A child of fork() may inherit the table's lock held, so the lock is taken only
- * after the module has accepted a call from this process.
+ * A child of fork() may inherit that lock in the held state. So it is taken
+ * only after an ioctl has succeeded, which cannot happen in a child.
  */
 #include "endpoint.h"
 
@@ -58,7 +59,10 @@ static int list_ready(struct rdmareg_domain *domain,
 	for (uint32_t i = 0; i < cmd.out_count; i++) {
 		struct rr_endpoint *ep = find(domain, found[i].handle);
 
-		/* Another thread is still making it, or has just closed it. */
+		/*
+		 * Another thread is still creating this endpoint, or just
+		 * closed it.
+		 */
 		if (!ep)
 			continue;
 		events[count++] = (struct rdmareg_event){

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Regions. Creating one and putting it are one ioctl each. */
+/*
+ * Regions. Only a region's reference count changes after creation, so there is
+ * no lock.
+ */
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -156,7 +159,10 @@ struct rdmareg_region *rdmareg_region_get(struct rdmareg_region *region)
 	return region;
 }
 
-/* Gives up the handle, and calls back only if the key is known to be dead. */
+/*
+ * Destroys the handle. Calls the release callback only if the key is known to
+ * be revoked, because the callback may free the memory.
+ */
 static int destroy(struct rdmareg_region *region, struct rdmareg_error *details)
 {
 	int fd = region->domain->fd;
@@ -167,8 +173,9 @@ static int destroy(struct rdmareg_region *region, struct rdmareg_error *details)
 		return rr_try_destroy(fd, region->handle, details);
 
 	/*
-	 * DESTROY does not tell whether the key died; REVOKE does. When the
-	 * device is going, DESTROY waits until removal has killed the key.
+	 * REVOKE reports whether the key was revoked, and DESTROY does not.
+	 * During a device removal REVOKE fails, but DESTROY then waits until
+	 * the removal has revoked the key.
 	 */
 	ret = rr_try_handle(fd, RDMAREG_IOC_REVOKE, region->handle, details);
 	if (details->cause == RDMAREG_CAUSE_OTHER_PROCESS)
@@ -257,7 +264,9 @@ int rdmareg_region_query(struct rdmareg_region *region,
 	return 0;
 }
 
-/* An accessor cannot return an error: for NULL it gives zero, and a cause. */
+/*
+ * Accessors cannot return an error. For NULL they return 0 and set the cause.
+ */
 static const struct rdmareg_region *
 or_empty(const struct rdmareg_region *region)
 {

@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Letting the process's caches make room for a call that has met a limit. */
+/*
+ * When an ioctl hits a resource limit, asks the process's registration caches
+ * to evict idle entries, and retries. The only state is the caches' callback,
+ * which is read and written atomically.
+ */
 #include <unistd.h>
 
 #include "abi.h"
@@ -19,7 +23,7 @@ static bool makes_key(unsigned long request)
 	       request == RDMAREG_IOC_ATTACH;
 }
 
-/* Whether idle keys can be what the call is short of. */
+/* Returns whether evicting idle registrations could cure this failure. */
 static bool eviction_helps(unsigned long request, uint32_t cause)
 {
 	switch (cause) {
@@ -45,7 +49,9 @@ static uint64_t whole_pages(uint64_t addr, uint64_t length)
 	return ((addr & mask) + length + mask) & ~mask;
 }
 
-/* What the call had yet to pin when it failed. */
+/*
+ * The bytes that the ioctl still had to pin when it failed at element @index.
+ */
 static uint64_t bytes_to_pin(unsigned long request, const void *cmd,
 			     uint32_t index)
 {

@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Buffers that are attached to a driver. They share its descriptor. */
+/*
+ * Spans: buffers that are attached to a storage driver. They share the
+ * descriptor of their struct rdmareg_driver, which is reference counted. There
+ * is no lock.
+ */
 #include <stdlib.h>
 #include <string.h>
 

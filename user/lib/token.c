@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Tokens. A token is a secret, so no message repeats one. */
+/*
+ * The public token calls. A token grants access, so no error message quotes
+ * one.
+ */
 #include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
@@ -18,7 +21,7 @@ int rdmareg_region_token(struct rdmareg_region *region,
 {
 	uint8_t bytes[RDMAREG_TOKEN_SIZE] = {};
 
-	/* Only the kernel knows whether the key still lives. */
+	/* Only the kernel knows whether the key has been revoked. */
 	if (!token)
 		rr_missing("token");
 	else if (region &&

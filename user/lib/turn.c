@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The turns that threads take at an endpoint's blocking operations.
+ * An endpoint's serial lock, which serializes its blocking operations. It is a
+ * FIFO lock with a timeout, and ep->lock guards its state.
  *
- * A thread that has to wait sleeps on a timerfd of its own, which fires at its
- * deadline or when the turn is handed to it. Reading one honours SA_RESTART,
+ * Each waiter sleeps on its own timerfd, which fires at the waiter's deadline
+ * or when the lock is handed to it. read() on a timerfd honours SA_RESTART,
  * which a timed wait on a semaphore or any other futex does not.
  */
 #include <poll.h>

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Making windows; from then on they are regions. */
+/* Creates windows. Once created, a window is a region, and region.c owns it. */
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "objects.h"
 
-/* Describes the window as a region, with what the kernel fills in by default. */
+/*
+ * Describes the window as a region, applying the same defaults as the kernel.
+ */
 static struct rdmareg_region_attr
 as_region(const struct rdmareg_region *parent,
 	  const struct rdmareg_window_attr *attr)
