@@ -314,10 +314,9 @@ static inline const char *rdmareg_refusal_text(__u64 reason)
 /* Returns NULL for a cause that is newer than this table. */
 static inline const struct rdmareg_cause_desc *rdmareg_cause_desc(__u32 cause)
 {
-	const struct rdmareg_cause_desc *end = *(&rdmareg_causes + 1);
+	const size_t count = sizeof(rdmareg_causes) / sizeof(*rdmareg_causes);
 
-	return cause < (__u32)(end - rdmareg_causes) ? &rdmareg_causes[cause] :
-						       NULL;
+	return cause < count ? &rdmareg_causes[cause] : NULL;
 }
 
 static inline const char *rdmareg_name_of_cause(__u32 cause)

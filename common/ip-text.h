@@ -6,21 +6,30 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <net/if.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 
 /*
- * Writes a zone, such as "%eth0". The index is written instead if the interface
- * is gone or its name is not safe to print.
+ * As if_indextoname(), but also fails for a name that is not safe to print in a
+ * terminal, a shell command or a URL.
  */
-static inline void rdmareg_zone_text(uint32_t zone, char *text, size_t size)
+static inline bool rdmareg_interface_name(unsigned int index,
+					  char name[IF_NAMESIZE])
 {
 	static const char safe[] =
 		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._";
+
+	return if_indextoname(index, name) && !name[strspn(name, safe)];
+}
+
+/* Writes a zone as "%eth0", or as its index if it has no safe name. */
+static inline void rdmareg_zone_text(uint32_t zone, char *text, size_t size)
+{
 	char name[IF_NAMESIZE];
 	int saved = errno;
 
-	if (if_indextoname(zone, name) && !name[strspn(name, safe)])
+	if (rdmareg_interface_name(zone, name))
 		snprintf(text, size, "%%%s", name);
 	else
 		snprintf(text, size, "%%%u", zone);

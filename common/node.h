@@ -64,7 +64,7 @@ static inline bool rdmareg_node_is_stale(const struct rdmareg_node *node)
 
 /* Formats into a per-thread buffer, which the thread's next call overwrites. */
 __attribute__((format(printf, 1, 2))) static inline const char *
-rdmareg_node_say(const char *format, ...)
+rdmareg_node_format(const char *format, ...)
 {
 	static _Thread_local char text[256];
 	va_list args;
@@ -90,26 +90,26 @@ static inline const char *rdmareg_node_advice(const struct rdmareg_node *node,
 		return NULL;
 	if (absent && rdmareg_node_minor(node) < 0 &&
 	    access(node->module_in_sysfs, F_OK))
-		return rdmareg_node_say(
+		return rdmareg_node_format(
 			"the %s module is not loaded; on the host, run 'sudo modprobe %s'",
 			module, module);
 	if (err == ENOENT)
-		return rdmareg_node_say(
+		return rdmareg_node_format(
 			"the %s module is loaded, but %s is missing here; start the container with '--device %s'",
 			module, path, path);
 	if (absent || rdmareg_node_is_stale(node))
-		return rdmareg_node_say(
+		return rdmareg_node_format(
 			"%s is not the node of the %s module that is loaded now; restart the container, or make the node again",
 			path, module);
 	if (!statvfs(path, &filesystem) && (filesystem.f_flag & ST_NODEV))
-		return rdmareg_node_say(
+		return rdmareg_node_format(
 			"%s is on a filesystem that is mounted nodev; start the container with '--device %s'",
 			path, path);
 	if (err == EPERM || !faccessat(AT_FDCWD, path, R_OK | W_OK, AT_EACCESS))
-		return rdmareg_node_say(
+		return rdmareg_node_format(
 			"a device cgroup or a security policy denies %s; start the container with '--device %s', or give the service 'DeviceAllow=%s'",
 			path, path, path);
-	return rdmareg_node_say(
+	return rdmareg_node_format(
 		"no permission to open %s; on the host, run 'sudo chmod 0666 %s', and restart a container that has its own copy of the node",
 		path, path);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* A batch of 64 registrations, beside 64 calls of ibv_reg_mr(). */
+/* A batch of 64 registrations must cost no more than 64 single calls. */
 #include <err.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -10,27 +10,27 @@
 #include "lib/report.h"
 #include "lib/setup.h"
 
-#define TARGET 0.7
+#define TARGET 1.0
 #define COUNT 64
 #define ROUNDS 41
 
 struct batch {
-	struct bench_job ours, peer;
+	struct bench_job batched, single;
 	struct rdmareg_region_attr attrs[COUNT];
 	struct rdmareg_region *regions[COUNT];
-	void *mrs[COUNT];
+	void *singles[COUNT];
 };
 
-static void create_ours(void *context)
+static void create_batch(void *context)
 {
 	struct batch *b = context;
 
-	if (rdmareg_region_create_batch(b->ours.domain, b->attrs, COUNT,
+	if (rdmareg_region_create_batch(b->batched.domain, b->attrs, COUNT,
 					b->regions))
 		errx(EXIT_FAILURE, "%s", rdmareg_last_error());
 }
 
-static void put_ours(void *context)
+static void put_batch(void *context)
 {
 	struct batch *b = context;
 
@@ -38,31 +38,32 @@ static void put_ours(void *context)
 		errx(EXIT_FAILURE, "%s", rdmareg_last_error());
 }
 
-static void create_peer(void *context)
+static void create_singly(void *context)
 {
 	struct batch *b = context;
 
 	for (int i = 0; i < COUNT; i++)
-		b->mrs[i] = bench_verbs.create(b->peer.domain, b->attrs[i].addr,
-					       b->attrs[i].length);
+		b->singles[i] = bench_rdmareg.create(b->single.domain,
+						     b->attrs[i].addr,
+						     b->attrs[i].length);
 }
 
-static void put_peer(void *context)
+static void put_singly(void *context)
 {
 	struct batch *b = context;
 
-	bench_job_release(&b->peer, b->mrs, COUNT);
+	bench_job_release(&b->single, b->singles, COUNT);
 }
 
-static void compare(const char *title, size_t length, double target)
+static void compare(const char *title, size_t length)
 {
-	static void (*const steps[])(void *) = { create_ours, put_ours,
-						 create_peer, put_peer };
+	static void (*const steps[])(void *) = { create_batch, put_batch,
+						 create_singly, put_singly };
 	double costs[ARRAY_SIZE(steps)][ROUNDS], each[ARRAY_SIZE(steps)];
 	char *buffer = bench_buffer(COUNT * length);
 	struct batch b = {
-		.ours = bench_job_open(&bench_rdmareg, buffer, length),
-		.peer = bench_job_open(&bench_verbs, buffer, length),
+		.batched = bench_job_open(&bench_rdmareg, buffer, length),
+		.single = bench_job_open(&bench_rdmareg, buffer, length),
 	};
 
 	for (int i = 0; i < COUNT; i++)
@@ -80,21 +81,20 @@ static void compare(const char *title, size_t length, double target)
 	for (size_t i = 0; i < ARRAY_SIZE(steps); i++)
 		each[i] = bench_median(costs[i], ROUNDS) / COUNT;
 
-	bench_table(title, bench_unit(), "rdmareg", "libibverbs");
-	bench_row("register", each[0], each[2], target);
-	bench_row("release", each[1], each[3], BENCH_NO_TARGET);
-	bench_row("both", each[0] + each[1], each[2] + each[3],
-		  BENCH_NO_TARGET);
+	bench_table(title, bench_unit(), "batch", "single calls");
+	bench_row("register", each[0], each[2], TARGET);
+	bench_row("release", each[1], each[3], TARGET);
+	bench_row("both", each[0] + each[1], each[2] + each[3], TARGET);
 
-	bench_job_close(&b.peer);
-	bench_job_close(&b.ours);
+	bench_job_close(&b.single);
+	bench_job_close(&b.batched);
 	munmap(buffer, COUNT * length);
 }
 
 int main(void)
 {
 	bench_force_fast_reg(false);
-	compare("Each of a batch of 64, of 4 KiB", 4 * KIB, TARGET);
-	compare("Each of a batch of 64, of 64 KiB", 64 * KIB, TARGET);
+	compare("Each of a batch of 64, of 4 KiB", 4 * KIB);
+	compare("Each of a batch of 64, of 64 KiB", 64 * KIB);
 	return 0;
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Parses option values. No state. */
 #include <ctype.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -29,13 +30,13 @@ _Noreturn void refuse_value(const char *what, const char *text,
  */
 static const char *scan_digits(const char *text, uint64_t *value)
 {
+	char *end;
+
 	if (!isdigit((unsigned char)*text))
 		return NULL;
-	for (*value = 0; isdigit((unsigned char)*text); text++)
-		if (__builtin_mul_overflow(*value, 10, value) ||
-		    __builtin_add_overflow(*value, *text - '0', value))
-			return NULL;
-	return text;
+	errno = 0;
+	*value = strtoull(text, &end, 10);
+	return errno ? NULL : end;
 }
 
 uint64_t parse_count(const char *what, const char *text, uint64_t min,

@@ -43,7 +43,7 @@ bool channel_fail_text(struct channel *channel, enum fault fault,
 	va_start(args, format);
 	vsnprintf(channel->why, sizeof(channel->why), format, args);
 	va_end(args);
-	channel->farewell.fault = fault;
+	channel->own_error.fault = fault;
 	channel->failed = true;
 	return false;
 }
@@ -53,7 +53,7 @@ bool channel_fail(struct channel *channel, enum fault fault, uint64_t value)
 	char text[128];
 
 	if (!channel->failed)
-		channel->farewell.value = value;
+		channel->own_error.value = value;
 	fault_describe(fault, value, text, sizeof(text));
 	return channel_fail_text(channel, fault, "%s", text);
 }
@@ -86,7 +86,7 @@ static bool fail_silent(struct channel *channel)
  * Receives one message, and puts it in the inbox unless it is ALIVE or ERROR.
  * Returns 0 or the library's error.
  */
-static int fetch(struct channel *channel, int timeout_ms)
+static int receive_one(struct channel *channel, int timeout_ms)
 {
 	uint8_t bytes[MESSAGE_ROOM];
 	struct message message;
@@ -111,14 +111,14 @@ static int fetch(struct channel *channel, int timeout_ms)
 			       sizeof(text));
 		channel_fail_text(channel, FAULT_NONE, "%s", text);
 	} else if (message.type != MESSAGE_ALIVE) {
-		if (channel->waiting < INBOX_SIZE)
-			channel->inbox[channel->waiting++] = message;
+		if (channel->inbox_count < INBOX_SIZE)
+			channel->inbox[channel->inbox_count++] = message;
 		else
 			channel_fail(channel, FAULT_MALFORMED, 0);
-	} else if (channel->last_heard == MESSAGE_ACCEPT) {
-		channel->aside = true;
+	} else if (channel->last_received == MESSAGE_ACCEPT) {
+		channel->upload_staged = true;
 	}
-	channel->last_heard = message.type;
+	channel->last_received = message.type;
 	return 0;
 }
 
@@ -132,7 +132,7 @@ static bool fail_ended(struct channel *channel)
 	const char *why = "the connection was closed before the copy was done";
 
 	rdmareg_conn_shutdown(channel->conn);
-	while (!channel->failed && !fetch(channel, 0))
+	while (!channel->failed && !receive_one(channel, 0))
 		;
 	if (rdmareg_conn_query(channel->conn, &info, sizeof(info)))
 		return fail_library(channel);
@@ -166,7 +166,7 @@ static int reap(struct channel *channel, unsigned int min, int timeout_ms)
 	return 0;
 }
 
-static int settle(struct channel *channel, uint64_t count)
+static int wait_completed(struct channel *channel, uint64_t count)
 {
 	int err = 0;
 
@@ -175,9 +175,9 @@ static int settle(struct channel *channel, uint64_t count)
 	return err;
 }
 
-bool channel_settle(struct channel *channel, uint64_t count)
+bool channel_wait_completed(struct channel *channel, uint64_t count)
 {
-	int err = settle(channel, count);
+	int err = wait_completed(channel, count);
 
 	return err ? fail_call(channel, err) : !channel->failed;
 }
@@ -198,7 +198,8 @@ static int submit(struct channel *channel, const struct message *message,
 		.length = message_encode(message, bytes),
 	};
 	if (channel->submitted + count > DEPTH)
-		err = settle(channel, channel->submitted + count - DEPTH);
+		err = wait_completed(channel,
+				     channel->submitted + count - DEPTH);
 	if (!err)
 		err = rdmareg_conn_submit(channel->conn, ops, count);
 	if (!err)
@@ -219,8 +220,8 @@ bool channel_send(struct channel *channel, const struct message *message,
 
 bool channel_receive(struct channel *channel, struct message *message)
 {
-	while (!channel->failed && !channel->waiting) {
-		int err = fetch(channel, channel->timeout_ms);
+	while (!channel->failed && !channel->inbox_count) {
+		int err = receive_one(channel, channel->timeout_ms);
 
 		if (err)
 			return fail_call(channel, err);
@@ -229,7 +230,7 @@ bool channel_receive(struct channel *channel, struct message *message)
 		return false;
 	*message = channel->inbox[0];
 	memmove(channel->inbox, channel->inbox + 1,
-		--channel->waiting * sizeof(*channel->inbox));
+		--channel->inbox_count * sizeof(*channel->inbox));
 	return true;
 }
 
@@ -259,7 +260,7 @@ static void keep_alive(struct channel *channel)
 	 * Bounded, so that a flooding peer cannot make us keep channel->lock.
 	 */
 	for (int i = 0; i < DEPTH && !err && !channel->failed; i++)
-		err = fetch(channel, 0);
+		err = receive_one(channel, 0);
 	if (!err || err == -ETIMEDOUT)
 		err = reap(channel, 0, 0);
 	if (err)
@@ -268,18 +269,18 @@ static void keep_alive(struct channel *channel)
 		channel_send(channel, &alive, NULL);
 }
 
-static bool wait_for_turn(struct channel *channel)
+static bool sleep_unless_stopped(struct channel *channel)
 {
 	struct timespec until = as_timespec(now_ns() + ALIVE_INTERVAL_NS);
 
 	return sem_clockwait(&channel->stop, CLOCK_MONOTONIC, &until) != 0;
 }
 
-static void *keeper(void *context)
+static void *keepalive_main(void *context)
 {
 	struct channel *channel = context;
 
-	while (wait_for_turn(channel)) {
+	while (sleep_unless_stopped(channel)) {
 		if (pthread_mutex_trylock(&channel->lock))
 			continue;
 		if (!channel->failed)
@@ -324,7 +325,7 @@ bool channel_open(struct channel *channel, struct rdmareg_domain *domain,
 		.timeout_ms = timeout_ms,
 		.owner = pthread_self(),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
-		.farewell.type = MESSAGE_ERROR,
+		.own_error.type = MESSAGE_ERROR,
 	};
 	sem_init(&channel->stop, 0, 0);
 	channel_resume(channel);
@@ -332,11 +333,12 @@ bool channel_open(struct channel *channel, struct rdmareg_domain *domain,
 	sigaction(WAKE_SIGNAL, &action, NULL);
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &mask);
-	err = pthread_create(&channel->keeper, NULL, keeper, channel);
+	err = pthread_create(&channel->keepalive_thread, NULL, keepalive_main,
+			     channel);
 	sigdelset(&mask, WAKE_SIGNAL);
 	pthread_sigmask(SIG_SETMASK, &mask, NULL);
 
-	channel->has_keeper = !err;
+	channel->has_keepalive_thread = !err;
 	return !err || channel_fail_text(channel, FAULT_RESOURCES,
 					 "cannot start a thread: %s",
 					 strerror_r(err, buf, sizeof(buf)));
@@ -366,19 +368,19 @@ bool channel_pin(struct channel *channel, size_t size, unsigned int access)
 
 void channel_close(struct channel *channel)
 {
-	if (channel->has_keeper) {
+	if (channel->has_keepalive_thread) {
 		sem_post(&channel->stop);
-		pthread_join(channel->keeper, NULL);
+		pthread_join(channel->keepalive_thread, NULL);
 	}
 
 	/* Wait for the last send, or the disconnect could overtake it. */
-	if (channel->farewell.fault) {
-		if (channel->farewell.fault == FAULT_TIMEOUT)
+	if (channel->own_error.fault) {
+		if (channel->own_error.fault == FAULT_TIMEOUT)
 			channel->timeout_ms = MIN_TIMEOUT_MS;
-		if (!submit(channel, &channel->farewell, NULL))
-			settle(channel, channel->submitted);
+		if (!submit(channel, &channel->own_error, NULL))
+			wait_completed(channel, channel->submitted);
 	} else if (!channel->failed) {
-		settle(channel, channel->submitted);
+		wait_completed(channel, channel->submitted);
 	}
 	rdmareg_conn_shutdown(channel->conn);
 

@@ -31,8 +31,8 @@ struct channel {
 	int timeout_ms;
 
 	pthread_t owner;
-	pthread_t keeper;
-	bool has_keeper;
+	pthread_t keepalive_thread;
+	bool has_keepalive_thread;
 	sem_t stop;
 	atomic_bool failed;
 
@@ -41,16 +41,16 @@ struct channel {
 	uint64_t submitted;
 	uint64_t reaped;
 	struct message inbox[INBOX_SIZE];
-	unsigned int waiting;
+	unsigned int inbox_count;
 	struct rdmareg_region *buffer;
-	struct message farewell; /* the ERROR to send on close, if any */
+	struct message own_error; /* the ERROR to send on close, if any */
 	struct message peer_error; /* the ERROR that the peer sent, if any */
-	enum message_type last_heard;
+	enum message_type last_received;
 	/*
 	 * An ALIVE right after the ACCEPT means that the server stages the
 	 * upload in a temporary file, so a failed copy overwrites nothing.
 	 */
-	atomic_bool aside;
+	atomic_bool upload_staged;
 	char why[512];
 };
 
@@ -76,7 +76,7 @@ bool channel_pin(struct channel *channel, size_t size, unsigned int access);
 bool channel_send(struct channel *channel, const struct message *message,
 		  const struct rdmareg_op *first);
 /* Waits until the first @count operations ever submitted have completed. */
-bool channel_settle(struct channel *channel, uint64_t count);
+bool channel_wait_completed(struct channel *channel, uint64_t count);
 /* Waits for a message other than ALIVE. An ERROR fails the channel. */
 bool channel_receive(struct channel *channel, struct message *message);
 /* As channel_receive(), but a message of another type fails the channel. */

@@ -19,6 +19,7 @@ extern const struct command cp_command;
 extern const struct command doctor_command;
 extern const struct command holders_command;
 extern const struct command ls_command;
+extern const struct command ping_command;
 extern const struct command serve_command;
 
 /*
@@ -28,6 +29,11 @@ extern const struct command serve_command;
 	{                                      \
 		"help", no_argument, NULL, 'h' \
 	}
+
+_Noreturn void run_command(const struct command *command, int argc,
+			   char **argv);
+/* Exits with @status, or with a failure if standard output cannot be flushed. */
+_Noreturn void finish(int status);
 
 /* As getopt_long(), but it exits after --help or a usage error. */
 int next_option(int argc, char **argv, const struct option *options);

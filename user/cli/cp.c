@@ -38,7 +38,7 @@ struct copy {
 
 /* For the signal handler. */
 static struct destination destination;
-static const struct copy *under_way;
+static const struct copy *current_copy;
 
 static char *put_number(char *at, uint64_t number)
 {
@@ -57,7 +57,7 @@ static char *put_number(char *at, uint64_t number)
 /*
  * An upper bound on the destination bytes that the copy has overwritten so far.
  */
-static uint64_t damage(const struct copy *copy)
+static uint64_t overwritten_bytes(const struct copy *copy)
 {
 	const struct message *error = &copy->channel.peer_error;
 
@@ -67,15 +67,15 @@ static uint64_t damage(const struct copy *copy)
 	if ((error->fault == FAULT_WRITE || error->fault == FAULT_NO_SPACE) &&
 	    error->value)
 		return error->value;
-	return copy->channel.aside ? 0 : copy->transfer.touched;
+	return copy->channel.upload_staged ? 0 : copy->transfer.touched;
 }
 
 /*
  * The end of an error line, which says what was overwritten. Async-signal-safe.
  */
-static struct text damage_text(const struct copy *copy)
+static struct text overwritten_text(const struct copy *copy)
 {
-	uint64_t bytes = copy ? damage(copy) : 0;
+	uint64_t bytes = copy ? overwritten_bytes(copy) : 0;
 	struct text text = {};
 	char *at = text.s;
 
@@ -98,7 +98,7 @@ static void on_signal(int number)
 	destination_discard(&destination);
 	progress_erase();
 	stpcpy(stpcpy(line, "rdmareg: the copy was interrupted"),
-	       damage_text(under_way).s);
+	       overwritten_text(current_copy).s);
 	if (write(STDERR_FILENO, line, strlen(line)) < 0)
 		errno = 0;
 	/* Die of the signal, so that a calling shell stops its script too. */
@@ -126,7 +126,7 @@ static int fail(const struct copy *copy, const char *why)
 	put_escaped(stderr, copy->from);
 	fputs("' to '", stderr);
 	put_escaped(stderr, copy->to);
-	fprintf(stderr, "': %s%s", why, damage_text(copy).s);
+	fprintf(stderr, "': %s%s", why, overwritten_text(copy).s);
 	return EXIT_FAILURE;
 }
 
@@ -269,13 +269,11 @@ static bool connect_to(struct copy *copy, const union ip *server)
 {
 	struct rdmareg_endpoint_attr attr = channel_endpoint_attr();
 	union ip device = ip_of_device(&copy->source, server);
-	struct rdmareg_domain_attr where = { .size = sizeof(where),
-					     .ip = &device.sa };
 
 	attr.queue.tos = copy->tos;
 	if (copy->source.sa.sa_family != AF_UNSPEC)
 		attr.src = &copy->source.sa;
-	copy->domain = rdmareg_domain_open_attr(&where);
+	copy->domain = ip_open_domain(&device.sa);
 	if (!copy->domain)
 		return false;
 	copy->conn = rdmareg_conn_connect(copy->domain, &server->sa, &attr,
@@ -305,7 +303,7 @@ static const char *connect_to_server(struct copy *copy)
 	return why;
 }
 
-static bool agree(struct copy *copy)
+static bool negotiate(struct copy *copy)
 {
 	const struct message *request = &copy->request;
 	struct message answer;
@@ -325,7 +323,7 @@ static bool agree(struct copy *copy)
 	return true;
 }
 
-static bool fetch(struct copy *copy)
+static bool download(struct copy *copy)
 {
 	/*
 	 * All bytes have arrived, so losing the server must not cancel the
@@ -363,14 +361,14 @@ static int run(int argc, char **argv)
 	static struct copy copy;
 	struct transfer *transfer = &copy.transfer;
 	const char *why;
-	bool fetching, ok;
+	bool downloading, ok;
 
 	copy = (struct copy){};
 	parse(&copy, argc, argv);
-	under_way = &copy;
-	fetching = copy.request.type == MESSAGE_GET;
+	current_copy = &copy;
+	downloading = copy.request.type == MESSAGE_GET;
 	catch_signals();
-	why = fetching ? open_destination(&copy) : open_source(&copy);
+	why = downloading ? open_destination(&copy) : open_source(&copy);
 	if (!why && copy.request.length != LENGTH_UNKNOWN &&
 	    copy.request.length > POSITION_MAX - copy.request.offset)
 		why = "the range ends past the largest size of a file";
@@ -387,8 +385,8 @@ static int run(int argc, char **argv)
 	progress_start();
 	ok = channel_open(&copy.channel, copy.domain, copy.conn,
 			  copy.timeout_ms) &&
-	     agree(&copy) &&
-	     (fetching ? fetch(&copy) : transfer_send(transfer));
+	     negotiate(&copy) &&
+	     (downloading ? download(&copy) : transfer_send(transfer));
 	destination_discard(&destination);
 	channel_close(&copy.channel);
 	rdmareg_conn_close(copy.conn);

@@ -15,12 +15,12 @@ static bool is_symlink(const char *path)
 	return !lstat(path, &status) && S_ISLNK(status.st_mode);
 }
 
-static int open_aside(struct destination *dst, const char *path)
+static int open_staged(struct destination *dst, const char *path)
 {
 	int err = place_find(&dst->place, path);
 
 	err = err ?: replacement_open(&dst->new, &dst->place);
-	dst->aside = true;
+	dst->staged = true;
 	dst->fd = dst->new.fd;
 	return err;
 }
@@ -89,7 +89,7 @@ const char *destination_open(struct destination *dst, const char *path)
 			return strerror(errno);
 		if (is_symlink(path))
 			return "it is a symbolic link to nothing";
-		err = open_aside(dst, path);
+		err = open_staged(dst, path);
 	} else if (S_ISDIR(status.st_mode)) {
 		return "it is a directory; give the name of a file";
 	} else if (!S_ISREG(status.st_mode)) {
@@ -100,7 +100,7 @@ const char *destination_open(struct destination *dst, const char *path)
 		 */
 		err = errno;
 	} else {
-		err = open_aside(dst, path);
+		err = open_staged(dst, path);
 	}
 	err = err ?: measure_device(dst);
 	return err ? strerror(err) : NULL;
@@ -112,7 +112,7 @@ int destination_commit(struct destination *dst, int timeout_ms,
 	sigset_t all, mask;
 	int err, old;
 
-	if (!dst->aside)
+	if (!dst->staged)
 		return sync_file(dst->fd);
 	err = replacement_rename(&dst->new);
 	if (err != EXDEV)

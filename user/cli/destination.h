@@ -11,7 +11,7 @@
 
 struct destination {
 	int fd;
-	bool aside;
+	bool staged;
 	struct place place;
 	struct replacement new;
 

@@ -14,6 +14,7 @@
 
 #include <linux/capability.h>
 
+#include "../../common/ip-text.h"
 #include "../../common/node.h"
 #include "doctor.h"
 #include "text.h"
@@ -30,14 +31,15 @@ bool check_limits(struct exam *exam)
 					sizeof(*info)))
 		return call_failed(exam);
 	flags = device_flags_text(info->flags);
-	say(exam, PASSED, "%s, %u port%s%s%s", transport_name(info->transport),
-	    info->ports, info->ports == 1 ? "" : "s", *flags.s ? ", " : "",
-	    flags.s);
-	say(exam, PASSED, "%u domains, %u regions, %u addresses",
-	    info->max_domains, info->max_regions, info->max_addresses);
-	return say(exam, PASSED,
-		   "%llu bytes in a region, %llu if fast-registered",
-		   info->max_user_length, info->max_fast_length);
+	print_result(exam, PASSED, "%s, %u port%s%s%s",
+		     transport_name(info->transport), info->ports,
+		     info->ports == 1 ? "" : "s", *flags.s ? ", " : "",
+		     flags.s);
+	print_result(exam, PASSED, "%u domains, %u regions, %u addresses",
+		     info->max_domains, info->max_regions, info->max_addresses);
+	return print_result(exam, PASSED,
+			    "%llu bytes in a region, %llu if fast-registered",
+			    info->max_user_length, info->max_fast_length);
 }
 
 bool check_dma(struct exam *exam)
@@ -46,37 +48,40 @@ bool check_dma(struct exam *exam)
 
 	switch (exam->device.dma) {
 	case RDMAREG_DMA_VIRTUAL:
-		return say(exam, PASSED,
-			   "%s: a software driver copies with the CPU", name);
+		return print_result(exam, PASSED,
+				    "%s: a software driver copies with the CPU",
+				    name);
 	case RDMAREG_DMA_DIRECT:
-		return say(exam, PASSED,
-			   "%s: the device uses physical addresses", name);
+		return print_result(exam, PASSED,
+				    "%s: the device uses physical addresses",
+				    name);
 	case RDMAREG_DMA_IOMMU:
-		return say(exam, PASSED,
-			   "%s: an IOMMU translates the device's addresses",
-			   name);
+		return print_result(exam, PASSED,
+				    "%s: an IOMMU translates the device's addresses",
+				    name);
 	case RDMAREG_DMA_BOUNCED:
-		return say(exam, FAILED,
-			   "%s: the device gets copies of memory, so only drivers' pools and messages work; boot the host without swiotlb=force, or with an IOMMU if the device cannot address all memory",
-			   name);
+		return print_result(
+			exam, FAILED,
+			"%s: the device gets copies of memory, so only drivers' pools and messages work; boot the host without swiotlb=force, or with an IOMMU if the device cannot address all memory",
+			name);
 	case RDMAREG_DMA_NONCOHERENT:
-		return say(exam, FAILED,
-			   "%s: the device does not see the CPU's caches, so only drivers' pools and messages work",
-			   name);
+		return print_result(
+			exam, FAILED,
+			"%s: the device does not see the CPU's caches, so only drivers' pools and messages work",
+			name);
 	default:
-		return say(exam, SKIPPED,
-			   "the module is of another release, and does not tell");
+		return print_result(
+			exam, SKIPPED,
+			"the module is of another release, and does not tell");
 	}
 }
 
 /* A user may paste the name into a shell, so an unsafe name becomes "IFACE". */
 static struct text interface_name(unsigned int index)
 {
-	static const char plain[] =
-		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
 	struct text name;
 
-	if (!if_indextoname(index, name.s) || name.s[strspn(name.s, plain)])
+	if (!rdmareg_interface_name(index, name.s))
 		return (struct text){ "IFACE" };
 	return name;
 }
@@ -88,14 +93,16 @@ bool check_gids(struct exam *exam)
 	if (exam->nr_gids < 0)
 		return call_failed(exam);
 	if (!exam->nr_gids)
-		return say(exam, FAILED,
-			   "there is none in this network namespace; run 'rdma link' on the host to see the device's interface, and give a container that interface or the host's network");
+		return print_result(
+			exam, FAILED,
+			"there is none in this network namespace; run 'rdma link' on the host to see the device's interface, and give a container that interface or the host's network");
 
 	for (int i = 0; i < exam->nr_gids; i++) {
 		const struct rdmareg_gid_info *gid = &exam->gids[i];
 
-		say(exam, PASSED, "port %u index %u: %s, %s", gid->port,
-		    gid->index, gid_text(gid->gid).s, gid_type_name(gid->type));
+		print_result(exam, PASSED, "port %u index %u: %s, %s",
+			     gid->port, gid->index, gid_text(gid->gid).s,
+			     gid_type_name(gid->type));
 	}
 	return true;
 }
@@ -113,14 +120,15 @@ bool check_watch(struct exam *exam)
 		fd = open(node.path, O_RDWR | O_CLOEXEC);
 		if (fd >= 0) {
 			close(fd);
-			return say(exam, PASSED,
-				   "the registration cache can use %s",
-				   node.path);
+			return print_result(exam, PASSED,
+					    "the registration cache can use %s",
+					    node.path);
 		}
 		err = errno;
 	}
-	return say(exam, SKIPPED, "the registration cache cannot work: %s",
-		   rdmareg_node_advice(&node, err) ?: strerror(err));
+	return print_result(exam, SKIPPED,
+			    "the registration cache cannot work: %s",
+			    rdmareg_node_advice(&node, err) ?: strerror(err));
 }
 
 /* A capability in a container's own user namespace does not lift the limit. */
@@ -148,25 +156,30 @@ bool check_memlock(struct exam *exam)
 	struct rlimit rlimit;
 
 	if (getrlimit(RLIMIT_MEMLOCK, &rlimit))
-		return say(exam, FAILED, "cannot read RLIMIT_MEMLOCK: %s",
-			   strerror(errno));
+		return print_result(exam, FAILED,
+				    "cannot read RLIMIT_MEMLOCK: %s",
+				    strerror(errno));
 	limit = rlimit.rlim_cur;
 	if (rlimit.rlim_cur == RLIM_INFINITY)
-		return say(exam, PASSED, "RLIMIT_MEMLOCK is unlimited");
+		return print_result(exam, PASSED,
+				    "RLIMIT_MEMLOCK is unlimited");
 	if (has_ipc_lock())
-		return say(exam, PASSED,
-			   "RLIMIT_MEMLOCK is %llu bytes, and CAP_IPC_LOCK lifts it",
-			   limit);
+		return print_result(
+			exam, PASSED,
+			"RLIMIT_MEMLOCK is %llu bytes, and CAP_IPC_LOCK lifts it",
+			limit);
 	if (limit >= need)
-		return say(exam, PASSED, "RLIMIT_MEMLOCK is %llu bytes", limit);
+		return print_result(exam, PASSED,
+				    "RLIMIT_MEMLOCK is %llu bytes", limit);
 
 	/* Only root on the host can raise a hard limit. */
-	return say(exam, FAILED,
-		   "RLIMIT_MEMLOCK is %llu bytes, and these checks pin %llu; %s",
-		   limit, need,
-		   rlimit.rlim_max >= need ?
-			   "run 'ulimit -l hard'" :
-			   "on the host, run 'sudo prlimit --memlock=8388608 --pid $$'; start a container with '--ulimit memlock=8388608'");
+	return print_result(
+		exam, FAILED,
+		"RLIMIT_MEMLOCK is %llu bytes, and these checks pin %llu; %s",
+		limit, need,
+		rlimit.rlim_max >= need ?
+			"run 'ulimit -l hard'" :
+			"on the host, run 'sudo prlimit --memlock=8388608 --pid $$'; start a container with '--ulimit memlock=8388608'");
 }
 
 static bool belongs_to_device(const struct exam *exam,
@@ -235,21 +248,25 @@ bool check_ip(struct exam *exam)
 	bool ok;
 
 	if (getifaddrs(&list))
-		return say(exam, FAILED, "cannot list the IP addresses: %s",
-			   strerror(errno));
+		return print_result(exam, FAILED,
+				    "cannot list the IP addresses: %s",
+				    strerror(errno));
 
 	if (take_ip(exam, list, AF_INET, false) ||
 	    take_ip(exam, list, AF_INET6, false) ||
 	    take_ip(exam, list, AF_INET6, true))
-		ok = say(exam, PASSED, "%s", sockaddr_text(&exam->ip).s);
+		ok = print_result(exam, PASSED, "%s",
+				  sockaddr_text(&exam->ip).s);
 	else if (is_down(list, index))
-		ok = say(exam, FAILED,
-			 "the device's interface is down; as the administrator of this network namespace, run 'sudo ip link set %s up'",
-			 name.s);
+		ok = print_result(
+			exam, FAILED,
+			"the device's interface is down; as the administrator of this network namespace, run 'sudo ip link set %s up'",
+			name.s);
 	else
-		ok = say(exam, FAILED,
-			 "the device has no IP address; as the administrator of this network namespace, run 'sudo ip address add ADDRESS/PREFIX dev %s'",
-			 name.s);
+		ok = print_result(
+			exam, FAILED,
+			"the device has no IP address; as the administrator of this network namespace, run 'sudo ip address add ADDRESS/PREFIX dev %s'",
+			name.s);
 	freeifaddrs(list);
 	return ok;
 }

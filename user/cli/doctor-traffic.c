@@ -54,8 +54,8 @@ static bool connect_through(struct exam *exam,
 		return call_failed(exam);
 	err = pthread_create(&thread, NULL, accept_one, &acceptor);
 	if (err)
-		return say(exam, FAILED, "cannot start a thread: %s",
-			   strerror(err));
+		return print_result(exam, FAILED, "cannot start a thread: %s",
+				    strerror(err));
 
 	exam->peer.conn = rdmareg_conn_connect(exam->peer.domain,
 					       as_sockaddr(&info.local), &attr,
@@ -66,13 +66,14 @@ static bool connect_through(struct exam *exam,
 
 	/* If the accept failed, its error explains the refused connect. */
 	if (*acceptor.error)
-		return say(exam, FAILED, "%s", acceptor.error);
+		return print_result(exam, FAILED, "%s", acceptor.error);
 	if (!exam->peer.conn)
 		return call_failed(exam);
 	if (!exam->owner.conn)
-		return say(exam, FAILED, "the connection was not accepted");
-	return say(exam, PASSED, "connected to itself at %s",
-		   sockaddr_text(&info.local).s);
+		return print_result(exam, FAILED,
+				    "the connection was not accepted");
+	return print_result(exam, PASSED, "connected to itself at %s",
+			    sockaddr_text(&info.local).s);
 }
 
 static bool connect_sides(struct exam *exam)
@@ -112,7 +113,7 @@ static bool register_side(struct exam *exam, struct side *side,
 	};
 
 	if (posix_memalign(&attr.addr, sysconf(_SC_PAGESIZE), BUFFER_SIZE))
-		return say(exam, FAILED, "out of memory");
+		return print_result(exam, FAILED, "out of memory");
 	side->buffer = attr.addr;
 	side->region = rdmareg_region_create_attr(side->domain, &attr);
 	return side->region || call_failed(exam);
@@ -127,8 +128,8 @@ bool check_register(struct exam *exam)
 				     RDMAREG_ACCESS_REMOTE_WRITE) &&
 	       register_side(exam, &exam->peer,
 			     iwarp ? RDMAREG_ACCESS_REMOTE_WRITE : 0) &&
-	       say(exam, PASSED, "%d bytes, key 0x%x", BUFFER_SIZE,
-		   rdmareg_region_rkey(exam->owner.region));
+	       print_result(exam, PASSED, "%d bytes, key 0x%x", BUFFER_SIZE,
+			    rdmareg_region_rkey(exam->owner.region));
 }
 
 /* The period is prime, so that a misplaced page or packet is detected. */
@@ -143,14 +144,15 @@ static void fill(uint8_t *buffer, unsigned int seed)
 		buffer[i] = pattern(i, seed);
 }
 
-static bool holds(const struct exam *exam, const uint8_t *buffer,
-		  unsigned int seed)
+static bool has_pattern(const struct exam *exam, const uint8_t *buffer,
+			unsigned int seed)
 {
 	for (size_t i = 0; i < BUFFER_SIZE; i++)
 		if (buffer[i] != pattern(i, seed))
-			return say(exam, FAILED,
-				   "byte %zu is 0x%02x and should be 0x%02x", i,
-				   buffer[i], pattern(i, seed));
+			return print_result(
+				exam, FAILED,
+				"byte %zu is 0x%02x and should be 0x%02x", i,
+				buffer[i], pattern(i, seed));
 	return true;
 }
 
@@ -195,9 +197,9 @@ bool check_write(struct exam *exam)
 	fill_both(exam);
 	if (peer_writes(exam))
 		return call_failed(exam);
-	return holds(exam, exam->owner.buffer, PEER_SEED) &&
-	       say(exam, PASSED, "%d bytes through the key, all equal",
-		   BUFFER_SIZE);
+	return has_pattern(exam, exam->owner.buffer, PEER_SEED) &&
+	       print_result(exam, PASSED, "%d bytes through the key, all equal",
+			    BUFFER_SIZE);
 }
 
 bool check_read(struct exam *exam)
@@ -205,9 +207,9 @@ bool check_read(struct exam *exam)
 	fill_both(exam);
 	if (peer_reads(exam, BUFFER_SIZE))
 		return call_failed(exam);
-	return holds(exam, exam->peer.buffer, OWNER_SEED) &&
-	       say(exam, PASSED, "%d bytes through the key, all equal",
-		   BUFFER_SIZE);
+	return has_pattern(exam, exam->peer.buffer, OWNER_SEED) &&
+	       print_result(exam, PASSED, "%d bytes through the key, all equal",
+			    BUFFER_SIZE);
 }
 
 bool check_revoke(struct exam *exam)
@@ -221,15 +223,15 @@ bool check_revoke(struct exam *exam)
 
 	ret = peer_writes(exam);
 	if (!ret)
-		return say(exam, FAILED,
-			   "a write through the revoked key succeeded");
+		return print_result(exam, FAILED,
+				    "a write through the revoked key succeeded");
 	/* iWARP refuses by ending the connection. */
 	if (ret != -EACCES &&
 	    !(iwarp && (ret == -ECANCELED || ret == -ENOTCONN)))
 		return call_failed(exam);
-	return holds(exam, exam->owner.buffer, OWNER_SEED) &&
-	       say(exam, PASSED,
-		   "the key is refused, and the memory is unchanged");
+	return has_pattern(exam, exam->owner.buffer, OWNER_SEED) &&
+	       print_result(exam, PASSED,
+			    "the key is refused, and the memory is unchanged");
 }
 
 /*
@@ -269,8 +271,8 @@ static struct rdmareg_region *make_window(const struct exam *exam)
 bool check_fast(struct exam *exam)
 {
 	if (!exam->device.max_fast_length)
-		return say(exam, SKIPPED,
-			   "the device has no fast registration");
+		return print_result(exam, SKIPPED,
+				    "the device has no fast registration");
 
 	/* The previous check used a revoked key, which ended the connection. */
 	rdmareg_conn_close(exam->owner.conn);
@@ -284,11 +286,12 @@ bool check_fast(struct exam *exam)
 	exam->owner.region = make_window(exam);
 	if (!exam->owner.region &&
 	    rdmareg_last_cause() == RDMAREG_CAUSE_LATE_ACCESS)
-		return say(exam, SKIPPED, "%s", rdmareg_last_error());
+		return print_result(exam, SKIPPED, "%s", rdmareg_last_error());
 	if (!exam->owner.region)
 		return call_failed(exam);
-	return say(exam, PASSED, "a window of %d bytes, key 0x%x", BUFFER_SIZE,
-		   rdmareg_region_rkey(exam->owner.region)) &&
+	return print_result(exam, PASSED, "a window of %d bytes, key 0x%x",
+			    BUFFER_SIZE,
+			    rdmareg_region_rkey(exam->owner.region)) &&
 	       check_write(exam) && check_read(exam) && check_revoke(exam);
 }
 
@@ -310,10 +313,10 @@ static bool send_to_self(struct exam *exam, struct rdmareg_dgram *dgram,
 	if (length < 0)
 		return call_failed(exam);
 	if (length != sizeof(message) || memcmp(seen, message, length) != 0)
-		return say(exam, FAILED,
-			   "what arrived differs from what was sent");
-	return say(exam, PASSED, "%d bytes from %s, hop limit %u", length,
-		   gid_text(sender.sgid).s, sender.hop_limit);
+		return print_result(exam, FAILED,
+				    "what arrived differs from what was sent");
+	return print_result(exam, PASSED, "%d bytes from %s, hop limit %u",
+			    length, gid_text(sender.sgid).s, sender.hop_limit);
 }
 
 static bool send_through(struct exam *exam, struct rdmareg_address *address)
@@ -342,8 +345,9 @@ bool check_datagram(struct exam *exam)
 	bool ok;
 
 	if (exam->device.transport != RDMAREG_TRANSPORT_ROCE)
-		return say(exam, SKIPPED,
-			   "only RoCE makes an address from an IP address");
+		return print_result(
+			exam, SKIPPED,
+			"only RoCE makes an address from an IP address");
 
 	address = rdmareg_address_resolve(exam->owner.domain,
 					  as_sockaddr(&exam->ip), &attr,

@@ -23,7 +23,8 @@ static const struct check {
 	{ "datagram", check_datagram }, {},
 };
 
-bool say(const struct exam *exam, enum verdict verdict, const char *format, ...)
+bool print_result(const struct exam *exam, enum verdict verdict,
+		  const char *format, ...)
 {
 	static const char *const words[] = {
 		[PASSED] = "ok",
@@ -42,7 +43,7 @@ bool say(const struct exam *exam, enum verdict verdict, const char *format, ...)
 
 bool call_failed(const struct exam *exam)
 {
-	return say(exam, FAILED, "%s", rdmareg_last_error());
+	return print_result(exam, FAILED, "%s", rdmareg_last_error());
 }
 
 static void close_side(struct side *side)
@@ -56,7 +57,7 @@ static void close_side(struct side *side)
 /*
  * A cache over libibverbs works without /dev/rdmareg, so still check its node.
  */
-static int give_up(const char *why)
+static int fail_without_device(const char *why)
 {
 	struct exam exam = { .check = "watch" };
 
@@ -97,9 +98,9 @@ static int examine_all(void)
 	int status = EXIT_SUCCESS;
 
 	if (count < 0)
-		return give_up(rdmareg_last_error());
+		return fail_without_device(rdmareg_last_error());
 	if (!count)
-		status = give_up(no_device_advice());
+		status = fail_without_device(no_device_advice());
 	for (int i = 0; i < count; i++)
 		if (examine(devices[i].name))
 			status = EXIT_FAILURE;
@@ -120,7 +121,7 @@ static int run(int argc, char **argv)
 	setlinebuf(stdout);
 	/* A stale node might open successfully, as another driver's device. */
 	if (rdmareg_node_is_stale(&node))
-		return give_up(rdmareg_node_advice(&node, ENODEV));
+		return fail_without_device(rdmareg_node_advice(&node, ENODEV));
 	return optind < argc ? examine(argv[optind]) : examine_all();
 }
 

@@ -36,7 +36,8 @@ enum verdict {
 };
 
 /* Prints a result line of the running check. Returns false for FAILED. */
-bool say(const struct exam *exam, enum verdict verdict, const char *format, ...)
+bool print_result(const struct exam *exam, enum verdict verdict,
+		  const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
 /* Fails the running check with the library's last error. */
 bool call_failed(const struct exam *exam);

@@ -7,9 +7,9 @@
 #include "argument.h"
 #include "command.h"
 #include "descriptors.h"
-#include "ls.h"
+#include "ls-show.h"
 
-struct question {
+struct request {
 	uint32_t domain;
 	uint32_t region; /* 0 for all */
 	bool json;
@@ -101,15 +101,15 @@ static void show_region(struct report *r, const struct rdmareg_entry *region,
 	report_end_record(r);
 }
 
-static bool is_asked(const struct question *question,
-		     const struct rdmareg_entry *entry)
+static bool is_requested(const struct request *request,
+			 const struct rdmareg_entry *entry)
 {
-	return entry->domain == question->domain &&
+	return entry->domain == request->domain &&
 	       entry->type == RDMAREG_TYPE_REGION &&
-	       (!question->region || entry->id == question->region);
+	       (!request->region || entry->id == request->region);
 }
 
-static int show(const struct question *question,
+static int show(const struct request *request,
 		const struct rdmareg_entry *domain,
 		const struct rdmareg_entry *end)
 {
@@ -118,20 +118,20 @@ static int show(const struct question *question,
 	struct holds holds;
 	int count;
 
-	count = rdmareg_list_holders(question->domain, &holders,
+	count = rdmareg_list_holders(request->domain, &holders,
 				     sizeof(*holders));
 	if (count < 0)
 		return complain(rdmareg_last_error());
 	qsort(holders, count, sizeof(*holders), compare);
 	holds = (struct holds){ holders, holders + count };
 
-	report_begin(&report, question->json);
+	report_begin(&report, request->json);
 	report_begin_list(&report, "domains");
 	ls_begin_domain(&report, domain);
-	show_descriptors(&report, question->domain);
+	show_descriptors(&report, request->domain);
 	report_begin_list(&report, "regions");
 	for (const struct rdmareg_entry *e = domain; e < end; e++)
-		if (is_asked(question, e))
+		if (is_requested(request, e))
 			show_region(&report, e, &domain->info.domain, &holds);
 	report_end_list(&report);
 	report_end_record(&report);
@@ -141,25 +141,25 @@ static int show(const struct question *question,
 	return EXIT_SUCCESS;
 }
 
-static int complain_unseen(const struct question *question, bool has_domain)
+static int complain_not_found(const struct request *request, bool has_domain)
 {
 	char message[128];
 
 	if (has_domain)
 		snprintf(message, sizeof(message),
 			 "domain %u has no region %u; run 'rdmareg ls'",
-			 question->domain, question->region);
+			 request->domain, request->region);
 	else
 		snprintf(message, sizeof(message),
 			 "you can see no domain %u; run 'rdmareg ls', as root if it is not yours",
-			 question->domain);
+			 request->domain);
 	return complain(message);
 }
 
-static int answer(const struct question *question)
+static int show_request(const struct request *request)
 {
 	const struct rdmareg_entry *domain = NULL;
-	bool found = !question->region;
+	bool found = !request->region;
 	struct rdmareg_entry *entries;
 	int count, status;
 
@@ -168,12 +168,12 @@ static int answer(const struct question *question)
 		return complain(rdmareg_last_error());
 	for (int i = 0; i < count; i++) {
 		if (entries[i].type == RDMAREG_TYPE_DOMAIN &&
-		    entries[i].domain == question->domain)
+		    entries[i].domain == request->domain)
 			domain = &entries[i];
-		found |= is_asked(question, &entries[i]);
+		found |= is_requested(request, &entries[i]);
 	}
-	status = domain && found ? show(question, domain, entries + count) :
-				   complain_unseen(question, domain);
+	status = domain && found ? show(request, domain, entries + count) :
+				   complain_not_found(request, domain);
 	free(entries);
 	return status;
 }
@@ -185,11 +185,11 @@ static int run(int argc, char **argv)
 		OPTION_HELP,
 		{},
 	};
-	struct question question = {};
+	struct request request = {};
 	char *dot;
 
 	while (next_option(argc, argv, options) == 'j')
-		question.json = true;
+		request.json = true;
 	limit_arguments(argc, argv, 1);
 	if (optind == argc)
 		usage_error("no domain was given", NULL);
@@ -197,10 +197,10 @@ static int run(int argc, char **argv)
 	dot = strchr(argv[optind], '.');
 	if (dot)
 		*dot = '\0';
-	question.domain = parse_count("DOMAIN", argv[optind], 1, INT32_MAX);
+	request.domain = parse_count("DOMAIN", argv[optind], 1, INT32_MAX);
 	if (dot)
-		question.region = parse_count("REGION", dot + 1, 1, INT32_MAX);
-	return answer(&question);
+		request.region = parse_count("REGION", dot + 1, 1, INT32_MAX);
+	return show_request(&request);
 }
 
 const struct command holders_command = {

@@ -177,15 +177,23 @@ bool ip_is_wildcard(const union ip *ip)
 	return IN6_IS_ADDR_UNSPECIFIED(&ip->in6.sin6_addr);
 }
 
+struct rdmareg_domain *ip_open_domain(const struct sockaddr *ip)
+{
+	const struct rdmareg_domain_attr attr = {
+		.size = sizeof(attr),
+		.ip = ip,
+	};
+
+	return rdmareg_domain_open_attr(&attr);
+}
+
 static bool is_on_rdma_device(const struct ifaddrs *ifa)
 {
-	const struct rdmareg_domain_attr attr = { .size = sizeof(attr),
-						  .ip = ifa->ifa_addr };
 	struct rdmareg_domain *domain;
 
 	if (!(ifa->ifa_flags & IFF_UP) || (ifa->ifa_flags & IFF_LOOPBACK))
 		return false;
-	domain = rdmareg_domain_open_attr(&attr);
+	domain = ip_open_domain(ifa->ifa_addr);
 	rdmareg_domain_close(domain);
 	return !!domain;
 }

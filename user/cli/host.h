@@ -52,6 +52,8 @@ union ip ip_to_reach(const struct rdmareg_sockaddr *listener);
  * AF_UNSPEC.
  */
 union ip ip_of_device(const union ip *source, const union ip *peer);
+/* Opens a domain on the device that has or reaches @ip. */
+struct rdmareg_domain *ip_open_domain(const struct sockaddr *ip);
 /* As sockaddr_text(). */
 struct text ip_text(const union ip *ip);
 

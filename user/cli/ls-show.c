@@ -2,7 +2,7 @@
 /*
  * Prints a listing. Scripts depend on the field names, so do not change them.
  */
-#include "ls.h"
+#include "ls-show.h"
 #include "text.h"
 
 #define NO_VLAN 0xffff
@@ -51,17 +51,13 @@ static void show_region(struct report *r, const struct rdmareg_entry *entry)
 static void show_address(struct report *r, const struct rdmareg_entry *entry)
 {
 	const struct rdmareg_address_info *info = &entry->info.address;
-	const uint8_t *mac = info->dmac;
-	char dmac[sizeof("00:00:00:00:00:00")];
 
-	snprintf(dmac, sizeof(dmac), "%02x:%02x:%02x:%02x:%02x:%02x", mac[0],
-		 mac[1], mac[2], mac[3], mac[4], mac[5]);
 	report_string(r, "dgid", gid_text(info->attr.dgid).s);
 	report_string(r, "sgid", gid_text(info->sgid).s);
 	report_number(r, "port", info->attr.port);
 	report_number(r, "sgid_index", info->attr.sgid_index);
 	report_string(r, "gid_type", gid_type_name(info->gid_type));
-	report_string(r, "dmac", dmac);
+	report_string(r, "dmac", mac_text(info->dmac).s);
 	if (info->vlan != NO_VLAN)
 		report_number(r, "vlan", info->vlan);
 	if (info->attr.dlid) {

@@ -10,7 +10,7 @@
 
 #include "argument.h"
 #include "command.h"
-#include "ls.h"
+#include "ls-show.h"
 #include "text.h"
 
 #define DEFAULT_INTERVAL_MS 1000
@@ -137,7 +137,7 @@ static void catch_signals(sigset_t *caught)
 }
 
 /* Returns false after a signal, or if the output has no reader any more. */
-static bool rest(int ms, const sigset_t *caught)
+static bool sleep_interval(int ms, const sigset_t *caught)
 {
 	struct timespec time = { ms / 1000, ms % 1000 * 1000000L };
 	struct pollfd output = { .fd = STDOUT_FILENO };
@@ -150,7 +150,7 @@ static bool rest(int ms, const sigset_t *caught)
 	return !stopping && !output.revents;
 }
 
-static int watch(bool json, int interval_ms)
+static int list_repeatedly(bool json, int interval_ms)
 {
 	struct listing before = {}, now;
 	int status = EXIT_SUCCESS;
@@ -176,7 +176,7 @@ static int watch(bool json, int interval_ms)
 		}
 		drop(&before);
 		before = now;
-	} while (!ferror(stdout) && rest(interval_ms, &caught));
+	} while (!ferror(stdout) && sleep_interval(interval_ms, &caught));
 	drop(&before);
 	return status;
 }
@@ -222,7 +222,8 @@ static int run(int argc, char **argv)
 	limit_arguments(argc, argv, 0);
 	if (interval_ms && !watching)
 		usage_error("--interval needs --watch", NULL);
-	return watching ? watch(json, interval_ms ?: DEFAULT_INTERVAL_MS) :
+	return watching ? list_repeatedly(json,
+					  interval_ms ?: DEFAULT_INTERVAL_MS) :
 			  list_once(json);
 }
 

@@ -1,16 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The table of commands, and what they share: options, errors and the exit. */
-#include <errno.h>
+/* The table of subcommands, and the options that need none. */
 #include <fcntl.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "command.h"
-#include "ping.h"
-#include "text.h"
 
 #define VERSION "1.1.0"
 
@@ -23,71 +19,6 @@ static const struct command *const commands[] = {
 	&ping_command,
 	NULL,
 };
-
-static const struct command *current;
-
-int complain(const char *message)
-{
-	fflush(stdout);
-	fprintf(stderr, "rdmareg: %s\n", message);
-	return EXIT_FAILURE;
-}
-
-static _Noreturn void finish(int status)
-{
-	bool failed = ferror(stdout);
-
-	errno = 0;
-	if (fclose(stdout) || failed) {
-		fprintf(stderr, "rdmareg: cannot write the output%s%s\n",
-			errno ? ": " : "", errno ? strerror(errno) : "");
-		status = EXIT_FAILURE;
-	}
-	exit(status);
-}
-
-_Noreturn void usage_error(const char *what, const char *argument)
-{
-	fprintf(stderr, "rdmareg: %s", what);
-	if (argument) {
-		fputs(" '", stderr);
-		put_escaped(stderr, argument);
-		fputc('\'', stderr);
-	}
-	fprintf(stderr, "; run 'rdmareg %s%s--help'\n",
-		current ? current->name : "", current ? " " : "");
-	exit(EXIT_USAGE);
-}
-
-int next_option(int argc, char **argv, const struct option *options)
-{
-	int before = optind;
-	int option = getopt_long(argc, argv, ":h", options, NULL);
-
-	if (option == 'h') {
-		printf("Usage: rdmareg %s %s\n\n%s", current->name,
-		       current->arguments, current->help);
-		finish(EXIT_SUCCESS);
-	}
-	if (option == ':')
-		usage_error("a value must follow", argv[optind - 1]);
-	if (option == '?') {
-		/* optind stays on a group of short options until its last. */
-		bool is_long = optind > before &&
-			       !strncmp(argv[optind - 1], "--", 2);
-		char letter[] = { '-', (char)optopt, '\0' };
-
-		usage_error("unknown option",
-			    is_long ? argv[optind - 1] : letter);
-	}
-	return option;
-}
-
-void limit_arguments(int argc, char **argv, int max)
-{
-	if (argc - optind > max)
-		usage_error("unexpected argument", argv[optind + max]);
-}
 
 static void print_help(void)
 {
@@ -146,11 +77,8 @@ int main(int argc, char **argv)
 	if (argv[1][0] == '-')
 		run_option(argc, argv);
 
-	for (const struct command *const *c = commands; *c; c++) {
-		if (strcmp(argv[1], (*c)->name) != 0)
-			continue;
-		current = *c;
-		finish(current->run(argc - 1, argv + 1));
-	}
+	for (const struct command *const *c = commands; *c; c++)
+		if (!strcmp(argv[1], (*c)->name))
+			run_command(*c, argc - 1, argv + 1);
 	usage_error("unknown command", argv[1]);
 }

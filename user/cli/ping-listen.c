@@ -9,9 +9,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "ping.h"
+#include "ping-shared.h"
 
-#define MAX_CALLERS 16
+#define MAX_CLIENTS 16
 #define RECEIVE_DEPTH 256
 #define SWEEP_MS 1000
 #define RETRY_MS 200
@@ -19,7 +19,7 @@
 /*
  * A client's conn, kept until the client's device has acknowledged the hello.
  */
-struct caller {
+struct client {
 	struct rdmareg_conn *conn;
 	int64_t since;
 };
@@ -31,22 +31,22 @@ struct echo {
 	struct rdmareg_dgram *dgram;
 	struct rdmareg_endpoint_info info; /* of the dgram */
 	struct in6_addr gid; /* the listening address, as a GID */
-	struct caller callers[MAX_CALLERS];
-	unsigned int next_caller;
+	struct client clients[MAX_CLIENTS];
+	unsigned int next_client;
 	uint8_t tos; /* 0: reply with each request's traffic class */
 };
 
-static void hang_up(struct caller *caller)
+static void disconnect(struct client *client)
 {
-	rdmareg_conn_close(caller->conn);
-	caller->conn = NULL;
+	rdmareg_conn_close(client->conn);
+	client->conn = NULL;
 }
 
 /*
  * Accepts a client and sends the hello, without waiting. If the table is full,
  * the oldest client is disconnected, so silent clients cannot block new ones.
  */
-static int greet(struct echo *echo)
+static int accept_client(struct echo *echo)
 {
 	const struct ping_hello hello = {
 		.header = ping_header(PING_HELLO),
@@ -63,17 +63,17 @@ static int greet(struct echo *echo)
 		.size = sizeof(attr),
 		.queue = { .depth = 1, .receive_depth = 1 },
 	};
-	struct caller *caller = &echo->callers[echo->next_caller];
+	struct client *client = &echo->clients[echo->next_client];
 	struct rdmareg_conn *conn;
 
 	conn = rdmareg_conn_accept(echo->domain, echo->listener, &attr, 0);
 	if (!conn)
 		return errno == ETIMEDOUT ? 0 : -errno;
-	hang_up(caller);
-	*caller = (struct caller){ conn, now_ns() };
-	echo->next_caller = (echo->next_caller + 1) % MAX_CALLERS;
+	disconnect(client);
+	*client = (struct client){ conn, now_ns() };
+	echo->next_client = (echo->next_client + 1) % MAX_CLIENTS;
 	if (rdmareg_conn_submit(conn, &op, 1))
-		hang_up(caller);
+		disconnect(client);
 	return 0;
 }
 
@@ -86,13 +86,13 @@ static bool still_listens(struct echo *echo)
 }
 
 /* A client never sends on its conn, so a message also ends the conn. */
-static bool is_over(const struct caller *caller)
+static bool is_finished(const struct client *client)
 {
 	struct rdmareg_completion done;
 
-	return rdmareg_conn_reap(caller->conn, &done, 0, 1, 0) ||
-	       rdmareg_conn_receive(caller->conn, NULL, 0, 0) != -ETIMEDOUT ||
-	       now_ns() - caller->since > PING_HELLO_MS * NSEC_PER_MSEC;
+	return rdmareg_conn_reap(client->conn, &done, 0, 1, 0) ||
+	       rdmareg_conn_receive(client->conn, NULL, 0, 0) != -ETIMEDOUT ||
+	       now_ns() - client->since > PING_HELLO_MS * NSEC_PER_MSEC;
 }
 
 /* Disconnects the finished clients. Returns whether any client is left. */
@@ -100,12 +100,12 @@ static bool sweep(struct echo *echo)
 {
 	bool left = false;
 
-	for (unsigned int i = 0; i < MAX_CALLERS; i++) {
-		struct caller *caller = &echo->callers[i];
+	for (unsigned int i = 0; i < MAX_CLIENTS; i++) {
+		struct client *client = &echo->clients[i];
 
-		if (caller->conn && is_over(caller))
-			hang_up(caller);
-		left |= !!caller->conn;
+		if (client->conn && is_finished(client))
+			disconnect(client);
+		left |= !!client->conn;
 	}
 	return left;
 }
@@ -169,7 +169,7 @@ static int serve(struct echo *echo, int signals)
 		}
 		if (fds[0].revents)
 			return EXIT_SUCCESS;
-		if (fds[1].revents && greet(echo)) {
+		if (fds[1].revents && accept_client(echo)) {
 			complain(rdmareg_last_error());
 			if (!still_listens(echo))
 				return PING_EXIT_ERROR;
@@ -224,7 +224,7 @@ static bool start(struct echo *echo, const union ip *local)
 	if (!echo->listener ||
 	    rdmareg_listener_query(echo->listener, &bound, sizeof(bound)))
 		return false;
-	echo->domain = ping_open_domain(&local->sa);
+	echo->domain = ip_open_domain(&local->sa);
 	if (!echo->domain)
 		return false;
 	echo->dgram = open_dgram(echo->domain);
@@ -244,8 +244,8 @@ int ping_listen(const union ip *local, uint8_t tos)
 	int status;
 
 	status = start(&echo, local) ? serve(&echo, signals) : ping_fail();
-	for (unsigned int i = 0; i < MAX_CALLERS; i++)
-		hang_up(&echo.callers[i]);
+	for (unsigned int i = 0; i < MAX_CLIENTS; i++)
+		disconnect(&echo.clients[i]);
 	rdmareg_dgram_close(echo.dgram);
 	rdmareg_listener_close(echo.listener);
 	rdmareg_domain_close(echo.domain);

@@ -36,7 +36,7 @@ static bool is_hello(const struct ping_hello *hello, int size)
 }
 
 /* Tries each address of the host. If all fail, the last error is kept. */
-static struct rdmareg_conn *call(struct ping *ping)
+static struct rdmareg_conn *connect_to_host(struct ping *ping)
 {
 	const struct ping_options *options = ping->options;
 	const struct rdmareg_endpoint_attr attr = {
@@ -53,7 +53,7 @@ static struct rdmareg_conn *call(struct ping *ping)
 		ping->peer = &options->host.ips[i];
 		device = ip_of_device(&options->source, ping->peer);
 		rdmareg_domain_close(ping->domain);
-		ping->domain = ping_open_domain(&device.sa);
+		ping->domain = ip_open_domain(&device.sa);
 		if (ping->domain)
 			conn = rdmareg_conn_connect(ping->domain,
 						    &ping->peer->sa, &attr,
@@ -62,7 +62,7 @@ static struct rdmareg_conn *call(struct ping *ping)
 	return conn;
 }
 
-static int call_failed(int error)
+static int connect_failed(int error)
 {
 	if (error != ECONNREFUSED && error != ETIMEDOUT &&
 	    error != EHOSTUNREACH)
@@ -76,12 +76,12 @@ static int call_failed(int error)
 /* Returns 0, or the exit status of a failure. */
 static int find_listener(struct ping *ping)
 {
-	struct rdmareg_conn *conn = call(ping);
+	struct rdmareg_conn *conn = connect_to_host(ping);
 	struct ping_hello hello = {};
 	int size;
 
 	if (!conn)
-		return call_failed(errno);
+		return connect_failed(errno);
 	size = rdmareg_conn_receive(conn, &hello, sizeof(hello), PING_HELLO_MS);
 	rdmareg_conn_close(conn);
 
@@ -122,7 +122,6 @@ static int print_address(const struct ping *ping)
 {
 	struct rdmareg_device_info device;
 	struct rdmareg_address_info info;
-	const uint8_t *mac = info.dmac;
 	int ret;
 
 	ret = rdmareg_address_query(ping->address, &info, sizeof(info));
@@ -131,11 +130,10 @@ static int print_address(const struct ping *ping)
 						  sizeof(device));
 	if (ret)
 		return ret;
-	printf("address: from %s (%s port %u, GID %u, %s) to %s at %02x:%02x:%02x:%02x:%02x:%02x",
+	printf("address: from %s (%s port %u, GID %u, %s) to %s at %s",
 	       ping_gid_text(info.sgid).s, device.name, info.attr.port,
 	       info.attr.sgid_index, gid_type_name(info.gid_type),
-	       ping_gid_text(info.attr.dgid).s, mac[0], mac[1], mac[2], mac[3],
-	       mac[4], mac[5]);
+	       ping_gid_text(info.attr.dgid).s, mac_text(info.dmac).s);
 	if (info.vlan && info.vlan <= MAX_VLAN)
 		printf(", VLAN %u", info.vlan);
 	if (info.attr.traffic_class)

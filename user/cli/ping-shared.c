@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/signalfd.h>
 
-#include "ping.h"
+#include "ping-shared.h"
 
 _Static_assert(sizeof(struct ping_hello) == 20, "it has no padding");
 _Static_assert(sizeof(struct ping_datagram) == PING_MAX_SIZE, "nor has this");
@@ -25,16 +25,6 @@ bool ping_header_is(const struct ping_header *header, enum ping_type type)
 	struct ping_header wanted = ping_header(type);
 
 	return !memcmp(header, &wanted, sizeof(wanted));
-}
-
-struct rdmareg_domain *ping_open_domain(const struct sockaddr *ip)
-{
-	const struct rdmareg_domain_attr attr = {
-		.size = sizeof(attr),
-		.ip = ip,
-	};
-
-	return rdmareg_domain_open_attr(&attr);
 }
 
 struct text ping_gid_text(const uint8_t gid[16])

@@ -5,7 +5,7 @@
 #include "ping-tally.h"
 
 _Static_assert(PING_MAX_TIMEOUT_MS / PING_MIN_INTERVAL_MS < TALLY_WINDOW,
-	       "a request is settled before its slot is used again");
+	       "a request is answered or lost before its entry is reused");
 
 static struct probe *probe_of(struct tally *tally, uint64_t sequence)
 {
@@ -72,15 +72,15 @@ void tally_reply(struct tally *tally, uint64_t sequence, bool intact,
 
 int64_t tally_expire(struct tally *tally)
 {
-	for (; tally->settled < tally->sent; tally->settled++) {
-		struct probe *probe = probe_of(tally, tally->settled + 1);
+	for (; tally->decided < tally->sent; tally->decided++) {
+		struct probe *probe = probe_of(tally, tally->decided + 1);
 
 		if (probe->state != PROBE_WAITING)
 			continue;
 		if (now_ns() < probe->sent_at + tally->timeout)
 			return probe->sent_at + tally->timeout;
 		probe->state = PROBE_LOST;
-		printf("no reply: seq=%" PRIu64 "\n", tally->settled + 1);
+		printf("no reply: seq=%" PRIu64 "\n", tally->decided + 1);
 	}
 	return INT64_MAX;
 }

@@ -3,7 +3,7 @@
 #ifndef RDMAREG_CLI_PING_TALLY_H
 #define RDMAREG_CLI_PING_TALLY_H
 
-#include "ping.h"
+#include "ping-shared.h"
 
 /* More requests than can be waiting for replies at once. */
 #define TALLY_WINDOW 65536
@@ -23,7 +23,7 @@ struct probe {
 struct tally {
 	int64_t timeout;
 	/* requests up to "decided" are answered or lost */
-	uint64_t sent, settled;
+	uint64_t sent, decided;
 	uint64_t received, duplicates, corrupted, errors;
 	int64_t began, min, max;
 	double mean, squares; /* squares: the sum of squared deviations */

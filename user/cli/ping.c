@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* rdmareg ping: parses the options, and starts one end. */
 #include "argument.h"
-#include "ping.h"
+#include "ping-shared.h"
 
 #define DEFAULT_PORT 18520
 #define MAX_INTERVAL_MS (24 * 60 * 60 * 1000)

@@ -194,7 +194,7 @@ static int sync_directory(const struct replacement *new)
 	return err;
 }
 
-static bool inherit(const struct replacement *new)
+static bool copy_old_attributes(const struct replacement *new)
 {
 	int old = place_open(new->place, O_RDONLY);
 	bool ok;
@@ -211,7 +211,7 @@ int replacement_rename(struct replacement *new)
 	const struct place *place = new->place;
 	int err;
 
-	if (!new->beside || !inherit(new))
+	if (!new->beside || !copy_old_attributes(new))
 		return EXDEV;
 	err = sync_file(new->fd);
 	if (err)

@@ -46,7 +46,7 @@ struct server {
 	struct served served;
 	struct rdmareg_listener *listener;
 	int signals;
-	int departures; /* an eventfd that peer threads signal when done */
+	int finished_fd; /* an eventfd that peer threads signal when done */
 	unsigned int nr_peers;
 	struct peer peers[MAX_PEERS];
 
@@ -94,7 +94,7 @@ static bool take_request(struct server *server, struct channel *channel,
 	return true;
 }
 
-static void *attend(void *context)
+static void *serve_peer(void *context)
 {
 	struct peer *peer = context;
 	struct server *server = peer->server;
@@ -133,7 +133,7 @@ static void *attend(void *context)
 		server->over = true;
 	}
 	peer->finished = true;
-	eventfd_write(server->departures, 1);
+	eventfd_write(server->finished_fd, 1);
 	return NULL;
 }
 
@@ -170,7 +170,7 @@ static bool accept_peer(struct server *server, const char *device)
 		return gave_up;
 	}
 
-	err = pthread_create(&peer->thread, NULL, attend, peer);
+	err = pthread_create(&peer->thread, NULL, serve_peer, peer);
 	if (err) {
 		fprintf(stderr, "rdmareg: cannot start a thread: %s\n",
 			strerror(err));
@@ -199,29 +199,30 @@ static bool serve(struct server *server)
 {
 	enum {
 		SIGNALS,
-		DEPARTURES,
+		FINISHED,
 		REQUESTS
 	};
 	struct pollfd fds[] = {
 		[SIGNALS] = { .fd = server->signals, .events = POLLIN },
-		[DEPARTURES] = { .fd = server->departures, .events = POLLIN },
+		[FINISHED] = { .fd = server->finished_fd, .events = POLLIN },
 		[REQUESTS] = { .events = POLLIN },
 	};
 	struct rdmareg_endpoint_info info;
-	bool resting = false;
+	bool backing_off = false;
 	eventfd_t count;
 
 	while (!server->over && !fds[SIGNALS].revents) {
 		/* Beyond the limit, requests wait in the listener's backlog. */
 		fds[REQUESTS].fd =
-			resting || server->nr_peers == server->max_peers ?
+			backing_off || server->nr_peers == server->max_peers ?
 				-1 :
 				rdmareg_listener_fd(server->listener);
-		resting = poll(fds, REQUESTS + 1, resting ? RETRY_MS : -1) < 0;
-		if (resting)
+		backing_off = poll(fds, REQUESTS + 1,
+				   backing_off ? RETRY_MS : -1) < 0;
+		if (backing_off)
 			continue;
-		if (fds[DEPARTURES].revents) {
-			eventfd_read(server->departures, &count);
+		if (fds[FINISHED].revents) {
+			eventfd_read(server->finished_fd, &count);
 			join_peers(server, false);
 		}
 		if (!fds[REQUESTS].revents)
@@ -233,7 +234,7 @@ static bool serve(struct server *server)
 			return false;
 		}
 		if (info.pending)
-			resting = !accept_peer(server, info.device);
+			backing_off = !accept_peer(server, info.device);
 	}
 	return true;
 }
@@ -261,8 +262,8 @@ static bool catch_signals(struct server *server)
 		sigaddset(&set, SIGHUP);
 	pthread_sigmask(SIG_BLOCK, &set, NULL);
 	server->signals = signalfd(-1, &set, SFD_CLOEXEC);
-	server->departures = eventfd(0, EFD_CLOEXEC);
-	return server->signals >= 0 && server->departures >= 0;
+	server->finished_fd = eventfd(0, EFD_CLOEXEC);
+	return server->signals >= 0 && server->finished_fd >= 0;
 }
 
 /* Returns NULL, or why it failed. */

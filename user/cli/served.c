@@ -265,7 +265,7 @@ static int open_replacement(const struct place *place, struct replacement *new)
 
 static bool replace(struct job *job)
 {
-	static const struct message aside = { .type = MESSAGE_ALIVE };
+	static const struct message staged = { .type = MESSAGE_ALIVE };
 	struct channel *channel = job->channel;
 	struct replacement new = {};
 	bool ok;
@@ -279,7 +279,7 @@ static bool replace(struct job *job)
 				       fail_file(job, FAULT_WRITE, err);
 
 	job->transfer.fd = new.fd;
-	ok = accept_request(job) && channel_send(channel, &aside, NULL) &&
+	ok = accept_request(job) && channel_send(channel, &staged, NULL) &&
 	     transfer_receive(&job->transfer);
 	channel_pause(channel);
 	if (ok)
@@ -328,9 +328,9 @@ bool served_copy(struct served *served, struct channel *channel,
 	if (ok && !sending)
 		transfer_confirm(&job.transfer);
 
-	if (channel->farewell.fault == FAULT_WRITE ||
-	    channel->farewell.fault == FAULT_NO_SPACE)
-		channel->farewell.value = job.overwritten;
+	if (channel->own_error.fault == FAULT_WRITE ||
+	    channel->own_error.fault == FAULT_NO_SPACE)
+		channel->own_error.value = job.overwritten;
 	channel_close(channel);
 	if (job.transfer.fd >= 0 && sending)
 		close(job.transfer.fd);

@@ -106,6 +106,15 @@ struct text gid_text(const uint8_t gid[16])
 	return out;
 }
 
+struct text mac_text(const uint8_t mac[6])
+{
+	struct text out;
+
+	snprintf(out.s, sizeof(out.s), "%02x:%02x:%02x:%02x:%02x:%02x", mac[0],
+		 mac[1], mac[2], mac[3], mac[4], mac[5]);
+	return out;
+}
+
 struct text sockaddr_text(const struct rdmareg_sockaddr *addr)
 {
 	struct text out = {};

@@ -21,6 +21,7 @@ const char *gid_type_name(unsigned int type);
 struct text device_flags_text(unsigned int flags);
 struct text access_text(unsigned int access);
 struct text gid_text(const uint8_t gid[16]);
+struct text mac_text(const uint8_t mac[6]);
 /* "192.0.2.1:80" or "[2001:db8::1]:80", without a port of 0; else empty. */
 struct text sockaddr_text(const struct rdmareg_sockaddr *addr);
 /* What to tell a user who has no RDMA device. */

@@ -114,7 +114,7 @@ struct sender {
 	size_t chunk; /* the smaller of the two ends' ring slot sizes */
 	uint64_t sent; /* counts chunks, as does freed */
 	uint64_t freed;
-	uint64_t last_op[RING_SLOTS]; /* for channel_settle() */
+	uint64_t last_op[RING_SLOTS]; /* for channel_wait_completed() */
 	bool at_end;
 };
 
@@ -161,7 +161,7 @@ static bool send_chunk(struct sender *sender)
 	ssize_t size;
 
 	if (!wait_for_slots(sender, 1) ||
-	    !channel_settle(channel, sender->last_op[slot]))
+	    !channel_wait_completed(channel, sender->last_op[slot]))
 		return false;
 	size = file_io(transfer, false, bytes + write.offset, wanted);
 	if (size < 0)

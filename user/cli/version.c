@@ -84,7 +84,7 @@ enum fault version_begin(struct version *version, int fd,
 		.offset = offset,
 		.length = length,
 		.before = *status,
-		.doubtful = changed_in_this_tick(status) || has_writer(fd),
+		.must_reread = changed_in_this_tick(status) || has_writer(fd),
 	};
 	return range_is_locked(fd, offset, length) ? FAULT_BUSY : FAULT_NONE;
 }
@@ -142,7 +142,8 @@ enum fault version_check(const struct version *version,
 		return FAULT_CHANGED;
 
 	/* A new ctime may come from a rename or a write outside the range. */
-	if (version->doubtful || ns_between(&before->st_ctim, &after.st_ctim) ||
+	if (version->must_reread ||
+	    ns_between(&before->st_ctim, &after.st_ctim) ||
 	    has_writer(version->fd))
 		return read_again(version, cancel);
 	return FAULT_NONE;

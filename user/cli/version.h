@@ -17,7 +17,7 @@ struct version {
 	uint64_t offset;
 	uint64_t length;
 	struct stat before;
-	bool doubtful; /* a change might not show in the timestamps */
+	bool must_reread; /* a change might not show in the timestamps */
 	size_t chunk; /* the size of every piece but the last */
 	uint64_t digest;
 };

@@ -35,7 +35,7 @@ static bool serve(struct rdmareg_conn *conn, uint32_t events)
 	return !rdmareg_conn_submit(conn, &echo, 1);
 }
 
-static void watch(int epoll, int fd)
+static void add_to_epoll(int epoll, int fd)
 {
 	struct epoll_event event = { .events = EPOLLIN, .data.fd = fd };
 
@@ -55,8 +55,8 @@ int main(int argc, char **argv)
 	ip.sin_port = htons(7471);
 	CHECK(listener = rdmareg_listener_open((struct sockaddr *)&ip, NULL));
 	CHECK(domain = rdmareg_domain_open(NULL));
-	watch(epoll, rdmareg_listener_fd(listener));
-	watch(epoll, rdmareg_domain_fd(domain));
+	add_to_epoll(epoll, rdmareg_listener_fd(listener));
+	add_to_epoll(epoll, rdmareg_domain_fd(domain));
 	warnx("listening");
 
 	for (;;) {

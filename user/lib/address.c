@@ -17,21 +17,10 @@ static struct rdmareg_address *create(struct rdmareg_domain *domain,
 {
 	struct rdmareg_address *address;
 
-	if (!domain) {
-		rr_missing("domain");
+	address = rr_domain_create_object(domain, sizeof(*address), request,
+					  hdr, size);
+	if (!address)
 		return NULL;
-	}
-	address = malloc(sizeof(*address));
-	if (!address) {
-		rr_fail(RDMAREG_CAUSE_NO_MEMORY, 0, 0);
-		return NULL;
-	}
-	hdr->handle = domain->handle;
-	if (rr_ioctl(domain->fd, request, hdr, size)) {
-		free(address);
-		return NULL;
-	}
-
 	atomic_init(&address->refs, 1);
 	address->handle = *out_handle;
 	address->domain = rdmareg_domain_get(domain);

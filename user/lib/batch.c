@@ -75,7 +75,7 @@ static int create_all(struct rdmareg_domain *domain,
 		ret = prepare(domain, attrs, i, &copies[i], &items[i],
 			      &regions[i]);
 		if (ret) {
-			rr_blame(i);
+			rr_fail_index(i);
 			goto out;
 		}
 	}
@@ -125,7 +125,7 @@ static int common_domain(struct rdmareg_region *const *regions,
 			continue;
 		if (*domain && regions[i]->domain != *domain) {
 			rr_fail(RDMAREG_CAUSE_OTHER_DOMAIN, 0, 0);
-			rr_blame(i);
+			rr_fail_index(i);
 			return -EXDEV;
 		}
 		*domain = regions[i]->domain;

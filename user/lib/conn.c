@@ -72,10 +72,7 @@ rdmareg_conn_accept(struct rdmareg_domain *domain,
 
 int rdmareg_conn_shutdown(struct rdmareg_conn *conn)
 {
-	if (rr_endpoint_shutdown(ep_of(conn)))
-		return rr_cannot("shut down a conn on %s",
-				 rr_device_of(ep_of(conn)));
-	return 0;
+	return rr_endpoint_shutdown(ep_of(conn), "conn");
 }
 
 void rdmareg_conn_close(struct rdmareg_conn *conn)
@@ -86,31 +83,21 @@ void rdmareg_conn_close(struct rdmareg_conn *conn)
 int rdmareg_conn_query(struct rdmareg_conn *conn,
 		       struct rdmareg_endpoint_info *info, size_t size)
 {
-	if (rr_endpoint_query(ep_of(conn), info, size))
-		return rr_cannot("query a conn on %s",
-				 rr_device_of(ep_of(conn)));
-	return 0;
+	return rr_endpoint_query(ep_of(conn), "conn", info, size);
 }
 
 int rdmareg_conn_submit(struct rdmareg_conn *conn, const struct rdmareg_op *ops,
 			unsigned int count)
 {
-	if (rr_queue_submit(ep_of(conn), ops, count))
-		return rr_cannot_submit("conn", rr_device_of(ep_of(conn)),
-					count);
-	return 0;
+	return rr_endpoint_submit(ep_of(conn), "conn", ops, count);
 }
 
 int rdmareg_conn_reap(struct rdmareg_conn *conn,
 		      struct rdmareg_completion *completions, unsigned int min,
 		      unsigned int max, int timeout_ms)
 {
-	int ret = rr_queue_reap(ep_of(conn), completions, min, max, timeout_ms);
-
-	if (ret < 0)
-		return rr_cannot("reap %u to %u completions from a conn on %s",
-				 min, max, rr_device_of(ep_of(conn)));
-	return ret;
+	return rr_endpoint_reap(ep_of(conn), "conn", completions, min, max,
+				timeout_ms);
 }
 
 /* Runs one RDMA read, write or atomic, and waits for it. */
@@ -199,22 +186,11 @@ int rdmareg_conn_send(struct rdmareg_conn *conn, const void *data,
 	return 0;
 }
 
-static int take_message(struct rdmareg_conn *conn, void *buf, size_t size,
-			struct rdmareg_sender *sender, int timeout_ms)
-{
-	int ret = rr_endpoint_receive(ep_of(conn), buf, size, sender,
-				      timeout_ms);
-
-	if (ret < 0)
-		return rr_cannot("receive up to %zu bytes from a conn on %s",
-				 size, rr_device_of(ep_of(conn)));
-	return ret;
-}
-
 int rdmareg_conn_receive(struct rdmareg_conn *conn, void *buf, size_t size,
 			 int timeout_ms)
 {
-	return take_message(conn, buf, size, NULL, timeout_ms);
+	return rr_endpoint_receive(ep_of(conn), "conn", buf, size, NULL,
+				   timeout_ms);
 }
 
 int rdmareg_conn_receive_immediate(struct rdmareg_conn *conn, void *buf,
@@ -223,7 +199,8 @@ int rdmareg_conn_receive_immediate(struct rdmareg_conn *conn, void *buf,
 				   int timeout_ms)
 {
 	struct rdmareg_sender sender = {};
-	int ret = take_message(conn, buf, size, &sender, timeout_ms);
+	int ret = rr_endpoint_receive(ep_of(conn), "conn", buf, size, &sender,
+				      timeout_ms);
 
 	if (ret >= 0 && immediate)
 		*immediate = sender.immediate;

@@ -42,10 +42,7 @@ rdmareg_dgram_open(struct rdmareg_domain *domain,
 
 int rdmareg_dgram_shutdown(struct rdmareg_dgram *dgram)
 {
-	if (rr_endpoint_shutdown(ep_of(dgram)))
-		return rr_cannot("shut down a dgram on %s",
-				 rr_device_of(ep_of(dgram)));
-	return 0;
+	return rr_endpoint_shutdown(ep_of(dgram), "dgram");
 }
 
 void rdmareg_dgram_close(struct rdmareg_dgram *dgram)
@@ -56,32 +53,21 @@ void rdmareg_dgram_close(struct rdmareg_dgram *dgram)
 int rdmareg_dgram_query(struct rdmareg_dgram *dgram,
 			struct rdmareg_endpoint_info *info, size_t size)
 {
-	if (rr_endpoint_query(ep_of(dgram), info, size))
-		return rr_cannot("query a dgram on %s",
-				 rr_device_of(ep_of(dgram)));
-	return 0;
+	return rr_endpoint_query(ep_of(dgram), "dgram", info, size);
 }
 
 int rdmareg_dgram_submit(struct rdmareg_dgram *dgram,
 			 const struct rdmareg_op *ops, unsigned int count)
 {
-	if (rr_queue_submit(ep_of(dgram), ops, count))
-		return rr_cannot_submit("dgram", rr_device_of(ep_of(dgram)),
-					count);
-	return 0;
+	return rr_endpoint_submit(ep_of(dgram), "dgram", ops, count);
 }
 
 int rdmareg_dgram_reap(struct rdmareg_dgram *dgram,
 		       struct rdmareg_completion *completions, unsigned int min,
 		       unsigned int max, int timeout_ms)
 {
-	int ret = rr_queue_reap(ep_of(dgram), completions, min, max,
+	return rr_endpoint_reap(ep_of(dgram), "dgram", completions, min, max,
 				timeout_ms);
-
-	if (ret < 0)
-		return rr_cannot("reap %u to %u completions from a dgram on %s",
-				 min, max, rr_device_of(ep_of(dgram)));
-	return ret;
 }
 
 int rdmareg_dgram_send(struct rdmareg_dgram *dgram,
@@ -107,11 +93,6 @@ int rdmareg_dgram_send(struct rdmareg_dgram *dgram,
 int rdmareg_dgram_receive(struct rdmareg_dgram *dgram, void *buf, size_t size,
 			  struct rdmareg_sender *sender, int timeout_ms)
 {
-	int ret = rr_endpoint_receive(ep_of(dgram), buf, size, sender,
-				      timeout_ms);
-
-	if (ret < 0)
-		return rr_cannot("receive up to %zu bytes from a dgram on %s",
-				 size, rr_device_of(ep_of(dgram)));
-	return ret;
+	return rr_endpoint_receive(ep_of(dgram), "dgram", buf, size, sender,
+				   timeout_ms);
 }

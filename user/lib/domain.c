@@ -97,6 +97,29 @@ void rdmareg_domain_close(struct rdmareg_domain *domain)
 	free(domain);
 }
 
+void *rr_domain_create_object(struct rdmareg_domain *domain, size_t object_size,
+			      unsigned long request, struct rdmareg_ioc *hdr,
+			      uint32_t size)
+{
+	void *object;
+
+	if (!domain) {
+		rr_missing("domain");
+		return NULL;
+	}
+	object = malloc(object_size);
+	if (!object) {
+		rr_fail(RDMAREG_CAUSE_NO_MEMORY, 0, 0);
+		return NULL;
+	}
+	hdr->handle = domain->handle;
+	if (rr_ioctl(domain->fd, request, hdr, size)) {
+		free(object);
+		return NULL;
+	}
+	return object;
+}
+
 int rdmareg_domain_revoke(struct rdmareg_domain *domain)
 {
 	if (!domain)

@@ -28,25 +28,15 @@ void *rr_endpoint_create(struct rdmareg_domain *domain, unsigned long request,
 {
 	struct rr_endpoint *ep;
 
-	if (!domain) {
-		rr_missing("domain");
+	ep = rr_domain_create_object(domain, sizeof(*ep), request, hdr, size);
+	if (!ep)
 		return NULL;
-	}
-	ep = calloc(1, sizeof(*ep));
-	if (!ep) {
-		rr_fail(RDMAREG_CAUSE_NO_MEMORY, 0, 0);
-		return NULL;
-	}
-	hdr->handle = domain->handle;
-	if (rr_ioctl(domain->fd, request, hdr, size)) {
-		free(ep);
-		return NULL;
-	}
-
-	ep->domain = rdmareg_domain_get(domain);
-	ep->handle = *out_handle;
-	ep->is_dgram = request == RDMAREG_IOC_DGRAM_CREATE;
-	ep->context = context;
+	*ep = (struct rr_endpoint){
+		.domain = rdmareg_domain_get(domain),
+		.handle = *out_handle,
+		.is_dgram = request == RDMAREG_IOC_DGRAM_CREATE,
+		.context = context,
+	};
 	rr_queue_init(ep);
 	rr_ready_add(ep);
 	return ep;
@@ -68,44 +58,77 @@ void rr_endpoint_close(struct rr_endpoint *ep)
 	errno = saved;
 }
 
-int rr_endpoint_shutdown(struct rr_endpoint *ep)
+int rr_endpoint_shutdown(struct rr_endpoint *ep, const char *kind)
 {
 	if (!ep)
-		return rr_missing_endpoint();
-	return rr_command(ep->domain->fd, RDMAREG_IOC_SHUTDOWN, ep->handle);
+		rr_missing_endpoint();
+	else if (!rr_command(ep->domain->fd, RDMAREG_IOC_SHUTDOWN, ep->handle))
+		return 0;
+	return rr_cannot("shut down a %s on %s", kind, rr_device_of(ep));
 }
 
-int rr_endpoint_query(struct rr_endpoint *ep,
+int rr_endpoint_query(struct rr_endpoint *ep, const char *kind,
 		      struct rdmareg_endpoint_info *info, size_t size)
 {
 	if (!ep)
-		return rr_missing_endpoint();
-	return rr_query(ep->domain->fd, RDMAREG_IOC_QUERY_ENDPOINT, ep->handle,
-			info, size);
+		rr_missing_endpoint();
+	else if (!rr_query(ep->domain->fd, RDMAREG_IOC_QUERY_ENDPOINT,
+			   ep->handle, info, size))
+		return 0;
+	return rr_cannot("query a %s on %s", kind, rr_device_of(ep));
 }
 
-int rr_endpoint_receive(struct rr_endpoint *ep, void *buf, size_t size,
-			struct rdmareg_sender *sender, int timeout_ms)
+int rr_endpoint_submit(struct rr_endpoint *ep, const char *kind,
+		       const struct rdmareg_op *ops, unsigned int count)
+{
+	unsigned int index;
+
+	if (!rr_queue_submit(ep, ops, count))
+		return 0;
+	/* Index 0 may also mean that the whole batch is at fault, so omit it. */
+	index = rdmareg_last_details()->index;
+	if (index)
+		return rr_cannot(
+			"submit the operation at index %u of %u to a %s on %s",
+			index, count, kind, rr_device_of(ep));
+	return rr_cannot("submit %u operation%s to a %s on %s", count,
+			 count == 1 ? "" : "s", kind, rr_device_of(ep));
+}
+
+int rr_endpoint_reap(struct rr_endpoint *ep, const char *kind,
+		     struct rdmareg_completion *completions, unsigned int min,
+		     unsigned int max, int timeout_ms)
+{
+	int ret = rr_queue_reap(ep, completions, min, max, timeout_ms);
+
+	if (ret >= 0)
+		return ret;
+	return rr_cannot("reap %u to %u completions from a %s on %s", min, max,
+			 kind, rr_device_of(ep));
+}
+
+int rr_endpoint_receive(struct rr_endpoint *ep, const char *kind, void *buf,
+			size_t size, struct rdmareg_sender *sender,
+			int timeout_ms)
 {
 	struct rdmareg_ioc_receive cmd = {
 		.hdr.flags = sender ? RDMAREG_RECEIVE_IMMEDIATE : 0,
+		.hdr.handle = ep ? ep->handle : 0,
 		.data = (uintptr_t)buf,
 		.length = size < UINT32_MAX ? size : UINT32_MAX,
 		.timeout_ms = timeout_ms,
 	};
-	int ret;
 
-	if (!ep)
-		return rr_missing_endpoint();
-	if (!buf && size)
-		return rr_missing("buf");
-
-	cmd.hdr.handle = ep->handle;
-	ret = rr_ioctl(ep->domain->fd, RDMAREG_IOC_RECEIVE, &cmd.hdr,
-		       sizeof(cmd));
-	if (ret)
-		return ret;
-	if (sender)
-		*sender = cmd.out_sender;
-	return (int)cmd.out_length;
+	if (!ep) {
+		rr_missing_endpoint();
+	} else if (!buf && size) {
+		rr_missing("buf");
+	} else if (!rr_ioctl(ep->domain->fd, RDMAREG_IOC_RECEIVE, &cmd.hdr,
+			     sizeof(cmd))) {
+		if (sender)
+			*sender = cmd.out_sender;
+		return (int)cmd.out_length;
+	}
+	return rr_cannot("receive up to %zu bytes from a %s on %s", size, kind,
+			 rr_device_of(ep));
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * What conns and dgrams do alike. These functions set the cause of a failure and
- * leave the sentence to the caller. They accept a NULL endpoint, and refuse it.
+ * The code that conns and dgrams share. Unless noted, a function that fails sets
+ * the cause and leaves the message to its caller.
  */
 #ifndef RDMAREG_LIB_ENDPOINT_H
 #define RDMAREG_LIB_ENDPOINT_H
@@ -20,37 +20,46 @@ static inline const char *rr_device_of(const struct rr_endpoint *ep)
 /* endpoint.c */
 int rr_endpoint_attr(struct rdmareg_endpoint_attr *copy,
 		     const struct rdmareg_endpoint_attr *attr);
+/* Returns a conn or dgram. @out_handle points into the struct that has @hdr. */
 void *rr_endpoint_create(struct rdmareg_domain *domain, unsigned long request,
 			 struct rdmareg_ioc *hdr, uint32_t size,
 			 const uint32_t *out_handle, void *context);
 void rr_endpoint_close(struct rr_endpoint *ep);
-int rr_endpoint_shutdown(struct rr_endpoint *ep);
-int rr_endpoint_query(struct rr_endpoint *ep,
+
+/*
+ * These record the message too. @kind is "conn" or "dgram", which the message
+ * needs even if @ep is NULL.
+ */
+int rr_endpoint_shutdown(struct rr_endpoint *ep, const char *kind);
+int rr_endpoint_query(struct rr_endpoint *ep, const char *kind,
 		      struct rdmareg_endpoint_info *info, size_t size);
-int rr_endpoint_receive(struct rr_endpoint *ep, void *buf, size_t size,
-			struct rdmareg_sender *sender, int timeout_ms);
+int rr_endpoint_submit(struct rr_endpoint *ep, const char *kind,
+		       const struct rdmareg_op *ops, unsigned int count);
+int rr_endpoint_reap(struct rr_endpoint *ep, const char *kind,
+		     struct rdmareg_completion *completions, unsigned int min,
+		     unsigned int max, int timeout_ms);
+int rr_endpoint_receive(struct rr_endpoint *ep, const char *kind, void *buf,
+			size_t size, struct rdmareg_sender *sender,
+			int timeout_ms);
 
 /* op.c */
 int rr_op_convert(const struct rr_endpoint *ep, const struct rdmareg_op *op,
 		  struct rdmareg_ioc_op *out);
 int rr_op_set_length(struct rdmareg_op *op, size_t length);
-/*
- * Records the error message of a failed submission. @kind is "conn" or "dgram".
- */
-int rr_cannot_submit(const char *kind, const char *device, unsigned int count);
 
 /* ready.c */
 void rr_ready_add(struct rr_endpoint *ep);
 void rr_ready_remove(struct rr_endpoint *ep);
 
 /*
- * turn.c, under ep->lock. Taking drops the lock while it waits, and takes that
- * time off *@timeout_ms. With @restart it waits through SA_RESTART handlers.
+ * serial.c. Call these with ep->lock held. rr_serial_lock() drops ep->lock while
+ * it waits, and subtracts the wait from *@timeout_ms. With @restart, it keeps
+ * waiting after a signal handler that has SA_RESTART.
  */
-int rr_turn_take(struct rr_endpoint *ep, int *timeout_ms, bool restart);
-void rr_turn_give(struct rr_endpoint *ep);
+int rr_serial_lock(struct rr_endpoint *ep, int *timeout_ms, bool restart);
+void rr_serial_unlock(struct rr_endpoint *ep);
 
-/* queue.c */
+/* queue.c. Those that return an int fail for a NULL @ep. */
 void rr_queue_init(struct rr_endpoint *ep);
 void rr_queue_destroy(struct rr_endpoint *ep);
 int rr_queue_submit(struct rr_endpoint *ep, const struct rdmareg_op *ops,
@@ -58,6 +67,7 @@ int rr_queue_submit(struct rr_endpoint *ep, const struct rdmareg_op *ops,
 int rr_queue_reap(struct rr_endpoint *ep,
 		  struct rdmareg_completion *completions, unsigned int min,
 		  unsigned int max, int timeout_ms);
+/* Runs a blocking operation. @value, if not NULL, gets an atomic's result. */
 int rr_queue_run(struct rr_endpoint *ep, const struct rdmareg_op *op,
 		 uint64_t *value, int timeout_ms);
 

@@ -59,7 +59,7 @@ int rr_fail_because(enum rdmareg_cause cause, const char *reason)
 	return ret;
 }
 
-void rr_blame(unsigned int index)
+void rr_fail_index(unsigned int index)
 {
 	last.details.index = index;
 }

@@ -36,11 +36,11 @@ static inline int rr_fail_missing(const char *reason)
 #define rr_missing(name) rr_fail_missing(name " is NULL")
 
 /* Records which element of the caller's array the last cause applies to. */
-void rr_blame(unsigned int index);
+void rr_fail_index(unsigned int index);
 
 /* Records the message "cannot ...: reason", sets errno and returns -errno. */
 RR_SHARED int rr_cannot(const char *format, ...)
-	__attribute__((cold, format(printf, 1, 2)));
+	__attribute__((format(printf, 1, 2)));
 
 struct rr_text rr_escape(const char *text);
 

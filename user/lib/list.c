@@ -81,9 +81,10 @@ static int open_and_fetch(struct listing *list)
 int rdmareg_list_devices(struct rdmareg_device_info **devices, size_t size)
 {
 	/* The first release of this struct ended before its dma member. */
-	struct listing list = { RDMAREG_IOC_LIST_DEVICES,
-				offsetof(struct rdmareg_device_info, dma), size,
-				NULL, 0 };
+	struct listing list = { .request = RDMAREG_IOC_LIST_DEVICES,
+				.min_size = offsetof(struct rdmareg_device_info,
+						     dma),
+				.size = size };
 	int ret = devices ? open_and_fetch(&list) : rr_missing("devices");
 
 	if (ret < 0)
@@ -95,8 +96,9 @@ int rdmareg_list_devices(struct rdmareg_device_info **devices, size_t size)
 int rdmareg_list_gids(struct rdmareg_domain *domain,
 		      struct rdmareg_gid_info **gids, size_t size)
 {
-	struct listing list = { RDMAREG_IOC_LIST_GIDS, sizeof(**gids), size,
-				NULL, 0 };
+	struct listing list = { .request = RDMAREG_IOC_LIST_GIDS,
+				.min_size = sizeof(**gids),
+				.size = size };
 	int ret = domain && gids ? fetch(domain->fd, domain->handle, &list) :
 				   rr_missing("domain or gids");
 
@@ -108,8 +110,9 @@ int rdmareg_list_gids(struct rdmareg_domain *domain,
 
 int rdmareg_list_objects(struct rdmareg_entry **entries, size_t size)
 {
-	struct listing list = { RDMAREG_IOC_LIST_OBJECTS, sizeof(**entries),
-				size, NULL, 0 };
+	struct listing list = { .request = RDMAREG_IOC_LIST_OBJECTS,
+				.min_size = sizeof(**entries),
+				.size = size };
 	int ret = entries ? open_and_fetch(&list) : rr_missing("entries");
 
 	if (ret < 0)
@@ -121,8 +124,9 @@ int rdmareg_list_objects(struct rdmareg_entry **entries, size_t size)
 int rdmareg_list_listeners(struct rdmareg_listener_info **listeners,
 			   size_t size)
 {
-	struct listing list = { RDMAREG_IOC_LIST_LISTENERS, sizeof(**listeners),
-				size, NULL, 0 };
+	struct listing list = { .request = RDMAREG_IOC_LIST_LISTENERS,
+				.min_size = sizeof(**listeners),
+				.size = size };
 	int ret = listeners ? open_and_fetch(&list) : rr_missing("listeners");
 
 	if (ret < 0)
@@ -134,8 +138,10 @@ int rdmareg_list_listeners(struct rdmareg_listener_info **listeners,
 int rdmareg_list_holders(uint32_t domain, struct rdmareg_holder **holders,
 			 size_t size)
 {
-	struct listing list = { RDMAREG_IOC_LIST_HOLDERS, sizeof(**holders),
-				size, NULL, domain };
+	struct listing list = { .request = RDMAREG_IOC_LIST_HOLDERS,
+				.min_size = sizeof(**holders),
+				.size = size,
+				.domain = domain };
 	int ret = holders ? open_and_fetch(&list) : rr_missing("holders");
 
 	if (ret < 0)
@@ -146,8 +152,9 @@ int rdmareg_list_holders(uint32_t domain, struct rdmareg_holder **holders,
 
 int rdmareg_list_watch_tables(struct rdmareg_watch_info **tables, size_t size)
 {
-	struct listing list = { RDMAREG_IOC_WATCH_LIST, sizeof(**tables), size,
-				NULL, 0 };
+	struct listing list = { .request = RDMAREG_IOC_WATCH_LIST,
+				.min_size = sizeof(**tables),
+				.size = size };
 	int ret = tables ? open_and_fetch(&list) : rr_missing("tables");
 
 	if (ret < 0)

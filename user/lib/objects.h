@@ -61,15 +61,18 @@ struct rr_endpoint {
 	uint32_t handle;
 	bool is_dgram;
 	void *context;
+
 	LIST_ENTRY(rr_endpoint) link; /* under the domain's endpoints_lock */
+
 	/* guards the members below; never held across a wait */
 	pthread_mutex_t lock;
 	LIST_HEAD(, rr_pending) pending;
 	unsigned int nr_pending;
 	unsigned int nr_reapers;
-	bool blocking;
-	bool turn_taken;
-	TAILQ_HEAD(, rr_waiter) waiters; /* for the turn */
+	bool blocking; /* a blocking operation is in flight */
+	bool serial_locked;
+
+	TAILQ_HEAD(, rr_waiter) waiters; /* for the serial lock */
 };
 
 struct rdmareg_conn {
@@ -96,6 +99,14 @@ static inline const char *rr_device(const struct rdmareg_domain *domain)
 {
 	return domain ? domain->device.s : "a device";
 }
+
+/*
+ * Allocates an object of @object_size bytes, then makes the ioctl that creates its
+ * handle in @domain. Returns the uninitialised object, or NULL with the cause set.
+ */
+void *rr_domain_create_object(struct rdmareg_domain *domain, size_t object_size,
+			      unsigned long request, struct rdmareg_ioc *hdr,
+			      uint32_t size);
 
 /* Initialises @region from a successful ioctl's results, with one reference. */
 void rr_region_init(struct rdmareg_region *region,

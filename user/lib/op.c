@@ -59,18 +59,3 @@ int rr_op_set_length(struct rdmareg_op *op, size_t length)
 		return rr_fail(RDMAREG_CAUSE_MESSAGE_SIZE, length, UINT32_MAX);
 	return 0;
 }
-
-int rr_cannot_submit(const char *kind, const char *device, unsigned int count)
-{
-	unsigned int index = rdmareg_last_details()->index;
-
-	/*
-	 * Index 0 may also mean that the whole batch is at fault, so omit it.
-	 */
-	if (index)
-		return rr_cannot(
-			"submit the operation at index %u of %u to a %s on %s",
-			index, count, kind, device);
-	return rr_cannot("submit %u operation%s to a %s on %s", count,
-			 count == 1 ? "" : "s", kind, device);
-}

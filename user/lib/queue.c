@@ -67,7 +67,8 @@ static int check_usable(struct rr_endpoint *ep)
 {
 	struct rdmareg_endpoint_info info;
 
-	return rr_endpoint_query(ep, &info, sizeof(info));
+	return rr_query(ep->domain->fd, RDMAREG_IOC_QUERY_ENDPOINT, ep->handle,
+			&info, sizeof(info));
 }
 
 static int lock_queue(struct rr_endpoint *ep)
@@ -83,11 +84,11 @@ static int lock_queue(struct rr_endpoint *ep)
 }
 
 /* Called with ep->lock held. */
-static int take_turn(struct rr_endpoint *ep, int *timeout_ms, bool restart)
+static int lock_serial(struct rr_endpoint *ep, int *timeout_ms, bool restart)
 {
-	int ret = ep->turn_taken ? check_usable(ep) : 0;
+	int ret = ep->serial_locked ? check_usable(ep) : 0;
 
-	return ret ?: rr_turn_take(ep, timeout_ms, restart);
+	return ret ?: rr_serial_lock(ep, timeout_ms, restart);
 }
 
 static int submit(struct rr_endpoint *ep, const struct rdmareg_ioc_op *ops,
@@ -181,7 +182,7 @@ int rr_queue_submit(struct rr_endpoint *ep, const struct rdmareg_op *ops,
 	for (ready = 0; ready < count; ready++) {
 		ret = prepare(ep, &ops[ready], &converted[ready]);
 		if (ret) {
-			rr_blame(ready);
+			rr_fail_index(ready);
 			goto out;
 		}
 	}
@@ -207,9 +208,9 @@ static int begin_reap(struct rr_endpoint *ep, int *timeout_ms)
 	if (ep->blocking && !timeout_ms) {
 		ret = check_usable(ep) ?: 1;
 	} else if (ep->blocking) {
-		ret = take_turn(ep, timeout_ms, false);
+		ret = lock_serial(ep, timeout_ms, false);
 		if (!ret)
-			rr_turn_give(ep);
+			rr_serial_unlock(ep);
 	}
 	if (!ret)
 		ep->nr_reapers++;
@@ -277,7 +278,7 @@ static int begin_blocking(struct rr_endpoint *ep,
 
 	if (ret)
 		return ret;
-	ret = take_turn(ep, timeout_ms, true);
+	ret = lock_serial(ep, timeout_ms, true);
 	if (ret)
 		goto unlock;
 	if (ep->nr_pending)
@@ -292,7 +293,7 @@ static int begin_blocking(struct rr_endpoint *ep,
 		ret = submit(ep, op, 1);
 	ep->blocking = !ret;
 	if (ret)
-		rr_turn_give(ep);
+		rr_serial_unlock(ep);
 unlock:
 	pthread_mutex_unlock(&ep->lock);
 	return ret;
@@ -301,7 +302,7 @@ unlock:
 /*
  * Shuts the endpoint down after a failed wait, without changing the last error.
  */
-static void abandon(struct rr_endpoint *ep)
+static void shut_down_quietly(struct rr_endpoint *ep)
 {
 	struct rdmareg_error ignored;
 
@@ -330,7 +331,7 @@ static int finish_blocking(struct rr_endpoint *ep, uint64_t *value,
 	if (ret < 0) {
 		struct rdmareg_error details = *rdmareg_last_details();
 
-		abandon(ep);
+		shut_down_quietly(ep);
 		reap(ep, &done, 0, 1, 0, 0);
 		rr_fail_details(&details, -ret);
 	} else {
@@ -341,7 +342,7 @@ static int finish_blocking(struct rr_endpoint *ep, uint64_t *value,
 
 	pthread_mutex_lock(&ep->lock);
 	ep->blocking = false;
-	rr_turn_give(ep);
+	rr_serial_unlock(ep);
 	pthread_mutex_unlock(&ep->lock);
 	return ret;
 }

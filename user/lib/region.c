@@ -8,9 +8,8 @@
 
 #include "objects.h"
 
-static __attribute__((cold)) void
-cannot_register(const struct rdmareg_domain *domain,
-		const struct rdmareg_region_attr *attr)
+static void cannot_register(const struct rdmareg_domain *domain,
+			    const struct rdmareg_region_attr *attr)
 {
 	char text[RDMAREG_ACCESS_TEXT_MAX];
 	unsigned int access = attr->access;
@@ -75,22 +74,15 @@ static struct rdmareg_region *create(struct rdmareg_domain *domain,
 		.conn = attr->conn ? attr->conn->ep.handle : 0,
 		.deadline_ms = attr->deadline_ms,
 	};
-	struct rdmareg_region *region = NULL;
+	struct rdmareg_region *region;
 
-	if (!domain) {
-		rr_missing("domain");
-		goto err;
-	}
-	region = malloc(sizeof(*region));
+	region = rr_domain_create_object(domain, sizeof(*region),
+					 RDMAREG_IOC_REGION_CREATE, &cmd.hdr,
+					 sizeof(cmd));
 	if (!region) {
-		rr_fail(RDMAREG_CAUSE_NO_MEMORY, 0, 0);
-		goto err;
+		cannot_register(domain, attr);
+		return NULL;
 	}
-	cmd.hdr.handle = domain->handle;
-	if (rr_ioctl(domain->fd, RDMAREG_IOC_REGION_CREATE, &cmd.hdr,
-		     sizeof(cmd)))
-		goto err;
-
 	rr_region_init(region, domain, attr,
 		       &(struct rdmareg_ioc_region){
 			       .out_handle = cmd.out_handle,
@@ -98,11 +90,6 @@ static struct rdmareg_region *create(struct rdmareg_domain *domain,
 			       .out_rkey = cmd.out_rkey,
 		       });
 	return region;
-
-err:
-	free(region);
-	cannot_register(domain, attr);
-	return NULL;
 }
 
 struct rdmareg_region *rdmareg_region_create(struct rdmareg_domain *domain,

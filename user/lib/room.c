@@ -4,15 +4,16 @@
  * to evict idle entries, and retries. The only state is the caches' callback,
  * which is read and written atomically.
  */
+#include <stdatomic.h>
 #include <unistd.h>
 
 #include "abi.h"
 
-static rr_room_maker room_maker;
+static _Atomic rr_room_maker room_maker;
 
 void rr_set_room_maker(rr_room_maker maker)
 {
-	__atomic_store_n(&room_maker, maker, __ATOMIC_RELEASE);
+	atomic_store(&room_maker, maker);
 }
 
 static bool makes_key(unsigned long request)
@@ -78,7 +79,7 @@ static uint64_t bytes_to_pin(unsigned long request, const void *cmd,
 int rr_retry_with_room(int fd, unsigned long request, struct rdmareg_ioc *hdr,
 		       struct rdmareg_error *details, int ret)
 {
-	rr_room_maker maker = __atomic_load_n(&room_maker, __ATOMIC_ACQUIRE);
+	rr_room_maker maker = atomic_load(&room_maker);
 	struct rr_shortage shortage = {};
 
 	while (ret && maker && eviction_helps(request, details->cause)) {

@@ -10,7 +10,7 @@
 
 #include "lib/wire.h"
 
-/* For attend(), which is all that a peer of the server talks to. */
+/* For serve_peer(), which is all that a peer of the server talks to. */
 #include "../../../user/cli/serve.c" /* NOLINT(bugprone-suspicious-include) */
 
 /* As RLIMIT_FSIZE, so that the verdict does not depend on the filesystem. */
@@ -316,11 +316,11 @@ static bool serve_one(void)
 
 	server = (struct server){ .once = true,
 				  .timeout_ms = DEFAULT_TIMEOUT_MS,
-				  .departures = -1 };
+				  .finished_fd = -1 };
 	fuzz_check(!served_open(&server.served, path, writable, 1),
 		   "cannot serve %s", path);
 	spare = server.served.spare;
-	attend(&peer);
+	serve_peer(&peer);
 	close(server.served.place.directory);
 
 	ok = model_serve(writable, &request);

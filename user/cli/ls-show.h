@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /* The listing that ls.c collects and ls-show.c prints. */
-#ifndef RDMAREG_CLI_LS_H
-#define RDMAREG_CLI_LS_H
+#ifndef RDMAREG_CLI_LS_SHOW_H
+#define RDMAREG_CLI_LS_SHOW_H
 
 #include <rdmareg.h>
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /* What the two ends of "rdmareg ping" share. The protocol is in ping.rst. */
-#ifndef RDMAREG_CLI_PING_H
-#define RDMAREG_CLI_PING_H
+#ifndef RDMAREG_CLI_PING_SHARED_H
+#define RDMAREG_CLI_PING_SHARED_H
 
 #include <linux/types.h>
 #include <stdbool.h>
@@ -9,8 +9,6 @@
 #include "clock.h"
 #include "command.h"
 #include "host.h"
-
-extern const struct command ping_command;
 
 /* As in ping(8), where EXIT_FAILURE means that nothing answered. */
 #define PING_EXIT_ERROR 2
@@ -72,7 +70,6 @@ int ping_listen(const union ip *local, uint8_t tos);
 struct ping_header ping_header(enum ping_type type);
 bool ping_header_is(const struct ping_header *header, enum ping_type type);
 
-struct rdmareg_domain *ping_open_domain(const struct sockaddr *ip);
 /* A GID as the IP address that it stands for. */
 struct text ping_gid_text(const uint8_t gid[16]);
 /* Turns SIGINT and SIGTERM into a readable descriptor, or exits. */

@@ -20,7 +20,7 @@
 struct rr_waiter {
 	TAILQ_ENTRY(rr_waiter) link;
 	int timer;
-	bool has_turn;
+	bool has_lock;
 };
 
 static int64_t now_ns(void)
@@ -51,14 +51,14 @@ static bool sleep_on(int timer, bool restart)
 	return poll(&fired, 1, -1) > 0;
 }
 
-int rr_turn_take(struct rr_endpoint *ep, int *timeout_ms, bool restart)
+int rr_serial_lock(struct rr_endpoint *ep, int *timeout_ms, bool restart)
 {
 	struct rr_waiter waiter = {};
 	int64_t deadline, left;
 	bool fired;
 
-	if (!ep->turn_taken) {
-		ep->turn_taken = true;
+	if (!ep->serial_locked) {
+		ep->serial_locked = true;
 		return 0;
 	}
 
@@ -77,11 +77,11 @@ int rr_turn_take(struct rr_endpoint *ep, int *timeout_ms, bool restart)
 	close(waiter.timer);
 
 	if (!fired) {
-		if (waiter.has_turn)
-			rr_turn_give(ep);
+		if (waiter.has_lock)
+			rr_serial_unlock(ep);
 		return rr_fail(RDMAREG_CAUSE_INTERRUPTED, 0, 0);
 	}
-	if (!waiter.has_turn)
+	if (!waiter.has_lock)
 		return rr_fail(RDMAREG_CAUSE_TIMEOUT, 0, *timeout_ms);
 	if (*timeout_ms > 0) {
 		left = (deadline - now_ns()) / NSEC_PER_MSEC;
@@ -90,13 +90,13 @@ int rr_turn_take(struct rr_endpoint *ep, int *timeout_ms, bool restart)
 	return 0;
 }
 
-void rr_turn_give(struct rr_endpoint *ep)
+void rr_serial_unlock(struct rr_endpoint *ep)
 {
 	struct rr_waiter *next = TAILQ_FIRST(&ep->waiters);
 
-	ep->turn_taken = next;
+	ep->serial_locked = next;
 	if (next) {
-		next->has_turn = true;
+		next->has_lock = true;
 		fire_at(next->timer, 1);
 	}
 }
