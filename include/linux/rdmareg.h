@@ -13,14 +13,20 @@
  * DOC: Conventions
  *
  * Constructors return an ERR_PTR() on failure, and other calls a negative
- * errno. A last argument ``err`` may be NULL; otherwise a failure stores its
+ * errno. A last argument ``err`` may be NULL. Otherwise a failure stores its
  * cause there, for rdmareg_error_format(). Attribute structs gain fields over
- * time and zero is always the default, so initialise them by name; none is
- * used after the call returns.
+ * time, and zero always selects the default, so use designated initialisers. No
+ * attribute struct is used after the call returns.
  *
- * Timeouts are in milliseconds: 0 does not wait for a peer, and a negative one
- * has no limit. Such a wait also ends with -EINTR on a signal, and with -ENODEV
- * when the device is being removed.
+ * Timeouts are in milliseconds. With 0 a call does not wait for a peer, and
+ * with a negative timeout it waits without limit. A wait also ends with -EINTR
+ * on a signal, and with -ENODEV when the device is being removed.
+ *
+ * A key is live while the device accepts it. It is revoked once its MR has been
+ * invalidated or deregistered, and then no peer can reach the memory through
+ * it. An address is a shared, reference-counted address handle (AH). An
+ * endpoint is a conn (a reliable connection) or a dgram (an unreliable datagram
+ * QP).
  */
 
 struct bio_vec;
@@ -38,7 +44,7 @@ struct rdmareg_span;
 struct sockaddr;
 
 /**
- * rdmareg_error_format() - describe a failure in words
+ * rdmareg_error_format() - describe a failure as text
  * @err: the failure
  * @buf: where to put the text, which always ends in a NUL
  * @size: the size of @buf, at least 1; 160 bytes hold any text
@@ -70,42 +76,47 @@ int rdmareg_access_from_ib(unsigned int ib_access);
 /**
  * rdmareg_access_format() - write rights as text
  * @access: &enum rdmareg_access; undefined bits are shown in hexadecimal
- * @buf: gets, say, "local-write,remote-read", or "local-read" for no flag
+ * @buf: gets the text, such as "local-write,remote-read", or "local-read" if no
+ *	flag is set
  * @size: the size of @buf; %RDMAREG_ACCESS_TEXT_MAX is always enough
  *
  * Context: Any.
- * Return: 0, or -ENOBUFS if the text was cut.
+ * Return: 0, or -ENOBUFS if the text was truncated.
  */
 int rdmareg_access_format(unsigned int access, char *buf, size_t size);
 
 /**
  * rdmareg_access_parse() - read rights from text
- * @text: names, parted by commas, bars or spaces; case, and "_" for "-", do not
- *	matter
+ * @text: names of rights, separated by commas, bars or spaces. Case is ignored,
+ *	and "_" may be written for "-"
  * @access: gets the &enum rdmareg_access
  * @err: gets the cause of a failure
  *
  * Context: Any.
- * Return: 0, or -EINVAL for an unknown name or none at all.
+ * Return: 0, or -EINVAL if a name is unknown or there is no name.
  */
 int rdmareg_access_parse(const char *text, unsigned int *access,
 			 struct rdmareg_error *err);
 
 /**
- * struct rdmareg_client - one consumer; zero what you do not set
+ * struct rdmareg_client - a consumer of this API; zero the unused members
  * @name: shown in listings and by ``rdma resource``; must outlive the client
- * @add: optional. Called for each device, present or new; it may sleep and make
- *	domains. After an error, the device is closed to this client, @remove is
- *	not called, and no domain may be left
- * @remove: optional. Called when the device or the client goes; it may sleep.
- *	New domains are already refused
+ * @add: optional. Called for each existing and each new device. It may sleep
+ *	and create domains. If it fails, it must leave no domain behind; the
+ *	client then cannot use the device, and @remove is not called
+ * @remove: optional. Called when the device is removed or the client is
+ *	unregistered. It may sleep. Creating a domain on the device already
+ *	fails
  *
- * A removal ends once every domain on the device is put, with all that was made in
- * it, and until then logs who holds it up. The client may put its domains in
- * @remove, on rdma_cm's %RDMA_CM_EVENT_DEVICE_REMOVAL, in an ib_client of its own,
- * or from another thread. It must not wait in one of these places for another.
- * ib_core frees the CQs of ib_cq_pool_get() after the last ib_client, so give
- * those back in a callback, or before destroying the last rdma_cm id.
+ * A removal waits until every domain on the device has been put, along with all
+ * objects in those domains. While it waits, it logs who still holds them. The
+ * client may put its domains in @remove, on rdma_cm's
+ * %RDMA_CM_EVENT_DEVICE_REMOVAL, in an ib_client of its own, or from another
+ * thread. It must not wait in one of these places for another of them to run.
+ *
+ * ib_core frees the CQs of ib_cq_pool_get() after the last ib_client is
+ * removed. So return those CQs in a callback, or before destroying the last
+ * rdma_cm id.
  */
 struct rdmareg_client {
 	const char *name;
@@ -119,11 +130,12 @@ struct rdmareg_client {
 };
 
 /**
- * rdmareg_client_register() - start to hear of devices
- * @client: stays the caller's, and in place until it is unregistered
+ * rdmareg_client_register() - register a consumer, and add each device to it
+ * @client: owned by the caller, who must keep it in place until it is
+ *	unregistered
  *
  * Context: Process context, normally the consumer's module init.
- * Return: 0, or -EINVAL without a name.
+ * Return: 0, or -EINVAL if @client has no name.
  */
 int rdmareg_client_register(struct rdmareg_client *client);
 
@@ -149,25 +161,26 @@ void rdmareg_device_query(struct ib_device *device,
 
 /**
  * struct rdmareg_domain_attr - options of a domain
- * @net: the namespace of its addresses and conns. Default: the initial one
+ * @net: the network namespace of its addresses and conns. Default: the initial
+ *	namespace
  */
 struct rdmareg_domain_attr {
 	struct net *net;
 };
 
 /**
- * rdmareg_domain_create() - make a protection domain
+ * rdmareg_domain_create() - create a protection domain
  * @client: its owner
  * @device: a device that was added to @client
  * @attr: options, or NULL
  * @err: gets the cause of a failure
  *
- * Any peer of any QP in a domain can guess its keys, so parties that do not
- * trust each other need a domain each.
+ * The peer of any QP in a domain can guess all of the domain's keys. So give
+ * each party its own domain, unless the parties trust each other.
  *
  * Context: Process context.
- * Return: A domain with one reference. -ENODEV if the client does not have the
- * device, or no longer; -ENOMEM; or the driver's error.
+ * Return: A domain with one reference. -ENODEV if @device was not added to
+ * @client, or is being removed; -ENOMEM; or the driver's error.
  */
 struct rdmareg_domain *
 rdmareg_domain_create(struct rdmareg_client *client, struct ib_device *device,
@@ -187,8 +200,8 @@ struct rdmareg_domain *rdmareg_domain_get(struct rdmareg_domain *domain);
  * rdmareg_domain_put() - drop a reference
  * @domain: the domain, or NULL
  *
- * What was made in it through this API holds its own references. The caller's
- * QPs do not: destroy them first.
+ * Objects that this API created in the domain hold their own references to it.
+ * The caller's own QPs do not, so destroy them first.
  *
  * Context: Process context.
  */
@@ -204,18 +217,20 @@ void rdmareg_domain_put(struct rdmareg_domain *domain);
 struct ib_pd *rdmareg_domain_pd(const struct rdmareg_domain *domain);
 
 /**
- * rdmareg_domain_revoke() - kill every key in a domain
- * @domain: the domain; new objects can still be made in it
+ * rdmareg_domain_revoke() - revoke every key in a domain
+ * @domain: the domain; new objects can still be created in it
  * @err: gets the cause of a failure
  *
- * Whatever in it has keys loses them for good: regions are revoked, spans are
- * retired, and pools are fenced. For that, it first drains each QP on which an
- * I/O has a live key, unless the driver has destroyed that QP. Objects that are
- * made during the call may survive it.
+ * Every object in the domain loses its keys permanently: regions are revoked,
+ * spans are retired, and pools are fenced. Before fencing a pool, the call
+ * drains each QP on which an I/O has a live key, unless its owner has
+ * destroyed that QP. Objects that are created during the call may keep their
+ * keys.
  *
- * Context: As rdmareg_region_revoke(). Like any other use of such a QP, the call must
- * not overlap ib_destroy_qp() on it.
- * Return: 0, or the first error of the driver; it goes on to the other keys.
+ * Context: As rdmareg_region_revoke(). Like any other use of such a QP, the
+ * call must not overlap ib_destroy_qp() on that QP.
+ * Return: 0, or the driver's first error. The other keys are revoked even after
+ * an error.
  */
 int rdmareg_domain_revoke(struct rdmareg_domain *domain,
 			  struct rdmareg_error *err);
@@ -224,16 +239,18 @@ int rdmareg_domain_revoke(struct rdmareg_domain *domain,
  * struct rdmareg_region_attr - how to register memory
  * @access: &enum rdmareg_access
  * @flags: %RDMAREG_REGION_CREATE_IOVA
- * @iova: with that flag, the first byte's address for keys; it must have that
- *	byte's page offset. Default: the address of user memory, and a constant
- *	plus the page offset for kernel memory
- * @qp: a connected QP of the domain for a fast registration to go through;
- *	needed with %RDMAREG_DEVICE_NEEDS_QP. It must have a free send slot and a
- *	send CQ from ib_alloc_cq() that is polled without the caller's help. If
- *	the request fails or takes 10 seconds, the QP is left in error
- * @release: optional. Called once, in process context, after the last put: the
- *	key is dead, the memory unmapped and unpinned, and it may free the
- *	storage. It is not called if creation fails
+ * @iova: with that flag, the address at which the keys reach the first byte. It
+ *	must have the same page offset as that byte. Default: the virtual
+ *	address for user memory, and a constant plus the page offset for kernel
+ *	memory
+ * @qp: a connected QP of the domain, on which to post the fast registration.
+ *	Required with %RDMAREG_DEVICE_NEEDS_QP. It must have a free send queue
+ *	entry, and a send CQ from ib_alloc_cq() that is polled without the
+ *	caller's help. If the request fails or takes 10 seconds, the QP is left
+ *	in the error state
+ * @release: optional. Called once, in process context, after the last put. By
+ *	then the key is revoked and the memory is unmapped and unpinned, so the
+ *	callback may free the memory. It is not called if creation fails
  * @context: the argument of @release
  * @deadline_ms: 0, or as for rdmareg_region_set_deadline()
  */
@@ -250,18 +267,20 @@ struct rdmareg_region_attr {
 /**
  * rdmareg_region_create() - register kmalloc or vmalloc memory
  * @domain: the domain, which the region keeps alive
- * @buf: the first byte; not on a stack and not static. It stays the caller's,
- *	who must keep it until the region is revoked or released
- * @length: in bytes; its pages may cover the device's max_fast_length
+ * @buf: the first byte; not stack or static memory. The caller still owns the
+ *	buffer, and must keep it until the region is revoked or released
+ * @length: in bytes. Rounded out to whole pages, at most the device's
+ *	max_fast_length
  * @attr: rights and options
  * @err: gets the cause of a failure
  *
  * Context: Process context; not the completion handler of @attr->qp.
- * Return: A region with one reference and working keys. -EINVAL for a bad
- * length, iova or set of rights; -EOPNOTSUPP for what the device cannot do;
- * -EMSGSIZE if it is too large; -EOVERFLOW; -EFAULT for memory unfit for DMA;
- * -ENOMEM; -EIO; or the driver's error. -ENOTRECOVERABLE if the device failed both
- * to register the memory and to destroy the MR: never free or reuse that memory.
+ * Return: A region with one reference, whose keys work at once. -EINVAL for a
+ * bad length, iova or set of rights; -EOPNOTSUPP if the device lacks a feature;
+ * -EMSGSIZE if the buffer is too large; -EOVERFLOW; -EFAULT for memory that is
+ * unfit for DMA; -ENOMEM; -EIO; or the driver's error. -ENOTRECOVERABLE if the
+ * device failed both to register the memory and to destroy the MR; then never
+ * free or reuse that memory.
  */
 struct rdmareg_region *
 rdmareg_region_create(struct rdmareg_domain *domain, void *buf, size_t length,
@@ -279,7 +298,8 @@ rdmareg_region_create(struct rdmareg_domain *domain, void *buf, size_t length,
  * @err: gets the cause of a failure
  *
  * Context: As rdmareg_region_create().
- * Return: As rdmareg_region_create(), or -ERANGE if the pages are too few.
+ * Return: As rdmareg_region_create(), or -ERANGE if the range does not fit in
+ * @pages.
  */
 struct rdmareg_region *
 rdmareg_region_create_pages(struct rdmareg_domain *domain,
@@ -291,15 +311,15 @@ rdmareg_region_create_pages(struct rdmareg_domain *domain,
 /**
  * rdmareg_region_create_sg() - register the pages of a scatterlist
  * @domain: the domain
- * @sgl: the list, which is not kept; its DMA addresses are not used. Entries
- *	must adjoin, or meet at page boundaries
- * @nents: its entries
+ * @sgl: the list, which is not kept; its DMA addresses are not used.
+ *	Consecutive entries must be contiguous, or meet at page boundaries
+ * @nents: the number of entries in @sgl
  * @attr: rights and options
  * @err: gets the cause of a failure
  *
  * Context: As rdmareg_region_create().
- * Return: As rdmareg_region_create(); a gap is -EINVAL, and a list that ends
- * before @nents entries -ERANGE.
+ * Return: As rdmareg_region_create(). A gap between entries gives -EINVAL, and
+ * a list with fewer than @nents entries gives -ERANGE.
  */
 struct rdmareg_region *
 rdmareg_region_create_sg(struct rdmareg_domain *domain, struct scatterlist *sgl,
@@ -310,14 +330,14 @@ rdmareg_region_create_sg(struct rdmareg_domain *domain, struct scatterlist *sgl,
 /**
  * rdmareg_region_create_bvec() - register an array of bio_vecs
  * @domain: the domain
- * @bvec: the array, which is not kept. Entries must adjoin, or meet at page
- *	boundaries
- * @count: its entries
+ * @bvec: the array, which is not kept. Consecutive entries must be contiguous,
+ *	or meet at page boundaries
+ * @count: the number of entries in @bvec
  * @attr: rights and options
  * @err: gets the cause of a failure
  *
  * Context: As rdmareg_region_create().
- * Return: As rdmareg_region_create(); a gap is -EINVAL.
+ * Return: As rdmareg_region_create(). A gap between entries gives -EINVAL.
  */
 struct rdmareg_region *
 rdmareg_region_create_bvec(struct rdmareg_domain *domain,
@@ -329,7 +349,8 @@ rdmareg_region_create_bvec(struct rdmareg_domain *domain,
  * rdmareg_region_create_user() - pin and register the current process's memory
  * @domain: the domain
  * @addr: the first byte
- * @length: in bytes; its pages may cover the device's max_user_length
+ * @length: in bytes. Rounded out to whole pages, at most the device's
+ *	max_user_length
  * @attr: rights and options
  * @err: gets the cause of a failure
  *
@@ -338,8 +359,8 @@ rdmareg_region_create_bvec(struct rdmareg_domain *domain,
  *
  * Context: The process that owns the memory, without its mmap lock.
  * Return: As rdmareg_region_create(). -EFAULT if the range is not mapped with
- * these rights, or would let a device write a disk file; -ENOMEM over
- * RLIMIT_MEMLOCK, and -EPERM if that is zero.
+ * these rights, or if the device could write to a disk file through it; -ENOMEM
+ * if RLIMIT_MEMLOCK would be exceeded; -EPERM if that limit is zero.
  */
 struct rdmareg_region *
 rdmareg_region_create_user(struct rdmareg_domain *domain, void __user *addr,
@@ -367,13 +388,14 @@ struct rdmareg_region_request {
  * @domain: the domain
  * @requests: the buffers; the array is not kept
  * @count: how many, at most %RDMAREG_BATCH_MAX
- * @regions: gets a region with one reference for each, or NULLs after a failure
+ * @regions: gets one region for each request, each with one reference; all NULL
+ *	after a failure
  * @err: gets the cause of a failure, with the index of the request at fault
  *
  * After a failure nothing is left registered, and no release callback has run.
  *
  * Context: As rdmareg_region_create(), or rdmareg_region_create_user().
- * Return: 0, an error of those two, or -EINVAL for @count.
+ * Return: 0; an error of those two calls; or -EINVAL for a bad @count.
  */
 int rdmareg_region_create_batch(struct rdmareg_domain *domain,
 				const struct rdmareg_region_request *requests,
@@ -396,17 +418,20 @@ void rdmareg_region_put_batch(struct rdmareg_region *const *regions,
  * @parent: a region with %RDMAREG_ACCESS_MW_BIND, which the window keeps alive
  * @offset: the window's first byte in @parent
  * @length: in bytes
- * @attr: rights and options. By default a byte has the iova that it has in
- *	@parent. The release callback tells only that the window's key is dead
+ * @attr: rights and options. By default each byte has the same iova as in
+ *	@parent. The release callback means only that the window's own key is
+ *	revoked
  * @err: gets the cause of a failure
  *
- * A window is a region: it is queried, revoked and put as one. Revoking @parent
- * revokes it too. Its rights may exceed those of @parent, except that one which
- * can be written needs %RDMAREG_ACCESS_LOCAL_WRITE there, and then has it too.
+ * A window is a region, so the region calls query, revoke and put it. Revoking
+ * @parent also revokes the window. A window may have rights that @parent lacks.
+ * But a writable window needs %RDMAREG_ACCESS_LOCAL_WRITE in @parent, and then
+ * gets that right too.
  *
  * Context: As rdmareg_region_create().
- * Return: As rdmareg_region_create(); -ERANGE; -EINVAL for the flags of @parent;
- * -EKEYREVOKED or -EKEYEXPIRED for its state.
+ * Return: As rdmareg_region_create(). -ERANGE if the window is not inside
+ * @parent; -EINVAL if @parent lacks a needed right; -EKEYREVOKED or
+ * -EKEYEXPIRED if @parent is revoked or expired.
  */
 struct rdmareg_region *
 rdmareg_window_create(struct rdmareg_region *parent, u64 offset, u64 length,
@@ -426,9 +451,9 @@ struct rdmareg_region *rdmareg_region_get(struct rdmareg_region *region);
  * rdmareg_region_put() - drop a reference
  * @region: the region, or NULL
  *
- * The last put kills the key, unmaps, unpins and calls the release callback, in
- * that order, before it returns. Should the driver fail to kill the key, the
- * memory is never given back: it stays pinned and the callback is not called.
+ * Before it returns, the last put revokes the key, unmaps the memory, unpins it
+ * and calls the release callback, in that order. If the driver fails to revoke
+ * the key, the memory stays pinned forever and the callback is not called.
  *
  * Context: Process context.
  */
@@ -438,25 +463,28 @@ void rdmareg_region_put(struct rdmareg_region *region);
  * rdmareg_region_put_async() - drop a reference without sleeping
  * @region: the region, or NULL
  *
- * A worker does the last put's work, so the key lives a little longer. Only the
- * release callback tells when the memory is free. That worker may wait for
- * memory, so do not make the end of a write-back depend on it.
+ * If this is the last reference, a worker releases the region, so the key stays
+ * live a little longer. Only the release callback tells when the memory is
+ * free. The worker may wait for memory, so the completion of a write-back must
+ * not depend on it.
  *
  * Context: Any.
  */
 void rdmareg_region_put_async(struct rdmareg_region *region);
 
 /**
- * rdmareg_region_revoke() - kill a region's keys, whoever holds it
+ * rdmareg_region_revoke() - revoke a region's keys, even while others hold it
  * @region: the region; references to it stay valid
  * @err: gets the cause of a failure
  *
- * On success its keys, and those of its windows, are dead, and what it mapped
- * and pinned is given back. A connection that is using a key at that moment, or
- * uses it later, ends. Revoking twice is harmless.
+ * On success, the keys of the region and of its windows are revoked, and the
+ * memory that the region mapped and pinned is unmapped and unpinned. A
+ * connection that is using one of those keys, or uses one later, ends. Revoking
+ * twice is harmless.
  *
- * Context: Process context. It waits for rdmareg_region_put_mr().
- * Return: 0, or the driver's error, and then the keys may still work.
+ * Context: Process context. It waits until each borrower has called
+ * rdmareg_region_put_mr().
+ * Return: 0, or the driver's error. After an error the keys may still be live.
  */
 int rdmareg_region_revoke(struct rdmareg_region *region,
 			  struct rdmareg_error *err);
@@ -464,12 +492,13 @@ int rdmareg_region_revoke(struct rdmareg_region *region,
 /**
  * rdmareg_region_set_deadline() - set, move or clear a region's deadline
  * @region: a region or window
- * @deadline_ms: the time from now after which a worker revokes it, or 0 for
- *	never. Time spent in suspend counts
+ * @deadline_ms: the time from now after which a worker revokes the region, or 0
+ *	for no deadline. Time spent in suspend counts
  * @err: gets the cause of a failure
  *
- * The key dies shortly after the deadline, never before. Rely on its death only
- * once rdmareg_region_query() shows %RDMAREG_REGION_REVOKED, or after a revoke.
+ * The key is revoked shortly after the deadline, never before it. Do not rely
+ * on that until rdmareg_region_query() shows %RDMAREG_REGION_REVOKED, or
+ * rdmareg_region_revoke() has succeeded.
  *
  * Context: Process context.
  * Return: 0; -EKEYEXPIRED if the old deadline has passed; -EKEYREVOKED; -ENOMEM.
@@ -480,7 +509,7 @@ int rdmareg_region_set_deadline(struct rdmareg_region *region, u64 deadline_ms,
 /**
  * rdmareg_region_query() - get a region's keys, range, rights and state
  * @region: the region
- * @info: filled in. The keys of a revoked region are those that it had
+ * @info: filled in. A revoked region still shows its former keys
  *
  * Context: Any.
  */
@@ -528,8 +557,8 @@ u64 rdmareg_region_length(const struct rdmareg_region *region);
  * @region: the region
  *
  * Context: Any.
- * Return: What rdmareg_region_create() was given, or a window's place in that;
- * NULL for other regions.
+ * Return: The buffer that was given to rdmareg_region_create(), or a window's
+ * first byte in that buffer. NULL for other regions.
  */
 void *rdmareg_region_buffer(const struct rdmareg_region *region);
 
@@ -537,7 +566,7 @@ void *rdmareg_region_buffer(const struct rdmareg_region *region);
  * rdmareg_region_get_mr() - borrow the raw MR
  * @region: a region that the caller holds until rdmareg_region_put_mr()
  *
- * Revocation waits for the MR to come back, so hold it briefly. Do not remap,
+ * Revocation waits until the MR is returned, so hold it briefly. Do not remap,
  * invalidate or deregister it.
  *
  * Context: Any.
@@ -560,7 +589,8 @@ void rdmareg_region_put_mr(struct rdmareg_region *region);
  * @err: gets the cause of a failure
  *
  * Context: Any.
- * Return: 0; -EINVAL without a remote right; -EKEYREVOKED or -EKEYEXPIRED.
+ * Return: 0; -EINVAL if the region has no remote right; -EKEYREVOKED or
+ * -EKEYEXPIRED.
  */
 int rdmareg_region_token(const struct rdmareg_region *region,
 			 struct rdmareg_token *token,
@@ -569,16 +599,17 @@ int rdmareg_region_token(const struct rdmareg_region *region,
 /**
  * rdmareg_token_slice() - narrow a token to a part of its range
  * @token: the token
- * @offset: the part's first byte, counted from the token's
+ * @offset: the offset of the part in the token's range
  * @length: in bytes
  * @slice: filled in; may be @token
  * @err: gets the cause of a failure
  *
- * The key stays the same, so a slice keeps nobody from the rest. A window does.
+ * The slice has the same key, so its holder can still reach the whole range. To
+ * limit a peer to a part, use a window.
  *
  * Context: Any.
- * Return: 0; -ERANGE if the part is not all inside; -EINVAL if it is empty; or
- * an error of rdmareg_token_encode() for @token.
+ * Return: 0; -ERANGE if the part is not inside the range; -EINVAL if it is
+ * empty; or an error of rdmareg_token_encode() if @token is invalid.
  */
 int rdmareg_token_slice(const struct rdmareg_token *token, u64 offset,
 			u64 length, struct rdmareg_token *slice,
@@ -592,8 +623,8 @@ int rdmareg_token_slice(const struct rdmareg_token *token, u64 offset,
  * @err: gets the cause of a failure
  *
  * Context: Any.
- * Return: 0 or -ENOBUFS. For a token that no region could have: -EINVAL,
- * -EOVERFLOW or -EOPNOTSUPP.
+ * Return: 0, or -ENOBUFS if @buf is too small. -EINVAL, -EOVERFLOW or
+ * -EOPNOTSUPP if the token could not describe any region.
  */
 int rdmareg_token_encode(const struct rdmareg_token *token, void *buf,
 			 size_t size, struct rdmareg_error *err);
@@ -601,13 +632,13 @@ int rdmareg_token_encode(const struct rdmareg_token *token, void *buf,
 /**
  * rdmareg_token_decode() - read a token's binary form
  * @buf: the bytes, which need not be trusted
- * @size: how many; exactly %RDMAREG_TOKEN_SIZE
+ * @size: the size of @buf, which must be exactly %RDMAREG_TOKEN_SIZE
  * @token: filled in on success
  * @err: gets the cause of a failure
  *
  * Context: Any.
- * Return: 0; -EBADMSG; -EPROTONOSUPPORT for another version; or an error of
- * rdmareg_token_encode() for what they hold.
+ * Return: 0; -EBADMSG; -EPROTONOSUPPORT for another version of the format; or
+ * an error of rdmareg_token_encode() if the decoded token is invalid.
  */
 int rdmareg_token_decode(const void *buf, size_t size,
 			 struct rdmareg_token *token,
@@ -628,7 +659,7 @@ int rdmareg_token_format(const struct rdmareg_token *token, char *buf,
 
 /**
  * rdmareg_token_parse() - read a token from text
- * @text: in either letter case; space and line ends around it do not matter
+ * @text: the text. Case and surrounding white space are ignored
  * @token: filled in on success
  * @err: gets the cause of a failure
  *
@@ -640,9 +671,11 @@ int rdmareg_token_parse(const char *text, struct rdmareg_token *token,
 
 /**
  * struct rdmareg_pool_attr - the size of a pool
- * @mrs: how many MRs: the queue's depth times @max_keys never runs out
+ * @mrs: the number of MRs. With the queue's depth times @max_keys, the pool
+ *	never runs out
  * @mr_length: the bytes that one MR must hold, at any alignment; the pool adds
- *	the spare page. Default: 1 MiB, or what the device allows if that is less
+ *	the extra page that an unaligned buffer needs. Default: 1 MiB, or the
+ *	device's limit if that is less
  * @max_keys: the most MRs for one I/O. Default 1
  */
 struct rdmareg_pool_attr {
@@ -653,16 +686,18 @@ struct rdmareg_pool_attr {
 
 /**
  * struct rdmareg_pool_limits - what a driver needs to size its queues
- * @max_length: an I/O of up to this many bytes with no gap always fits, and can
- *	be mapped for DMA even if that takes a bounce buffer
- * @max_segments: the scatterlist entries that such an I/O can have
- * @boundary_mask: there is no gap where entries meet on multiples of this plus
- *	one: the block layer's virt_boundary_mask
- * @max_keys: the most MRs for one I/O; each gap starts another
- * @send_slots: the most send-queue entries that the pool adds to one I/O
- * @bounced: DMA mapping may move an entry to a bounce buffer, at another page
- *	offset, so each entry may start another key. Then allow @max_keys entries
- *	in an I/O, with buffers aligned to the logical block size
+ * @max_length: an I/O of up to this many bytes with no gap always fits in the
+ *	pool's MRs. It can also be mapped for DMA, even if that takes a bounce
+ *	buffer
+ * @max_segments: the most scatterlist entries that such an I/O can have
+ * @boundary_mask: entries that meet on a multiple of this mask plus one leave
+ *	no gap. Use it as the block layer's virt_boundary_mask
+ * @max_keys: the most MRs for one I/O. Each gap starts another MR
+ * @send_slots: the most send queue entries that the pool adds to one I/O
+ * @bounced: DMA mapping may move an entry to a bounce buffer with another page
+ *	offset, so each entry may need its own key. If this is set, allow only
+ *	@max_keys entries in an I/O, with buffers aligned to the logical block
+ *	size
  */
 struct rdmareg_pool_limits {
 	unsigned int max_length;
@@ -674,7 +709,7 @@ struct rdmareg_pool_limits {
 };
 
 /**
- * struct rdmareg_key - how a peer reaches one stretch of an I/O
+ * struct rdmareg_key - how a peer reaches one gap-free part of an I/O
  * @iova: the address of its first byte
  * @length: in bytes
  * @rkey: the remote key; 0 without a remote right
@@ -691,14 +726,15 @@ struct rdmareg_key {
 
 /**
  * struct rdmareg_io - one I/O's keys; embed it in the request
- * @done: called once for each rdmareg_io_finish() that gave -EINPROGRESS,
- *	perhaps before that returns, in any context; it must not sleep. With 0 or
- *	-ECANCELED the keys are dead. -ECANCELED means that the QP failed, and the
- *	MRs were destroyed instead. With -EIO even that failed
+ * @done: called once for each rdmareg_io_finish() that returned -EINPROGRESS,
+ *	possibly before that call returns. It runs in any context and must not
+ *	sleep. An error of 0 means that the keys were invalidated. -ECANCELED
+ *	means that the QP failed, and the MRs were deregistered instead. -EIO
+ *	means that deregistering failed too, so the keys may be live
  *
- * Zero it and set @done once; it can then be used for one I/O after another.
- * Calls on one I/O must not overlap. Those on a pool's other I/Os, and the
- * fence, may.
+ * Zero the struct and set @done once. It can then be reused for one I/O after
+ * another. Calls on the same I/O must not overlap each other. They may overlap
+ * calls on the pool's other I/Os, and rdmareg_pool_fence().
  */
 struct rdmareg_io {
 	void (*done)(struct rdmareg_io *io, int error);
@@ -712,17 +748,18 @@ struct rdmareg_io {
 };
 
 /**
- * rdmareg_pool_create() - make a pool of per-I/O keys, for one queue
+ * rdmareg_pool_create() - create a pool of MRs for one queue's I/Os
  * @domain: the domain, which the pool keeps alive
  * @attr: its size
  * @err: gets the cause of a failure
  *
- * A pool is tied to no QP, so it can be made first and size the QP. The QPs
- * must be of @domain, with send CQs from ib_alloc_cq() or ib_cq_pool_get().
+ * A pool is not tied to a QP, so it can be created first and its limits used to
+ * size the QP. Each QP that it is used with must belong to @domain, and have a
+ * send CQ from ib_alloc_cq() or ib_cq_pool_get().
  *
- * Context: Process context. Neither it nor the RDMA driver starts I/O to reclaim
- * memory, so a disk's recovery can call it.
- * Return: The pool. -EINVAL if it has fewer MRs than one I/O may take;
+ * Context: Process context. Neither this call nor the RDMA driver starts I/O to
+ * reclaim memory, so it is safe in a disk's error recovery.
+ * Return: The pool. -EINVAL if it would have fewer MRs than one I/O may need;
  * -EMSGSIZE if the device's MRs are too small; -EOPNOTSUPP; -ENOSPC; -ENOMEM;
  * or the driver's error.
  */
@@ -737,7 +774,8 @@ struct rdmareg_pool *rdmareg_pool_create(struct rdmareg_domain *domain,
  * @err: gets the cause of a failure
  *
  * Context: As rdmareg_pool_create().
- * Return: 0, -ESHUTDOWN if it is fenced, -ENOSPC, -ENOMEM, or the driver's error.
+ * Return: 0; -ESHUTDOWN if the pool is fenced; -ENOSPC; -ENOMEM; or the
+ * driver's error.
  */
 int rdmareg_pool_grow(struct rdmareg_pool *pool, unsigned int mrs,
 		      struct rdmareg_error *err);
@@ -763,31 +801,32 @@ void rdmareg_pool_query(struct rdmareg_pool *pool,
 			struct rdmareg_pool_info *info);
 
 /**
- * rdmareg_pool_fence() - kill every key of a pool, for good
+ * rdmareg_pool_fence() - permanently revoke every key of a pool
  * @pool: a pool whose QPs are drained
  *
- * It stops new finds, maps and posts, and waits out those under way. When it
- * returns 0, each callback that was owed has run and every I/O can be released.
- * It may be repeated. Spans are not touched.
+ * New calls to rdmareg_io_find(), rdmareg_io_map() and rdmareg_io_post() fail,
+ * and the fence waits for those that are running. When it returns 0, every
+ * pending &rdmareg_io.done callback has run and every I/O can be released. The
+ * call may be repeated. It does not affect spans.
  *
- * A device that has failed for good refuses to deregister until it is reset, and
- * the reset waits for its removal. So while the device is being removed,
- * the fence tries for a second and then abandons the MRs to that reset.
+ * A device with a fatal error refuses to deregister MRs until it is reset, and
+ * the reset waits for the device's removal. So during a removal the fence
+ * retries for one second, and then abandons the MRs to that reset.
  *
  * Context: Process context. The RDMA driver may allocate, but reclaim does no I/O.
- * Return: 0, or the driver's error; then I/Os with live keys stay unreleasable.
- * -ENODEV if it abandoned MRs. The pool then counts as fenced, so every I/O can be
- * released; end those I/Os with an error.
+ * Return: 0, or the driver's error, after which I/Os with live keys still
+ * cannot be released. -ENODEV if MRs were abandoned. The pool then counts as
+ * fenced, so every I/O can be released; complete those I/Os with an error.
  */
 int rdmareg_pool_fence(struct rdmareg_pool *pool);
 
 /**
  * rdmareg_pool_destroy() - fence a pool and free it
- * @pool: a pool whose QPs are drained, or NULL. If a finish could run after the
- *	drain, drain again after the fence
+ * @pool: a pool whose QPs are drained, or NULL. If rdmareg_io_finish() could
+ *	still be called after the drain, fence the pool and drain again first
  *
- * Release the pool's I/Os first. If one is left, a warning is logged, and the
- * pool's memory stays until that I/O is released.
+ * Release the pool's I/Os first. If an I/O is left, a warning is logged, and
+ * the pool's memory is not freed until that I/O is released.
  *
  * Context: Process context.
  */
@@ -798,13 +837,15 @@ void rdmareg_pool_destroy(struct rdmareg_pool *pool);
  * @pool: the pool of the I/O's queue
  * @io: an idle I/O
  * @sgl: its pages, not yet mapped for DMA
- * @nents: the entries of @sgl
- * @access: the rights that it needs; the span's key may have more
- * @key: gets the one key for all of it
+ * @nents: the number of entries in @sgl
+ * @access: the rights that the I/O needs; the span's key may have more
+ * @key: gets a single key that covers the whole I/O
  *
- * On a hit, skip DMA mapping and rdmareg_io_map(), and go on as usual. The I/O
- * holds a lease on the span until it is released. Finishing it kills no key, so
- * if the peer has not answered, drain the QP before the pages go back.
+ * On a hit, skip DMA mapping and rdmareg_io_map(), then post, finish and
+ * release the I/O as usual. The I/O holds a lease on the span until it is
+ * released. Finishing the I/O does not invalidate the span's key. So if the
+ * peer has not answered, drain the QP before giving the pages back to their
+ * owner.
  *
  * Context: Any. It does not sleep or allocate.
  * Return: 0 for a hit and -ENOENT for a miss. -ESHUTDOWN if the pool is fenced;
@@ -818,18 +859,22 @@ int rdmareg_io_find(struct rdmareg_pool *pool, struct rdmareg_io *io,
  * rdmareg_io_map() - take MRs for an I/O, all that it needs or none
  * @pool: the pool of the I/O's queue
  * @io: an idle I/O
- * @sgl: its memory, mapped for DMA by the caller until the I/O is released
+ * @sgl: its memory, which the caller keeps mapped for DMA until the I/O is
+ *	released
  * @dma_nents: the mapped entries of @sgl
- * @access: exactly the keys' rights: LOCAL_WRITE and the three remote ones
- * @iova_tag: the upper 32 bits of each iova; the lower hold only a page offset
- * @keys: gets one key for each stretch, in order. They work once posted
- * @max_keys: the room in @keys
+ * @access: the exact rights of the keys: any of LOCAL_WRITE and the three
+ *	remote rights
+ * @iova_tag: the upper 32 bits of each iova; the lower 32 hold only a page
+ *	offset
+ * @keys: gets one key for each gap-free part, in order. The keys become live
+ *	when the I/O is posted
+ * @max_keys: the number of elements in @keys
  *
  * Context: Any. It does not sleep or allocate.
- * Return: The number of keys. -EAGAIN if the pool is empty; -EMSGSIZE if the
- * I/O is too large or has too many gaps; -ESHUTDOWN if the pool is fenced;
- * -EBUSY if @io is not idle; -EINVAL or -EOPNOTSUPP for the rights, an empty list
- * or a NULL &rdmareg_io.done; or the driver's error.
+ * Return: The number of keys. -EAGAIN if the pool has too few free MRs;
+ * -EMSGSIZE if the I/O is too large or has too many gaps; -ESHUTDOWN if the
+ * pool is fenced; -EBUSY if @io is not idle; -EINVAL or -EOPNOTSUPP for bad
+ * rights, an empty list or a NULL &rdmareg_io.done; or the driver's error.
  */
 int rdmareg_io_map(struct rdmareg_pool *pool, struct rdmareg_io *io,
 		   struct scatterlist *sgl, int dma_nents, unsigned int access,
@@ -837,14 +882,15 @@ int rdmareg_io_map(struct rdmareg_pool *pool, struct rdmareg_io *io,
 		   unsigned int max_keys);
 
 /**
- * rdmareg_io_post() - post the caller's request behind the I/O's registrations
- * @io: an I/O that was mapped or found; an idle one adds nothing
+ * rdmareg_io_post() - post an I/O's registrations, then the caller's requests
+ * @io: an I/O that was mapped or found. With an idle I/O, only @wr is posted
  * @qp: the QP
- * @wr: the caller's chain. Registrations are not signalled, so it should be. The
- *	request that lets the peer answer must be its last
+ * @wr: the caller's chain of work requests. It should be signalled, because the
+ *	registrations are not. The request that lets the peer answer must come
+ *	last
  *
- * After a failure, rdmareg_io_release() tells whether anything was posted. If
- * so, the pages must be kept until the fence.
+ * After a failure, call rdmareg_io_release() to learn whether anything was
+ * posted. If that call fails, keep the pages until the pool is fenced.
  *
  * Context: Any. It does not sleep or allocate.
  * Return: 0; -ESHUTDOWN if the pool is fenced; -EBUSY if @io is posted already;
@@ -854,34 +900,35 @@ int rdmareg_io_post(struct rdmareg_io *io, struct ib_qp *qp,
 		    const struct ib_send_wr *wr);
 
 /**
- * rdmareg_io_finish() - kill the keys of an I/O that is answered or given up
+ * rdmareg_io_finish() - invalidate the keys of an answered or aborted I/O
  * @io: the I/O
  * @qp: the QP that it was posted on
  * @inv_rkey: the key that the peer invalidated with its answer, or NULL
  *
- * A peer can answer what was not yet sent, and some devices accept an
- * invalidation that overtakes its registration. So hold an answer back until the
- * post has returned or the I/O's own request has completed.
+ * A faulty peer can answer a request that has not been sent yet, and some
+ * devices accept an invalidation that overtakes its registration. So do not
+ * finish an I/O until rdmareg_io_post() has returned or the I/O's own work
+ * request has completed.
  *
  * Context: Any. It does not sleep or allocate.
- * Return: 0 if no key is live. -EINPROGRESS if invalidations were posted, and
- * &rdmareg_io.done follows. -EPROTO if the peer invalidated a key that is not
- * this I/O's to lose; the I/O is as it was. -EBUSY if it is being finished
- * already; -EXDEV for another QP.
- * -ESHUTDOWN during a fence, -EIO after a post that failed halfway, or the error
- * of ib_post_send(): after these three, only the fence kills the keys.
+ * Return: 0 if no key is live. -EINPROGRESS if invalidations were posted;
+ * &rdmareg_io.done is then called. -EPROTO if @inv_rkey is not a key that the
+ * peer may invalidate for this I/O; the I/O is unchanged. -EBUSY if the I/O is
+ * already being finished; -EXDEV if @qp is another QP. -ESHUTDOWN during a
+ * fence, -EIO after a partly failed post, or the error of ib_post_send(): after
+ * these three, only rdmareg_pool_fence() revokes the keys.
  */
 int rdmareg_io_finish(struct rdmareg_io *io, struct ib_qp *qp,
 		      const u32 *inv_rkey);
 
 /**
- * rdmareg_pool_stray_key() - report a remote invalidation that no I/O accounts for
+ * rdmareg_pool_stray_key() - report a remote invalidation that matches no I/O
  * @pool: the pool of the queue that received it
  * @rkey: the key that the peer invalidated
  *
- * If that is a span's key, the span is retired, or it would break each later
- * connection too. rdmareg_io_finish() sees to that itself, so call this for an
- * answer that you drop.
+ * If @rkey belongs to a span, the span is retired. Otherwise its invalid key
+ * would break every later connection too. rdmareg_io_finish() does this check
+ * itself, so call this function only for an answer that you drop.
  *
  * Context: Any. It takes time in proportion to the number of spans.
  */
@@ -889,27 +936,30 @@ void rdmareg_pool_stray_key(struct rdmareg_pool *pool, u32 rkey);
 
 /**
  * rdmareg_io_release() - give back an I/O's MRs or lease, and make it idle
- * @io: an I/O whose own work requests have completed. If its finish gave
- *	-EINPROGRESS, not before &rdmareg_io.done is called or the pool is fenced
+ * @io: an I/O whose own work requests have completed. If rdmareg_io_finish()
+ *	returned -EINPROGRESS, first wait until &rdmareg_io.done is called or
+ *	the pool is fenced
  *
- * Only after this has succeeded may the pages be unmapped and go back.
+ * Unmap the pages and give them back to their owner only after this call has
+ * succeeded.
  *
  * Context: Any. It does not sleep or allocate.
- * Return: 0, or -EBUSY if a key may be live; the I/O is then as it was. Finish
- * it, or fence the pool, and release it again.
+ * Return: 0, or -EBUSY if a key may still be live. The I/O is then unchanged:
+ * finish it or fence the pool, and call this again.
  */
 int rdmareg_io_release(struct rdmareg_io *io);
 
 /**
  * struct rdmareg_span_attr - how to preregister memory
- * @access: its keys' rights: LOCAL_WRITE and the three remote ones
- * @max_io: an I/O inside the span of up to this many bytes always hits, because
- *	the span's MRs overlap by that much. Default: 1 MiB, or half an MR if that
- *	is less
+ * @access: the rights of its keys: any of LOCAL_WRITE and the three remote
+ *	rights
+ * @max_io: rdmareg_io_find() always finds an I/O of up to this many bytes
+ *	inside the span, because the span's MRs overlap by that much. Default: 1
+ *	MiB, or half an MR if that is less
  * @qp: as in &struct rdmareg_region_attr
- * @release: optional. Called once, in process context, after removal and the
- *	last lease, when the keys are dead and the pages unmapped and unpinned. It
- *	is not called if creation fails
+ * @release: optional. Called once, in process context, after the span is
+ *	removed and its last lease ends. By then the keys are revoked and the
+ *	pages are unmapped and unpinned. It is not called if creation fails
  * @context: the argument of @release
  */
 struct rdmareg_span_attr {
@@ -922,13 +972,15 @@ struct rdmareg_span_attr {
 
 /**
  * rdmareg_span_create() - preregister pages, for rdmareg_io_find()
- * @domain: the domain, which the span keeps alive; all its pools see the span
+ * @domain: the domain, which the span keeps alive. All of its pools can find
+ *	the span
  * @pages: the pages, which stay the caller's; the array is not kept
- * @npages: how many; there may be more than one MR holds
+ * @npages: the number of pages, which may exceed what one MR holds
  * @attr: rights and options
  * @err: gets the cause of a failure
  *
- * Its keys outlive single I/Os: the peer can reach all of it at any time.
+ * A span's keys stay live between I/Os, so the peer can reach the whole span at
+ * any time.
  *
  * Context: Process context.
  * Return: The span, or an error as of rdmareg_region_create_pages().
@@ -943,7 +995,7 @@ struct rdmareg_span *rdmareg_span_create(struct rdmareg_domain *domain,
  * rdmareg_span_create_user() - pin and preregister the current process's memory
  * @domain: the domain, which the span keeps alive
  * @addr: the first byte
- * @length: in bytes; there may be more than one MR holds
+ * @length: in bytes; it may exceed what one MR holds
  * @attr: rights and options
  * @err: gets the cause of a failure
  *
@@ -956,11 +1008,12 @@ rdmareg_span_create_user(struct rdmareg_domain *domain, void __user *addr,
 			 struct rdmareg_error *err);
 
 /**
- * rdmareg_span_remove() - give a span up
+ * rdmareg_span_remove() - remove a span from its domain
  * @span: the span, or NULL
  *
- * No I/O finds it any more. Those that hold leases go on, and it ends as a
- * region does when the last is released, or here if there is none.
+ * No new I/O finds the span. I/Os that hold leases continue. When the last of
+ * them is released, or during this call if there is none, the span is torn down
+ * as in the last rdmareg_region_put().
  *
  * Context: Process context.
  */
@@ -980,16 +1033,16 @@ void rdmareg_span_query(const struct rdmareg_span *span,
  * rdmareg_publish() - let processes attach their buffers as spans
  * @domain: the domain of those spans
  * @name: what processes ask for, usually the disk's name; it is copied
- * @attr: for each span, without a release callback; @attr->qp must live until
- *	rdmareg_unpublish()
+ * @attr: the attributes of each span, with no release callback. @attr->qp must
+ *	exist until rdmareg_unpublish()
  * @err: gets the cause of a failure
  *
- * A process needs CAP_SYS_ADMIN to attach. It gets no key and no other use of
- * @domain, and never holds up its release.
+ * A process needs CAP_SYS_ADMIN to attach a buffer. It gets no key, cannot use
+ * @domain in any other way, and never delays the release of @domain.
  *
  * Context: Process context.
- * Return: The attach point. -EEXIST; -EINVAL, -EOPNOTSUPP or -EMSGSIZE for the
- * name or @attr; -ENODEV; or -ENOMEM.
+ * Return: The attach point. -EEXIST if the name is taken; -EINVAL, -EOPNOTSUPP
+ * or -EMSGSIZE for a bad @name or @attr; -ENODEV; or -ENOMEM.
  */
 struct rdmareg_attach_point *
 rdmareg_publish(struct rdmareg_domain *domain, const char *name,
@@ -1000,9 +1053,10 @@ rdmareg_publish(struct rdmareg_domain *domain, const char *name,
  * rdmareg_unpublish() - withdraw an attach point and free it
  * @point: the attach point, or NULL
  *
- * Before it returns, every span that was attached there is revoked and
- * unpinned, leased or not, so end I/O first. Removing the device does the same
- * after the client's remove callback, but this call must still free @point.
+ * Before the call returns, every span that was attached at @point is revoked
+ * and unpinned, even if it has leases. So stop I/O first. Removing the device
+ * revokes and unpins them too, after the client's remove callback, but this
+ * call is still needed to free @point.
  *
  * Context: Process context.
  */
@@ -1015,15 +1069,15 @@ void rdmareg_unpublish(struct rdmareg_attach_point *point);
  * @timeout_ms: for finding the next hop's MAC address
  * @err: gets the cause of a failure
  *
- * Equal requests share one address, which stays cached after its last put. A hit
- * neither waits nor allocates.
+ * Equal requests share one address, which stays in the AH cache after its last
+ * put. A cache hit neither waits nor allocates.
  *
  * Context: Process context.
  * Return: An address with a reference for the caller. -EINVAL or -EDESTADDRREQ
  * for a bad attribute; -EADDRNOTAVAIL for an empty GID index; -ENETUNREACH;
- * -EHOSTUNREACH; -ENOSPC if all the device's handles are held; -ESTALE if the
- * network keeps changing; -ENOBUFS if the neighbour table is full;
- * -EOPNOTSUPP on iWARP; -ENOMEM; or the driver's error.
+ * -EHOSTUNREACH; -ENOSPC if all of the device's address handles are in use;
+ * -ESTALE if the network keeps changing; -ENOBUFS if the neighbour table is
+ * full; -EOPNOTSUPP on iWARP; -ENOMEM; or the driver's error.
  */
 struct rdmareg_address *
 rdmareg_address_create(struct rdmareg_domain *domain,
@@ -1034,12 +1088,12 @@ rdmareg_address_create(struct rdmareg_domain *domain,
  * rdmareg_address_resolve() - get an address from an IP address
  * @domain: a domain on a RoCE device
  * @dst: the destination
- * @attr: options, or NULL; its own destination is not used
+ * @attr: options, or NULL. Its ``dst`` member is ignored
  * @timeout_ms: for finding the next hop's MAC address
  * @err: gets the cause of a failure
  *
- * It takes a route by the domain's device, that route's source GID and hop limit,
- * and RoCE v2.
+ * The call looks up a route through the domain's device. The address uses that
+ * route's source GID and hop limit, and RoCE v2.
  *
  * Context: Process context.
  * Return: As rdmareg_address_create(); -EAFNOSUPPORT; or -EXDEV if only another
@@ -1052,15 +1106,16 @@ rdmareg_address_resolve(struct rdmareg_domain *domain,
 			struct rdmareg_error *err);
 
 /**
- * rdmareg_address_from_wc() - get the address that answers a receive completion
+ * rdmareg_address_from_wc() - get an address for replying to a receive completion
  * @domain: the domain
  * @port: the port that received it
  * @wc: a successful completion on a UD QP
- * @grh: the first 40 bytes of its buffer
+ * @grh: the first 40 bytes of the receive buffer
  * @timeout_ms: for finding the next hop's MAC address
  * @err: gets the cause of a failure
  *
- * It keeps the traffic class and flow label, and takes the route's hop limit.
+ * The address has the datagram's traffic class and flow label, and the route's
+ * hop limit.
  *
  * Context: Process context.
  * Return: As rdmareg_address_create().
@@ -1071,7 +1126,7 @@ rdmareg_address_from_wc(struct rdmareg_domain *domain, u32 port,
 			int timeout_ms, struct rdmareg_error *err);
 
 /**
- * rdmareg_address_reply() - get the address that answers a dgram's message
+ * rdmareg_address_reply() - get an address for replying to a dgram's message
  * @domain: the domain
  * @sender: from rdmareg_dgram_receive()
  * @timeout_ms: for finding the next hop's MAC address
@@ -1096,9 +1151,11 @@ struct rdmareg_address *rdmareg_address_get(struct rdmareg_address *address);
 
 /**
  * rdmareg_address_put() - drop a reference
- * @address: the address, or NULL. Hold it until each send through it completes
+ * @address: the address, or NULL. Keep a reference until every send through it
+ *	has completed
  *
- * After the last one it is idle: cached, but no longer keeping its domain alive.
+ * After the last put the address is idle. It stays in the AH cache, but no
+ * longer keeps its domain alive.
  *
  * Context: Any.
  */
@@ -1115,15 +1172,16 @@ void rdmareg_address_put(struct rdmareg_address *address);
 struct ib_ah *rdmareg_address_ah(const struct rdmareg_address *address);
 
 /**
- * rdmareg_address_stale() - tell whether the network changed under an address
+ * rdmareg_address_stale() - tell whether a network change has outdated an address
  * @address: the address
  *
- * It turns stale, for good, when its source GID goes, its next hop or that hop's
- * MAC address changes, or its port goes down. A send through a stale address can
- * put the QP in error, so check before each, and ask for it again if it is.
+ * An address becomes stale, permanently, when its source GID is removed, its
+ * next hop or that hop's MAC address changes, or its port goes down. A send
+ * through a stale address can put the QP in the error state. So check before
+ * each send, and get a new address if this one is stale.
  *
- * Context: Any. With interrupts off, a changed route shows only after a worker
- * has run.
+ * Context: Any. With interrupts disabled, a route change is seen only after a
+ * worker has run.
  * Return: True if it is stale.
  */
 bool rdmareg_address_stale(const struct rdmareg_address *address);
@@ -1139,10 +1197,11 @@ void rdmareg_address_query(const struct rdmareg_address *address,
 			   struct rdmareg_address_info *info);
 
 /**
- * struct rdmareg_notify - how an endpoint tells its owner to look
- * @fn: optional. Called in any context when a request, completion or message
- *	arrives or the endpoint ends, perhaps before its constructor returns and
- *	never after it is destroyed. It must not sleep or call into the endpoint
+ * struct rdmareg_notify - a callback for an endpoint's or listener's events
+ * @fn: optional. Called in any context when a connection request, completion or
+ *	message arrives, or the endpoint ends. It may be called before the
+ *	constructor returns, but never after the endpoint is destroyed. It must
+ *	not sleep or call into the endpoint
  * @context: the argument of @fn
  */
 struct rdmareg_notify {
@@ -1152,9 +1211,10 @@ struct rdmareg_notify {
 
 /**
  * struct rdmareg_listener_attr - options of a listener
- * @net: its namespace. Default: the initial one
- * @backlog: requests that can wait; more are refused. Default 16, at most 1024
- * @notify: tells of requests
+ * @net: its network namespace. Default: the initial namespace
+ * @backlog: how many connection requests can wait; more are refused. Default
+ *	16, at most 1024
+ * @notify: called for connection requests
  * @tos: the type of service of its conns. Default: the peer's on RoCE
  */
 struct rdmareg_listener_attr {
@@ -1166,8 +1226,8 @@ struct rdmareg_listener_attr {
 
 /**
  * struct rdmareg_endpoint_attr - options of a conn or dgram
- * @queue: its sizes, and a conn's type of service
- * @notify: tells of completions, messages and its end
+ * @queue: its queue sizes, and a conn's type of service
+ * @notify: called for completions and messages, and when the endpoint ends
  * @src: the local IP address (rdmareg_conn_connect()). Default: the route's
  * @port: the device's port (dgram). Default: the first
  * @qkey: the Q_Key that senders must give (dgram)
@@ -1216,13 +1276,16 @@ struct rdmareg_op {
 
 /**
  * rdmareg_listener_create() - listen for connections, in rdma_cm's TCP space
- * @local: where; may be a wildcard, and port 0 picks a free port
+ * @local: the local IP address and port. The address may be a wildcard, and
+ *	port 0 picks a free port
  * @attr: options, or NULL
  * @err: gets the cause of a failure
  *
- * A listener holds no device. If it is bound to one that goes, it ends.
+ * A listener holds no reference to a device. If it is bound to a device that is
+ * removed, the listener ends.
  *
- * Context: Process context; the current task's right to a low port counts.
+ * Context: Process context. A privileged port needs the current task's
+ * capability.
  * Return: The listener, or -EADDRINUSE, -EADDRNOTAVAIL, -EACCES,
  * -EAFNOSUPPORT, -EINVAL or -ENOMEM.
  */
@@ -1232,7 +1295,7 @@ rdmareg_listener_create(const struct sockaddr *local,
 			struct rdmareg_error *err);
 
 /**
- * rdmareg_listener_shutdown() - stop listening, and wake those who accept
+ * rdmareg_listener_shutdown() - stop listening, and wake waiting accepts
  * @listener: the listener; waiting requests are refused
  *
  * Context: Process context.
@@ -1241,7 +1304,8 @@ void rdmareg_listener_shutdown(struct rdmareg_listener *listener);
 
 /**
  * rdmareg_listener_destroy() - shut a listener down and free it
- * @listener: a listener that no other call is using, or NULL. Its conns live on
+ * @listener: a listener that no other call is using, or NULL. The conns that it
+ *	accepted are not affected
  *
  * Context: Process context.
  */
@@ -1262,11 +1326,12 @@ void rdmareg_listener_query(struct rdmareg_listener *listener,
  * @domain: the domain, whose keys the peer can then use
  * @listener: the listener
  * @attr: options, or NULL
- * @timeout_ms: for a request to arrive on the domain's device
+ * @timeout_ms: how long to wait for a request on the domain's device
  * @err: gets the cause of a failure
  *
- * It returns once the reply is sent. Operations may be submitted at once, and
- * a peer that never finishes connecting ends the conn, not this call.
+ * The call returns once the reply is sent, and operations may be submitted at
+ * once. If the peer never finishes connecting, the conn ends later; this call
+ * does not fail.
  *
  * Context: Process context.
  * Return: A conn, which keeps @domain alive. -ETIMEDOUT; -ENOTCONN after a
@@ -1283,11 +1348,12 @@ rdmareg_conn_accept(struct rdmareg_domain *domain,
  * @domain: the domain, whose keys the peer can then use
  * @dst: the peer's IP address and port
  * @attr: options, or NULL
- * @timeout_ms: for the whole of it
+ * @timeout_ms: for the whole call, including address resolution
  * @err: gets the cause of a failure
  *
- * Context: Process context, but not an rdma_cm handler for an address event, nor
- * under a lock that one takes: the call needs the worker that runs those.
+ * Context: Process context, but not in an rdma_cm handler for an address event,
+ * nor under a lock that such a handler takes. The call waits for the worker
+ * that runs those handlers.
  * Return: A conn, which keeps @domain alive. -ECONNREFUSED; -ENETUNREACH;
  * -EHOSTUNREACH; -ETIMEDOUT; -EXDEV if only another device has a route;
  * -ENOBUFS if the neighbour table is full; -EINVAL; -ENOMEM; or the driver's
@@ -1305,14 +1371,16 @@ rdmareg_conn_connect(struct rdmareg_domain *domain, const struct sockaddr *dst,
  * @count: how many
  * @err: gets the cause of a failure, and the index of the operation
  *
- * After a success each has exactly one completion, also if the conn fails.
- * Consecutive reads and writes, up to 1 MiB in all, complete together. One that
- * is flushed (ECANCELED) may still have taken effect. A write, message or atomic
- * does not start until every earlier read and atomic has its answer.
+ * After a successful submit, each operation gets exactly one completion, even
+ * if the conn fails. Consecutive reads and writes, up to 1 MiB in total,
+ * complete together. An operation that is flushed (ECANCELED) may still have
+ * taken effect. A write, message or atomic does not start until every earlier
+ * read and atomic has been answered.
  *
  * Context: Process context. It does not wait for the peer.
- * Return: 0. -EAGAIN at the in-flight cap; -ENOTCONN; -EKEYREVOKED, -EKEYEXPIRED,
- * -ERANGE or -EXDEV for a region; -EMSGSIZE; -EOPNOTSUPP; or -EINVAL.
+ * Return: 0. -EAGAIN if the unreaped operations would exceed the queue's depth;
+ * -ENOTCONN; -EKEYREVOKED, -EKEYEXPIRED, -ERANGE or -EXDEV for an unusable
+ * region; -EMSGSIZE; -EOPNOTSUPP; or -EINVAL.
  */
 int rdmareg_conn_submit(struct rdmareg_conn *conn, const struct rdmareg_op *ops,
 			unsigned int count, struct rdmareg_error *err);
@@ -1322,14 +1390,14 @@ int rdmareg_conn_submit(struct rdmareg_conn *conn, const struct rdmareg_op *ops,
  * @conn: the conn
  * @completions: filled in
  * @min: how many to wait for
- * @max: how many there is room for
+ * @max: the number of elements in @completions
  * @timeout_ms: how long to wait
  * @err: gets the cause of a failure
  *
  * Context: Process context.
- * Return: How many were taken, which is under @min only if the wait was cut
- * short. If it was and there are none: -ETIMEDOUT, -EINTR, -ENODEV or
- * -ENOTCONN. -EINVAL if @min exceeds @max or the depth.
+ * Return: The number of completions, which is less than @min only if the wait
+ * ended early. If the wait ended early with no completion: -ETIMEDOUT, -EINTR,
+ * -ENODEV or -ENOTCONN. -EINVAL if @min exceeds @max or the queue's depth.
  */
 int rdmareg_conn_reap(struct rdmareg_conn *conn,
 		      struct rdmareg_completion *completions, unsigned int min,
@@ -1345,9 +1413,9 @@ int rdmareg_conn_reap(struct rdmareg_conn *conn,
  * @err: gets the cause of a failure
  *
  * Context: Process context.
- * Return: The message's length. -ENOBUFS if it is longer than @size, and it
- * stays; -ENOMSG if it has immediate data, and it stays for
- * rdmareg_conn_receive_immediate(); -ETIMEDOUT; -ENOTCONN once the conn has
+ * Return: The message's length. -ENOBUFS if the message is longer than @size;
+ * it stays queued. -ENOMSG if it has immediate data; it stays queued for
+ * rdmareg_conn_receive_immediate(). -ETIMEDOUT. -ENOTCONN once the conn has
  * ended, every operation has completed, and no message is left.
  */
 int rdmareg_conn_receive(struct rdmareg_conn *conn, void *buf, size_t size,
@@ -1362,8 +1430,9 @@ int rdmareg_conn_receive(struct rdmareg_conn *conn, void *buf, size_t size,
  * @timeout_ms: how long to wait
  * @err: gets the cause of a failure
  *
- * Only a verbs peer can send immediate data. Its write with immediate data
- * arrives as an empty message, after the bytes are in place.
+ * Only a peer that uses verbs directly can send immediate data. An RDMA write
+ * with immediate data arrives as an empty message, after its bytes are in
+ * place.
  *
  * Context: Process context.
  * Return: As rdmareg_conn_receive(), but never -ENOMSG.
@@ -1374,7 +1443,7 @@ int rdmareg_conn_receive_immediate(struct rdmareg_conn *conn, void *buf,
 				   int timeout_ms, struct rdmareg_error *err);
 
 /**
- * rdmareg_conn_shutdown() - disconnect, and wake those who wait
+ * rdmareg_conn_shutdown() - disconnect, and wake all waiters
  * @conn: the conn
  *
  * When it returns, every operation has completed and can be reaped.
@@ -1402,7 +1471,7 @@ void rdmareg_conn_query(struct rdmareg_conn *conn,
 			struct rdmareg_endpoint_info *info);
 
 /**
- * rdmareg_conn_qp() - borrow a conn's QP, for &rdmareg_region_attr.qp alone
+ * rdmareg_conn_qp() - borrow a conn's QP, only for &rdmareg_region_attr.qp
  * @conn: the conn
  *
  * Context: Any.
@@ -1411,7 +1480,7 @@ void rdmareg_conn_query(struct rdmareg_conn *conn,
 struct ib_qp *rdmareg_conn_qp(const struct rdmareg_conn *conn);
 
 /**
- * rdmareg_dgram_create() - make a datagram endpoint
+ * rdmareg_dgram_create() - create a datagram endpoint
  * @domain: the domain of the addresses that it sends through
  * @attr: options, or NULL
  * @err: gets the cause of a failure
@@ -1428,7 +1497,8 @@ rdmareg_dgram_create(struct rdmareg_domain *domain,
 /**
  * rdmareg_dgram_submit() - start sends in order, all or none
  * @dgram: the dgram
- * @ops: %RDMAREG_OP_SEND operations. Completion does not mean arrival
+ * @ops: %RDMAREG_OP_SEND operations. A completion does not mean that the
+ *	datagram arrived
  * @count: how many
  * @err: gets the cause of a failure, and the index of the operation
  *
@@ -1444,7 +1514,7 @@ int rdmareg_dgram_submit(struct rdmareg_dgram *dgram,
  * @dgram: the dgram
  * @completions: filled in
  * @min: how many to wait for
- * @max: how many there is room for
+ * @max: the number of elements in @completions
  * @timeout_ms: how long to wait
  * @err: gets the cause of a failure
  *
@@ -1473,7 +1543,7 @@ int rdmareg_dgram_receive(struct rdmareg_dgram *dgram, void *buf, size_t size,
 			  struct rdmareg_error *err);
 
 /**
- * rdmareg_dgram_shutdown() - stop a dgram, and wake those who wait
+ * rdmareg_dgram_shutdown() - stop a dgram, and wake all waiters
  * @dgram: the dgram
  *
  * Context: Process context.

@@ -11,17 +11,17 @@ extern "C" {
 /**
  * DOC: The registration cache
  *
- * The kernel tells the cache when the pages behind an address change, so a get
- * always gives a key for the pages that are mapped now. Link with
- * ``-lrdmareg-cache -lrdmareg``. It needs /dev/rdmareg-watch, and over a
- * libibverbs PD nothing else of ours.
+ * The kernel tells the cache when the pages behind an address change, so
+ * rdmareg_cache_get() always returns a key for the pages that are mapped now.
+ * Link with ``-lrdmareg-cache -lrdmareg``. The cache needs /dev/rdmareg-watch.
+ * A cache over a libibverbs PD needs no other module or device node of rdmareg.
  *
- * The conventions are those of librdmareg, and so are rdmareg_last_cause() and
- * rdmareg_last_error(), except that a get which succeeds only after making room
- * changes those too.
+ * The conventions of librdmareg apply, including rdmareg_last_cause() and
+ * rdmareg_last_error(). There is one exception: a get that succeeds only after
+ * evicting entries also changes the last cause and error.
  *
- * In a child of fork(), a parent's cache can be destroyed and its leases put,
- * which leaves the parent's keys as they are. All else gives -EPERM.
+ * A child of fork() can destroy an inherited cache and put its leases, which
+ * does not affect the parent's keys. All other calls give -EPERM.
  */
 
 struct ibv_mr;
@@ -32,7 +32,7 @@ struct rdmareg_cache;
  * enum rdmareg_cache_flags - options of a cache
  * @RDMAREG_CACHE_KEEP_REMOTE: keys with remote rights stay cached after their
  *	last put, and may cover more bytes than a get asks for. A peer that was
- *	once given such a key can go on using it
+ *	once given such a key can keep using it
  * @RDMAREG_CACHE_NO_THREAD: start no thread. Stale entries are then unpinned by
  *	the next miss or rdmareg_cache_reap()
  */
@@ -45,14 +45,15 @@ enum rdmareg_cache_flags {
  * struct rdmareg_cache_attr - a cache's options and limits
  * @size: the size of this struct
  * @flags: &enum rdmareg_cache_flags
- * @max_entries: at most 1,048,576. The default is 16,384, and then a user's idle
- *	regions together also stay within half of max_user_kmem
- * @max_bytes: of whole pages, counted for each entry. The default is 1 GiB, and
- *	then the process's idle entries together also stay within half of
- *	RLIMIT_MEMLOCK
+ * @max_entries: the most entries, up to 1,048,576. The default is 16,384. With
+ *	the default, all of a user's idle regions together also stay within half
+ *	of max_user_kmem
+ * @max_bytes: the most bytes, as the sum of each entry's whole pages. The
+ *	default is 1 GiB. With the default, all of the process's idle entries
+ *	together also stay within half of RLIMIT_MEMLOCK
  *
- * The limits bound what is cached. A get that cannot be cached within them
- * still succeeds, with a key that dies at its put.
+ * The limits apply only to what is cached. A get that cannot be cached within
+ * them still succeeds, and its key is revoked when the lease is put.
  */
 struct rdmareg_cache_attr {
 	uint32_t size;
@@ -62,16 +63,19 @@ struct rdmareg_cache_attr {
 };
 
 /**
- * struct rdmareg_lease - a key that stays alive until it is put; fixed size
- * @iova: the address by which the keys reach the byte that was asked for
+ * struct rdmareg_lease - a key that stays live until it is put; fixed size
+ * @iova: the address at which the keys reach the first requested byte
  * @lkey: the local key
  * @rkey: the remote key; 0 without a remote right
- * @mr: in a cache of verbs MRs, the MR. It is shared, and may cover more bytes and
- *	have more rights. Use @iova, the get's length, @lkey and @rkey in place of its
- *	``addr``, ``length``, ``lkey`` and ``rkey``
- * @region: in a cache of a domain, the region; likewise. The byte that was asked
- *	for is at offset ``iova - rdmareg_region_iova(region)``. Keep the lease
- *	until each operation on it is reaped: the cache may revoke it after that
+ * @mr: the MR, in a cache over libibverbs. It is shared, and may cover more
+ *	bytes and have more rights than requested. So use @iova, the requested
+ *	length, @lkey and @rkey in place of the MR's ``addr``, ``length``,
+ *	``lkey`` and ``rkey``
+ * @region: the region, in a cache over a domain. It is shared in the same way.
+ *	The first requested byte is at offset
+ *	``iova - rdmareg_region_iova(region)``. Keep the lease until every
+ *	operation on the region is reaped, because the cache may revoke the
+ *	region once the lease is put
  */
 struct rdmareg_lease {
 	uint64_t iova;
@@ -88,16 +92,17 @@ struct rdmareg_lease {
 
 /**
  * struct rdmareg_cache_stats - a cache's counters
- * @hits: gets that found a key, also if its pages had to be checked first
- * @misses: gets that did not
- * @stale: entries that were dropped because their pages had changed, or their key
- *	had ended
+ * @hits: gets that found a key, including those that had to check its pages
+ *	first
+ * @misses: gets that found no key
+ * @stale: entries that were dropped because their pages had changed, or their
+ *	key had been revoked or given a deadline
  * @evicted: entries that were dropped to make room
  * @uncached: gets that succeeded with a key that could not be cached
  * @entries: the entries that a get can find now
- * @pinned_bytes: of whole pages, under all keys that are alive now
- * @max_entries: the limit in force
- * @max_bytes: likewise
+ * @pinned_bytes: the bytes of whole pages under all keys that are live now
+ * @max_entries: the entry limit in force
+ * @max_bytes: the byte limit in force
  */
 struct rdmareg_cache_stats {
 	uint64_t hits;
@@ -112,21 +117,23 @@ struct rdmareg_cache_stats {
 };
 
 /**
- * rdmareg_cache_create() - make a cache of a domain's regions
+ * rdmareg_cache_create() - create a cache of a domain's regions
  * @domain: the domain, which the cache keeps alive
  * @attr: options, or NULL
  *
- * Once a lease's region is revoked or is given a deadline, or the domain is
- * revoked, later gets have a new key. After the device's removal they give ENODEV.
+ * If a lease's region is revoked or given a deadline, or the domain is revoked,
+ * later gets return a new key. After the device is removed, gets fail with
+ * ENODEV.
  *
- * Return: The cache, or NULL: ENOENT without the watch module, ENODEV or EINVAL.
+ * Return: The cache, or NULL: ENOENT if the watch module is not loaded, ENODEV
+ * or EINVAL.
  */
 struct rdmareg_cache *
 rdmareg_cache_create(struct rdmareg_domain *domain,
 		     const struct rdmareg_cache_attr *attr);
 
 /**
- * rdmareg_cache_create_verbs() - make a cache of libibverbs MRs
+ * rdmareg_cache_create_verbs() - create a cache of libibverbs MRs
  * @pd: the caller's PD, which must outlive the cache
  * @attr: options, or NULL
  *
@@ -141,17 +148,19 @@ rdmareg_cache_create_verbs(struct ibv_pd *pd,
  * @cache: the cache
  * @addr: the first byte
  * @length: in bytes
- * @access: &enum rdmareg_access; the key has exactly these rights, except that a
- *	local get may be served by a preregistered key with more
- * @lease: filled in; it may be moved, but is put only once
+ * @access: &enum rdmareg_access. The key has exactly these rights, except that
+ *	a get with only local rights may return a preregistered key that has
+ *	more
+ * @lease: filled in. The struct may be moved, but must be put only once
  *
- * By default, a key with a remote right covers exactly these bytes, and dies
- * when its last lease is put. A hit makes no allocation, and no system call unless
- * the pages must be checked after an event such as fork().
+ * By default, a key with a remote right covers exactly the requested bytes, and
+ * is revoked when its last lease is put. A hit allocates nothing. It makes no
+ * system call either, unless the pages must be checked after an event such as
+ * fork().
  *
  * Return: 0, or the error of rdmareg_region_create() or ibv_reg_mr(). If memory
- * or keys run out, the idle entries of all this process's caches are evicted before
- * it fails, unless RLIMIT_MEMLOCK would be too low even then.
+ * or keys run out, the call evicts the idle entries of all of this process's
+ * caches before it fails, unless RLIMIT_MEMLOCK would be too low even then.
  */
 int rdmareg_cache_get(struct rdmareg_cache *cache, void *addr, size_t length,
 		      unsigned int access, struct rdmareg_lease *lease);
@@ -159,10 +168,10 @@ int rdmareg_cache_get(struct rdmareg_cache *cache, void *addr, size_t length,
 /**
  * rdmareg_cache_put() - give a lease back
  * @cache: the cache
- * @lease: from rdmareg_cache_get(), in any thread
+ * @lease: from rdmareg_cache_get(), which any thread may have called
  *
- * Return: 0; -EINVAL if it is no lease of this cache; or the error of killing
- * the key, and the lease is gone all the same.
+ * Return: 0; -EINVAL if @lease is not a lease of this cache; or the error from
+ * revoking the key, in which case the lease has still ended.
  */
 int rdmareg_cache_put(struct rdmareg_cache *cache, struct rdmareg_lease *lease);
 
@@ -171,38 +180,42 @@ int rdmareg_cache_put(struct rdmareg_cache *cache, struct rdmareg_lease *lease);
  * @cache: the cache
  * @addr: the first byte
  * @length: in bytes
- * @access: the key's rights. It serves gets with the same rights, and local gets
- *	with fewer
- * @release: optional. Called once when the preregistration has ended and all its
- *	keys are dead, in any thread and with no lock held; it may free the buffer.
- *	It is not called if this call fails, if a key could not be killed, or in a
- *	child of fork()
+ * @access: the key's rights. The key serves gets with the same rights, and gets
+ *	with only local rights that are a subset of them
+ * @release: optional. Called once, when the preregistration has ended and all
+ *	its keys are revoked, so it may free the buffer. It runs in any thread,
+ *	with no lock held. It is not called if this call fails, if a key could
+ *	not be revoked, or in a child of fork()
  * @context: the argument of @release
  *
- * A remote right opens the whole buffer. Each get with these rights gives the same
- * rkey, which reaches every byte of the buffer and keeps working after the put,
- * whatever the cache's flags. Preregister for peers only what all of them may have.
+ * A remote right exposes the whole buffer. Every get with these rights returns
+ * the same rkey, which reaches every byte of the buffer and stays live after
+ * the put, whatever the cache's flags. So preregister with remote rights only
+ * memory that all of those peers may access.
  *
- * It ends only when the range is invalidated, or the cache flushed or destroyed;
- * do that before you free the buffer. If its pages change, the next get inside
- * it registers the whole buffer again.
+ * A preregistration ends only when rdmareg_cache_invalidate() covers part of
+ * it, or the cache is flushed or destroyed. Do one of those before you free the
+ * buffer. If the buffer's pages change, the next get inside the buffer
+ * registers all of it again.
  *
- * Return: As rdmareg_cache_get(), or -ENOSPC if it does not fit the limits.
+ * Return: As rdmareg_cache_get(), or -ENOSPC if the buffer does not fit the
+ * cache's limits.
  */
 int rdmareg_cache_preregister(struct rdmareg_cache *cache, void *addr,
 			      size_t length, unsigned int access,
 			      void (*release)(void *context), void *context);
 
 /**
- * rdmareg_cache_invalidate() - drop every entry that touches a range
+ * rdmareg_cache_invalidate() - drop every entry that overlaps a range
  * @cache: the cache
  * @addr: the first byte
  * @length: in bytes
  *
- * Keys with no lease are dead when it returns, and the others at their last put.
- * No call is needed when memory is unmapped.
+ * Keys that have no lease are revoked before the call returns, and the others
+ * at their last put. There is no need to call this when memory is unmapped.
  *
- * Return: 0; -EINVAL or -EOVERFLOW for the range; or the error of killing a key.
+ * Return: 0; -EINVAL or -EOVERFLOW for a bad range; or the error from revoking
+ * a key.
  */
 int rdmareg_cache_invalidate(struct rdmareg_cache *cache, void *addr,
 			     size_t length);
@@ -211,8 +224,8 @@ int rdmareg_cache_invalidate(struct rdmareg_cache *cache, void *addr,
  * rdmareg_cache_flush() - drop every entry
  * @cache: the cache
  *
- * Return: As rdmareg_cache_invalidate(). It also fails if any key that the cache
- * has ever dropped could not be killed.
+ * Return: As rdmareg_cache_invalidate(). It also fails if the cache has ever
+ * failed to revoke a key that it dropped.
  */
 int rdmareg_cache_flush(struct rdmareg_cache *cache);
 
@@ -220,8 +233,8 @@ int rdmareg_cache_flush(struct rdmareg_cache *cache);
  * rdmareg_cache_reap() - drop the entries that are stale, and unpin their pages
  * @cache: the cache
  *
- * Return: How many there were, or a negative errno. After the device's removal it
- * drops every entry and gives -ENODEV.
+ * Return: The number of entries dropped, or a negative errno. After the device
+ * is removed, it drops every entry and returns -ENODEV.
  */
 int rdmareg_cache_reap(struct rdmareg_cache *cache);
 
@@ -229,8 +242,8 @@ int rdmareg_cache_reap(struct rdmareg_cache *cache);
  * rdmareg_cache_fd() - borrow a cache's descriptor, for poll() or epoll
  * @cache: the cache
  *
- * Return: A descriptor that is readable when rdmareg_cache_reap() may have work,
- * and for good after the device's removal. Do not close it.
+ * Return: A descriptor that is readable when rdmareg_cache_reap() may have
+ * work, and permanently after the device is removed. Do not close it.
  */
 int rdmareg_cache_fd(const struct rdmareg_cache *cache);
 
@@ -246,11 +259,12 @@ int rdmareg_cache_query(struct rdmareg_cache *cache,
 			struct rdmareg_cache_stats *stats, size_t size);
 
 /**
- * rdmareg_cache_destroy() - kill all keys of a cache, and free it
- * @cache: the cache, or NULL; not from one of its release callbacks
+ * rdmareg_cache_destroy() - revoke all keys of a cache, and free it
+ * @cache: the cache, or NULL. Do not call this from one of its release
+ *	callbacks
  *
- * Return: 0. -EBUSY if a lease is out, and then nothing changes. Or the error of
- * killing a key, and the cache is gone all the same.
+ * Return: 0. -EBUSY if a lease has not been put; then nothing changes. Or the
+ * error from revoking a key, in which case the cache is still freed.
  */
 int rdmareg_cache_destroy(struct rdmareg_cache *cache);
 

@@ -15,24 +15,34 @@ extern "C" {
 /**
  * DOC: Conventions
  *
- * Constructors return NULL and set errno. Other calls return 0 (or a count,
- * where they say so) or a negative errno. Either way rdmareg_last_cause() and
- * rdmareg_last_error() tell why; &enum rdmareg_cause gives each errno.
+ * On failure, constructors return NULL and set errno. Other calls return 0, or
+ * a count where documented, or a negative errno. In both cases
+ * rdmareg_last_cause() and rdmareg_last_error() give the reason, and
+ * &enum rdmareg_cause lists the errno of each cause.
  *
- * Any thread may make any call on an object that it holds; no call may start or
- * still run when the object is closed or its last reference put. No call is
- * safe in a signal handler. In a child of fork(), the parent's objects can only
- * be closed or put, which leaves the parent's as they are.
+ * Any thread may make any call on an object that it holds. No call on an object
+ * may start, or still be running, when the object is closed or its last
+ * reference is put. No call is safe in a signal handler. A child of fork() can
+ * only close or put the objects that it inherited, and doing so does not affect
+ * the parent.
  *
- * An attribute struct that starts with ``size`` must have it set to the
- * struct's sizeof, and zero gives each other field its default. Calls that fill
- * a struct take its size too. Both can therefore grow: every released size
- * stays valid, and a tail that this library does not know must be zero (E2BIG).
- * Other structs have a fixed size, and grow into their reserved fields.
+ * If an attribute struct starts with ``size``, set that to the struct's sizeof.
+ * Zero selects the default of every other field. Calls that fill in a struct
+ * also take its size. Both kinds of struct can therefore grow: every released
+ * size stays valid, and any trailing bytes that this library does not know must
+ * be zero (E2BIG). All other structs have a fixed size, and grow into their
+ * reserved fields.
  *
- * Timeouts are in milliseconds: 0 does not wait for a peer, and a negative one
- * has no limit. Running out gives ETIMEDOUT, and a signal handler EINTR. After
- * the device is removed, closing and putting work and all else gives ENODEV.
+ * Timeouts are in milliseconds. With 0 a call does not wait for a peer, and
+ * with a negative timeout it waits without limit. A wait fails with ETIMEDOUT
+ * when the time runs out, and with EINTR when a signal handler runs. After the
+ * device is removed, objects can still be closed and put, and all other calls
+ * give ENODEV.
+ *
+ * A key is live while the device accepts it. Once it is revoked, no peer can
+ * reach the memory through it. An address is a shared, reference-counted
+ * address handle (AH). An endpoint is a conn (a reliable connection) or a dgram
+ * (an unreliable datagram QP).
  */
 
 struct rdmareg_address;
@@ -45,21 +55,22 @@ struct rdmareg_region;
 struct rdmareg_span;
 
 /**
- * rdmareg_last_cause() - tell why this thread's last failed call failed
+ * rdmareg_last_cause() - get the cause of this thread's last failure
  *
- * Return: An &enum rdmareg_cause. Calls that succeed leave it as it is.
+ * Return: An &enum rdmareg_cause. Successful calls do not change it.
  */
 int rdmareg_last_cause(void);
 
 /**
- * rdmareg_last_error() - tell the same as a sentence, with the call's arguments
+ * rdmareg_last_error() - describe this thread's last failure as text
  *
- * Return: One line with no newline, valid until this thread's next failure.
+ * Return: One line with no newline, which includes the failed call's arguments.
+ * It is valid until this thread's next failure.
  */
 const char *rdmareg_last_error(void);
 
 /**
- * rdmareg_last_details() - get the values behind the last cause
+ * rdmareg_last_details() - get the details of this thread's last failure
  *
  * Return: The details, valid until this thread's next failure.
  */
@@ -76,20 +87,21 @@ const char *rdmareg_cause_name(int cause);
 /**
  * rdmareg_access_format() - write rights as text
  * @access: &enum rdmareg_access; undefined bits are shown in hexadecimal
- * @buf: gets, say, "local-write,remote-read", or "local-read" for no flag
+ * @buf: gets the text, such as "local-write,remote-read", or "local-read" if no
+ *	flag is set
  * @size: the size of @buf; %RDMAREG_ACCESS_TEXT_MAX is always enough
  *
- * Return: 0, or -ENOBUFS if the text was cut.
+ * Return: 0, or -ENOBUFS if the text was truncated.
  */
 int rdmareg_access_format(unsigned int access, char *buf, size_t size);
 
 /**
  * rdmareg_access_parse() - read rights from text
- * @text: names, parted by commas, bars or spaces; case, and "_" for "-", do not
- *	matter
+ * @text: names of rights, separated by commas, bars or spaces. Case is ignored,
+ *	and "_" may be written for "-"
  * @access: gets the &enum rdmareg_access
  *
- * Return: 0, or -EINVAL for an unknown name or none at all.
+ * Return: 0, or -EINVAL if a name is unknown or there is no name.
  */
 int rdmareg_access_parse(const char *text, unsigned int *access);
 
@@ -98,7 +110,7 @@ int rdmareg_access_parse(const char *text, unsigned int *access);
  * @devices: gets an array, which the caller frees with free()
  * @size: the size of one element
  *
- * Return: How many, or a negative errno.
+ * Return: The number of elements, or a negative errno.
  */
 int rdmareg_list_devices(struct rdmareg_device_info **devices, size_t size);
 
@@ -108,20 +120,21 @@ int rdmareg_list_devices(struct rdmareg_device_info **devices, size_t size);
  * @gids: gets an array, which the caller frees with free()
  * @size: the size of one element
  *
- * Return: How many, or a negative errno.
+ * Return: The number of elements, or a negative errno.
  */
 int rdmareg_list_gids(struct rdmareg_domain *domain,
 		      struct rdmareg_gid_info **gids, size_t size);
 
 /**
- * rdmareg_list_objects() - list domains, each followed by what is in it
+ * rdmareg_list_objects() - list the domains, each followed by its objects
  * @entries: gets an array, which the caller frees with free()
  * @size: the size of one element
  *
- * It shows those of this user's processes in this PID namespace or below it; with
- * CAP_SYS_ADMIN all others too, without their keys.
+ * The list has the domains of this user's processes, in this PID namespace or
+ * below it. With CAP_SYS_ADMIN it also has all other domains, without their
+ * keys.
  *
- * Return: How many, or a negative errno.
+ * Return: The number of elements, or a negative errno.
  */
 int rdmareg_list_objects(struct rdmareg_entry **entries, size_t size);
 
@@ -130,45 +143,47 @@ int rdmareg_list_objects(struct rdmareg_entry **entries, size_t size);
  * @listeners: gets an array, which the caller frees with free()
  * @size: the size of one element
  *
- * It shows the same processes as rdmareg_list_objects().
+ * The list covers the same processes as rdmareg_list_objects().
  *
- * Return: How many, or a negative errno.
+ * Return: The number of elements, or a negative errno.
  */
 int rdmareg_list_listeners(struct rdmareg_listener_info **listeners,
 			   size_t size);
 
 /**
- * rdmareg_list_watch_tables() - list the tables of watches, such as caches have
+ * rdmareg_list_watch_tables() - list the watch tables, which caches create
  * @tables: gets an array, which the caller frees with free()
  * @size: the size of one element
  *
- * It needs only the watch module. It shows this user's tables whose process is in
- * the caller's PID namespace; with CAP_SYS_ADMIN, all tables.
+ * This call needs only the watch module. It lists the tables of this user's
+ * processes in the caller's PID namespace, or with CAP_SYS_ADMIN all tables.
  *
- * Return: How many, or a negative errno.
+ * Return: The number of elements, or a negative errno.
  */
 int rdmareg_list_watch_tables(struct rdmareg_watch_info **tables, size_t size);
 
 /**
  * rdmareg_list_holders() - list what holds the regions of a domain
- * @domain: its number in rdmareg_list_objects(); one not shown there has none
+ * @domain: the domain's number in rdmareg_list_objects(). For a domain that is
+ *	not shown there, the list is empty
  * @holders: gets an array, which the caller frees with free()
  * @size: the size of one element
  *
- * A driver's own references are not listed: they are the rest of a region's
- * ``holders``.
+ * A driver's own references are not listed. They account for the rest of a
+ * region's ``holders`` count.
  *
- * Return: How many, or a negative errno.
+ * Return: The number of elements, or a negative errno.
  */
 int rdmareg_list_holders(uint32_t domain, struct rdmareg_holder **holders,
 			 size_t size);
 
 /**
- * struct rdmareg_domain_attr - which device; it must match all that is given
+ * struct rdmareg_domain_attr - selects a device, which must match each member
  * @size: the size of this struct
  * @flags: none is defined
- * @device: its name
- * @ip: a local IP address of it, or a remote one that it reaches
+ * @device: the device's name, or NULL
+ * @ip: a local IP address of the device, or a remote address that it can reach;
+ *	or NULL
  */
 struct rdmareg_domain_attr {
 	uint32_t size;
@@ -178,19 +193,20 @@ struct rdmareg_domain_attr {
 };
 
 /**
- * rdmareg_domain_open() - make a protection domain
+ * rdmareg_domain_open() - create a protection domain
  * @device: the device's name, or NULL for the only device
  *
- * Any peer of any conn in a domain can guess its keys, so peers that do not
- * trust each other need a domain each. A domain uses one file descriptor.
+ * The peer of any conn in a domain can guess all of the domain's keys. So give
+ * each peer its own domain, unless the peers trust each other. A domain uses
+ * one file descriptor.
  *
- * Return: The domain, or NULL: ENOENT without the module, EACCES, ENODEV, or
- * ENOTUNIQ if there are several devices.
+ * Return: The domain, or NULL: ENOENT if the module is not loaded, EACCES,
+ * ENODEV, or ENOTUNIQ if @device is NULL and there are several devices.
  */
 struct rdmareg_domain *rdmareg_domain_open(const char *device);
 
 /**
- * rdmareg_domain_open_attr() - make a protection domain, by name or IP address
+ * rdmareg_domain_open_attr() - create a domain on a device, by name or IP address
  * @attr: which device
  *
  * Return: As rdmareg_domain_open().
@@ -213,7 +229,7 @@ struct rdmareg_domain *rdmareg_domain_get(struct rdmareg_domain *domain);
 void rdmareg_domain_close(struct rdmareg_domain *domain);
 
 /**
- * rdmareg_domain_revoke() - kill every key in a domain, which stays usable
+ * rdmareg_domain_revoke() - revoke every key in a domain, which stays usable
  * @domain: the domain
  *
  * Return: As rdmareg_region_revoke().
@@ -235,8 +251,9 @@ int rdmareg_domain_query_device(struct rdmareg_domain *domain,
  * rdmareg_domain_fd() - borrow a domain's descriptor, for poll() or epoll
  * @domain: the domain
  *
- * It is readable while a conn or dgram of the domain has a completion or a
- * message, or has ended. rdmareg_domain_ready() tells which.
+ * The descriptor is readable while a conn or dgram of the domain has a
+ * completion or a message, or has ended. rdmareg_domain_ready() tells which
+ * endpoints those are.
  *
  * Return: The descriptor. Do not close it.
  */
@@ -262,16 +279,17 @@ struct rdmareg_event {
  * rdmareg_domain_ready() - list the conns and dgrams that are ready
  * @domain: the domain
  * @events: filled in, with each endpoint at most once
- * @max: how many there is room for
+ * @max: the number of elements in the array
  *
- * It does not wait, and idle endpoints add nothing to its cost. An endpoint is
- * listed for as long as it is ready. Those that do not fit come first next time.
- * After the device is removed, it lists every endpoint as ended.
+ * The call does not wait, and idle endpoints add nothing to its cost. An
+ * endpoint is listed for as long as it is ready. Endpoints that do not fit in
+ * @events come first in the next call. After the device is removed, every
+ * endpoint is listed as ended.
  *
- * The events hold no reference, so do not let another thread close an endpoint
- * while you use them.
+ * An event holds no reference to its endpoint, so do not let another thread
+ * close the endpoint while you use the event.
  *
- * Return: How many were filled in, which may be 0, or a negative errno.
+ * Return: The number of events, which may be 0, or a negative errno.
  */
 int rdmareg_domain_ready(struct rdmareg_domain *domain,
 			 struct rdmareg_event *events, unsigned int max);
@@ -282,17 +300,17 @@ int rdmareg_domain_ready(struct rdmareg_domain *domain,
  * @flags: %RDMAREG_REGION_CREATE_IOVA
  * @addr: the first byte
  * @length: in bytes
- * @iova: with that flag, the first byte's address for keys; it must have the
- *	page offset of @addr. Default: @addr
+ * @iova: with that flag, the address at which the keys reach the first byte. It
+ *	must have the same page offset as @addr. Default: @addr
  * @access: &enum rdmareg_access
  * @reserved: zero
- * @conn: a conn of the domain for a fast registration to go through; needed
+ * @conn: a conn of the domain, on which to post a fast registration. Required
  *	with %RDMAREG_DEVICE_NEEDS_QP
- * @release: called once, by the last put, when the key is dead and the pages are
- *	unpinned, also after the device was removed; it may free the memory. That
- *	put may be inside a reap or rdmareg_conn_close(); no lock is held. It is
- *	not called if creation fails, if the key could not be killed, or in a
- *	child of fork()
+ * @release: optional. Called once, by the last put, after the key is revoked
+ *	and the pages are unpinned, so it may free the memory. It is called even
+ *	after the device was removed. The last put may happen inside a reap or
+ *	rdmareg_conn_close(); no lock is held. It is not called if creation
+ *	fails, if the key could not be revoked, or in a child of fork()
  * @context: the argument of @release
  * @reserved_ptr: NULL
  * @deadline_ms: 0, or as for rdmareg_region_set_deadline()
@@ -322,9 +340,10 @@ struct rdmareg_region_attr {
  * The keys reach the pages that are mapped now, even if the range is later
  * unmapped. The pages are charged to RLIMIT_MEMLOCK.
  *
- * Return: A region with one reference, or NULL: EINVAL or EOPNOTSUPP for the
- * arguments, EFAULT for the mapping, EMSGSIZE if it is too large, ENOMEM over
- * RLIMIT_MEMLOCK and EPERM if that is zero.
+ * Return: A region with one reference, or NULL: EINVAL or EOPNOTSUPP for a bad
+ * argument, EFAULT if the range is not suitably mapped, EMSGSIZE if it is too
+ * large, ENOMEM if RLIMIT_MEMLOCK would be exceeded, or EPERM if that limit is
+ * zero.
  */
 struct rdmareg_region *rdmareg_region_create(struct rdmareg_domain *domain,
 					     void *addr, size_t length,
@@ -344,12 +363,14 @@ rdmareg_region_create_attr(struct rdmareg_domain *domain,
 /**
  * rdmareg_region_create_batch() - register many buffers in one call, all or none
  * @domain: the domain
- * @attrs: the buffers, each with the same size and conn
+ * @attrs: the buffers. All elements must have the same ``size`` and ``conn``
+ *	members
  * @count: how many, at most %RDMAREG_BATCH_MAX
- * @regions: gets a region with one reference for each, or NULLs after a failure
+ * @regions: gets one region for each buffer, each with one reference; all NULL
+ *	after a failure
  *
- * Return: 0, or the negated errno of rdmareg_region_create(); then the index in
- * rdmareg_last_details() names the buffer at fault.
+ * Return: 0, or the negated errno of rdmareg_region_create(). The index in
+ * rdmareg_last_details() then names the buffer at fault.
  */
 int rdmareg_region_create_batch(struct rdmareg_domain *domain,
 				const struct rdmareg_region_attr *attrs,
@@ -361,22 +382,25 @@ int rdmareg_region_create_batch(struct rdmareg_domain *domain,
  * @regions: regions or windows of one domain; any may be NULL
  * @count: how many, at most %RDMAREG_BATCH_MAX
  *
- * It takes one system call, unless regions have release callbacks.
+ * The call makes one system call, plus more for each region that has a release
+ * callback.
  *
- * Return: 0. -EINVAL for @count or -EXDEV, and then no reference was dropped.
- * Any other error is as of rdmareg_region_put(), and all are gone.
+ * Return: 0. -EINVAL for a bad @count, or -EXDEV for regions of different
+ * domains; then no reference was dropped. Any other result is an error of
+ * rdmareg_region_put(), and every reference was still dropped.
  */
 int rdmareg_region_put_batch(struct rdmareg_region *const *regions,
 			     unsigned int count);
 
 /**
- * struct rdmareg_window_attr - how to make a window
+ * struct rdmareg_window_attr - how to create a window
  * @size: the size of this struct
  * @flags: %RDMAREG_REGION_CREATE_IOVA
  * @offset: its first byte in the parent
  * @length: in bytes
- * @iova: with that flag, the first byte's address for keys; it must have that
- *	byte's page offset. Default: the one that it has in the parent
+ * @iova: with that flag, the address at which the keys reach the first byte. It
+ *	must have the same page offset as that byte. Default: that byte's iova
+ *	in the parent
  * @deadline_ms: 0, or as for rdmareg_region_set_deadline()
  * @access: &enum rdmareg_access
  * @reserved: zero
@@ -403,20 +427,21 @@ struct rdmareg_window_attr {
  * @length: in bytes
  * @access: &enum rdmareg_access
  *
- * A window is a region: it is queried, revoked and put as one. Revoking @parent
- * revokes it too. Its rights may exceed those of @parent, except that one which
- * can be written needs %RDMAREG_ACCESS_LOCAL_WRITE there, and then has it too.
- * It pins nothing more.
+ * A window is a region, so the region calls query, revoke and put it. Revoking
+ * @parent also revokes the window. A window may have rights that @parent lacks.
+ * But a writable window needs %RDMAREG_ACCESS_LOCAL_WRITE in @parent, and then
+ * gets that right too. A window pins no additional memory.
  *
- * Return: A region with one reference, or NULL: ERANGE; EINVAL or EOPNOTSUPP
- * for its flags or those of @parent; EKEYREVOKED or EKEYEXPIRED.
+ * Return: A region with one reference, or NULL: ERANGE if the window is not
+ * inside @parent; EINVAL or EOPNOTSUPP for bad rights of the window or of
+ * @parent; EKEYREVOKED or EKEYEXPIRED if @parent is revoked or expired.
  */
 struct rdmareg_region *rdmareg_window_create(struct rdmareg_region *parent,
 					     size_t offset, size_t length,
 					     unsigned int access);
 
 /**
- * rdmareg_window_create_attr() - make a window, with options
+ * rdmareg_window_create_attr() - create a window, with options
  * @parent: a region with %RDMAREG_ACCESS_MW_BIND
  * @attr: the part and options
  *
@@ -438,31 +463,34 @@ struct rdmareg_region *rdmareg_region_get(struct rdmareg_region *region);
  * rdmareg_region_put() - drop a reference
  * @region: the region, or NULL
  *
- * The last put kills the key, unpins, and calls the release callback. An
- * operation holds a reference until it is reaped.
+ * The last put revokes the key, unpins the memory and calls the release
+ * callback. A submitted operation holds a reference until it is reaped.
  *
- * Return: 0 or a negative errno. The reference is gone either way.
+ * Return: 0 or a negative errno. The reference is dropped in both cases.
  */
 int rdmareg_region_put(struct rdmareg_region *region);
 
 /**
- * rdmareg_region_revoke() - kill a region's keys and unpin it, whoever holds it
- * @region: the region, which must still be put; its windows are revoked with it
+ * rdmareg_region_revoke() - revoke and unpin a region, even while others hold it
+ * @region: the region, which the caller must still put. Its windows are revoked
+ *	too
  *
- * A connection that is using a key at that moment, or uses it later, ends.
+ * A connection that is using one of the keys, or uses one later, ends.
  *
- * Return: 0, also the second time, or a negative errno.
+ * Return: 0, also if the region was already revoked, or a negative errno.
  */
 int rdmareg_region_revoke(struct rdmareg_region *region);
 
 /**
  * rdmareg_region_set_deadline() - set, move or clear a region's deadline
  * @region: a region or window
- * @deadline_ms: the time from now after which the kernel revokes it, even if
- *	this process is stopped; or 0 for never. Time spent in suspend counts
+ * @deadline_ms: the time from now after which the kernel revokes the region,
+ *	even if this process is stopped; or 0 for no deadline. Time spent in
+ *	suspend counts
  *
- * The key dies shortly after the deadline, never before. Rely on its death only
- * once rdmareg_region_query() shows %RDMAREG_REGION_REVOKED, or after a revoke.
+ * The key is revoked shortly after the deadline, never before it. Do not rely
+ * on that until rdmareg_region_query() shows %RDMAREG_REGION_REVOKED, or
+ * rdmareg_region_revoke() has succeeded.
  *
  * Return: 0; -EKEYEXPIRED if the old deadline has passed; -EKEYREVOKED.
  */
@@ -472,7 +500,7 @@ int rdmareg_region_set_deadline(struct rdmareg_region *region,
 /**
  * rdmareg_region_query() - get a region's keys, range, rights and state
  * @region: the region
- * @info: filled in; its holders are this library's references
+ * @info: filled in. Its ``holders`` counts the references in this library
  * @size: the size of @info
  *
  * Return: 0 or a negative errno.
@@ -524,7 +552,8 @@ size_t rdmareg_region_length(const struct rdmareg_region *region);
  * rdmareg_region_access() - get the rights
  * @region: the region
  *
- * Return: &enum rdmareg_access, as given or, for a window, implied.
+ * Return: The &enum rdmareg_access that was given, plus any right that a window
+ * gets implicitly.
  */
 unsigned int rdmareg_region_access(const struct rdmareg_region *region);
 
@@ -533,7 +562,8 @@ unsigned int rdmareg_region_access(const struct rdmareg_region *region);
  * @region: the region
  * @token: filled in
  *
- * Return: 0; -EINVAL without a remote right; -EKEYREVOKED or -EKEYEXPIRED.
+ * Return: 0; -EINVAL if the region has no remote right; -EKEYREVOKED or
+ * -EKEYEXPIRED.
  */
 int rdmareg_region_token(struct rdmareg_region *region,
 			 struct rdmareg_token *token);
@@ -541,14 +571,15 @@ int rdmareg_region_token(struct rdmareg_region *region,
 /**
  * rdmareg_token_slice() - narrow a token to a part of its range
  * @token: the token
- * @offset: the part's first byte, counted from the token's
+ * @offset: the offset of the part in the token's range
  * @length: in bytes
  * @slice: filled in; may be @token
  *
- * The key stays the same, so a slice keeps nobody from the rest. A window does.
+ * The slice has the same key, so its holder can still reach the whole range. To
+ * limit a peer to a part, use a window.
  *
- * Return: 0; -ERANGE if the part is not all inside; -EINVAL if it is empty; or
- * an error of rdmareg_token_encode() for @token.
+ * Return: 0; -ERANGE if the part is not inside the range; -EINVAL if it is
+ * empty; or an error of rdmareg_token_encode() if @token is invalid.
  */
 int rdmareg_token_slice(const struct rdmareg_token *token, uint64_t offset,
 			uint64_t length, struct rdmareg_token *slice);
@@ -559,8 +590,8 @@ int rdmareg_token_slice(const struct rdmareg_token *token, uint64_t offset,
  * @buf: gets %RDMAREG_TOKEN_SIZE bytes, at any alignment
  * @size: the size of @buf
  *
- * Return: 0 or -ENOBUFS. For a token that no region could have: -EINVAL,
- * -EOVERFLOW or -EOPNOTSUPP.
+ * Return: 0, or -ENOBUFS if @buf is too small. -EINVAL, -EOVERFLOW or
+ * -EOPNOTSUPP if the token could not describe any region.
  */
 int rdmareg_token_encode(const struct rdmareg_token *token, void *buf,
 			 size_t size);
@@ -568,11 +599,11 @@ int rdmareg_token_encode(const struct rdmareg_token *token, void *buf,
 /**
  * rdmareg_token_decode() - read a token's binary form
  * @buf: the bytes, which need not be trusted
- * @size: how many; exactly %RDMAREG_TOKEN_SIZE
+ * @size: the size of @buf, which must be exactly %RDMAREG_TOKEN_SIZE
  * @token: filled in on success
  *
- * Return: 0; -EBADMSG; -EPROTONOSUPPORT for another version; or an error of
- * rdmareg_token_encode() for what they hold.
+ * Return: 0; -EBADMSG; -EPROTONOSUPPORT for another version of the format; or
+ * an error of rdmareg_token_encode() if the decoded token is invalid.
  */
 int rdmareg_token_decode(const void *buf, size_t size,
 			 struct rdmareg_token *token);
@@ -590,7 +621,7 @@ int rdmareg_token_format(const struct rdmareg_token *token, char *buf,
 
 /**
  * rdmareg_token_parse() - read a token from text
- * @text: in either letter case; space and line ends around it do not matter
+ * @text: the text. Case and surrounding white space are ignored
  * @token: filled in on success
  *
  * Return: As rdmareg_token_decode().
@@ -607,9 +638,9 @@ int rdmareg_token_parse(const char *text, struct rdmareg_token *token);
  * its last put.
  *
  * Return: An address with a reference for the caller, or NULL: EINVAL or
- * EDESTADDRREQ for an attribute, EADDRNOTAVAIL for an empty GID index,
+ * EDESTADDRREQ for a bad attribute, EADDRNOTAVAIL for an empty GID index,
  * ENETUNREACH, EHOSTUNREACH, ENOBUFS if the neighbour table is full, or ENOSPC
- * if all the device's handles are held.
+ * if all of the device's address handles are in use.
  */
 struct rdmareg_address *
 rdmareg_address_create(struct rdmareg_domain *domain,
@@ -619,11 +650,11 @@ rdmareg_address_create(struct rdmareg_domain *domain,
  * rdmareg_address_resolve() - get an address from an IP address
  * @domain: a domain on a RoCE device
  * @dst: the destination
- * @attr: options, or NULL; its own destination is not used
+ * @attr: options, or NULL. Its ``dst`` member is ignored
  * @timeout_ms: for finding the next hop's MAC address
  *
- * It takes a route by the domain's device, that route's source GID and hop limit,
- * and RoCE v2.
+ * The call looks up a route through the domain's device. The address uses that
+ * route's source GID and hop limit, and RoCE v2.
  *
  * Return: As rdmareg_address_create(); EXDEV if only another device has a
  * route.
@@ -635,12 +666,13 @@ rdmareg_address_resolve(struct rdmareg_domain *domain,
 			int timeout_ms);
 
 /**
- * rdmareg_address_reply() - get the address that answers a datagram
+ * rdmareg_address_reply() - get an address for replying to a datagram
  * @domain: the domain
  * @sender: from rdmareg_dgram_receive()
  * @timeout_ms: for finding the next hop's MAC address
  *
- * It keeps the traffic class and flow label, and takes the route's hop limit.
+ * The address has the datagram's traffic class and flow label, and the route's
+ * hop limit.
  *
  * Return: As rdmareg_address_create().
  */
@@ -657,10 +689,10 @@ rdmareg_address_reply(struct rdmareg_domain *domain,
 struct rdmareg_address *rdmareg_address_get(struct rdmareg_address *address);
 
 /**
- * rdmareg_address_put() - drop a reference; sends in flight have their own
+ * rdmareg_address_put() - drop a reference; each send in flight holds its own
  * @address: the address, or NULL
  *
- * Return: 0 or a negative errno. The reference is gone either way.
+ * Return: 0 or a negative errno. The reference is dropped in both cases.
  */
 int rdmareg_address_put(struct rdmareg_address *address);
 
@@ -679,7 +711,8 @@ int rdmareg_address_query(struct rdmareg_address *address,
  * struct rdmareg_listener_attr - options of a listener
  * @size: the size of this struct
  * @flags: none is defined
- * @backlog: requests that can wait; more are refused. Default 16, at most 1024
+ * @backlog: how many connection requests can wait; more are refused. Default
+ *	16, at most 1024
  * @tos: the type of service of its conns. Default: the peer's on RoCE
  * @reserved: zero
  */
@@ -693,18 +726,19 @@ struct rdmareg_listener_attr {
 
 /**
  * rdmareg_listener_open() - listen for connections, in rdma_cm's TCP space
- * @local: where; may be a wildcard, and port 0 picks a free port
+ * @local: the local IP address and port. The address may be a wildcard, and
+ *	port 0 picks a free port
  * @attr: options, or NULL
  *
  * Return: The listener, or NULL: EADDRINUSE, EADDRNOTAVAIL, or EACCES for a
- * low port.
+ * privileged port.
  */
 struct rdmareg_listener *
 rdmareg_listener_open(const struct sockaddr *local,
 		      const struct rdmareg_listener_attr *attr);
 
 /**
- * rdmareg_listener_shutdown() - stop listening, and wake those who accept
+ * rdmareg_listener_shutdown() - stop listening, and wake waiting accepts
  * @listener: the listener, which must still be closed
  *
  * Return: 0 or a negative errno.
@@ -712,13 +746,13 @@ rdmareg_listener_open(const struct sockaddr *local,
 int rdmareg_listener_shutdown(struct rdmareg_listener *listener);
 
 /**
- * rdmareg_listener_close() - free a listener; its conns live on
+ * rdmareg_listener_close() - free a listener; its accepted conns stay open
  * @listener: the listener, or NULL
  */
 void rdmareg_listener_close(struct rdmareg_listener *listener);
 
 /**
- * rdmareg_listener_query() - describe a listener, with the port that it got
+ * rdmareg_listener_query() - describe a listener, including its port
  * @listener: the listener
  * @info: filled in
  * @size: the size of @info
@@ -732,7 +766,8 @@ int rdmareg_listener_query(struct rdmareg_listener *listener,
  * rdmareg_listener_fd() - borrow a listener's descriptor, for poll() or epoll
  * @listener: the listener
  *
- * Return: A descriptor that is readable while a request waits. Do not close it.
+ * Return: A descriptor that is readable while a connection request waits. Do
+ * not close it.
  */
 int rdmareg_listener_fd(const struct rdmareg_listener *listener);
 
@@ -740,11 +775,12 @@ int rdmareg_listener_fd(const struct rdmareg_listener *listener);
  * struct rdmareg_endpoint_attr - options of a conn or dgram
  * @size: the size of this struct
  * @flags: none is defined
- * @queue: its sizes, and a conn's type of service
+ * @queue: its queue sizes, and a conn's type of service
  * @port: the device's port (dgram). Default: the first
  * @qkey: the Q_Key that senders must give (dgram)
  * @src: the local IP address (rdmareg_conn_connect()). Default: the route's
- * @context: any pointer, for rdmareg_domain_ready() to give back
+ * @context: any pointer; rdmareg_domain_ready() returns it in the endpoint's
+ *	events
  */
 struct rdmareg_endpoint_attr {
 	uint32_t size;
@@ -799,7 +835,7 @@ struct rdmareg_op {
  * @domain: the domain, whose keys the peer can then use
  * @dst: the peer's IP address and port
  * @attr: options, or NULL
- * @timeout_ms: for the whole of it
+ * @timeout_ms: for the whole call, including address resolution
  *
  * Return: A conn, which keeps @domain alive, or NULL: ECONNREFUSED,
  * ENETUNREACH, EHOSTUNREACH, ENOBUFS if the neighbour table is full, or EXDEV if
@@ -814,7 +850,7 @@ rdmareg_conn_connect(struct rdmareg_domain *domain, const struct sockaddr *dst,
  * @domain: the domain, whose keys the peer can then use
  * @listener: the listener
  * @attr: options, or NULL
- * @timeout_ms: for a request to arrive on the domain's device
+ * @timeout_ms: how long to wait for a request on the domain's device
  *
  * Return: A conn, which keeps @domain alive, or NULL.
  */
@@ -824,7 +860,7 @@ rdmareg_conn_accept(struct rdmareg_domain *domain,
 		    const struct rdmareg_endpoint_attr *attr, int timeout_ms);
 
 /**
- * rdmareg_conn_shutdown() - disconnect, and wake those who wait
+ * rdmareg_conn_shutdown() - disconnect, and wake all waiters
  * @conn: the conn, which must still be closed
  *
  * When it returns, every operation has completed and can be reaped.
@@ -834,7 +870,7 @@ rdmareg_conn_accept(struct rdmareg_domain *domain,
 int rdmareg_conn_shutdown(struct rdmareg_conn *conn);
 
 /**
- * rdmareg_conn_close() - disconnect, drop what was not reaped, and free a conn
+ * rdmareg_conn_close() - disconnect and free a conn, dropping its completions
  * @conn: the conn, or NULL
  */
 void rdmareg_conn_close(struct rdmareg_conn *conn);
@@ -856,13 +892,15 @@ int rdmareg_conn_query(struct rdmareg_conn *conn,
  * @ops: the operations; the array is not kept
  * @count: how many
  *
- * After a success each has exactly one completion, also if the conn fails.
- * Consecutive reads and writes, up to 1 MiB in all, complete together. One that
- * is flushed (ECANCELED) may still have taken effect. A write, message or atomic
- * does not start until every earlier read and atomic has its answer.
+ * After a successful submit, each operation gets exactly one completion, even
+ * if the conn fails. Consecutive reads and writes, up to 1 MiB in total,
+ * complete together. An operation that is flushed (ECANCELED) may still have
+ * taken effect. A write, message or atomic does not start until every earlier
+ * read and atomic has been answered.
  *
- * Return: 0. -EAGAIN at the in-flight cap; -ENOTCONN; -EKEYREVOKED, -EKEYEXPIRED,
- * -ERANGE or -EXDEV for a region; -EMSGSIZE; -EOPNOTSUPP; or -EINVAL.
+ * Return: 0. -EAGAIN if the unreaped operations would exceed the queue's depth;
+ * -ENOTCONN; -EKEYREVOKED, -EKEYEXPIRED, -ERANGE or -EXDEV for an unusable
+ * region; -EMSGSIZE; -EOPNOTSUPP; or -EINVAL.
  */
 int rdmareg_conn_submit(struct rdmareg_conn *conn, const struct rdmareg_op *ops,
 			unsigned int count);
@@ -873,10 +911,11 @@ int rdmareg_conn_submit(struct rdmareg_conn *conn, const struct rdmareg_op *ops,
  * @completions: filled in
  * @min: how many to wait for
  * @max: how many there is room for
- * @timeout_ms: how long to wait
+ * @timeout_ms: the number of elements in the array
  *
- * Return: How many were taken, which is under @min only if the wait was cut
- * short. If it was and there are none: -ETIMEDOUT, -EINTR or -ENOTCONN.
+ * Return: The number of completions, which is less than @min only if the wait
+ * ended early. If the wait ended early with no completion: -ETIMEDOUT, -EINTR
+ * or -ENOTCONN.
  */
 int rdmareg_conn_reap(struct rdmareg_conn *conn,
 		      struct rdmareg_completion *completions, unsigned int min,
@@ -885,15 +924,17 @@ int rdmareg_conn_reap(struct rdmareg_conn *conn,
 /**
  * DOC: Blocking operations
  *
- * These submit one operation and wait for it. Threads take turns, and while
- * operations of rdmareg_conn_submit() or rdmareg_dgram_submit() are not reaped,
- * or another thread is reaping, they give -EBUSY. A timeout of 0 is -EINVAL.
+ * Each of these calls submits one operation and waits for it. Calls from
+ * several threads on one endpoint are serialized. They fail with -EBUSY while
+ * operations from rdmareg_conn_submit() or rdmareg_dgram_submit() are not yet
+ * reaped, or while another thread is reaping. A timeout of 0 gives -EINVAL.
  *
- * They go on waiting after a signal handler that has SA_RESTART. If the time
- * runs out or another handler runs once the operation is posted, they shut the
- * endpoint down, so that the operation is over when they return; it may or may
- * not have taken effect. A thread that still waits for its turn just fails. A
- * program that must carry on in every case submits and reaps instead.
+ * They keep waiting after a signal handler that has SA_RESTART. If the time
+ * runs out or any other handler runs after the operation was posted, they shut
+ * the endpoint down, so that the operation has ended when they return. It may
+ * or may not have taken effect. A call that is still waiting for another
+ * thread's operation only fails, and leaves the endpoint open. A program that
+ * must keep its endpoint in every case should submit and reap instead.
  */
 
 /**
@@ -906,10 +947,10 @@ int rdmareg_conn_reap(struct rdmareg_conn *conn,
  * @rkey: the peer's key
  * @timeout_ms: how long to wait
  *
- * Return: 0; an error of rdmareg_conn_submit(); -EACCES if the peer refuses,
- * which ends the conn; -EHOSTUNREACH; -ECANCELED; -ETIMEDOUT; or -EIO. On iWARP,
- * @region needs %RDMAREG_ACCESS_REMOTE_WRITE for a read, and a refusal may show
- * only as -ECANCELED or -ENOTCONN.
+ * Return: 0; an error of rdmareg_conn_submit(); -EACCES if the peer refuses the
+ * access, which ends the conn; -EHOSTUNREACH; -ECANCELED; -ETIMEDOUT; or -EIO.
+ * On iWARP, @region needs %RDMAREG_ACCESS_REMOTE_WRITE for a read, and a
+ * refusal may be reported only as -ECANCELED or -ENOTCONN.
  */
 int rdmareg_conn_read(struct rdmareg_conn *conn, struct rdmareg_region *region,
 		      size_t offset, size_t length, uint64_t remote_addr,
@@ -925,8 +966,8 @@ int rdmareg_conn_read(struct rdmareg_conn *conn, struct rdmareg_region *region,
  * @rkey: the peer's key
  * @timeout_ms: how long to wait
  *
- * On iWARP it returns when the bytes have left. Only a later read shows that they
- * have landed and were not refused.
+ * On iWARP the call returns as soon as the bytes are sent. Only a later read
+ * proves that they arrived and were not refused.
  *
  * Return: As rdmareg_conn_read().
  */
@@ -935,12 +976,12 @@ int rdmareg_conn_write(struct rdmareg_conn *conn, struct rdmareg_region *region,
 		       uint32_t rkey, int timeout_ms);
 
 /**
- * rdmareg_conn_fetch_add() - add to 8 bytes of the peer's, and wait
+ * rdmareg_conn_fetch_add() - atomically add to a word of the peer's, and wait
  * @conn: the conn
- * @remote_addr: their iova, a multiple of 8
+ * @remote_addr: the iova of the 8-byte word, a multiple of 8
  * @rkey: the peer's key
  * @add: what to add
- * @old: gets what they held; may be NULL
+ * @old: gets the word's previous value; may be NULL
  * @timeout_ms: how long to wait
  *
  * Return: As rdmareg_conn_read().
@@ -950,16 +991,16 @@ int rdmareg_conn_fetch_add(struct rdmareg_conn *conn, uint64_t remote_addr,
 			   int timeout_ms);
 
 /**
- * rdmareg_conn_compare_swap() - replace 8 bytes of the peer's, and wait
+ * rdmareg_conn_compare_swap() - compare and swap a word of the peer's, and wait
  * @conn: the conn
- * @remote_addr: their iova, a multiple of 8
+ * @remote_addr: the iova of the 8-byte word, a multiple of 8
  * @rkey: the peer's key
- * @compare: what they must hold
- * @swap: what to store if they do
- * @old: gets what they held; may be NULL
+ * @compare: the value that the word must have
+ * @swap: the value to store if it does
+ * @old: gets the word's previous value; may be NULL
  * @timeout_ms: how long to wait
  *
- * Return: As rdmareg_conn_read(); 0 whether or not they matched.
+ * Return: As rdmareg_conn_read(). It is 0 whether or not the word matched.
  */
 int rdmareg_conn_compare_swap(struct rdmareg_conn *conn, uint64_t remote_addr,
 			      uint32_t rkey, uint64_t compare, uint64_t swap,
@@ -968,12 +1009,12 @@ int rdmareg_conn_compare_swap(struct rdmareg_conn *conn, uint64_t remote_addr,
 /**
  * rdmareg_conn_send() - send a message, and wait until the peer's device has it
  * @conn: the conn
- * @data: the message, in any memory
+ * @data: the message, which need not be in registered memory
  * @length: in bytes, up to the max_message of both ends
  * @timeout_ms: how long to wait
  *
- * A peer that closes as soon as it has the message may never acknowledge it, so
- * -ECANCELED does not mean that the message was lost.
+ * A peer that closes its conn as soon as it has the message may never
+ * acknowledge it. So -ECANCELED does not mean that the message was lost.
  *
  * Return: As rdmareg_conn_read().
  */
@@ -987,9 +1028,9 @@ int rdmareg_conn_send(struct rdmareg_conn *conn, const void *data,
  * @size: the size of @buf
  * @timeout_ms: how long to wait
  *
- * Return: The message's length. -ENOBUFS if it is longer than @size, and it
- * stays; -ENOMSG if it has immediate data, and it stays for
- * rdmareg_conn_receive_immediate(); -ETIMEDOUT; -ENOTCONN once the conn has
+ * Return: The message's length. -ENOBUFS if the message is longer than @size;
+ * it stays queued. -ENOMSG if it has immediate data; it stays queued for
+ * rdmareg_conn_receive_immediate(). -ETIMEDOUT. -ENOTCONN once the conn has
  * ended, every operation has completed, and no message is left.
  */
 int rdmareg_conn_receive(struct rdmareg_conn *conn, void *buf, size_t size,
@@ -1003,8 +1044,9 @@ int rdmareg_conn_receive(struct rdmareg_conn *conn, void *buf, size_t size,
  * @immediate: gets the immediate data; NULL discards it
  * @timeout_ms: how long to wait
  *
- * Only a verbs peer can send immediate data. Its write with immediate data
- * arrives as an empty message, after the bytes are in place.
+ * Only a peer that uses verbs directly can send immediate data. An RDMA write
+ * with immediate data arrives as an empty message, after its bytes are in
+ * place.
  *
  * Return: As rdmareg_conn_receive(), but never -ENOMSG.
  */
@@ -1014,7 +1056,7 @@ int rdmareg_conn_receive_immediate(struct rdmareg_conn *conn, void *buf,
 				   int timeout_ms);
 
 /**
- * rdmareg_dgram_open() - make a datagram endpoint
+ * rdmareg_dgram_open() - create a datagram endpoint
  * @domain: the domain of the addresses that it sends through
  * @attr: options, or NULL
  *
@@ -1026,7 +1068,7 @@ rdmareg_dgram_open(struct rdmareg_domain *domain,
 		   const struct rdmareg_endpoint_attr *attr);
 
 /**
- * rdmareg_dgram_shutdown() - stop a dgram, and wake those who wait
+ * rdmareg_dgram_shutdown() - stop a dgram, and wake all waiters
  * @dgram: the dgram, which must still be closed
  *
  * Return: 0 or a negative errno.
@@ -1056,7 +1098,8 @@ int rdmareg_dgram_query(struct rdmareg_dgram *dgram,
  * @ops: %RDMAREG_OP_SEND operations
  * @count: how many
  *
- * Return: As rdmareg_conn_submit(), or -ESTALE: ask for the address again.
+ * Return: As rdmareg_conn_submit(), or -ESTALE for a stale address; then get a
+ * new address.
  */
 int rdmareg_dgram_submit(struct rdmareg_dgram *dgram,
 			 const struct rdmareg_op *ops, unsigned int count);
@@ -1066,7 +1109,7 @@ int rdmareg_dgram_submit(struct rdmareg_dgram *dgram,
  * @dgram: the dgram
  * @completions: filled in
  * @min: how many to wait for
- * @max: how many there is room for
+ * @max: the number of elements in the array
  * @timeout_ms: how long to wait
  *
  * Return: As rdmareg_conn_reap().
@@ -1076,16 +1119,17 @@ int rdmareg_dgram_reap(struct rdmareg_dgram *dgram,
 		       unsigned int max, int timeout_ms);
 
 /**
- * rdmareg_dgram_send() - send a datagram, and wait until it has left
+ * rdmareg_dgram_send() - send a datagram, and wait for its completion
  * @dgram: the dgram
- * @address: where to
+ * @address: the destination
  * @qpn: the receiver's QP
  * @qkey: the receiver's Q_Key
- * @data: the payload, in any memory
+ * @data: the payload, which need not be in registered memory
  * @length: in bytes
  * @timeout_ms: how long to wait
  *
- * Return: As rdmareg_conn_send(), or -ESTALE. Success does not mean arrival.
+ * Return: As rdmareg_conn_send(), or -ESTALE for a stale address. Success does
+ * not mean that the datagram arrived.
  */
 int rdmareg_dgram_send(struct rdmareg_dgram *dgram,
 		       struct rdmareg_address *address, uint32_t qpn,
@@ -1106,16 +1150,17 @@ int rdmareg_dgram_receive(struct rdmareg_dgram *dgram, void *buf, size_t size,
 			  struct rdmareg_sender *sender, int timeout_ms);
 
 /**
- * rdmareg_driver_open() - get ready to attach buffers to a storage driver
- * @name: its attach point, as ``rdmareg ls`` shows it; looked up at each attach
+ * rdmareg_driver_open() - open a storage driver, for attaching buffers to it
+ * @name: the driver's attach point, as ``rdmareg ls`` shows it. The name is not
+ *	looked up until each attach
  *
- * Return: The driver, which uses one file descriptor, or NULL: ENOENT without
- * the module, EACCES, or EINVAL for a name that is empty or too long.
+ * Return: The driver, which uses one file descriptor, or NULL: ENOENT if the
+ * module is not loaded, EACCES, or EINVAL for a name that is empty or too long.
  */
 struct rdmareg_driver *rdmareg_driver_open(const char *name);
 
 /**
- * rdmareg_driver_close() - let go of a driver; its spans keep it alive
+ * rdmareg_driver_close() - close a driver; its spans keep it alive
  * @driver: the driver, or NULL
  */
 void rdmareg_driver_close(struct rdmareg_driver *driver);
@@ -1140,9 +1185,10 @@ struct rdmareg_span_attr {
  * @addr: the first byte
  * @length: in bytes
  *
- * O_DIRECT I/O through that driver from inside the buffer then needs no
- * registration. In return the driver's peer can read and write the whole buffer
- * at any time. The pages are pinned and charged to RLIMIT_MEMLOCK.
+ * O_DIRECT I/O through that driver, to or from any part of the buffer, then
+ * needs no registration. The price is that the driver's peer can read and write
+ * the whole buffer at any time. The pages are pinned and charged to
+ * RLIMIT_MEMLOCK.
  *
  * Return: The span, or NULL: EPERM without CAP_SYS_ADMIN, ENOENT if no driver
  * publishes the name, or as rdmareg_region_create().
@@ -1162,12 +1208,13 @@ rdmareg_span_attach_attr(struct rdmareg_driver *driver,
 			 const struct rdmareg_span_attr *attr);
 
 /**
- * rdmareg_span_detach() - take a buffer back, and free the span
+ * rdmareg_span_detach() - detach a buffer, and free the span
  * @span: the span, or NULL
  *
- * Its keys are dead on return if no I/O is using it, and else when that ends.
+ * If no I/O is using the span, its keys are revoked before the call returns.
+ * Otherwise they are revoked when the last such I/O ends.
  *
- * Return: 0 or a negative errno. The span is gone either way.
+ * Return: 0 or a negative errno. The span is freed in both cases.
  */
 int rdmareg_span_detach(struct rdmareg_span *span);
 
@@ -1177,7 +1224,8 @@ int rdmareg_span_detach(struct rdmareg_span *span);
  * @info: filled in
  * @size: the size of @info
  *
- * Return: 0, or a negative errno: -ENODEV once the driver has withdrawn.
+ * Return: 0 or a negative errno, which is -ENODEV once the driver has withdrawn
+ * its attach point.
  */
 int rdmareg_span_query(struct rdmareg_span *span,
 		       struct rdmareg_span_info *info, size_t size);

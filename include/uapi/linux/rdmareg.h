@@ -8,198 +8,239 @@
 /**
  * DOC: General ioctl format
  *
- * Every ioctl of /dev/rdmareg takes one struct that starts with
- * &struct rdmareg_ioc and has the same layout on 32 and 64 bits. Structs grow
- * only at their end. Every size that was ever released stays valid: missing
- * fields read as zero, and nothing is written past the size. A longer struct
- * than the kernel knows is accepted if the rest is zero, so clear all of it
- * first. Fields named ``out_*`` are written on success. Fields named
- * ``reserved*`` must be zero. An array comes with the size of its elements,
- * which grow by the same rule; the kernel zeroes the part of an output element
- * that it does not know. Structs marked "fixed size" grow only into their
- * reserved fields.
+ * Every ioctl of /dev/rdmareg takes one struct, which starts with
+ * &struct rdmareg_ioc and has the same layout on 32 and 64 bits. Fields named
+ * ``out_*`` are written on success. Fields named ``reserved*`` must be zero.
+ *
+ * Structs grow only at their end, and every size that was ever released stays
+ * valid. The kernel treats missing fields as zero, and writes nothing past the
+ * given size. It accepts a longer struct than it knows if the extra bytes are
+ * zero, so clear the whole struct first. An array is passed with the size of
+ * its elements, which grow by the same rule; the kernel zeroes the part of an
+ * output element that it does not know. Structs marked "fixed size" grow only
+ * into their reserved fields.
  *
  * An ioctl returns 0, or fails with an errno and an &enum rdmareg_cause. A
- * failed ioctl changes nothing, and takes no completion or message, with two
- * exceptions: revoking a domain goes on past an error, and a peer may have seen
- * a connect or accept that then failed. Nor can a call put back what it took, if
- * another thread makes its struct unwritable meanwhile.
+ * failed ioctl changes nothing and consumes no completion or message, with
+ * these exceptions. Revoking a domain continues after an error. A peer may have
+ * seen a connect or accept that then failed. And if another thread makes the
+ * ioctl's struct unwritable during the call, what the call consumed is lost.
  *
- * Objects are named by handles: small positive integers, private to one open
- * of the device, and reused after %RDMAREG_IOC_DESTROY. An open belongs to the
- * address space that made it, so a child of fork() can only close it. The last
- * close destroys all its objects. When an RDMA device is removed, its objects
- * give ENODEV to everything but %RDMAREG_IOC_DESTROY.
+ * Objects are named by handles: small positive integers that are private to one
+ * open file, and are reused after %RDMAREG_IOC_DESTROY. An open file belongs to
+ * the address space that opened it, so a child of fork() can only close it. The
+ * last close destroys all of the file's objects. When an RDMA device is
+ * removed, every ioctl on its objects gives ENODEV, except
+ * %RDMAREG_IOC_DESTROY.
  *
- * Timeouts are in milliseconds. Zero does not wait for a peer (so a connect
- * fails, and an address needs a known neighbour), a negative one has no limit,
- * and a signal handler ends any wait with EINTR. As in select(), a signal leaves
- * the time that is left in ``timeout_ms``.
+ * Timeouts are in milliseconds. With 0 an ioctl does not wait for a peer, so a
+ * connect fails, and creating an address needs a neighbour that is already
+ * known. With a negative timeout it waits without limit. A signal handler ends
+ * any wait with EINTR, and the remaining time is then left in ``timeout_ms``,
+ * as in select().
  *
- * The descriptor polls readable while one of its listeners has a request, one of
- * its conns or dgrams has a completion or a message, or one of them has ended.
- * %RDMAREG_IOC_READY tells which.
+ * The descriptor polls readable while one of its listeners has a connection
+ * request, one of its conns or dgrams has a completion or a message, or any of
+ * these has ended. %RDMAREG_IOC_READY tells which objects those are.
  */
 
 #define RDMAREG_DEVICE_PATH "/dev/rdmareg"
-/* Room for the name of a device or of a domain's owner, with its NUL. */
+/*
+ * The buffer size for the name of a device or of a domain's owner, with its
+ * NUL.
+ */
 #define RDMAREG_NAME_MAX 64
 
 /**
  * enum rdmareg_cause - why a call failed
  * @RDMAREG_CAUSE_NONE: nothing failed
  * @RDMAREG_CAUSE_UNKNOWN_COMMAND: ENOTTY, no such ioctl
- * @RDMAREG_CAUSE_SHORT_STRUCT: EINVAL, a struct has value bytes and needs limit
- * @RDMAREG_CAUSE_UNKNOWN_TAIL: E2BIG, a struct is not zero past limit bytes
- * @RDMAREG_CAUSE_UNKNOWN_FLAG: EOPNOTSUPP, value has the undefined flags
+ * @RDMAREG_CAUSE_SHORT_STRUCT: EINVAL, a struct has ``value`` bytes and needs
+ *	``limit``
+ * @RDMAREG_CAUSE_UNKNOWN_TAIL: E2BIG, a struct has nonzero bytes after the
+ *	first ``limit``
+ * @RDMAREG_CAUSE_UNKNOWN_FLAG: EOPNOTSUPP, the flags in ``value`` are not
+ *	defined
  * @RDMAREG_CAUSE_RESERVED: EOPNOTSUPP, a reserved or unused field is not zero
- * @RDMAREG_CAUSE_BAD_POINTER: EFAULT, the argument at value is not accessible
- * @RDMAREG_CAUSE_STALE_HANDLE: ENOENT, handle value names no object
- * @RDMAREG_CAUSE_WRONG_TYPE: EBADF, handle or descriptor value is of another
- *	type
+ * @RDMAREG_CAUSE_BAD_POINTER: EFAULT, the argument at address ``value`` is not
+ *	accessible
+ * @RDMAREG_CAUSE_STALE_HANDLE: ENOENT, handle ``value`` names no object
+ * @RDMAREG_CAUSE_WRONG_TYPE: EBADF, handle or descriptor ``value`` is of
+ *	another type
  * @RDMAREG_CAUSE_OTHER_PROCESS: EPERM, another process opened the descriptor
  * @RDMAREG_CAUSE_MISSING_ARGUMENT: EINVAL, a required argument is NULL
  * @RDMAREG_CAUSE_NO_MEMORY: ENOMEM, an allocation failed
- * @RDMAREG_CAUSE_HANDLE_LIMIT: EMFILE, the descriptor has limit handles
- * @RDMAREG_CAUSE_CGROUP_LIMIT: EAGAIN, the rdma cgroup is full
+ * @RDMAREG_CAUSE_HANDLE_LIMIT: EMFILE, the descriptor already has ``limit``
+ *	handles
+ * @RDMAREG_CAUSE_CGROUP_LIMIT: EAGAIN, the rdma cgroup's limit is reached
  * @RDMAREG_CAUSE_INTERRUPTED: EINTR, a signal arrived
- * @RDMAREG_CAUSE_TIMEOUT: ETIMEDOUT, limit milliseconds passed
+ * @RDMAREG_CAUSE_TIMEOUT: ETIMEDOUT, ``limit`` milliseconds passed
  * @RDMAREG_CAUSE_NO_MODULE: ENOENT, the module is not loaded (library only)
  * @RDMAREG_CAUSE_NO_PERMISSION: EACCES, the device node may not be opened
  *	(library only)
- * @RDMAREG_CAUSE_SYSTEM: a system call failed with errno value (library only)
+ * @RDMAREG_CAUSE_SYSTEM: a system call failed with errno ``value`` (library
+ *	only)
  * @RDMAREG_CAUSE_NO_DEVICE: ENODEV, there is no RDMA device at all
  * @RDMAREG_CAUSE_UNKNOWN_DEVICE: ENODEV, no device has that name or address
- * @RDMAREG_CAUSE_SEVERAL_DEVICES: ENOTUNIQ, none of value devices was named
- * @RDMAREG_CAUSE_DEVICE_REMOVED: ENODEV, the device is gone or going
- * @RDMAREG_CAUSE_DEVICE_FAILED: the RDMA driver failed with errno value
- * @RDMAREG_CAUSE_DEVICE_FULL: ENOSPC, all limit such objects of the device are
- *	in use
+ * @RDMAREG_CAUSE_SEVERAL_DEVICES: ENOTUNIQ, there are ``value`` devices and
+ *	none was named
+ * @RDMAREG_CAUSE_DEVICE_REMOVED: ENODEV, the device was or is being removed
+ * @RDMAREG_CAUSE_DEVICE_FAILED: the RDMA driver failed with errno ``value``
+ * @RDMAREG_CAUSE_DEVICE_FULL: ENOSPC, the device allows ``limit`` such objects,
+ *	and all are in use
  * @RDMAREG_CAUSE_DEVICE_UNABLE: EOPNOTSUPP, the device lacks this facility
- * @RDMAREG_CAUSE_OTHER_DOMAIN: EXDEV, the objects are of different domains
- * @RDMAREG_CAUSE_OTHER_DEVICE: EXDEV, the peer is reached by another device
- * @RDMAREG_CAUSE_UNKNOWN_ACCESS: EOPNOTSUPP, value has the undefined rights
- * @RDMAREG_CAUSE_ACCESS_TEXT: EINVAL, the word at offset value names no right
+ * @RDMAREG_CAUSE_OTHER_DOMAIN: EXDEV, the objects belong to different domains
+ * @RDMAREG_CAUSE_OTHER_DEVICE: EXDEV, the route to the peer uses another device
+ * @RDMAREG_CAUSE_UNKNOWN_ACCESS: EOPNOTSUPP, the rights in ``value`` are not
+ *	defined
+ * @RDMAREG_CAUSE_ACCESS_TEXT: EINVAL, the word at offset ``value`` names no
+ *	right
  * @RDMAREG_CAUSE_NEEDS_LOCAL_WRITE: EINVAL, writing needs LOCAL_WRITE
  * @RDMAREG_CAUSE_NEEDS_ON_DEMAND: EINVAL, HUGETLB needs ON_DEMAND
  * @RDMAREG_CAUSE_BIND_ON_DEMAND: EINVAL, MW_BIND excludes ON_DEMAND
- * @RDMAREG_CAUSE_NO_ON_DEMAND: EOPNOTSUPP, no paging on demand here
+ * @RDMAREG_CAUSE_NO_ON_DEMAND: EOPNOTSUPP, the device cannot page this memory
+ *	on demand
  * @RDMAREG_CAUSE_NO_ATOMICS: EOPNOTSUPP, the device has no atomic operations
- * @RDMAREG_CAUSE_ZERO_BASED: EINVAL, ZERO_BASED with an unaligned buffer or
- *	another iova
+ * @RDMAREG_CAUSE_ZERO_BASED: EINVAL, ZERO_BASED was given with an unaligned
+ *	buffer or a nonzero iova
  * @RDMAREG_CAUSE_ZERO_LENGTH: EINVAL, the length is zero
- * @RDMAREG_CAUSE_WRAPS: EOVERFLOW, the range that starts at value wraps around
- * @RDMAREG_CAUSE_IOVA_OFFSET: EINVAL, the iova has page offset value, the buffer
- *	limit
+ * @RDMAREG_CAUSE_WRAPS: EOVERFLOW, the range that starts at ``value`` wraps
+ *	around
+ * @RDMAREG_CAUSE_IOVA_OFFSET: EINVAL, the iova has page offset ``value``, but
+ *	the buffer has page offset ``limit``
  * @RDMAREG_CAUSE_KERNEL_IOVA: EINVAL, the iova is a kernel address
- * @RDMAREG_CAUSE_TOO_LARGE: EMSGSIZE, value bytes of pages exceed one key's
- *	limit
- * @RDMAREG_CAUSE_GAP: EINVAL, the memory has a gap after value bytes
- * @RDMAREG_CAUSE_SHORT_MAP: EIO, the driver mapped value of limit bytes
- * @RDMAREG_CAUSE_NOT_DMA_MEMORY: EFAULT, a stack, static or unbacked buffer
+ * @RDMAREG_CAUSE_TOO_LARGE: EMSGSIZE, the pages cover ``value`` bytes, and one
+ *	key can cover ``limit``
+ * @RDMAREG_CAUSE_GAP: EINVAL, the memory has a gap after ``value`` bytes
+ * @RDMAREG_CAUSE_SHORT_MAP: EIO, the driver mapped only ``value`` of ``limit``
+ *	bytes
+ * @RDMAREG_CAUSE_NOT_DMA_MEMORY: EFAULT, the buffer is on a stack, static, or
+ *	not backed by pages
  * @RDMAREG_CAUSE_NEEDS_SYNC: EOPNOTSUPP, DMA is bounced or not coherent
  * @RDMAREG_CAUSE_NEEDS_QP: EOPNOTSUPP, the device registers only through a
  *	connection
  * @RDMAREG_CAUSE_REGISTRATION_FAILED: EIO, the registration request completed
- *	with status value
- * @RDMAREG_CAUSE_NOT_MAPPED: EFAULT, nothing is mapped at value
- * @RDMAREG_CAUSE_NOT_READABLE: EFAULT, the mapping at value cannot be read
- * @RDMAREG_CAUSE_NOT_WRITABLE: EFAULT, the mapping at value is read-only
- * @RDMAREG_CAUSE_DISK_FILE: EFAULT, value is in a shared mapping of a disk file
- * @RDMAREG_CAUSE_NOT_PINNABLE: EFAULT, a page at or after value cannot be pinned
- * @RDMAREG_CAUSE_MEMLOCK: ENOMEM, RLIMIT_MEMLOCK is limit, and value bytes are
- *	pinned
+ *	with status ``value``
+ * @RDMAREG_CAUSE_NOT_MAPPED: EFAULT, nothing is mapped at address ``value``
+ * @RDMAREG_CAUSE_NOT_READABLE: EFAULT, the mapping at address ``value`` cannot
+ *	be read
+ * @RDMAREG_CAUSE_NOT_WRITABLE: EFAULT, the mapping at address ``value`` is
+ *	read-only
+ * @RDMAREG_CAUSE_DISK_FILE: EFAULT, address ``value`` is in a shared mapping of
+ *	a disk file
+ * @RDMAREG_CAUSE_NOT_PINNABLE: EFAULT, a page at or after address ``value``
+ *	cannot be pinned
+ * @RDMAREG_CAUSE_MEMLOCK: ENOMEM, RLIMIT_MEMLOCK is ``limit`` bytes, and
+ *	``value`` bytes are pinned
  * @RDMAREG_CAUSE_MEMLOCK_ZERO: EPERM, RLIMIT_MEMLOCK is zero
  * @RDMAREG_CAUSE_REVOKED: EKEYREVOKED, the region was revoked
- * @RDMAREG_CAUSE_OUT_OF_BOUNDS: ERANGE, offset value is past the limit bytes
- * @RDMAREG_CAUSE_BAD_PORT: EINVAL, the device has no port value
- * @RDMAREG_CAUSE_BAD_SERVICE_LEVEL: EINVAL, service level value exceeds limit
- * @RDMAREG_CAUSE_BAD_FLOW_LABEL: EINVAL, flow label value exceeds limit
+ * @RDMAREG_CAUSE_OUT_OF_BOUNDS: ERANGE, the range ends at offset ``value``, but
+ *	there are only ``limit`` bytes
+ * @RDMAREG_CAUSE_BAD_PORT: EINVAL, the device has no port ``value``
+ * @RDMAREG_CAUSE_BAD_SERVICE_LEVEL: EINVAL, service level ``value`` exceeds
+ *	``limit``
+ * @RDMAREG_CAUSE_BAD_FLOW_LABEL: EINVAL, flow label ``value`` exceeds ``limit``
  * @RDMAREG_CAUSE_NO_DESTINATION: EDESTADDRREQ, the destination is missing
  * @RDMAREG_CAUSE_NO_GID: EADDRNOTAVAIL, no such source GID or IP address in this
  *	network namespace
- * @RDMAREG_CAUSE_BAD_FAMILY: EAFNOSUPPORT, family value is not IPv4 or IPv6
+ * @RDMAREG_CAUSE_BAD_FAMILY: EAFNOSUPPORT, address family ``value`` is not IPv4
+ *	or IPv6
  * @RDMAREG_CAUSE_MIXED_FAMILIES: EINVAL, one end is IPv4 and the other IPv6
  * @RDMAREG_CAUSE_NO_ROUTE: ENETUNREACH, no route leads to the destination
  * @RDMAREG_CAUSE_NO_NEIGHBOUR: EHOSTUNREACH, the next hop does not answer
- * @RDMAREG_CAUSE_STALE_ADDRESS: ESTALE, the network changed under the address
- * @RDMAREG_CAUSE_PORT_IN_USE: EADDRINUSE, IP port value is taken
- * @RDMAREG_CAUSE_LOW_PORT: EACCES, IP port value needs CAP_NET_BIND_SERVICE
- * @RDMAREG_CAUSE_CONTROLLED_QKEY: EPERM, Q_Key value needs CAP_NET_RAW
- * @RDMAREG_CAUSE_BAD_BACKLOG: EINVAL, backlog value exceeds limit
- * @RDMAREG_CAUSE_BAD_DEPTH: EINVAL, depth or count value exceeds limit
- * @RDMAREG_CAUSE_BAD_QPN: EINVAL, QP number value exceeds limit
- * @RDMAREG_CAUSE_BAD_OPCODE: EOPNOTSUPP, the endpoint has no operation value
- * @RDMAREG_CAUSE_MISALIGNED: EINVAL, atomic target value is not 8-byte aligned
- * @RDMAREG_CAUSE_MESSAGE_SIZE: EMSGSIZE, value bytes exceed the limit of one
- *	message or transfer
- * @RDMAREG_CAUSE_BUFFER_SIZE: ENOBUFS, value bytes do not fit a buffer of limit
- * @RDMAREG_CAUSE_QUEUE_FULL: EAGAIN, value of limit operations are not reaped
- * @RDMAREG_CAUSE_QUEUE_BUSY: EBUSY, a blocking call while value operations are
- *	not reaped (library only)
- * @RDMAREG_CAUSE_ZERO_TIMEOUT: EINVAL, a blocking call with no time to wait
+ * @RDMAREG_CAUSE_STALE_ADDRESS: ESTALE, a network change has outdated the
+ *	address
+ * @RDMAREG_CAUSE_PORT_IN_USE: EADDRINUSE, IP port ``value`` is in use
+ * @RDMAREG_CAUSE_LOW_PORT: EACCES, IP port ``value`` needs CAP_NET_BIND_SERVICE
+ * @RDMAREG_CAUSE_CONTROLLED_QKEY: EPERM, Q_Key ``value`` needs CAP_NET_RAW
+ * @RDMAREG_CAUSE_BAD_BACKLOG: EINVAL, backlog ``value`` exceeds ``limit``
+ * @RDMAREG_CAUSE_BAD_DEPTH: EINVAL, depth or count ``value`` exceeds ``limit``
+ * @RDMAREG_CAUSE_BAD_QPN: EINVAL, QP number ``value`` exceeds ``limit``
+ * @RDMAREG_CAUSE_BAD_OPCODE: EOPNOTSUPP, the endpoint does not support opcode
+ *	``value``
+ * @RDMAREG_CAUSE_MISALIGNED: EINVAL, the atomic's target address ``value`` is
+ *	not 8-byte aligned
+ * @RDMAREG_CAUSE_MESSAGE_SIZE: EMSGSIZE, a message or transfer of ``value``
+ *	bytes exceeds ``limit``
+ * @RDMAREG_CAUSE_BUFFER_SIZE: ENOBUFS, ``value`` bytes do not fit a buffer of
+ *	``limit``
+ * @RDMAREG_CAUSE_QUEUE_FULL: EAGAIN, the queue holds ``limit`` operations, and
+ *	``value`` are not yet reaped
+ * @RDMAREG_CAUSE_QUEUE_BUSY: EBUSY, a blocking call was made while ``value``
+ *	operations are not yet reaped (library only)
+ * @RDMAREG_CAUSE_ZERO_TIMEOUT: EINVAL, a blocking call was given a timeout of 0
  *	(library only)
- * @RDMAREG_CAUSE_REFUSED: ECONNREFUSED, the peer refused, with the InfiniBand CM
- *	reason or the iWARP errno value
+ * @RDMAREG_CAUSE_REFUSED: ECONNREFUSED, the peer refused the connection;
+ *	``value`` is the InfiniBand CM's reject reason or the iWARP errno
  * @RDMAREG_CAUSE_UNREACHABLE: EHOSTUNREACH, the peer does not answer
  * @RDMAREG_CAUSE_ENDED: ENOTCONN, the connection, dgram or listener has ended
  * @RDMAREG_CAUSE_REMOTE_ACCESS: EACCES, the peer refused the key, range or right
- * @RDMAREG_CAUSE_FLUSHED: ECANCELED, the endpoint ended under the operation,
- *	which may or may not have taken effect
- * @RDMAREG_CAUSE_TRANSFER_FAILED: EIO, the operation completed with status value
- * @RDMAREG_CAUSE_BAD_NAME: EINVAL, a name is empty, has over limit bytes, or
- *	has a character that is not a letter, a digit, "-", "_", "." or ":"
+ * @RDMAREG_CAUSE_FLUSHED: ECANCELED, the endpoint ended before the operation
+ *	completed; it may or may not have taken effect
+ * @RDMAREG_CAUSE_TRANSFER_FAILED: EIO, the operation completed with status
+ *	``value``
+ * @RDMAREG_CAUSE_BAD_NAME: EINVAL, a name is empty, is longer than ``limit``
+ *	bytes, or has a character that is not a letter, a digit, "-", "_", "."
+ *	or ":"
  * @RDMAREG_CAUSE_NAME_TAKEN: EEXIST, an attach point has that name already
  * @RDMAREG_CAUSE_NO_ATTACH_POINT: ENOENT, no driver publishes that name
  * @RDMAREG_CAUSE_UNPUBLISHED: ENODEV, the driver withdrew the attach point
  * @RDMAREG_CAUSE_NEEDS_ADMIN: EPERM, attaching needs CAP_SYS_ADMIN
- * @RDMAREG_CAUSE_NOT_A_RIGHT: EOPNOTSUPP, access flags value do not apply to a
- *	pool, span or window
- * @RDMAREG_CAUSE_POOL_SIZE: EINVAL, a pool of value MRs cannot give limit to one
- *	I/O
+ * @RDMAREG_CAUSE_NOT_A_RIGHT: EOPNOTSUPP, the access flags in ``value`` do not
+ *	apply to a pool, span or window
+ * @RDMAREG_CAUSE_POOL_SIZE: EINVAL, a pool of ``value`` MRs is too small for an
+ *	I/O that may need ``limit``
  * @RDMAREG_CAUSE_FENCED: ESHUTDOWN, the pool was fenced
  * @RDMAREG_CAUSE_NO_WATCH_TABLE: ENXIO, the descriptor has no watch table
  * @RDMAREG_CAUSE_HAS_WATCH_TABLE: EEXIST, the descriptor has a watch table already
- * @RDMAREG_CAUSE_BAD_SLOT: EINVAL, watch slot or count value exceeds limit
- * @RDMAREG_CAUSE_CACHE_SIZE: EINVAL, value entries exceed limit (library only)
- * @RDMAREG_CAUSE_CACHE_FULL: ENOSPC, no room can be made within limit (library
- *	only)
- * @RDMAREG_CAUSE_BAD_LEASE: EINVAL, no lease of this cache (library only)
- * @RDMAREG_CAUSE_LEASED: EBUSY, value keys are still leased (library only)
+ * @RDMAREG_CAUSE_BAD_SLOT: EINVAL, watch index or count ``value`` exceeds
+ *	``limit``
+ * @RDMAREG_CAUSE_CACHE_SIZE: EINVAL, a cache size of ``value`` entries exceeds
+ *	``limit`` (library only)
+ * @RDMAREG_CAUSE_CACHE_FULL: ENOSPC, the cache cannot make room within its
+ *	limit of ``limit`` (library only)
+ * @RDMAREG_CAUSE_BAD_LEASE: EINVAL, the lease was already put, or belongs to
+ *	another cache (library only)
+ * @RDMAREG_CAUSE_LEASED: EBUSY, ``value`` keys are still leased (library only)
  * @RDMAREG_CAUSE_EXPIRED: EKEYEXPIRED, the region's deadline has passed
  * @RDMAREG_CAUSE_NEEDS_MW_BIND: EINVAL, a window's parent lacks MW_BIND
- * @RDMAREG_CAUSE_BATCH_SIZE: EINVAL, a batch of value exceeds limit
- * @RDMAREG_CAUSE_REPEATED: EINVAL, a batch names handle value twice
+ * @RDMAREG_CAUSE_BATCH_SIZE: EINVAL, a batch of ``value`` elements exceeds
+ *	``limit``
+ * @RDMAREG_CAUSE_REPEATED: EINVAL, a batch names handle ``value`` twice
  * @RDMAREG_CAUSE_NO_REMOTE_RIGHT: EINVAL, a token needs a remote right, and can
  *	have no other flag
- * @RDMAREG_CAUSE_NOT_A_TOKEN: EBADMSG, the bytes or text do not start as a token
- * @RDMAREG_CAUSE_TOKEN_VERSION: EPROTONOSUPPORT, token version value is not limit
- * @RDMAREG_CAUSE_TOKEN_SIZE: EBADMSG, a token has value bytes or digits, not limit
- * @RDMAREG_CAUSE_TOKEN_CHARACTER: EBADMSG, the character at offset value is not a
- *	hexadecimal digit
+ * @RDMAREG_CAUSE_NOT_A_TOKEN: EBADMSG, the bytes or text do not start with a
+ *	token's prefix
+ * @RDMAREG_CAUSE_TOKEN_VERSION: EPROTONOSUPPORT, the token has version
+ *	``value``, and only version ``limit`` is known
+ * @RDMAREG_CAUSE_TOKEN_SIZE: EBADMSG, a token has ``value`` bytes or digits,
+ *	and must have ``limit``
+ * @RDMAREG_CAUSE_TOKEN_CHARACTER: EBADMSG, the character at offset ``value`` is
+ *	not a hexadecimal digit
  * @RDMAREG_CAUSE_TOKEN_CHECKSUM: EBADMSG, the token was altered
- * @RDMAREG_CAUSE_NEEDS_REMOTE_WRITE: EINVAL, an iWARP read into a region without
- *	that right
+ * @RDMAREG_CAUSE_NEEDS_REMOTE_WRITE: EINVAL, on iWARP the local region of a
+ *	read needs REMOTE_WRITE
  * @RDMAREG_CAUSE_LATE_ACCESS: EPERM, the driver may touch fast-registered pages
- *	after they are unpinned, so that path needs CAP_SYS_ADMIN
- * @RDMAREG_CAUSE_USER_LIMIT: ENOMEM, the user's objects would take value bytes of
- *	kernel memory, and may take limit
+ *	after they are unpinned, so fast registration of user memory needs
+ *	CAP_SYS_ADMIN
+ * @RDMAREG_CAUSE_USER_LIMIT: ENOMEM, the user's objects would take ``value``
+ *	bytes of kernel memory, and may take only ``limit``
  * @RDMAREG_CAUSE_NEIGHBOURS_FULL: ENOBUFS, the kernel's neighbour table for IP
- *	version value has no room for the next hop
+ *	version ``value`` has no room for the next hop
  * @RDMAREG_CAUSE_NEEDS_ZONE: EINVAL, a link-local address without a zone could
  *	be on several links
- * @RDMAREG_CAUSE_BAD_ZONE: EINVAL, zone value is no interface, or was given with
- *	a listener's wildcard
- * @RDMAREG_CAUSE_MIXED_ZONES: EINVAL, the source has zone value and the
- *	destination has zone limit
+ * @RDMAREG_CAUSE_BAD_ZONE: EINVAL, zone ``value`` is not an interface, or was
+ *	given with a listener's wildcard address
+ * @RDMAREG_CAUSE_MIXED_ZONES: EINVAL, the source has zone ``value`` and the
+ *	destination has zone ``limit``
  * @RDMAREG_CAUSE_HAS_IMMEDIATE: ENOMSG, the next message has immediate data
- *	value, which this call cannot return
- * @RDMAREG_CAUSE_KEY_LIVES: ENOTRECOVERABLE, a creation failed and left a key that
- *	the device will not destroy
+ *	``value``, which this call cannot return
+ * @RDMAREG_CAUSE_KEY_LIVES: ENOTRECOVERABLE, creating an object failed and left
+ *	a live key that the device refuses to destroy
  *
- * Each cause has one errno, given first. "value" and "limit" are the fields of
- * &struct rdmareg_error. New causes are added at the end, so expect unknown
- * ones.
+ * Each cause has one errno, which is given first. ``value`` and ``limit`` are
+ * the fields of &struct rdmareg_error. New causes are added at the end, so
+ * programs must expect unknown causes.
  */
 enum rdmareg_cause {
 	RDMAREG_CAUSE_NONE,
@@ -328,7 +369,7 @@ enum rdmareg_cause {
  * @cause: an &enum rdmareg_cause
  * @index: in a call that takes an array, the element at fault
  * @value: the offending value, where the cause has one
- * @limit: the limit that it met, where the cause has one
+ * @limit: the limit that applied, where the cause has one
  * @reserved: zero
  */
 struct rdmareg_error {
@@ -345,13 +386,16 @@ struct rdmareg_error {
  * @RDMAREG_ACCESS_REMOTE_WRITE: peers may write; needs LOCAL_WRITE
  * @RDMAREG_ACCESS_REMOTE_READ: peers may read
  * @RDMAREG_ACCESS_REMOTE_ATOMIC: peers may use atomics; needs LOCAL_WRITE
- * @RDMAREG_ACCESS_MW_BIND: windows may be made on it. Not with ON_DEMAND
+ * @RDMAREG_ACCESS_MW_BIND: windows may be created on the region. Not with
+ *	ON_DEMAND
  * @RDMAREG_ACCESS_ZERO_BASED: the iova is 0; page-aligned buffers only
- * @RDMAREG_ACCESS_ON_DEMAND: do not pin; the device must be able to fault
- * @RDMAREG_ACCESS_HUGETLB: the on-demand range is all huge pages. A chosen or
- *	zero-based iova must keep the buffer's offset within its huge page
+ * @RDMAREG_ACCESS_ON_DEMAND: do not pin the pages; the device must support page
+ *	faults
+ * @RDMAREG_ACCESS_HUGETLB: the on-demand range consists of huge pages. A chosen
+ *	or zero-based iova must have the buffer's offset within its huge page
  * @RDMAREG_ACCESS_RELAXED_ORDERING: a hint that the device may reorder writes.
- *	mlx5 does so for every fast-registered region, whose query then shows this
+ *	mlx5 does so for every fast-registered region, and a query of such a
+ *	region shows this flag
  */
 enum rdmareg_access {
 	RDMAREG_ACCESS_LOCAL_WRITE = 1 << 0,
@@ -365,7 +409,7 @@ enum rdmareg_access {
 	RDMAREG_ACCESS_RELAXED_ORDERING = 1 << 20,
 };
 
-/* Room for the text of any set of rights, with its NUL. */
+/* The buffer size for the text of any set of rights, with its NUL. */
 #define RDMAREG_ACCESS_TEXT_MAX 256
 
 /**
@@ -374,7 +418,8 @@ enum rdmareg_access {
  * @data: the rest of that struct
  *
  * An IPv4-mapped IPv6 address means the IPv4 address. A zone (sin6_scope_id)
- * confines a call to that interface, and is set in link-local results.
+ * restricts a call to that interface. The kernel sets the zone in the
+ * link-local addresses that it returns.
  */
 struct rdmareg_sockaddr {
 	__u16 family;
@@ -382,7 +427,7 @@ struct rdmareg_sockaddr {
 } __attribute__((aligned(8)));
 
 /**
- * enum rdmareg_transport - what a device speaks on its first port
+ * enum rdmareg_transport - the transport of a device's first port
  * @RDMAREG_TRANSPORT_OTHER: none of these
  * @RDMAREG_TRANSPORT_IB: InfiniBand
  * @RDMAREG_TRANSPORT_ROCE: RoCE
@@ -397,11 +442,12 @@ enum rdmareg_transport {
 
 /**
  * enum rdmareg_device_flags - what a device can do
- * @RDMAREG_DEVICE_ATOMICS: peers can use fetch-add and compare-swap on its
- *	regions. So can its conns on a peer's, except with mlx5
+ * @RDMAREG_DEVICE_ATOMICS: peers can use fetch-add and compare-swap on the
+ *	device's regions. The device's conns can also use them on a peer's
+ *	regions, except with mlx5
  * @RDMAREG_DEVICE_ON_DEMAND: %RDMAREG_ACCESS_ON_DEMAND is honoured
- * @RDMAREG_DEVICE_USER_MR: its driver registers user memory itself. Without
- *	this, user memory is pinned here and fast-registered
+ * @RDMAREG_DEVICE_USER_MR: the device's driver registers user memory itself.
+ *	Without this flag, rdmareg pins user memory and fast-registers it
  * @RDMAREG_DEVICE_NEEDS_QP: fast registration needs a connection
  */
 enum rdmareg_device_flags {
@@ -414,7 +460,7 @@ enum rdmareg_device_flags {
 /**
  * enum rdmareg_dma - how a device's DMA is mapped
  * @RDMAREG_DMA_UNKNOWN: the module is too old to tell
- * @RDMAREG_DMA_VIRTUAL: not at all; a software driver copies with the CPU
+ * @RDMAREG_DMA_VIRTUAL: there is no DMA; a software driver copies with the CPU
  * @RDMAREG_DMA_DIRECT: the device uses physical addresses
  * @RDMAREG_DMA_IOMMU: an IOMMU translates its addresses
  * @RDMAREG_DMA_BOUNCED: the device may be given bounce buffers, as in a
@@ -437,13 +483,14 @@ enum rdmareg_dma {
  * @transport: an &enum rdmareg_transport
  * @flags: &enum rdmareg_device_flags
  * @ports: the number of ports, which count from 1
- * @max_domains: protection domains, for all users of the device together
- * @max_regions: keys, likewise
- * @max_addresses: address handles, likewise
- * @max_user_length: bytes of whole pages in one region of user memory. With
- *	MW_BIND, and on Linux 6.1 in a read-only shared mapping, a region may be
- *	held to @max_fast_length
- * @max_fast_length: bytes of whole pages in one fast-registered region
+ * @max_domains: the most protection domains, for all users of the device
+ *	together
+ * @max_regions: the most keys, for all users together
+ * @max_addresses: the most address handles, for all users together
+ * @max_user_length: the most bytes of whole pages in one region of user memory.
+ *	A region with MW_BIND, or on Linux 6.1 in a read-only shared mapping,
+ *	may be limited to @max_fast_length instead
+ * @max_fast_length: the most bytes of whole pages in one fast-registered region
  * @dma: an &enum rdmareg_dma
  * @reserved: zero
  */
@@ -477,7 +524,7 @@ enum rdmareg_gid_type {
  * struct rdmareg_gid_info - one entry of a port's GID table
  * @gid: the GID; an IPv4 address is mapped into IPv6
  * @port: the port
- * @index: the place in that port's table
+ * @index: the index in that port's table
  * @type: an &enum rdmareg_gid_type
  * @ifindex: the network interface, or 0
  */
@@ -491,12 +538,12 @@ struct rdmareg_gid_info {
 
 /**
  * enum rdmareg_region_state - a region's state, as flags
- * @RDMAREG_REGION_REVOKED: the keys are dead
- * @RDMAREG_REGION_USER: the memory is a process's
+ * @RDMAREG_REGION_REVOKED: its keys are revoked
+ * @RDMAREG_REGION_USER: it is user memory
  * @RDMAREG_REGION_FAST: it was fast-registered
  * @RDMAREG_REGION_WINDOW: it is a window on another region
- * @RDMAREG_REGION_EXPIRED: what revoked it was its deadline, or its parent's
- * @RDMAREG_REGION_DEADLINE: it has a deadline that is still to come
+ * @RDMAREG_REGION_EXPIRED: it was revoked by its own or its parent's deadline
+ * @RDMAREG_REGION_DEADLINE: it has a deadline that has not passed yet
  */
 enum rdmareg_region_state {
 	RDMAREG_REGION_REVOKED = 1 << 0,
@@ -516,10 +563,10 @@ enum rdmareg_region_state {
  * @rkey: the remote key; 0 without a remote right
  * @access: &enum rdmareg_access
  * @state: &enum rdmareg_region_state
- * @holders: references: one for a handle, one for each window on it, and one for
- *	whatever else is using it
- * @parent: for a window, the number of its parent in the domain; else 0
- * @time_left_ms: with %RDMAREG_REGION_DEADLINE, the time until then
+ * @holders: its references: one for a handle, one for each window on it, and
+ *	one for each other user
+ * @parent: for a window, its parent's number in the domain; otherwise 0
+ * @time_left_ms: with %RDMAREG_REGION_DEADLINE, the time until the deadline
  */
 struct rdmareg_region_info {
 	__aligned_u64 addr;
@@ -536,7 +583,7 @@ struct rdmareg_region_info {
 
 /* The bytes in a token's binary form. */
 #define RDMAREG_TOKEN_SIZE 32
-/* Room for a token's text, with its NUL. */
+/* The buffer size for a token's text, with its NUL. */
 #define RDMAREG_TOKEN_TEXT_MAX 80
 
 /**
@@ -561,14 +608,14 @@ struct rdmareg_token {
 #define RDMAREG_BATCH_MAX 1024
 
 /**
- * struct rdmareg_address_attr - where an address leads, and how; fixed size
- * @dgid: the destination GID. All zero on InfiniBand: no global route
+ * struct rdmareg_address_attr - the attributes of an address; fixed size
+ * @dgid: the destination GID. On InfiniBand, all zero means no global route
  * @port: the local port; 0 is the first
- * @sgid_index: the source GID's place in that port's table
+ * @sgid_index: the source GID's index in that port's table
  * @flow_label: 20 bits
  * @dlid: the destination LID (InfiniBand)
  * @service_level: 4 bits
- * @hop_limit: sent as it is, even 0
+ * @hop_limit: used as given, even if it is 0
  * @traffic_class: DSCP and ECN
  * @path_bits: the low bits of the source LID (InfiniBand)
  * @reserved: zero
@@ -587,7 +634,7 @@ struct rdmareg_address_attr {
 };
 
 /**
- * struct rdmareg_resolve_attr - an address by IP; fixed size; 0 gives a default
+ * struct rdmareg_resolve_attr - how to resolve an IP address; fixed size
  * @dst: the destination; its IP port is ignored
  * @src: the source. Default: the route's
  * @flow_label: 20 bits
@@ -608,9 +655,9 @@ struct rdmareg_resolve_attr {
 
 /**
  * enum rdmareg_address_state - an address's state, as flags
- * @RDMAREG_ADDRESS_STALE: its source GID went, its next hop or that hop's MAC
- *	address changed, or its port went down. Nothing is sent through it any
- *	more; ask for the address again
+ * @RDMAREG_ADDRESS_STALE: its source GID was removed, its next hop or that
+ *	hop's MAC address changed, or its port went down. Sends through it fail,
+ *	so get a new address
  */
 enum rdmareg_address_state {
 	RDMAREG_ADDRESS_STALE = 1 << 0,
@@ -623,9 +670,10 @@ enum rdmareg_address_state {
  * @dmac: the next hop's MAC address (RoCE)
  * @vlan: the VLAN, or 0xffff
  * @gid_type: an &enum rdmareg_gid_type
- * @holders: references: one for each handle and each send in flight; 0 in a
- *	listing if it is idle
- * @id: its number in the domain; handles that share an address show the same
+ * @holders: its references: one for each handle and each send in flight. A
+ *	listing shows 0 for an idle address
+ * @id: its number in the domain. Handles that share an address show the same
+ *	number
  * @state: &enum rdmareg_address_state
  */
 struct rdmareg_address_info {
@@ -641,20 +689,23 @@ struct rdmareg_address_info {
 
 /**
  * struct rdmareg_queue_attr - a conn's or dgram's sizes and class; fixed size
- * @depth: operations submitted and not yet reaped. Default 64, at most 1024
- * @receive_depth: messages that can wait to be received. Default 16, at most
- *	1024. One more is lost on a dgram, retried by a conn's peer, and ends the
- *	connection on iWARP
- * @max_message: bytes in one message, either way. Default 1024, at most 4096;
- *	on a dgram both are capped by the port's MTU
- * @tos: the IP type of service (DSCP and ECN) of a conn's packets. Default when
- *	connecting: the port's ``default_roce_tos``; when accepting: the listener's.
- *	On InfiniBand it is the QoS class of the path, which the connecting side
- *	chooses. On iWARP an accept can give only the listener's. Zero on a dgram,
- *	whose addresses have the class
+ * @depth: the most operations that are submitted and not yet reaped. Default
+ *	64, at most 1024
+ * @receive_depth: the most messages that can wait to be received. Default 16,
+ *	at most 1024. A further message is lost on a dgram. On a conn the peer
+ *	retries it, except on iWARP, where it ends the connection
+ * @max_message: the most bytes in one message, sent or received. Default 1024,
+ *	at most 4096. On a dgram the port's MTU caps both the default and the
+ *	maximum
+ * @tos: the IP type of service (DSCP and ECN) of a conn's packets. The default
+ *	is the port's ``default_roce_tos`` when connecting, and the listener's
+ *	value when accepting. On InfiniBand it is the QoS class of the path,
+ *	which the connecting side chooses. On iWARP an accept can give only the
+ *	listener's value. It must be zero for a dgram, whose addresses carry the
+ *	traffic class
  * @reserved: zero
  *
- * Zero gives each default.
+ * Zero selects the default of each field.
  */
 struct rdmareg_queue_attr {
 	__u32 depth;
@@ -667,15 +718,17 @@ struct rdmareg_queue_attr {
 /**
  * struct rdmareg_endpoint_info - a conn, dgram or listener
  * @local: the local IP address and port (conn, listener)
- * @peer: the peer's (conn), or that of a listener's oldest request
- * @device: the device, or that of a listener's oldest request
+ * @peer: the peer's IP address and port (conn), or the source of a listener's
+ *	oldest request
+ * @device: the device's name, or the device of a listener's oldest request
  * @qpn: the QP number (conn, dgram)
  * @qkey: the Q_Key (dgram)
  * @port: the device's port (conn, dgram)
- * @depth: the in-flight cap, or a listener's backlog
+ * @depth: the most unreaped operations, or a listener's backlog
  * @max_message: bytes in one message (conn, dgram)
  * @pending: operations not yet reaped, or requests not yet accepted
- * @ended: 0 while it works, then the &enum rdmareg_cause that ended it
+ * @ended: 0 while the endpoint works, then the &enum rdmareg_cause that ended
+ *	it
  * @reserved: zero
  */
 struct rdmareg_endpoint_info {
@@ -696,8 +749,9 @@ struct rdmareg_endpoint_info {
  * enum rdmareg_opcode - an operation
  * @RDMAREG_OP_READ: from the peer's memory into a region (conn)
  * @RDMAREG_OP_WRITE: from a region into the peer's memory (conn)
- * @RDMAREG_OP_FETCH_ADD: add to 8 aligned bytes of the peer's (conn)
- * @RDMAREG_OP_COMPARE_SWAP: replace 8 aligned bytes if they match (conn)
+ * @RDMAREG_OP_FETCH_ADD: atomically add to an aligned 8-byte word of the peer's
+ *	(conn)
+ * @RDMAREG_OP_COMPARE_SWAP: atomically replace such a word if it matches (conn)
  * @RDMAREG_OP_SEND: a message, copied at submission (conn, dgram)
  */
 enum rdmareg_opcode {
@@ -711,7 +765,7 @@ enum rdmareg_opcode {
 /**
  * struct rdmareg_completion - a finished operation; fixed size
  * @cookie: as submitted
- * @value: what an atomic found at the peer
+ * @value: for an atomic, the previous value of the peer's word
  * @opcode: as submitted
  * @error: 0, or a negative errno. A failure ends the endpoint
  * @cause: the &enum rdmareg_cause that goes with @error
@@ -730,10 +784,11 @@ struct rdmareg_completion {
 
 /**
  * struct rdmareg_immediate - the immediate data of a message; fixed size
- * @opcode: 0 if the message has none, %RDMAREG_OP_SEND for a send with immediate
- *	data, or %RDMAREG_OP_WRITE for a write with it, whose message is empty
+ * @opcode: 0 if the message has no immediate data, %RDMAREG_OP_SEND for a send
+ *	with immediate data, or %RDMAREG_OP_WRITE for an RDMA write with
+ *	immediate data, whose message is empty
  * @value: the data in host byte order: ntohl() of the peer's ``imm_data``
- * @written: the bytes that the write has put in a region
+ * @written: the number of bytes that the RDMA write stored in a region
  */
 struct rdmareg_immediate {
 	__u32 opcode;
@@ -746,8 +801,8 @@ struct rdmareg_immediate {
  * @RDMAREG_EVENT_COMPLETION: a completion can be reaped
  * @RDMAREG_EVENT_MESSAGE: a message can be received
  * @RDMAREG_EVENT_REQUEST: a listener has a request
- * @RDMAREG_EVENT_ENDED: it has ended or its device was removed, and nothing more
- *	will arrive. It stays ready until it is closed
+ * @RDMAREG_EVENT_ENDED: the endpoint has ended or its device was removed, and
+ *	nothing more will arrive. The endpoint stays ready until it is closed
  */
 enum rdmareg_event_flags {
 	RDMAREG_EVENT_COMPLETION = 1 << 0,
@@ -756,7 +811,7 @@ enum rdmareg_event_flags {
 	RDMAREG_EVENT_ENDED = 1 << 3,
 };
 
-/* The most conns, dgrams and listeners of one open of the device. */
+/* The most conns, dgrams and listeners that one open file can have. */
 #define RDMAREG_MAX_ENDPOINTS 1024
 
 /**
@@ -798,7 +853,7 @@ struct rdmareg_sender {
 
 /**
  * enum rdmareg_pool_state - a pool's state, as flags
- * @RDMAREG_POOL_FENCED: it gives no more keys
+ * @RDMAREG_POOL_FENCED: the pool is fenced, and hands out no more keys
  */
 enum rdmareg_pool_state {
 	RDMAREG_POOL_FENCED = 1 << 0,
@@ -806,15 +861,16 @@ enum rdmareg_pool_state {
 
 /**
  * struct rdmareg_pool_info - a pool and its counters
- * @size: its MRs
- * @in_use: those that I/Os hold, or that are being replaced
- * @low_water: the fewest that were ever free
+ * @size: the number of MRs
+ * @in_use: the MRs that I/Os hold, or that are being replaced
+ * @low_water: the fewest MRs that were ever free
  * @state: &enum rdmareg_pool_state
- * @registrations: keys that were posted
- * @remote_invalidations: keys that a peer killed
- * @local_invalidations: keys that a LOCAL_INV killed
- * @quarantined: MRs that were destroyed because their key might have lived
- * @span_hits: I/Os that needed no key of their own
+ * @registrations: keys whose registration was posted
+ * @remote_invalidations: keys that a peer invalidated
+ * @local_invalidations: keys that a LOCAL_INV invalidated
+ * @quarantined: MRs that were deregistered because their key might still have
+ *	been live
+ * @span_hits: I/Os that used a span's key, and so needed no MR
  */
 struct rdmareg_pool_info {
 	__u32 size;
@@ -830,10 +886,11 @@ struct rdmareg_pool_info {
 
 /**
  * enum rdmareg_span_state - a span's state, as flags
- * @RDMAREG_SPAN_USER: the memory is a process's
- * @RDMAREG_SPAN_REMOVED: its owner gave it up, and it waits for its leases
- * @RDMAREG_SPAN_RETIRED: it was revoked, or a peer killed one of its keys, so
- *	I/O in it is registered as any other is
+ * @RDMAREG_SPAN_USER: it is user memory
+ * @RDMAREG_SPAN_REMOVED: its owner removed it, and it is waiting for its leases
+ *	to end
+ * @RDMAREG_SPAN_RETIRED: it was revoked, or a peer invalidated one of its keys.
+ *	I/O inside it is now registered like any other I/O
  */
 enum rdmareg_span_state {
 	RDMAREG_SPAN_USER = 1 << 0,
@@ -850,8 +907,9 @@ enum rdmareg_span_state {
  * @state: &enum rdmareg_span_state
  * @keys: the MRs that cover it
  * @leases: the I/Os that are using it
- * @pid: the process, or 0 if there is none that the caller can see
- * @max_io: an I/O inside it of up to this many bytes always hits
+ * @pid: the owning process, or 0 if there is none or the caller cannot see it
+ * @max_io: an I/O of up to this many bytes inside the span can always use its
+ *	keys
  */
 struct rdmareg_span_info {
 	__aligned_u64 addr;
@@ -868,8 +926,8 @@ struct rdmareg_span_info {
 /**
  * struct rdmareg_attach_point_info - an attach point, in a listing
  * @name: as published
- * @spans: the attached buffers
- * @access: the &enum rdmareg_access that the driver's peer gets to them
+ * @spans: the number of attached buffers
+ * @access: the &enum rdmareg_access that the driver's peer has to those buffers
  */
 struct rdmareg_attach_point_info {
 	char name[RDMAREG_NAME_MAX];
@@ -882,12 +940,15 @@ struct rdmareg_attach_point_info {
  * @RDMAREG_TYPE_DOMAIN: a protection domain
  * @RDMAREG_TYPE_REGION: registered memory
  * @RDMAREG_TYPE_ADDRESS: an address handle
- * @RDMAREG_TYPE_LISTENER: a listener; it has no domain and is not listed
+ * @RDMAREG_TYPE_LISTENER: a listener. It has no domain, so
+ *	%RDMAREG_IOC_LIST_OBJECTS omits it
  * @RDMAREG_TYPE_CONN: a reliable connection
  * @RDMAREG_TYPE_DGRAM: a datagram endpoint
- * @RDMAREG_TYPE_POOL: a driver's per-I/O keys
- * @RDMAREG_TYPE_SPAN: preregistered memory of a driver; its keys are regions
- * @RDMAREG_TYPE_ATTACH_POINT: where processes can give a driver spans
+ * @RDMAREG_TYPE_POOL: a driver's pool of per-I/O MRs
+ * @RDMAREG_TYPE_SPAN: a driver's preregistered memory; each of its keys is a
+ *	region
+ * @RDMAREG_TYPE_ATTACH_POINT: a name at which processes can attach spans to a
+ *	driver
  */
 enum rdmareg_type {
 	RDMAREG_TYPE_DOMAIN = 1,
@@ -903,8 +964,9 @@ enum rdmareg_type {
 
 /**
  * enum rdmareg_domain_state - a domain's state, as flags
- * @RDMAREG_DOMAIN_USER: a process made it, not a driver
- * @RDMAREG_DOMAIN_REMOVED: its device is waiting for it to go
+ * @RDMAREG_DOMAIN_USER: a process created it, not a driver
+ * @RDMAREG_DOMAIN_REMOVED: its device is being removed, and waits for the
+ *	domain's release
  */
 enum rdmareg_domain_state {
 	RDMAREG_DOMAIN_USER = 1 << 0,
@@ -914,12 +976,12 @@ enum rdmareg_domain_state {
 /**
  * struct rdmareg_domain_info - a domain, in a listing
  * @device: the device's name
- * @owner: the client's name, or the process's: any bytes, ended by a NUL
+ * @owner: the name of the client or process: any bytes, ended by a NUL
  * @pid: the process, or 0 if the caller cannot see it
  * @uid: its user
  * @state: &enum rdmareg_domain_state
  * @holders: references, including one for each object in it
- * @registrations: regions made in it so far
+ * @registrations: the regions created in it so far
  * @revocations: regions revoked while they were still held
  */
 struct rdmareg_domain_info {
@@ -940,7 +1002,7 @@ struct rdmareg_domain_info {
  * @pid: the process, or 0 if the caller cannot see it
  * @uid: its user
  * @backlog: how many requests may wait
- * @pending: how many do
+ * @pending: how many requests are waiting
  * @ended: 0, or the &enum rdmareg_cause that ended it
  * @reserved: zero
  */
@@ -955,7 +1017,7 @@ struct rdmareg_listener_info {
 	__u32 reserved;
 };
 
-/* The keys of this entry are filled in: the caller's user owns it. */
+/* The entry's keys are filled in, because the caller's user owns the object. */
 #define RDMAREG_ENTRY_KEYS (1U << 0)
 
 /**
@@ -972,7 +1034,7 @@ struct rdmareg_listener_info {
  * @info.pool: a pool
  * @info.span: a span
  * @info.attach_point: an attach point
- * @info.room: fixes the size
+ * @info.room: padding that fixes the union's size
  */
 struct rdmareg_entry {
 	__u32 type;
@@ -996,9 +1058,10 @@ struct rdmareg_entry {
  * @RDMAREG_HOLDER_HANDLE: a process's handle, whose number is the id
  * @RDMAREG_HOLDER_WINDOW: the window with that id
  * @RDMAREG_HOLDER_SPAN: the span with that id, of which it is a key
- * @RDMAREG_HOLDER_OPERATIONS: operations under way on the conn with that id
- * @RDMAREG_HOLDER_BORROWERS: a driver's loans of its MR. They are not
- *	references, but a revocation waits for them
+ * @RDMAREG_HOLDER_OPERATIONS: operations in flight on the conn with that id
+ * @RDMAREG_HOLDER_BORROWERS: callers of rdmareg_region_get_mr() that have not
+ *	returned the MR. They hold no reference for it, but a revocation waits
+ *	for them
  */
 enum rdmareg_holder_type {
 	RDMAREG_HOLDER_HANDLE = 1,
@@ -1009,11 +1072,11 @@ enum rdmareg_holder_type {
 };
 
 /**
- * struct rdmareg_holder - one hold on a region
+ * struct rdmareg_holder - one holder of a region
  * @region: the region's number in its domain
  * @type: an &enum rdmareg_holder_type
  * @id: as the type says, or 0
- * @count: how many references or loans it has
+ * @count: how many references it holds, or how often the MR is borrowed
  */
 struct rdmareg_holder {
 	__u32 region;
@@ -1023,7 +1086,7 @@ struct rdmareg_holder {
 };
 
 #define RDMAREG_IOC_TYPE 0x1b
-/* ib_core owns this type's low numbers. */
+/* ib_core uses the lower numbers of this ioctl type. */
 #define RDMAREG_IOC_BASE 0x80
 #define RDMAREG_IOC(n) _IO(RDMAREG_IOC_TYPE, RDMAREG_IOC_BASE + (n))
 
@@ -1031,8 +1094,9 @@ struct rdmareg_holder {
  * struct rdmareg_ioc - the start of every ioctl's struct
  * @size: the size of the whole struct, at most 4096
  * @flags: as each ioctl defines them
- * @error: 0, or the address of a &struct rdmareg_error, written on failure.
- *	If these first 16 bytes cannot be read, there is only EFAULT
+ * @error: 0, or the address of a &struct rdmareg_error, which is written on
+ *	failure. If the header's first 16 bytes cannot be read, the ioctl gives
+ *	EFAULT with no details
  * @handle: the object to act on; 0 where the ioctl takes none
  * @reserved: zero
  */
@@ -1047,8 +1111,8 @@ struct rdmareg_ioc {
 /**
  * struct rdmareg_ioc_array - an array in the caller's memory
  * @ptr: its address
- * @count: its elements
- * @size: the size of one, at most 4096
+ * @count: the number of elements
+ * @size: the size of one element, at most 4096
  */
 struct rdmareg_ioc_array {
 	__aligned_u64 ptr;
@@ -1061,14 +1125,14 @@ struct rdmareg_ioc_array {
  *
  * These take a bare &struct rdmareg_ioc.
  *
- * %RDMAREG_IOC_DESTROY gives up any handle. An object goes when nothing else
- * holds it: a domain after all that was made in it, a region after its windows,
- * a region or address after the operations that use it. A conn, dgram or
- * listener ends at once.
+ * %RDMAREG_IOC_DESTROY releases a handle of any type. The object is freed once
+ * nothing else holds it: a domain after all of its objects, a region after its
+ * windows, and a region or address after the operations that use it. A conn,
+ * dgram or listener ends at once.
  *
- * %RDMAREG_IOC_REVOKE kills a region's keys and those of its windows, or every
- * key of a domain. Before it returns, each such region unpins what it pinned.
- * It can be repeated, and new objects can still be made in the domain.
+ * %RDMAREG_IOC_REVOKE revokes the keys of a region and of its windows, or every
+ * key of a domain. Those regions are unpinned before it returns. It can be
+ * repeated, and new objects can still be created in the domain.
  *
  * %RDMAREG_IOC_SHUTDOWN ends a conn, dgram or listener and wakes its waiters.
  * When it returns, every operation has completed and can be reaped.
@@ -1082,8 +1146,9 @@ struct rdmareg_ioc_array {
  * @hdr: the header
  * @entries: the array to fill
  * @cursor: 0 at first, then the last call's @out_cursor
- * @out_cursor: where to go on
- * @out_count: the elements filled; fewer than there was room for at the end
+ * @out_cursor: the cursor for the next call
+ * @out_count: the number of elements filled. Fewer than the array holds means
+ *	that the listing is complete
  * @reserved: zero
  *
  * %RDMAREG_IOC_LIST_DEVICES takes no handle and gives a
@@ -1094,12 +1159,14 @@ struct rdmareg_ioc_array {
  * for each GID of its device in that namespace.
  *
  * %RDMAREG_IOC_LIST_OBJECTS takes no handle and gives a &struct rdmareg_entry
- * for each domain of the caller's user whose process is visible in the caller's
- * PID namespace, followed by those for what is in it. With CAP_SYS_ADMIN it also
- * gives all others, without keys.
+ * for each domain, followed by entries for the objects in that domain. It lists
+ * the domains of the caller's user whose process is visible in the caller's PID
+ * namespace. With CAP_SYS_ADMIN it also lists all other domains, without their
+ * keys.
  *
  * %RDMAREG_IOC_LIST_LISTENERS takes no handle and gives a
- * &struct rdmareg_listener_info for each listener of a process, by the same rule.
+ * &struct rdmareg_listener_info for each listener of a process. The same
+ * visibility rule applies.
  */
 struct rdmareg_ioc_list {
 	struct rdmareg_ioc hdr;
@@ -1118,12 +1185,12 @@ struct rdmareg_ioc_list {
 /**
  * struct rdmareg_ioc_list_holders - list what holds the regions of a domain
  * @list: as for any listing, with no handle; it gives &struct rdmareg_holder
- * @domain: the domain's number. One that %RDMAREG_IOC_LIST_OBJECTS would not
- *	show has no holders
+ * @domain: the domain's number. For a domain that %RDMAREG_IOC_LIST_OBJECTS
+ *	would not show, the list is empty
  * @reserved: zero
  *
- * References that a driver took for itself, or that a call has while it runs,
- * are not listed: they are the rest of the region's ``holders``.
+ * References that a driver took for itself, or that a running call holds, are
+ * not listed. They account for the rest of the region's ``holders`` count.
  */
 struct rdmareg_ioc_list_holders {
 	struct rdmareg_ioc_list list;
@@ -1159,11 +1226,12 @@ struct rdmareg_ioc_query {
 #define RDMAREG_IOC_QUERY_TOKEN RDMAREG_IOC(31)
 
 /**
- * struct rdmareg_ioc_domain_create - make a protection domain
+ * struct rdmareg_ioc_domain_create - create a protection domain
  * @hdr: the header, with no handle
  * @device: the device's name, or empty
- * @ip: a local IP address of the device, or a remote one that it reaches; or
- *	AF_UNSPEC. The device must match all that is given, and be the only one
+ * @ip: a local IP address of the device, or a remote address that it can reach;
+ *	or AF_UNSPEC. Exactly one device must match whichever of @device and @ip
+ *	are given
  * @out_handle: the domain
  * @reserved: zero
  */
@@ -1177,7 +1245,7 @@ struct rdmareg_ioc_domain_create {
 
 #define RDMAREG_IOC_DOMAIN_CREATE RDMAREG_IOC(10)
 
-/* Use the given iova. Without this, a process's region is at its address. */
+/* Use the given iova. Without this flag, user memory's iova is its address. */
 #define RDMAREG_REGION_CREATE_IOVA (1U << 0)
 
 /**
@@ -1187,7 +1255,7 @@ struct rdmareg_ioc_domain_create {
  * @length: in bytes
  * @iova: must have the page offset of @addr; 0 without the flag
  * @access: &enum rdmareg_access
- * @conn: 0, or a conn of the domain for a fast registration to go through
+ * @conn: 0, or a conn of the domain on which to post a fast registration
  * @out_handle: the region
  * @out_lkey: its local key
  * @out_rkey: its remote key; 0 without a remote right
@@ -1196,12 +1264,13 @@ struct rdmareg_ioc_domain_create {
  *
  * The pages are pinned and charged to the caller's RLIMIT_MEMLOCK.
  *
- * %RDMAREG_IOC_WINDOW_CREATE takes the same struct, with a region that has
- * %RDMAREG_ACCESS_MW_BIND in the header and an offset into it in @addr. It makes
- * a region over that part, with keys of its own, that holds its parent and pins
- * nothing more. The rights may exceed the parent's, except that a window which
- * can be written needs %RDMAREG_ACCESS_LOCAL_WRITE in its parent, and then has
- * it too. By default its bytes have the iovas that they have in the parent.
+ * %RDMAREG_IOC_WINDOW_CREATE takes the same struct. The header names the
+ * parent, a region with %RDMAREG_ACCESS_MW_BIND, and @addr is an offset into
+ * the parent. The new window is a region over that part, with its own keys. It
+ * holds a reference to its parent, and pins no additional memory. It may have
+ * rights that the parent lacks. But a writable window needs
+ * %RDMAREG_ACCESS_LOCAL_WRITE in its parent, and then gets that right too. By
+ * default each byte has the same iova as in the parent.
  */
 struct rdmareg_ioc_region_create {
 	struct rdmareg_ioc hdr;
@@ -1223,8 +1292,8 @@ struct rdmareg_ioc_region_create {
 /**
  * struct rdmareg_ioc_deadline - set, move or clear a region's deadline
  * @hdr: the header, with a region or window that is not revoked
- * @deadline_ms: the time from now after which the kernel revokes it, or 0 for
- *	never. Time spent in suspend counts
+ * @deadline_ms: the time from now after which the kernel revokes the region, or
+ *	0 for no deadline. Time spent in suspend counts
  */
 struct rdmareg_ioc_deadline {
 	struct rdmareg_ioc hdr;
@@ -1266,11 +1335,11 @@ struct rdmareg_ioc_region {
  * @conn: as in &struct rdmareg_ioc_region_create; 0 when releasing
  * @reserved: zero
  *
- * %RDMAREG_IOC_REGION_CREATE_BATCH takes a domain, and makes a region for each
- * &struct rdmareg_ioc_region.
+ * %RDMAREG_IOC_REGION_CREATE_BATCH takes a domain, and creates a region for
+ * each &struct rdmareg_ioc_region.
  *
- * %RDMAREG_IOC_REGION_DESTROY_BATCH takes no handle, and does what
- * %RDMAREG_IOC_DESTROY does to each element: the __u32 handle of a region.
+ * %RDMAREG_IOC_REGION_DESTROY_BATCH takes no handle. Each element is the __u32
+ * handle of a region, which is released as by %RDMAREG_IOC_DESTROY.
  *
  * The error's index names the element at fault.
  */
@@ -1285,11 +1354,12 @@ struct rdmareg_ioc_batch {
 #define RDMAREG_IOC_REGION_DESTROY_BATCH RDMAREG_IOC(30)
 
 /**
- * struct rdmareg_ioc_address_create - make an address from attributes
+ * struct rdmareg_ioc_address_create - get an address from attributes
  * @hdr: the header, with a domain
  * @attr: the attributes
  * @timeout_ms: for finding the next hop's MAC address
- * @out_handle: a new handle; equal requests share the address behind it
+ * @out_handle: a new handle. Equal requests get different handles to one shared
+ *	address
  */
 struct rdmareg_ioc_address_create {
 	struct rdmareg_ioc hdr;
@@ -1301,7 +1371,7 @@ struct rdmareg_ioc_address_create {
 #define RDMAREG_IOC_ADDRESS_CREATE RDMAREG_IOC(12)
 
 /**
- * struct rdmareg_ioc_address_resolve - make an address from an IP address
+ * struct rdmareg_ioc_address_resolve - get an address from an IP address
  * @hdr: the header, with a domain on a RoCE device
  * @attr: the destination and options
  * @timeout_ms: for finding the next hop's MAC address
@@ -1317,7 +1387,7 @@ struct rdmareg_ioc_address_resolve {
 #define RDMAREG_IOC_ADDRESS_RESOLVE RDMAREG_IOC(13)
 
 /**
- * struct rdmareg_ioc_address_reply - make the address that answers a datagram
+ * struct rdmareg_ioc_address_reply - get an address for replying to a datagram
  * @hdr: the header, with a domain
  * @sender: as %RDMAREG_IOC_RECEIVE gave it
  * @timeout_ms: for finding the next hop's MAC address
@@ -1335,10 +1405,12 @@ struct rdmareg_ioc_address_reply {
 /**
  * struct rdmareg_ioc_listen - listen for connections, in rdma_cm's TCP space
  * @hdr: the header, with no handle
- * @local: where; may be a wildcard, and port 0 picks a free port
- * @backlog: requests that can wait; more are refused. 0 is 16; at most 1024
+ * @local: the local IP address and port. The address may be a wildcard, and
+ *	port 0 picks a free port
+ * @backlog: how many connection requests can wait; more are refused. 0 means
+ *	16; at most 1024
  * @out_handle: the listener
- * @tos: the type of service of its conns. 0 is the peer's on RoCE
+ * @tos: the type of service of its conns. On RoCE, 0 means the peer's
  * @reserved: zero
  */
 struct rdmareg_ioc_listen {
@@ -1355,14 +1427,17 @@ struct rdmareg_ioc_listen {
 /**
  * struct rdmareg_ioc_accept - accept a connection into a domain
  * @hdr: the header, with the domain
- * @queue: the conn's sizes
- * @listener_fd: the open of the device that has the listener; -1 for this one
- * @listener: the listener's handle there
- * @timeout_ms: for a request on the domain's device; others stay queued
+ * @queue: the conn's queue sizes
+ * @listener_fd: the descriptor that owns the listener, or -1 for this
+ *	descriptor
+ * @listener: the listener's handle on that descriptor
+ * @timeout_ms: how long to wait for a request on the domain's device. Requests
+ *	on other devices stay queued
  * @out_handle: the conn
  *
- * It returns once the reply is sent. Operations may be submitted at once, and
- * a peer that never finishes connecting ends the conn, not this call.
+ * The ioctl returns once the reply is sent, and operations may be submitted at
+ * once. If the peer never finishes connecting, the conn ends later; this ioctl
+ * does not fail.
  */
 struct rdmareg_ioc_accept {
 	struct rdmareg_ioc hdr;
@@ -1379,9 +1454,9 @@ struct rdmareg_ioc_accept {
  * struct rdmareg_ioc_connect - connect to a listener
  * @hdr: the header, with a domain
  * @dst: the peer's IP address and port
- * @src: the local one, or AF_UNSPEC
- * @queue: the conn's sizes
- * @timeout_ms: for the whole of it
+ * @src: the local IP address, or AF_UNSPEC
+ * @queue: the conn's queue sizes
+ * @timeout_ms: for the whole call, including address resolution
  * @out_handle: the conn
  */
 struct rdmareg_ioc_connect {
@@ -1396,9 +1471,9 @@ struct rdmareg_ioc_connect {
 #define RDMAREG_IOC_CONNECT RDMAREG_IOC(17)
 
 /**
- * struct rdmareg_ioc_dgram_create - make a datagram endpoint
+ * struct rdmareg_ioc_dgram_create - create a datagram endpoint
  * @hdr: the header, with a domain
- * @queue: its sizes
+ * @queue: its queue sizes
  * @port: the device's port; 0 is the first
  * @qkey: the Q_Key that senders must give. The top bit needs CAP_NET_RAW
  * @out_handle: the dgram
@@ -1454,8 +1529,8 @@ struct rdmareg_ioc_op {
  * @hdr: the header, with a conn or dgram
  * @ops: &struct rdmareg_ioc_op elements, started in order
  *
- * It does not wait. After a success, each operation has exactly one
- * completion, also if the endpoint fails. A stale address gives ESTALE.
+ * The ioctl does not wait. After it succeeds, each operation gets exactly one
+ * completion, even if the endpoint fails. A stale address gives ESTALE.
  */
 struct rdmareg_ioc_submit {
 	struct rdmareg_ioc hdr;
@@ -1464,7 +1539,7 @@ struct rdmareg_ioc_submit {
 
 #define RDMAREG_IOC_SUBMIT RDMAREG_IOC(19)
 
-/* Go on waiting after a signal handler that has SA_RESTART. */
+/* Keep waiting after a signal handler that has SA_RESTART. */
 #define RDMAREG_REAP_RESTART (1U << 0)
 
 /**
@@ -1472,12 +1547,12 @@ struct rdmareg_ioc_submit {
  * @hdr: the header, with a conn or dgram; flags: %RDMAREG_REAP_RESTART
  * @completions: &struct rdmareg_completion elements to fill
  * @min: how many to wait for; at most the array's count
- * @timeout_ms: how long
+ * @timeout_ms: how long to wait
  * @out_count: the elements filled
  * @reserved: zero
  *
- * If a timeout, a signal or the endpoint's end cuts the wait short, it takes
- * what there is, and fails only if that is nothing.
+ * If a timeout, a signal or the endpoint's end stops the wait early, the ioctl
+ * returns the completions that are ready. It fails only if there are none.
  */
 struct rdmareg_ioc_reap {
 	struct rdmareg_ioc hdr;
@@ -1490,18 +1565,22 @@ struct rdmareg_ioc_reap {
 
 #define RDMAREG_IOC_REAP RDMAREG_IOC(20)
 
-/* Without this, a conn's message that has immediate data gives ENOMSG and stays. */
+/*
+ * Accept immediate data. Without this flag, a conn's message that has immediate
+ * data gives ENOMSG and stays queued.
+ */
 #define RDMAREG_RECEIVE_IMMEDIATE (1U << 0)
 
 /**
  * struct rdmareg_ioc_receive - take the next message
  * @hdr: the header, with a conn or dgram; flags: %RDMAREG_RECEIVE_IMMEDIATE
  * @data: the buffer's address
- * @length: its size. A longer message gives ENOBUFS and stays
+ * @length: the buffer's size. A longer message gives ENOBUFS and stays queued
  * @timeout_ms: how long to wait
  * @out_length: the message's length
  * @reserved: zero
- * @out_sender: where a datagram came from; on a conn, only the immediate data
+ * @out_sender: where a datagram came from. On a conn, only the immediate data
+ *	is filled in
  *
  * Messages that arrived before the endpoint ended can still be taken.
  */
@@ -1534,8 +1613,9 @@ struct rdmareg_ioc_event {
  * @out_count: the elements filled
  * @reserved: zero
  *
- * It does not wait, and idle endpoints add nothing to its cost. An endpoint is
- * listed for as long as it is ready. Those that do not fit come first next time.
+ * The ioctl does not wait, and idle endpoints add nothing to its cost. An
+ * endpoint is listed for as long as it is ready. Endpoints that do not fit in
+ * @events come first in the next call.
  */
 struct rdmareg_ioc_ready {
 	struct rdmareg_ioc hdr;
@@ -1546,7 +1626,9 @@ struct rdmareg_ioc_ready {
 
 #define RDMAREG_IOC_READY RDMAREG_IOC(33)
 
-/* The driver's peer may only read the buffer, which may then be read-only. */
+/*
+ * The driver's peer may only read the buffer, so its mapping may be read-only.
+ */
 #define RDMAREG_ATTACH_READ_ONLY (1U << 0)
 
 /**
@@ -1558,14 +1640,15 @@ struct rdmareg_ioc_ready {
  * @out_handle: the span
  * @reserved: zero
  *
- * Direct I/O through that driver from inside the buffer then needs no
- * registration. In return the driver's peer can reach the whole buffer at any
- * time, so this needs CAP_SYS_ADMIN. The caller gets no key. The pages are
- * pinned and charged to RLIMIT_MEMLOCK, until the handle is destroyed and the
- * I/O that uses them is over.
+ * Direct I/O through that driver, to or from any part of the buffer, then needs
+ * no registration. The price is that the driver's peer can reach the whole
+ * buffer at any time, so this ioctl needs CAP_SYS_ADMIN. The caller gets no
+ * key. The pages stay pinned and charged to RLIMIT_MEMLOCK until the handle is
+ * destroyed and all I/O that uses them has ended.
  *
  * %RDMAREG_IOC_QUERY_SPAN takes the handle and a &struct rdmareg_ioc_query, and
- * gives a &struct rdmareg_span_info; ENODEV once the driver has withdrawn.
+ * gives a &struct rdmareg_span_info. It fails with ENODEV once the driver has
+ * withdrawn its attach point.
  */
 struct rdmareg_ioc_attach {
 	struct rdmareg_ioc hdr;
@@ -1582,24 +1665,28 @@ struct rdmareg_ioc_attach {
 /**
  * DOC: Ended keys
  *
- * A process can map %RDMAREG_ENDED_SIZE bytes of /dev/rdmareg, read-only and
- * shared, at offset 0. They hold a &struct rdmareg_ended_map. A child of fork()
- * does not inherit the mapping.
+ * A registration cache must learn, without a system call, that one of its keys
+ * may have been revoked. For that, a process can map %RDMAREG_ENDED_SIZE bytes
+ * of /dev/rdmareg, read-only and shared, at offset 0. They hold a
+ * &struct rdmareg_ended_map. A child of fork() does not inherit the mapping.
  *
- * Each region that is made after the first mmap() has a bit there. The bit is set
- * before a call returns that revokes the region, revokes any domain of this open,
- * changes the region's deadline or removes its device.
+ * Each region that is created after the first mmap() has a bit in the map. The
+ * bit is set when the region is revoked, any domain of this open file is
+ * revoked, the region's deadline is changed, or its device is removed. It is
+ * set before the call that does so returns.
  *
- * Bit 0 is set for good once a removal has taken any object of this open. The
- * descriptor then polls ``POLLPRI``.
+ * Bit 0 is set permanently once a device removal has affected any object of
+ * this open file. The descriptor then polls ``POLLPRI``.
  */
 
 #define RDMAREG_ENDED_SIZE (132 * 1024)
 
 /**
  * struct rdmareg_ended_map - what a registration cache maps of /dev/rdmareg
- * @user_kmem: the bytes charged to the user when this open last made an object
- * @user_limit: the limit on those at that time; all ones if it did not apply
+ * @user_kmem: the bytes charged to the user when this open file last created an
+ *	object
+ * @user_limit: the limit on that charge at that time; all ones if no limit
+ *	applied
  * @reserved: zero
  * @bits: bit ``h % 8`` of byte ``h / 8`` belongs to handle h
  */
@@ -1613,37 +1700,42 @@ struct rdmareg_ended_map {
 /**
  * DOC: Watches
  *
- * A watch tells a process, with no system call, that the pages behind a range
- * of its addresses may have changed. Watches are in a module of their own,
- * rdmareg_watch, which needs no RDMA module. The ``RDMAREG_IOC_WATCH*`` ioctls
- * work only on its node, /dev/rdmareg-watch.
+ * A watch is an MMU notifier on a range of a process's addresses. It tells the
+ * process, without a system call, that the pages behind the range may have
+ * changed. Watches are in a separate module, rdmareg_watch, which needs no RDMA
+ * module. The ``RDMAREG_IOC_WATCH*`` ioctls work only on its node,
+ * /dev/rdmareg-watch.
  *
- * %RDMAREG_IOC_WATCH_TABLE gives the open a &struct rdmareg_watch_table, which
- * the process maps read-only and shared, at offset 0. A child of fork() does not
- * inherit the mapping. %RDMAREG_IOC_WATCH sets a slot, and returns the value
- * that its word keeps until the watch fires. That happens before the call that
- * changes the pages returns. A word never has the same value twice.
+ * %RDMAREG_IOC_WATCH_TABLE gives the open file a &struct rdmareg_watch_table,
+ * which the process maps read-only and shared, at offset 0. A child of fork()
+ * does not inherit the mapping. The table has one word for each watch, and the
+ * ``slot`` fields are indexes into it. %RDMAREG_IOC_WATCH sets the watch at an
+ * index, and returns the value that its word keeps until the watch fires. A
+ * watch fires before the call that changes the pages returns. A word never has
+ * the same value twice.
  *
- * Many events fire a watch and leave pinned pages in place. To tell those apart,
- * set the watch, register the memory and call %RDMAREG_IOC_WATCH_RECORD. When the
- * watch has fired, %RDMAREG_IOC_WATCH_CHECK arms it again if the pages are the same.
+ * Many events fire a watch although the pinned pages stay in place. To
+ * recognise those, set the watch, register the memory and call
+ * %RDMAREG_IOC_WATCH_RECORD. After the watch has fired,
+ * %RDMAREG_IOC_WATCH_CHECK arms it again if the pages are still the same.
  *
- * The descriptor polls readable while %RDMAREG_IOC_WATCH_EVENTS may have slots
- * to report.
+ * The descriptor polls readable while %RDMAREG_IOC_WATCH_EVENTS may have fired
+ * watches to report.
  */
 
 #define RDMAREG_WATCH_PATH "/dev/rdmareg-watch"
 #define RDMAREG_WATCH_MAX_SLOTS (1U << 21)
 
 /**
- * struct rdmareg_watch_table - what a process maps
- * @events: how many times a watch has fired. When a call that changed watched
- *	pages returns, this has moved and the slot is there to be taken
+ * struct rdmareg_watch_table - the state of the watches, which the process maps
+ * @events: how many times any watch has fired. By the time a call that changed
+ *	watched pages returns, this count has increased and
+ *	%RDMAREG_IOC_WATCH_EVENTS can report the watch
  * @memlock: the bytes that the process could pin when it last set a watch; all
  *	ones if RLIMIT_MEMLOCK did not apply
  * @pinned: the bytes that it had pinned at that time
  * @reserved: zero
- * @words: one for each slot
+ * @words: one for each watch index
  */
 struct rdmareg_watch_table {
 	__aligned_u64 events;
@@ -1655,16 +1747,16 @@ struct rdmareg_watch_table {
 
 /**
  * enum rdmareg_watch_table_flags - what a table is for, in listings
- * @RDMAREG_WATCH_TABLE_VERBS: each watched range is that of a libibverbs MR
+ * @RDMAREG_WATCH_TABLE_VERBS: each watched range belongs to a libibverbs MR
  */
 enum rdmareg_watch_table_flags {
 	RDMAREG_WATCH_TABLE_VERBS = 1 << 0,
 };
 
 /**
- * struct rdmareg_ioc_watch_table - make the watch table, once
+ * struct rdmareg_ioc_watch_table - create the open file's only watch table
  * @hdr: the header, with no handle, and &enum rdmareg_watch_table_flags
- * @slots: from 1 to %RDMAREG_WATCH_MAX_SLOTS
+ * @slots: the number of watches, from 1 to %RDMAREG_WATCH_MAX_SLOTS
  * @reserved: zero
  */
 struct rdmareg_ioc_watch_table {
@@ -1678,15 +1770,17 @@ struct rdmareg_ioc_watch_table {
 /**
  * struct rdmareg_ioc_watch - set or clear a watch
  * @hdr: the header, with no handle
- * @addr: the first byte; it need not be mapped, but may carry no tag
- * @length: in bytes; 0 only clears the slot
- * @slot: the slot, whose earlier watch ends, even if this call then runs out of
- *	memory
+ * @addr: the first byte. It need not be mapped, but must not be a tagged
+ *	pointer
+ * @length: in bytes; 0 only clears the watch
+ * @slot: the watch index. An earlier watch at this index ends, even if this
+ *	call then runs out of memory
  * @reserved: zero
  * @out_generation: the word's value until the watch fires
  *
- * It returns once no change to the range is under way. So pages that are pinned
- * afterwards are the right ones for as long as the word keeps that value.
+ * The ioctl returns once no change to the range is in progress. So pages that
+ * are pinned afterwards stay the mapped pages for as long as the word keeps
+ * that value.
  */
 struct rdmareg_ioc_watch {
 	struct rdmareg_ioc hdr;
@@ -1700,10 +1794,12 @@ struct rdmareg_ioc_watch {
 #define RDMAREG_IOC_WATCH RDMAREG_IOC(25)
 
 /**
- * struct rdmareg_ioc_watch_events - take the slots whose watches have fired
+ * struct rdmareg_ioc_watch_events - take the indexes of watches that have fired
  * @hdr: the header, with no handle
- * @slots: __u32 elements to fill. A slot may have been set again since
- * @out_count: the elements filled; fewer than there was room for at the end
+ * @slots: __u32 elements to fill. A reported watch may have been set again
+ *	since it fired
+ * @out_count: the number of elements filled. Fewer than the array holds means
+ *	that there are no more
  * @reserved: zero
  */
 struct rdmareg_ioc_watch_events {
@@ -1724,8 +1820,9 @@ enum rdmareg_watch_record_flags {
 };
 
 /**
- * enum rdmareg_watch_range_flags - what a record found
- * @RDMAREG_WATCH_DONTFORK: a child of fork() would lack the range's first page
+ * enum rdmareg_watch_range_flags - what recording the pages found
+ * @RDMAREG_WATCH_DONTFORK: a child of fork() would not inherit the range's
+ *	first page
  */
 enum rdmareg_watch_range_flags {
 	RDMAREG_WATCH_DONTFORK = 1 << 0,
@@ -1733,24 +1830,25 @@ enum rdmareg_watch_range_flags {
 
 /**
  * struct rdmareg_ioc_watch_frames - record or check the pages under a watch
- * @hdr: the header, with no handle. Only a record has flags, which are
- *	&enum rdmareg_watch_record_flags
- * @slot: the slot
+ * @hdr: the header, with no handle. Only %RDMAREG_IOC_WATCH_RECORD takes flags,
+ *	which are &enum rdmareg_watch_record_flags
+ * @slot: the watch index
  * @reserved: zero
  * @out_generation: the word's value until the watch fires, or 0 if the pages are
  *	not known to be the registered ones
- * @out_flags: from a record, &enum rdmareg_watch_range_flags
+ * @out_flags: &enum rdmareg_watch_range_flags, from %RDMAREG_IOC_WATCH_RECORD
  * @reserved2: zero
  *
- * %RDMAREG_IOC_WATCH_RECORD notes which page frames are mapped in the range. It
- * gives 0 if the watch has fired or is not set, and fails with EFAULT if a page is
- * not present. It pins nothing: a check means something only while the caller's
- * registration pins those frames.
+ * %RDMAREG_IOC_WATCH_RECORD records which page frames are mapped in the range.
+ * It sets @out_generation to 0 if the watch has fired or is not set, and fails
+ * with EFAULT if a page is not present. It pins nothing, so a later check is
+ * meaningful only while the caller's registration pins those frames.
  *
- * %RDMAREG_IOC_WATCH_CHECK arms a fired watch again, and pins the range for a
- * moment with the recorded rights. If that is refused or finds another frame, it
- * disarms the watch, forgets the record and gives 0. It fills no hole. A change
- * during the check fires the watch as usual, so compare the word afterwards.
+ * %RDMAREG_IOC_WATCH_CHECK arms a fired watch again, and briefly pins the range
+ * with the recorded rights. If pinning fails or finds a different frame, it
+ * disarms the watch, discards the record and sets @out_generation to 0. It does
+ * not populate missing pages. A change during the check fires the watch as
+ * usual, so compare the word afterwards.
  */
 struct rdmareg_ioc_watch_frames {
 	struct rdmareg_ioc hdr;
@@ -1766,17 +1864,17 @@ struct rdmareg_ioc_watch_frames {
 
 /**
  * struct rdmareg_watch_info - a watch table, in a listing
- * @bytes: of whole pages, counted for each watch
- * @pid: of the process that made it, or 0 if the caller cannot see that
+ * @bytes: the sum of each watch's whole pages, in bytes
+ * @pid: the process that created the table, or 0 if the caller cannot see it
  * @uid: that process's user
  * @flags: &enum rdmareg_watch_table_flags
  * @slots: the size of the table
- * @watches: the slots that are set, whether or not they have fired
+ * @watches: how many watches are set, whether or not they have fired
  * @reserved: zero
  * @owner: that process's name, which may hold any byte
  *
- * %RDMAREG_IOC_WATCH_LIST takes a &struct rdmareg_ioc_list. It gives the tables of
- * the caller's user whose process is in the caller's PID namespace, and with
+ * %RDMAREG_IOC_WATCH_LIST takes a &struct rdmareg_ioc_list. It lists the tables
+ * of the caller's user whose process is in the caller's PID namespace, or with
  * CAP_SYS_ADMIN all tables.
  */
 struct rdmareg_watch_info {
