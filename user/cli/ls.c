@@ -97,9 +97,11 @@ static bool same_entry(const struct rdmareg_entry *before,
 
 static bool same(const struct listing *before, const struct listing *now)
 {
-	if (before->nr_caches != now->nr_caches ||
-	    (now->nr_caches && memcmp(before->caches, now->caches,
-				      now->nr_caches * sizeof(*now->caches))))
+	if (before->nr_caches != now->nr_caches)
+		return false;
+	if (before->caches && now->caches &&
+	    memcmp(before->caches, now->caches,
+		   now->nr_caches * sizeof(*now->caches)) != 0)
 		return false;
 	if (!now->devices)
 		return !before->devices;

@@ -56,7 +56,7 @@ static int list_ready(struct rdmareg_domain *domain,
 		return ret;
 
 	pthread_mutex_lock(&domain->endpoints_lock);
-	for (uint32_t i = 0; i < cmd.out_count; i++) {
+	for (uint32_t i = 0; i < cmd.out_count && i < max; i++) {
 		struct rr_endpoint *ep = find(domain, found[i].handle);
 
 		/*
