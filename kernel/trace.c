@@ -2,9 +2,9 @@
 /* The tracepoints' bodies, which see into the objects that they record. */
 #include "ah/address.h"
 #include "base/name.h"
-#include "pool/pool.h"
+#include "pool/pool-types.h"
 #include "mr/region.h"
-#include "pool/span.h"
+#include "pool/span-types.h"
 #include "transport/endpoint.h"
 
 #define CREATE_TRACE_POINTS

@@ -39,7 +39,6 @@ struct rdmareg_domain;
 struct rdmareg_listener;
 struct rdmareg_pool;
 struct rdmareg_region;
-struct rdmareg_slot;
 struct rdmareg_span;
 struct sockaddr;
 
@@ -741,7 +740,7 @@ struct rdmareg_io {
 
 	/* private: */
 	struct rdmareg_pool *pool;
-	struct rdmareg_slot *slots;
+	struct llist_node *mrs;
 	struct rdmareg_span *span;
 	struct llist_node node;
 	unsigned int state;

@@ -1,59 +1,52 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Attach points: spans that processes make in a driver's domain.
+ * Attach points, where processes make spans in a driver's domain.
  *
- * A point lists each such span until the span has ended, which may be after its
- * process has let go, so that withdrawing can revoke them all. attach_lock
- * guards every list and link here; a listed span cannot be freed while it is
- * held, because ending one takes it. A driver needs it to give up a disk, so it
- * is never held across a page fault, or across reclaim that could use the disk.
+ * A point lists each of its spans until the span is destroyed, so that withdrawing the
+ * point can revoke them all. An I/O can keep a span after its process has detached.
+ *
+ * point->lock guards a point and its attachments. Destroying a span takes that lock,
+ * so a listed span cannot be freed under it. attach_points_lock guards only the list
+ * of names, and nests inside point->lock. A driver needs both locks to remove a disk,
+ * so neither is held across a page fault, or across reclaim that does I/O.
  */
 #include <linux/capability.h>
 #include <linux/ctype.h>
+#include <linux/kref.h>
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
 #include <trace/events/rdmareg.h>
 
 #include "../base/access.h"
-#include "attach.h"
 #include "../base/error.h"
+#include "attach.h"
 #include "span.h"
 
 struct rdmareg_attach_point {
+	struct kref kref; /* held by the driver and by each attachment */
 	struct rdmareg_member member;
-	struct rdmareg_domain *domain; /* NULL once it is withdrawn */
 	struct rdmareg_span_attr attr;
 	char name[RDMAREG_NAME_MAX];
-	struct list_head node;
+	struct list_head node; /* in attach_points, while domain is set */
+
+	struct mutex lock;
+	struct rdmareg_domain *domain; /* NULL once the point is withdrawn */
 	struct list_head attachments;
-	unsigned int count;
+	unsigned int count; /* of attachments */
 };
 
 struct rdmareg_attachment {
-	refcount_t users; /* the process's */
+	refcount_t users; /* the process's references */
 	refcount_t refs; /* one for all the users, and one for the span */
-	struct rdmareg_attach_point *point; /* NULL once it is not listed */
-	struct list_head node;
+	struct rdmareg_attach_point *point;
+	struct list_head node; /* in point->attachments, or empty */
 	struct rdmareg_span *span;
-	bool owns_span;
+	bool owns_span; /* neither the process nor a withdrawal has removed the span */
 	unsigned long npages;
 };
 
-static DEFINE_MUTEX(attach_lock);
+static DEFINE_MUTEX(attach_points_lock);
 static LIST_HEAD(attach_points);
-
-/* For a holder that allocates. */
-static unsigned int rdmareg_attach_lock(void)
-{
-	mutex_lock(&attach_lock);
-	return memalloc_noio_save();
-}
-
-static void rdmareg_attach_unlock(unsigned int noio)
-{
-	memalloc_noio_restore(noio);
-	mutex_unlock(&attach_lock);
-}
 
 static int rdmareg_name_check(const char *name, struct rdmareg_error *err)
 {
@@ -72,11 +65,34 @@ static struct rdmareg_attach_point *rdmareg_point_find(const char *name)
 {
 	struct rdmareg_attach_point *point;
 
-	lockdep_assert_held(&attach_lock);
+	lockdep_assert_held(&attach_points_lock);
 	list_for_each_entry(point, &attach_points, node)
 		if (!strcmp(point->name, name))
 			return point;
 	return NULL;
+}
+
+/* Returns a reference, or NULL. The point may be withdrawn before it is locked. */
+static struct rdmareg_attach_point *rdmareg_point_get(const char *name)
+{
+	struct rdmareg_attach_point *point;
+
+	mutex_lock(&attach_points_lock);
+	point = rdmareg_point_find(name);
+	if (point)
+		kref_get(&point->kref);
+	mutex_unlock(&attach_points_lock);
+	return point;
+}
+
+static void rdmareg_point_free(struct kref *kref)
+{
+	kfree(container_of(kref, struct rdmareg_attach_point, kref));
+}
+
+static void rdmareg_point_put(struct rdmareg_attach_point *point)
+{
+	kref_put(&point->kref, rdmareg_point_free);
 }
 
 static void rdmareg_point_describe(struct rdmareg_member *member,
@@ -96,13 +112,13 @@ static const struct rdmareg_member_ops rdmareg_point_ops = {
 	.describe = rdmareg_point_describe,
 };
 
-static int rdmareg_point_open(struct rdmareg_attach_point *point,
-			      struct rdmareg_domain *domain,
-			      struct rdmareg_error *err)
+static int rdmareg_point_add(struct rdmareg_attach_point *point,
+			     struct rdmareg_domain *domain,
+			     struct rdmareg_error *err)
 {
 	int ret;
 
-	lockdep_assert_held(&attach_lock);
+	lockdep_assert_held(&attach_points_lock);
 	if (rdmareg_domain_removed(domain))
 		return rdmareg_fail(err, RDMAREG_CAUSE_DEVICE_REMOVED);
 	if (rdmareg_point_find(point->name))
@@ -138,13 +154,17 @@ rdmareg_publish(struct rdmareg_domain *domain, const char *name,
 	point = kzalloc(sizeof(*point), GFP_KERNEL);
 	if (!point)
 		return ERR_PTR(rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY));
+	kref_init(&point->kref);
+	mutex_init(&point->lock);
 	point->attr = *attr;
 	strscpy(point->name, name, sizeof(point->name));
 	INIT_LIST_HEAD(&point->attachments);
 
-	noio = rdmareg_attach_lock();
-	ret = rdmareg_point_open(point, domain, err);
-	rdmareg_attach_unlock(noio);
+	mutex_lock(&attach_points_lock);
+	noio = memalloc_noio_save();
+	ret = rdmareg_point_add(point, domain, err);
+	memalloc_noio_restore(noio);
+	mutex_unlock(&attach_points_lock);
 	if (!ret)
 		return point;
 	kfree(point);
@@ -156,60 +176,79 @@ static void rdmareg_attachment_unlist(struct rdmareg_attachment *attachment)
 {
 	struct rdmareg_attach_point *point = attachment->point;
 
-	lockdep_assert_held(&attach_lock);
-	if (!point)
+	lockdep_assert_held(&point->lock);
+	if (list_empty(&attachment->node))
 		return;
-	list_del(&attachment->node);
+	list_del_init(&attachment->node);
 	WRITE_ONCE(point->count, point->count - 1);
-	attachment->point = NULL;
 }
 
-static void rdmareg_point_close(struct rdmareg_attach_point *point)
+/* Both the driver and the device's removal call this, in either order. */
+static void rdmareg_point_withdraw(struct rdmareg_attach_point *point)
 {
 	struct rdmareg_attachment *attachment, *next;
 
-	lockdep_assert_held(&attach_lock);
+	mutex_lock(&point->lock);
 	if (!point->domain)
-		return;
+		goto out;
 	list_for_each_entry_safe(attachment, next, &point->attachments, node) {
 		rdmareg_span_revoke(attachment->span, NULL);
 		if (attachment->owns_span)
 			rdmareg_span_remove_async(attachment->span);
-		attachment->owns_span = false;
+		WRITE_ONCE(attachment->owns_span, false);
 		rdmareg_attachment_unlist(attachment);
 	}
 	trace_rdmareg_attach_point_free(point->domain->id, point->member.id,
 					point->name);
+	mutex_lock(&attach_points_lock);
 	list_del(&point->node);
+	mutex_unlock(&attach_points_lock);
 	rdmareg_member_remove(point->domain, &point->member);
 	rdmareg_domain_put(point->domain);
 	point->domain = NULL;
+out:
+	mutex_unlock(&point->lock);
 }
 
 void rdmareg_unpublish(struct rdmareg_attach_point *point)
 {
 	if (!point)
 		return;
-	mutex_lock(&attach_lock);
-	rdmareg_point_close(point);
-	mutex_unlock(&attach_lock);
-	kfree(point);
+	rdmareg_point_withdraw(point);
+	rdmareg_point_put(point);
 }
 EXPORT_SYMBOL_GPL(rdmareg_unpublish);
+
+/* Returns a reference to one of the points in the domains of @binding, or NULL. */
+static struct rdmareg_attach_point *
+rdmareg_point_get_by_binding(const struct rdmareg_binding *binding)
+{
+	struct rdmareg_attach_point *point, *found = NULL;
+
+	mutex_lock(&attach_points_lock);
+	list_for_each_entry(point, &attach_points, node) {
+		if (point->domain->binding == binding) {
+			kref_get(&point->kref);
+			found = point;
+			break;
+		}
+	}
+	mutex_unlock(&attach_points_lock);
+	return found;
+}
 
 /* Withdraws the attach points that a client has left on a removed device. */
 static int rdmareg_attach_notify(struct notifier_block *block,
 				 unsigned long what, void *binding)
 {
-	struct rdmareg_attach_point *point, *next;
+	struct rdmareg_attach_point *point;
 
 	if (what != RDMAREG_NOTIFY_REMOVED)
 		return NOTIFY_DONE;
-	mutex_lock(&attach_lock);
-	list_for_each_entry_safe(point, next, &attach_points, node)
-		if (point->domain->binding == binding)
-			rdmareg_point_close(point);
-	mutex_unlock(&attach_lock);
+	while ((point = rdmareg_point_get_by_binding(binding))) {
+		rdmareg_point_withdraw(point);
+		rdmareg_point_put(point);
+	}
 	return NOTIFY_OK;
 }
 
@@ -222,31 +261,34 @@ void rdmareg_attach_init(void)
 
 static void rdmareg_attachment_unref(struct rdmareg_attachment *attachment)
 {
-	if (refcount_dec_and_test(&attachment->refs))
-		kfree(attachment);
+	if (!refcount_dec_and_test(&attachment->refs))
+		return;
+	rdmareg_point_put(attachment->point);
+	kfree(attachment);
 }
 
-static void rdmareg_attachment_span_ended(void *context)
+static void rdmareg_attachment_span_destroyed(void *context)
 {
-	mutex_lock(&attach_lock);
-	rdmareg_attachment_unlist(context);
-	mutex_unlock(&attach_lock);
-	rdmareg_attachment_unref(context);
+	struct rdmareg_attachment *attachment = context;
+
+	mutex_lock(&attachment->point->lock);
+	rdmareg_attachment_unlist(attachment);
+	mutex_unlock(&attachment->point->lock);
+	rdmareg_attachment_unref(attachment);
 }
 
-static int rdmareg_attach_span(struct rdmareg_attachment *attachment,
-			       const char *name, u64 addr, u64 length,
-			       struct rdmareg_pin *pin,
-			       struct rdmareg_error *err)
+static int rdmareg_point_add_span(struct rdmareg_attach_point *point,
+				  struct rdmareg_attachment *attachment,
+				  u64 addr, u64 length, struct rdmareg_pin *pin,
+				  struct rdmareg_error *err)
 {
-	struct rdmareg_attach_point *point = rdmareg_point_find(name);
-	struct rdmareg_span_attr attr;
+	struct rdmareg_span_attr attr = point->attr;
 	struct rdmareg_span *span;
 
-	if (!point || !rdma_dev_access_netns(point->domain->device,
-					     current->nsproxy->net_ns))
+	lockdep_assert_held(&point->lock);
+	if (!point->domain || !rdma_dev_access_netns(point->domain->device,
+						     current->nsproxy->net_ns))
 		return rdmareg_fail(err, RDMAREG_CAUSE_NO_ATTACH_POINT);
-	attr = point->attr;
 	attr.context = attachment;
 	if (!pin->write)
 		attr.access &= RDMAREG_ACCESS_REMOTE_READ;
@@ -255,7 +297,7 @@ static int rdmareg_attach_span(struct rdmareg_attachment *attachment,
 					  &attr, err);
 	if (IS_ERR(span))
 		return PTR_ERR(span);
-	span->ended = rdmareg_attachment_span_ended;
+	span->on_destroy = rdmareg_attachment_span_destroyed;
 	attachment->span = span;
 	attachment->npages = span->npages;
 	attachment->owns_span = true;
@@ -263,6 +305,28 @@ static int rdmareg_attach_span(struct rdmareg_attachment *attachment,
 	list_add_tail(&attachment->node, &point->attachments);
 	WRITE_ONCE(point->count, point->count + 1);
 	return 0;
+}
+
+static int rdmareg_attach_pinned(struct rdmareg_attachment *attachment,
+				 const char *name, u64 addr, u64 length,
+				 struct rdmareg_pin *pin,
+				 struct rdmareg_error *err)
+{
+	struct rdmareg_attach_point *point = rdmareg_point_get(name);
+	unsigned int noio;
+	int ret;
+
+	if (!point)
+		return rdmareg_fail(err, RDMAREG_CAUSE_NO_ATTACH_POINT);
+	mutex_lock(&point->lock);
+	noio = memalloc_noio_save();
+	ret = rdmareg_point_add_span(point, attachment, addr, length, pin, err);
+	memalloc_noio_restore(noio);
+	mutex_unlock(&point->lock);
+	/* After a success, the attachment keeps the reference. */
+	if (ret)
+		rdmareg_point_put(point);
+	return ret;
 }
 
 struct rdmareg_attachment *rdmareg_attach(const char *name, u64 addr,
@@ -286,13 +350,9 @@ struct rdmareg_attachment *rdmareg_attach(const char *name, u64 addr,
 	refcount_set(&attachment->refs, 2);
 
 	ret = rdmareg_check_and_pin(&pin, addr, length, !read_only, err);
-	if (!ret) {
-		unsigned int noio = rdmareg_attach_lock();
-
-		ret = rdmareg_attach_span(attachment, name, addr, length, &pin,
-					  err);
-		rdmareg_attach_unlock(noio);
-	}
+	if (!ret)
+		ret = rdmareg_attach_pinned(attachment, name, addr, length,
+					    &pin, err);
 	rdmareg_unpin(&pin);
 	if (!ret)
 		return attachment;
@@ -311,10 +371,10 @@ void rdmareg_attachment_put(struct rdmareg_attachment *attachment)
 
 	if (!refcount_dec_and_test(&attachment->users))
 		return;
-	mutex_lock(&attach_lock);
+	mutex_lock(&attachment->point->lock);
 	owned = attachment->owns_span;
-	attachment->owns_span = false;
-	mutex_unlock(&attach_lock);
+	WRITE_ONCE(attachment->owns_span, false);
+	mutex_unlock(&attachment->point->lock);
 
 	if (owned)
 		rdmareg_span_remove(attachment->span);
@@ -323,10 +383,9 @@ void rdmareg_attachment_put(struct rdmareg_attachment *attachment)
 
 u64 rdmareg_attachment_pinned(const struct rdmareg_attachment *attachment)
 {
-	/* attach_lock sleeps, and either answer was true a moment ago. */
-	return data_race(attachment->owns_span) ?
-		       (u64)attachment->npages << PAGE_SHIFT :
-		       0;
+	if (!READ_ONCE(attachment->owns_span))
+		return 0;
+	return (u64)attachment->npages << PAGE_SHIFT;
 }
 
 int rdmareg_attachment_query(struct rdmareg_attachment *attachment,
@@ -335,11 +394,11 @@ int rdmareg_attachment_query(struct rdmareg_attachment *attachment,
 {
 	int ret = 0;
 
-	mutex_lock(&attach_lock);
+	mutex_lock(&attachment->point->lock);
 	if (attachment->owns_span)
 		rdmareg_span_query(attachment->span, info);
 	else
 		ret = rdmareg_fail(err, RDMAREG_CAUSE_UNPUBLISHED);
-	mutex_unlock(&attach_lock);
+	mutex_unlock(&attachment->point->lock);
 	return ret;
 }

@@ -4,16 +4,18 @@
  *
  * A hash table leads from the I/O's first page to each place where a span has
  * that page, so a look-up takes no lock and does not slow down as spans are
- * added. The other pages are then compared with those that follow there.
+ * added. The I/O's other pages are then compared with the span's next pages.
+ * index->lock guards changes, and readers use RCU.
  */
 #include <linux/delay.h>
 #include <linux/rhashtable.h>
 #include <linux/scatterlist.h>
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
+#include <trace/events/rdmareg.h>
 
 #include "../base/error.h"
-#include "span.h"
+#include "span-index.h"
 
 #define RDMAREG_GROWTH_TIMEOUT (10 * HZ)
 
@@ -29,7 +31,10 @@ struct rdmareg_page_table {
 	struct work_struct free_work;
 };
 
-/* An I/O without data has no pool, so only its QP's PD can lead to a span. */
+/*
+ * The spans of every domain, for rdmareg_span_retire_key(). An I/O without data has no
+ * pool, so its finish knows only the QP's PD, and cannot reach the domain's index.
+ */
 static LIST_HEAD(all_spans);
 static DEFINE_SPINLOCK(all_spans_lock); /* guards changes */
 
@@ -57,7 +62,10 @@ static void rdmareg_span_index_destroy(struct rdmareg_feature *feature)
 							feature);
 	struct rdmareg_page_table *table;
 
-	/* Not here: it waits for a worker, whose reclaim may need our caller. */
+	/*
+	 * rhltable_destroy() waits for the table's resize worker, whose reclaim may
+	 * write to a disk that our caller is recovering. So leave it to a worker.
+	 */
 	if (index->pages) {
 		table = container_of(index->pages, typeof(*table), pages);
 		queue_work(rdmareg_wq, &table->free_work);
@@ -77,7 +85,7 @@ struct rdmareg_span_index *rdmareg_span_index_get(struct rdmareg_domain *domain,
 	return rdmareg_feature_get(domain, &ops, err);
 }
 
-static struct rhltable *rdmareg_page_table(struct rdmareg_span_index *index)
+static struct rhltable *rdmareg_page_table_get(struct rdmareg_span_index *index)
 {
 	struct rdmareg_page_table *table;
 
@@ -106,15 +114,23 @@ static void rdmareg_unhash(struct rhltable *table, struct rdmareg_span *span,
 }
 
 /*
- * We can outrun the worker that grows the table. Its reclaim may wait for a disk
- * that waits for an attach, so it is not flushed.
+ * An insertion fails if the table is full and cannot grow without sleeping. The
+ * table's worker then grows it, so try again. There is a time limit, because the
+ * worker's reclaim may wait for a disk whose driver waits for this attach.
  */
-static void rdmareg_await_growth(struct rhltable *table)
+static int rdmareg_hash_page(struct rhltable *table,
+			     struct rdmareg_span_page *page)
 {
-	unsigned long end = jiffies + RDMAREG_GROWTH_TIMEOUT;
+	unsigned long deadline = jiffies + RDMAREG_GROWTH_TIMEOUT;
+	int ret;
 
-	while (work_busy(&table->ht.run_work) && time_before(jiffies, end))
-		usleep_range(100, 200);
+	for (;;) {
+		ret = rhltable_insert(table, &page->node, rdmareg_page_params);
+		if ((ret != -ENOMEM && ret != -EBUSY) ||
+		    time_after(jiffies, deadline))
+			return ret;
+		usleep_range(500, 1000);
+	}
 }
 
 static int rdmareg_hash(struct rhltable *table, struct rdmareg_span *span)
@@ -123,13 +139,7 @@ static int rdmareg_hash(struct rhltable *table, struct rdmareg_span *span)
 	int ret;
 
 	for (i = 0; i < span->npages; i++) {
-		struct rhlist_head *node = &span->pages[i].node;
-
-		ret = rhltable_insert(table, node, rdmareg_page_params);
-		if (ret) {
-			rdmareg_await_growth(table);
-			ret = rhltable_insert(table, node, rdmareg_page_params);
-		}
+		ret = rdmareg_hash_page(table, &span->pages[i]);
 		if (ret) {
 			rdmareg_unhash(table, span, i);
 			return ret;
@@ -148,12 +158,12 @@ int rdmareg_span_insert(struct rdmareg_span_index *index,
 
 	mutex_lock(&index->lock);
 	noio = memalloc_noio_save();
-	table = rdmareg_page_table(index);
+	table = rdmareg_page_table_get(index);
 	ret = table ? rdmareg_hash(table, span) : -ENOMEM;
 	if (!ret) {
-		list_add_rcu(&span->node, &index->spans);
+		list_add_rcu(&span->index_node, &index->spans);
 		spin_lock(&all_spans_lock);
-		list_add_rcu(&span->all, &all_spans);
+		list_add_rcu(&span->all_node, &all_spans);
 		spin_unlock(&all_spans_lock);
 	}
 	memalloc_noio_restore(noio);
@@ -166,9 +176,9 @@ void rdmareg_span_delete(struct rdmareg_span_index *index,
 {
 	mutex_lock(&index->lock);
 	spin_lock(&all_spans_lock);
-	list_del_rcu(&span->all);
+	list_del_rcu(&span->all_node);
 	spin_unlock(&all_spans_lock);
-	list_del_rcu(&span->node);
+	list_del_rcu(&span->index_node);
 	rdmareg_unhash(index->pages, span, span->npages);
 	mutex_unlock(&index->lock);
 }
@@ -178,7 +188,10 @@ static unsigned long rdmareg_sg_pfn(struct scatterlist *sg)
 	return page_to_pfn(sg_page(sg)) + (sg->offset >> PAGE_SHIFT);
 }
 
-/* Returns where the list ends, if it follows the span from @pos on; else 0. */
+/*
+ * If the list has the same bytes as the span from offset @pos on, returns the offset
+ * at which the list ends. Otherwise returns 0.
+ */
 static u64 rdmareg_span_follow(const struct rdmareg_span *span, u64 pos,
 			       struct scatterlist *sg, unsigned int nents)
 {
@@ -226,7 +239,7 @@ struct rdmareg_span *rdmareg_span_lease(struct rdmareg_span_index *index,
 					unsigned int nents, unsigned int access,
 					struct rdmareg_key *key)
 {
-	/* Pairs with the store in rdmareg_page_table(). */
+	/* Pairs with the store in rdmareg_page_table_get(). */
 	struct rhltable *table = smp_load_acquire(&index->pages);
 	struct rdmareg_span *found = NULL;
 	struct rhlist_head *list, *pos;
@@ -256,14 +269,21 @@ struct rdmareg_span *rdmareg_span_lease(struct rdmareg_span_index *index,
 	return found;
 }
 
+void rdmareg_span_retire(struct rdmareg_span *span)
+{
+	if (!(atomic_fetch_or(RDMAREG_SPAN_RETIRED, &span->state) &
+	      RDMAREG_SPAN_RETIRED))
+		trace_rdmareg_span_retire(span);
+}
+
 void rdmareg_span_retire_key(const struct ib_pd *pd, u32 rkey)
 {
 	struct rdmareg_span *span;
 	unsigned int i;
 
-	/* A slow search will do: the peer's mistake costs it the connection. */
+	/* A linear search is enough, since a peer that does this loses its connection. */
 	rcu_read_lock();
-	list_for_each_entry_rcu(span, &all_spans, all)
+	list_for_each_entry_rcu(span, &all_spans, all_node)
 		for (i = 0; span->pd == pd && i < span->nkeys; i++)
 			if (span->keys[i].lkey == rkey ||
 			    (rkey && span->keys[i].rkey == rkey))

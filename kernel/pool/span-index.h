@@ -4,16 +4,15 @@
 
 #include <linux/mutex.h>
 #include <linux/rculist.h>
-#include <linux/rhashtable-types.h>
 
-#include "../base/domain.h"
+#include "span-types.h"
 
 /* A domain's spans, by page. Readers use RCU. */
 struct rdmareg_span_index {
 	struct rdmareg_feature feature;
 	struct mutex lock; /* guards changes */
 	struct list_head spans;
-	struct rhltable *pages; /* made for the first span */
+	struct rhltable *pages; /* allocated with the first span */
 };
 
 /* Returns the domain's index, which lasts as long as the domain, or an ERR_PTR(). */
@@ -25,19 +24,21 @@ static inline bool rdmareg_span_index_empty(struct rdmareg_span_index *index)
 	return list_empty(&index->spans);
 }
 
-/* After a deletion, or a failed insertion, readers may see the span a while. */
+/* After a deletion or a failed insertion, readers see the span for a grace period. */
 int rdmareg_span_insert(struct rdmareg_span_index *index,
 			struct rdmareg_span *span, struct rdmareg_error *err);
 void rdmareg_span_delete(struct rdmareg_span_index *index,
 			 struct rdmareg_span *span);
 
-/* Any context. Gives a span that holds all of @sgl, with a reference. */
+/* Any context. Returns a reference to a span that covers all of @sgl, or NULL. */
 struct rdmareg_span *rdmareg_span_lease(struct rdmareg_span_index *index,
 					struct scatterlist *sgl,
 					unsigned int nents, unsigned int access,
 					struct rdmareg_key *key);
 
-/* Any context. For a key that a peer killed: no I/O finds its span again. */
+/* Any context. No later look-up finds the span. */
+void rdmareg_span_retire(struct rdmareg_span *span);
+/* Any context. Retires the span, if any, whose key a peer has invalidated. */
 void rdmareg_span_retire_key(const struct ib_pd *pd, u32 rkey);
 
 #endif

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The life of a span: one list of pages, and overlapping regions that cover it.
+ * Creating and destroying spans. A span is a list of pages, covered by regions that
+ * overlap. span->lock serializes revocations and guards the pin.
  *
  *   pages  |--------------------------------|
  *   key 0  |--------------|
@@ -19,6 +20,7 @@
 #include "../base/device.h"
 #include "../base/error.h"
 #include "../mr/register.h"
+#include "span-index.h"
 #include "span.h"
 
 /*
@@ -32,7 +34,7 @@ int rdmareg_span_layout(struct rdmareg_span_layout *layout,
 			const struct rdmareg_span_attr *attr,
 			struct rdmareg_error *err)
 {
-	u64 cap = rdmareg_device_max_fast(domain->dev), overlap, modest;
+	u64 cap = rdmareg_device_max_fast(domain->dev), overlap, preferred;
 
 	if (!attr)
 		return rdmareg_fail(err, RDMAREG_CAUSE_MISSING_ARGUMENT);
@@ -46,19 +48,12 @@ int rdmareg_span_layout(struct rdmareg_span_layout *layout,
 	if (overlap >= cap)
 		return rdmareg_fail_limit(err, RDMAREG_CAUSE_TOO_LARGE,
 					  overlap + PAGE_SIZE, cap);
-	modest = RDMAREG_SPAN_MR_PAGES *
-		 rdmareg_device_mr_page_size(domain->device);
-	cap = min(cap, max(modest, 2 * overlap));
+	preferred = RDMAREG_SPAN_MR_PAGES *
+		    rdmareg_device_mr_page_size(domain->device);
+	cap = min(cap, max(preferred, 2 * overlap));
 	layout->key_pages = cap >> PAGE_SHIFT;
 	layout->stride = (cap - overlap) >> PAGE_SHIFT;
 	return rdmareg_rights_check(attr->access, domain->dev, err);
-}
-
-void rdmareg_span_retire(struct rdmareg_span *span)
-{
-	if (!(atomic_fetch_or(RDMAREG_SPAN_RETIRED, &span->state) &
-	      RDMAREG_SPAN_RETIRED))
-		trace_rdmareg_span_retire(span);
 }
 
 int rdmareg_span_revoke(struct rdmareg_span *span, struct rdmareg_error *err)
@@ -90,10 +85,11 @@ static void rdmareg_span_free_rcu(struct rcu_head *rcu)
 }
 
 /*
- * Ends a span that is in neither the index nor the domain's list. @dead is false if
- * a region that could not be made has left a key. Returns whether all keys are dead.
+ * Destroys a span that is neither in the index nor a member of its domain. @revoked is
+ * false if a failed registration has left an MR behind. Returns true if no MR is left;
+ * otherwise the pages stay pinned.
  */
-static bool rdmareg_span_end(struct rdmareg_span *span, bool dead)
+static bool rdmareg_span_destroy(struct rdmareg_span *span, bool revoked)
 {
 	struct rdmareg_domain *domain = span->domain;
 	unsigned int i;
@@ -101,24 +97,25 @@ static bool rdmareg_span_end(struct rdmareg_span *span, bool dead)
 	mutex_lock(&span->lock);
 	for (i = 0; i < span->nkeys; i++) {
 		if (span->keys[i].region)
-			dead &= rdmareg_region_put_last(span->keys[i].region);
+			revoked &=
+				rdmareg_region_put_last(span->keys[i].region);
 		span->keys[i].region = NULL;
 		cond_resched();
 	}
-	if (dead)
+	if (revoked)
 		rdmareg_unpin(&span->pin);
 	else
 		rdmareg_pin_abandon(&span->pin);
 	mutex_unlock(&span->lock);
 
-	if (span->ended)
-		span->ended(span->context);
-	if (dead && span->release)
+	if (span->on_destroy)
+		span->on_destroy(span->context);
+	if (revoked && span->release)
 		span->release(span->context);
 	put_pid(span->pid);
 	call_rcu(&span->rcu, rdmareg_span_free_rcu);
 	rdmareg_domain_put(domain);
-	return dead;
+	return revoked;
 }
 
 static void rdmareg_span_free(struct rdmareg_span *span)
@@ -126,7 +123,7 @@ static void rdmareg_span_free(struct rdmareg_span *span)
 	trace_rdmareg_span_free(span);
 	rdmareg_span_delete(span->index, span);
 	rdmareg_member_remove(span->domain, &span->member);
-	rdmareg_span_end(span, true);
+	rdmareg_span_destroy(span, true);
 }
 
 static void rdmareg_span_free_work(struct work_struct *work)
@@ -174,6 +171,7 @@ void rdmareg_span_query(const struct rdmareg_span *span,
 		.pid = pid_vnr(span->pid),
 		.max_io = span->layout.max_io,
 	};
+	/* The owner has one of the references, until it removes the span. */
 	info->leases = refs - (refs && !(info->state & RDMAREG_SPAN_REMOVED));
 }
 EXPORT_SYMBOL_GPL(rdmareg_span_query);
@@ -218,7 +216,7 @@ rdmareg_span_alloc(struct rdmareg_domain *domain,
 	span = kzalloc(sizeof(*span), GFP_KERNEL_ACCOUNT);
 	if (!span)
 		return ERR_PTR(rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY));
-	/* No reference yet, so that a half-indexed span cannot be leased. */
+	/* refs stays 0 for now, so that a partly indexed span cannot be leased. */
 	span->domain = rdmareg_domain_get(domain);
 	span->index = index;
 	span->pd = domain->pd;
@@ -288,32 +286,36 @@ static int rdmareg_span_cover(struct rdmareg_span *span,
 	return 0;
 }
 
-/* Makes the span findable if @ret is 0, and else undoes it. */
+/* If @ret is 0, lets I/Os find the span. Otherwise destroys it and returns the error. */
 static struct rdmareg_span *
-rdmareg_span_publish(struct rdmareg_span *span,
-		     const struct rdmareg_span_attr *attr, int ret,
-		     struct rdmareg_error *err)
+rdmareg_span_finish(struct rdmareg_span *span,
+		    const struct rdmareg_span_attr *attr, int ret,
+		    struct rdmareg_error *err)
 {
 	struct rdmareg_domain *domain = span->domain;
 	unsigned int i;
-	u32 last = 0;
+	u32 last_id = 0;
 
 	if (ret)
-		goto err_end;
+		goto err_destroy;
 	ret = rdmareg_span_insert(span->index, span, err);
 	if (ret)
-		goto err_end;
+		goto err_destroy;
 	for (i = 0; i < span->nkeys; i++)
-		last = max(last, span->keys[i].region->member.id);
+		last_id = max(last_id, span->keys[i].region->member.id);
 	ret = rdmareg_members_insert(&domain->members, &span->member,
-				     &rdmareg_span_ops, last, err);
+				     &rdmareg_span_ops, last_id, err);
 	if (ret)
 		goto err_delete;
 	trace_rdmareg_span_create(span);
 	for (i = 0; i < span->nkeys; i++)
 		WRITE_ONCE(span->keys[i].region->span, span->member.id);
 
-	/* A revocation that misses the span has by now met all that it will. */
+	/*
+	 * rdmareg_domain_revoke() goes through the members in ID order, and the span's ID
+	 * is above those of its regions. A concurrent revocation that missed the span has
+	 * already passed the regions, so retire the span if any of them was revoked.
+	 */
 	for (i = 0; i < span->nkeys; i++)
 		if (rdmareg_region_revoking(span->keys[i].region))
 			rdmareg_span_retire(span);
@@ -324,8 +326,8 @@ rdmareg_span_publish(struct rdmareg_span *span,
 
 err_delete:
 	rdmareg_span_delete(span->index, span);
-err_end:
-	if (!rdmareg_span_end(span, ret != -ENOTRECOVERABLE))
+err_destroy:
+	if (!rdmareg_span_destroy(span, ret != -ENOTRECOVERABLE))
 		ret = rdmareg_fail(err, RDMAREG_CAUSE_KEY_LIVES);
 	return ERR_PTR(ret);
 }
@@ -346,7 +348,7 @@ struct rdmareg_span *rdmareg_span_create(struct rdmareg_domain *domain,
 		ret = rdmareg_span_cover(span, pages, 0, attr->qp, err);
 	else
 		ret = rdmareg_fail(err, RDMAREG_CAUSE_ZERO_LENGTH);
-	return rdmareg_span_publish(span, attr, ret, err);
+	return rdmareg_span_finish(span, attr, ret, err);
 }
 EXPORT_SYMBOL_GPL(rdmareg_span_create);
 
@@ -369,7 +371,7 @@ rdmareg_span_create_pinned(struct rdmareg_domain *domain,
 
 	ret = rdmareg_span_cover(span, span->pin.pages, offset_in_page(addr),
 				 attr->qp, err);
-	return rdmareg_span_publish(span, attr, ret, err);
+	return rdmareg_span_finish(span, attr, ret, err);
 }
 
 struct rdmareg_span *

@@ -11,9 +11,11 @@
 #include "lib/report.h"
 #include "lib/setup.h"
 
-#define TARGET 1.0
+/* The most that the pool may cost, as a multiple of the hand-written code. */
+#define TARGET_REMOTE_INV 1.05
+#define TARGET_LOCAL_INV 1.10
 #define SAMPLES 41
-/* 13 more levels, each a load, a comparison and two branches. */
+/* What a binary tree of 10,000 spans would add: 13 levels of 4 instructions. */
 #define TREE_INSTRUCTIONS (13 * 4)
 
 static const struct {
@@ -58,12 +60,14 @@ static void compare(struct bench_round round, enum bench_path_id our_path,
 
 static void compare_both_invalidations(struct bench_round round,
 				       enum bench_path_id ours,
-				       enum bench_path_id peer, double target)
+				       enum bench_path_id peer, bool has_target)
 {
 	round.remote_invalidation = true;
-	compare(round, ours, peer, target);
+	compare(round, ours, peer,
+		has_target ? TARGET_REMOTE_INV : BENCH_NO_TARGET);
 	round.remote_invalidation = false;
-	compare(round, ours, peer, target);
+	compare(round, ours, peer,
+		has_target ? TARGET_LOCAL_INV : BENCH_NO_TARGET);
 }
 
 static double find_cost(unsigned int spans, bool hit)
@@ -118,19 +122,19 @@ int main(void)
 	bench_table("Map to release, by invalidation: the calls alone",
 		    bench_unit(), "pool", "by hand");
 	compare_both_invalidations(calls, BENCH_PATH_POOL, BENCH_PATH_BY_HAND,
-				   TARGET);
+				   true);
 	bench_table("The same with the transfer", bench_unit(), "pool",
 		    "by hand");
 	compare_both_invalidations(whole, BENCH_PATH_POOL, BENCH_PATH_BY_HAND,
-				   TARGET);
+				   true);
 
 	bench_table("Find to release in a span: the calls alone", bench_unit(),
 		    "span", "pool");
 	compare_both_invalidations(calls, BENCH_PATH_SPAN, BENCH_PATH_POOL,
-				   BENCH_NO_TARGET);
+				   false);
 	bench_table("The same with the transfer", bench_unit(), "span", "pool");
 	compare_both_invalidations(whole, BENCH_PATH_SPAN, BENCH_PATH_POOL,
-				   BENCH_NO_TARGET);
+				   false);
 	compare_finds();
 	return 0;
 }

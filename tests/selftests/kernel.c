@@ -24,10 +24,23 @@ static bool renew_device(void)
 	       replug_device();
 }
 
+static bool attach_to_slow(void)
+{
+	static char buffer[64];
+	struct rdmareg_driver *driver = rdmareg_driver_open("slow");
+	struct rdmareg_span *span = rdmareg_span_attach(driver, buffer,
+							sizeof(buffer));
+	bool attached = span && !rdmareg_span_detach(span);
+
+	rdmareg_driver_close(driver);
+	return attached;
+}
+
 static const struct ktest_action actions[] = {
 	{ "unplug", unplug_device },
 	{ "replug", replug_device },
 	{ "link-down", link_down },
+	{ "attach-to-slow", attach_to_slow },
 	{},
 };
 

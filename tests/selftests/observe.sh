@@ -105,7 +105,7 @@ test_a_trace_names_the_step_of_a_pool_that_failed() {
 	expect events "$out" 'fail step=post error=-22'
 	mishaps recovery.a_finish_on_a_full_send_queue_keeps_its_pages_until_the_fence
 	expect events "$out" 'fail step=invalidate error=-12'
-	mishaps io.a_peer_that_kills_another_ios_key_frees_neither
+	mishaps io.a_peer_that_invalidates_another_ios_key_frees_neither
 	expect events "$out" 'fail step=finish error=-71'
 	mishaps recovery.an_abort_on_a_broken_qp_replaces_the_mrs
 	expect events "$out" 'quarantine size=2 quarantined=2'

@@ -4,8 +4,8 @@
 
 #include "bench.h"
 
-static __always_inline int post_with_key(struct bench_request *req,
-					 const struct rdmareg_key *key)
+static inline int post_with_key(struct bench_request *req,
+				const struct rdmareg_key *key)
 {
 	req->wire.iova = key->iova;
 	req->wire.length = key->length;

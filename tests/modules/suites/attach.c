@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Attach points: their names and attributes. */
-#include "../fixtures.h"
+/* Attach points: their names, their attributes, and their independence. */
+#include "../queue.h"
 
 /* Gives the error alone: what is made against expectation must go. */
 static long point_error(struct rdmareg_attach_point *point)
@@ -60,4 +60,35 @@ KTEST(a_name_is_taken_for_every_client_until_it_is_unpublished)
 	ASSERT_FAILS(TRY_PUBLISH("disk0", &attr), EEXIST, NAME_TAKEN);
 	ktest_undo(t, point);
 	ASSERT_EQ(TRY_PUBLISH("disk0", &attr), 0);
+}
+
+KTEST(a_slow_attach_delays_no_other_attach_point)
+{
+	struct rdmareg_domain *slow = domain_new(t), *domain = domain_new(t);
+	struct ib_pd *pd = rdmareg_domain_pd(slow);
+	struct loop loop = loop_new(t, slow);
+	struct rdmareg_span_attr attr = { .access = ACCESS_RW,
+					  .qp = loop.initiator->qp };
+	struct ib_send_wr send = {
+		.opcode = IB_WR_SEND,
+		.wr_cqe = &loop.initiator->send.cqe,
+	};
+	struct ib_sge *sge = raw_sge(t, slow, ktest_alloc(t, 8), 8);
+	int objects = atomic_read(&pd->usecnt);
+	struct rdmareg_error err = {};
+
+	ktest_defer(t, drop_attach_point,
+		    ASSERT_PTR(rdmareg_publish(slow, "slow", &attr, NULL)));
+	/* The peer has no receive for this send, so the REG_MR waits behind it. */
+	ASSERT_EQ(ib_post_send(attr.qp, &send, NULL), 0);
+	ktest_action_start(t, "attach-to-slow");
+	/* The attach has locked its point by the time that it allocates an MR. */
+	ASSERT_SOON(atomic_read(&pd->usecnt) > objects);
+
+	ASSERT_EQ(TRY_PUBLISH("other", SPAN_ATTR(.access = ACCESS_RW)), 0);
+	ASSERT(!ktest_action_ends(t, 0));
+
+	/* The action fails if its registration has timed out by now. */
+	raw_post_recv(t, loop.target, sge);
+	ktest_action_finish(t);
 }

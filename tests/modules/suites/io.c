@@ -28,7 +28,7 @@ KTEST(a_key_that_was_never_posted_never_works)
 	ASSERT_EQ(queue_info(queue).in_use, 0);
 }
 
-KTEST(a_key_that_the_peer_killed_needs_no_callback)
+KTEST(a_key_that_the_peer_invalidated_needs_no_callback)
 {
 	struct buffer *buffer = one_piece(t);
 	struct queue *queue = QUEUE(domain_new(t), .mrs = 1);
@@ -50,7 +50,7 @@ KTEST(a_key_that_the_peer_killed_needs_no_callback)
 	ASSERT_EQ(queue_info(queue).quarantined, 0);
 }
 
-KTEST(local_invalidation_kills_every_key_and_calls_back_once)
+KTEST(local_invalidation_covers_every_key_and_calls_back_once)
 {
 	struct buffer *buffer = three_pieces(t);
 	struct queue *queue = QUEUE(domain_new(t), .mrs = 3, .max_keys = 3);
@@ -70,7 +70,7 @@ KTEST(local_invalidation_kills_every_key_and_calls_back_once)
 	ASSERT_EQ(queue_info(queue).quarantined, 0);
 }
 
-KTEST(the_keys_that_the_peer_left_are_killed_locally)
+KTEST(the_keys_that_the_peer_left_are_invalidated_locally)
 {
 	struct buffer *buffer = three_pieces(t);
 	struct queue *queue = QUEUE(domain_new(t), .mrs = 3, .max_keys = 3);
@@ -79,7 +79,7 @@ KTEST(the_keys_that_the_peer_left_are_killed_locally)
 	u32 rkey;
 
 	for (i = 0; i < 3; i++) {
-		ktest_note(t, "the peer kills key %u", i);
+		ktest_note(t, "the peer invalidates key %u", i);
 		io_start(t, io, buffer, ACCESS_RW);
 		assert_io_moves(t, io);
 		rkey = peer_invalidate(t, queue, io->keys[i].rkey);
@@ -171,7 +171,7 @@ KTEST(an_idle_io_carries_a_command_without_data)
 	}
 }
 
-KTEST(a_peer_that_kills_another_ios_key_frees_neither)
+KTEST(a_peer_that_invalidates_another_ios_key_frees_neither)
 {
 	struct buffer *buffers[] = { one_piece(t), three_pieces(t) };
 	struct queue *queue = QUEUE(domain_new(t), .mrs = 4, .max_keys = 3);
@@ -238,12 +238,12 @@ static void softirq_end(struct rdmareg_io *base, int error)
 static void softirq_answered(struct ib_cq *cq, struct ib_wc *wc)
 {
 	struct request_in_softirq *rq = wc->qp->qp_context;
-	bool killed = wc->wc_flags & IB_WC_WITH_INVALIDATE;
+	bool invalidated = wc->wc_flags & IB_WC_WITH_INVALIDATE;
 	int ret;
 
 	rq->left_softirq |= !in_serving_softirq();
 	ret = rdmareg_io_finish(&rq->base, wc->qp,
-				killed ? &wc->ex.invalidate_rkey : NULL);
+				invalidated ? &wc->ex.invalidate_rkey : NULL);
 	if (ret != -EINPROGRESS)
 		softirq_end(&rq->base, ret);
 }

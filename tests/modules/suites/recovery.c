@@ -127,7 +127,7 @@ KTEST(an_abort_on_a_broken_qp_replaces_the_mrs)
 	ASSERT_EQ(queue_info(queue).local_invalidations, 0);
 }
 
-KTEST(a_fence_kills_live_keys_and_is_final)
+KTEST(a_fence_revokes_live_keys_and_is_final)
 {
 	struct buffer *buffer = two_pieces(t);
 	struct queue *queue = QUEUE(domain_new(t), .mrs = 8, .max_keys = 2);
@@ -165,7 +165,7 @@ KTEST(a_fence_kills_live_keys_and_is_final)
 	ASSERT_EQ(atomic_read(&finishing->calls), 1);
 }
 
-KTEST(revoking_a_domain_kills_the_keys_of_its_pools_alone)
+KTEST(revoking_a_domain_fences_its_pools_alone)
 {
 	struct buffer *buffer = two_pieces(t);
 	struct rdmareg_domain *domain = domain_new(t);

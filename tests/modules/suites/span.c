@@ -349,7 +349,7 @@ KTEST(a_span_survives_the_rebuild_of_a_pool)
 	ASSERT_EQ(io->keys->rkey, rkey);
 }
 
-/* What the I/O is doing when its answer kills a span's key. */
+/* What the I/O is doing when its answer invalidates a span's key. */
 enum doing {
 	LEASING,
 	USING_ITS_OWN_KEY,
@@ -358,7 +358,7 @@ enum doing {
 	FORGOTTEN
 };
 
-static void kill_a_spans_key(struct ktest *t, enum doing doing)
+static void invalidate_a_spans_key(struct ktest *t, enum doing doing)
 {
 	struct arena *arena = arena_pages(t, 1, 0),
 		     *other = arena_pages(t, 1, 0);
@@ -402,29 +402,29 @@ static void kill_a_spans_key(struct ktest *t, enum doing doing)
 	assert_io_moves(t, next);
 }
 
-KTEST(a_peer_that_kills_a_leased_key_retires_the_span)
+KTEST(a_peer_that_invalidates_a_leased_key_retires_the_span)
 {
-	kill_a_spans_key(t, LEASING);
+	invalidate_a_spans_key(t, LEASING);
 }
 
 KTEST(the_answer_to_a_registered_io_can_retire_a_span)
 {
-	kill_a_spans_key(t, USING_ITS_OWN_KEY);
+	invalidate_a_spans_key(t, USING_ITS_OWN_KEY);
 }
 
 KTEST(the_answer_to_a_command_without_data_can_retire_a_span)
 {
-	kill_a_spans_key(t, CARRYING_NO_DATA);
+	invalidate_a_spans_key(t, CARRYING_NO_DATA);
 }
 
 KTEST(the_answer_to_an_aborted_io_can_retire_a_span)
 {
-	kill_a_spans_key(t, BEING_ABORTED);
+	invalidate_a_spans_key(t, BEING_ABORTED);
 }
 
 KTEST(an_answer_that_the_driver_drops_can_retire_a_span)
 {
-	kill_a_spans_key(t, FORGOTTEN);
+	invalidate_a_spans_key(t, FORGOTTEN);
 }
 
 KTEST(revoking_a_domain_retires_and_unpins_a_leased_span)

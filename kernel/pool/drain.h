@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+#ifndef RDMAREG_POOL_DRAIN_H
+#define RDMAREG_POOL_DRAIN_H
+
+#include "pool-types.h"
+
+/* Drains each QP on which an MR of a fencing pool may have a valid key. */
+void rdmareg_pool_drain(struct rdmareg_pool *pool);
+
+#endif
