@@ -1,57 +1,90 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The two kinds of key: a domain's regions, and libibverbs' MRs. */
+/*
+ * Registering and deregistering keys, with librdmareg or with libibverbs. struct
+ * backend does not change once it is open. Callers hold no lock.
+ */
+#include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 
 #include <infiniband/verbs.h>
 
-#include "cache.h"
+#include "../lib/objects.h"
+#include "backend.h"
+#include "rkey-reuse.h"
+
+int backend_open(struct backend *backend, struct rdmareg_domain *domain,
+		 struct ibv_pd *pd)
+{
+	backend->domain = domain ? rdmareg_domain_get(domain) : NULL;
+	backend->pd = pd;
+	if (!pd || !driver_reuses_rkeys(pd))
+		return 0;
+	backend->old_rkeys = rkey_history_new();
+	return backend->old_rkeys ? 0 : rr_fail(RDMAREG_CAUSE_NO_MEMORY, 0, 0);
+}
+
+void backend_close(struct backend *backend)
+{
+	free(backend->old_rkeys);
+	rdmareg_domain_close(backend->domain);
+}
 
 /*
  * After ibv_fork_init(), ibv_reg_mr() splits the mapping with MADV_DONTFORK, which
- * fires any watch nearby. libibverbs counts its users of each page, so this moves
- * the split ahead of our watch. Without ibv_fork_init() it does nothing.
+ * would fire the new key's watch. libibverbs counts the users of each page, so
+ * marking the range here moves the split to before the watch is set. Without
+ * ibv_fork_init() the call does nothing.
  */
-bool key_prepare(struct rdmareg_cache *cache, struct request range)
+bool backend_dontfork(const struct backend *backend, const struct range *range)
 {
-	return cache->pd && range.end > range.start &&
-	       !(range.access & RDMAREG_ACCESS_ON_DEMAND) &&
-	       !ibv_dontfork_range((void *)range.start,
-				   range.end - range.start);
+	return backend->pd && range_is_valid(range) &&
+	       !(range->access & RDMAREG_ACCESS_ON_DEMAND) &&
+	       !ibv_dontfork_range((void *)range->start, range_length(range));
 }
 
-void key_unprepare(struct request range)
+void backend_dofork(const struct range *range)
 {
-	ibv_dofork_range((void *)range.start, range.end - range.start);
+	ibv_dofork_range((void *)range->start, range_length(range));
 }
 
-/* librdmareg has the caches make room for a region, as for any other caller. */
-static int create_region(struct rdmareg_domain *domain, struct entry *entry,
-			 void *addr, size_t length, unsigned int access)
+/* If this meets a limit, librdmareg itself asks the caches to make room. */
+static int register_region(struct rdmareg_domain *domain, struct key *key,
+			   const struct range *range)
 {
 	struct rdmareg_region *region;
 
-	region = rdmareg_region_create(domain, addr, length, access);
+	region = rdmareg_region_create(domain, (void *)range->start,
+				       range_length(range), range->access);
 	if (!region)
 		return -errno;
-	entry->region = region;
-	entry->lkey = rdmareg_region_lkey(region);
-	entry->rkey = rdmareg_region_rkey(region);
+	key->region = region;
+	key->lkey = rdmareg_region_lkey(region);
+	key->rkey = rdmareg_region_rkey(region);
+	store_relaxed(&key->handle, region->handle);
 	return 0;
 }
 
-/* Tells whether eviction may cure a failure of ibv_reg_mr(), and describes it. */
-static bool is_shortage(struct rdmareg_cache *cache, int err, uintptr_t start,
+/*
+ * Whether eviction may cure the failure of ibv_reg_mr() with @err. If so, this
+ * describes the failure in @shortage.
+ */
+static bool is_shortage(int err, const struct range *range,
+			const struct watches *watches,
 			struct rr_shortage *shortage)
 {
 	uint64_t limit, pinned;
 
-	if (err != ENOMEM && err != ENOSPC && err != EAGAIN && err != EMFILE)
+	if (!range_is_valid(range) ||
+	    (err != ENOMEM && err != ENOSPC && err != EAGAIN && err != EMFILE))
 		return false;
-	/* An unmapped range can give ENOMEM too, and msync() tells. */
-	start = start >> cache->page_shift << cache->page_shift;
-	if (msync((void *)start, shortage->bytes, MS_ASYNC))
+	if (!(range->access & RDMAREG_ACCESS_ON_DEMAND))
+		shortage->bytes = page_bytes(range->start, range->end);
+	/* An unmapped range can give ENOMEM too. msync() fails for such a range. */
+	if (msync((void *)(range->start & ~page_offset_mask()), shortage->bytes,
+		  MS_ASYNC))
 		return false;
-	watches_memlock(&cache->watches, &limit, &pinned);
+	watches_query_memlock(watches, &limit, &pinned);
 	shortage->details = (struct rdmareg_error){
 		.cause = shortage->bytes > limit - MIN(pinned, limit) ?
 				 RDMAREG_CAUSE_MEMLOCK :
@@ -62,72 +95,85 @@ static bool is_shortage(struct rdmareg_cache *cache, int err, uintptr_t start,
 	return true;
 }
 
-static int create_mr(struct rdmareg_cache *cache, struct entry *entry,
-		     void *addr, size_t length, unsigned int access)
+static struct ibv_mr *reg_mr(const struct backend *backend,
+			     const struct range *range)
 {
-	uintptr_t start = (uintptr_t)addr;
+	if (backend->old_rkeys && (range->access & ACCESS_REMOTE))
+		return reg_mr_with_new_rkey(backend->old_rkeys, backend->pd,
+					    range);
+	return ibv_reg_mr_iova2(backend->pd, (void *)range->start,
+				range_length(range), range_iova(range),
+				range->access);
+}
+
+static int fail_mr(const struct range *range, int err)
+{
 	char rights[RDMAREG_ACCESS_TEXT_MAX];
+
+	rr_fail(RDMAREG_CAUSE_DEVICE_FAILED, err, 0);
+	rdmareg_access_format(range->access, rights, sizeof(rights));
+	return rr_cannot("register %zu bytes at %p for %s with libibverbs",
+			 range_length(range), (void *)range->start, rights);
+}
+
+int key_register(const struct backend *backend, struct key *key,
+		 const struct range *range, const struct watches *watches,
+		 rr_room_maker make_room)
+{
 	struct rr_shortage shortage = {};
 	struct ibv_mr *mr;
-	int err;
 
-	if (!(access & RDMAREG_ACCESS_ON_DEMAND))
-		shortage.bytes = page_bytes(cache, start, start + length);
-	do {
-		mr = reg_mr_with_new_key(cache, addr, length, access);
-		err = errno ?: EIO;
-	} while (!mr && start + length > start &&
-		 is_shortage(cache, err, start, &shortage) &&
-		 process_make_room(&shortage));
+	store_relaxed(&key->access, range->access);
+	if (backend->domain)
+		return register_region(backend->domain, key, range);
 
-	if (mr) {
-		entry->mr = mr;
-		entry->lkey = mr->lkey;
-		entry->rkey = access & ACCESS_REMOTE ? mr->rkey : 0;
-		return 0;
+	while (!(mr = reg_mr(backend, range))) {
+		int err = errno ?: EIO;
+
+		if (!is_shortage(err, range, watches, &shortage) ||
+		    !make_room(&shortage))
+			return fail_mr(range, err);
 	}
-	rr_fail(RDMAREG_CAUSE_DEVICE_FAILED, err, 0);
-	rdmareg_access_format(access, rights, sizeof(rights));
-	return rr_cannot("register %zu bytes at %p for %s with libibverbs",
-			 length, addr, rights);
+	key->mr = mr;
+	key->lkey = mr->lkey;
+	key->rkey = mr->rkey;
+	return 0;
 }
 
-int key_create(struct rdmareg_cache *cache, struct entry *entry,
-	       uintptr_t start, size_t length, unsigned int access)
+/*
+ * An operation that is not yet reaped holds its region, so a put alone may leave
+ * the key working. The cache promises that a remote or preregistered key stops
+ * working now, so such a key is revoked first.
+ */
+static int deregister_region(struct key *key, bool preregistered)
 {
-	void *addr = (void *)start;
+	int ret = 0;
 
-	return cache->pd ? create_mr(cache, entry, addr, length, access) :
-			   create_region(cache->domain, entry, addr, length,
-					 access);
-}
-
-static int destroy_region(struct entry *entry)
-{
-	bool promised = entry->buffer || (peek(entry->access) & ACCESS_REMOTE);
-	/* An operation that is not yet reaped would keep the key alive. */
-	int ret = promised ? rdmareg_region_revoke(entry->region) : 0;
-
-	/* The key goes with its device. */
+	if (preregistered || (load_relaxed(&key->access) & ACCESS_REMOTE))
+		ret = rdmareg_region_revoke(key->region);
+	/* The removal of the device has already ended the key. */
 	if (ret == -ENODEV)
 		ret = 0;
-	return rdmareg_region_put(entry->region) ?: ret;
+	return rdmareg_region_put(key->region) ?: ret;
 }
 
-static int destroy_mr(struct rdmareg_cache *cache, struct entry *entry)
+static int deregister_mr(const struct backend *backend, struct key *key)
 {
+	unsigned int access = load_relaxed(&key->access);
 	int ret;
 
-	if (peek(entry->access) & ACCESS_REMOTE)
-		dead_key_note(cache, entry->mr, peek(entry->access));
-	ret = ibv_dereg_mr(entry->mr);
+	if (backend->old_rkeys && (access & ACCESS_REMOTE))
+		rkey_history_add(backend->old_rkeys, key->mr, access);
+	ret = ibv_dereg_mr(key->mr);
 	if (!ret)
 		return 0;
 	rr_fail(RDMAREG_CAUSE_DEVICE_FAILED, ret, 0);
 	return rr_cannot("deregister an MR with libibverbs");
 }
 
-int key_destroy(struct rdmareg_cache *cache, struct entry *entry)
+int key_deregister(const struct backend *backend, struct key *key,
+		   bool preregistered)
 {
-	return cache->pd ? destroy_mr(cache, entry) : destroy_region(entry);
+	return backend->pd ? deregister_mr(backend, key) :
+			     deregister_region(key, preregistered);
 }

@@ -1,168 +1,109 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Preregistered buffers, and when their owners may have them back.
+ * The references to preregistered buffers, under cache->lock. They decide when a
+ * buffer's release callback runs, after which its owner may free the memory.
  *
- * Gets inside a buffer can also be served by ordinary entries, such as one that
- * is older than the buffer. So a buffer that ends counts every key that reaches
- * into it and serves gets in its place, and waits for them all.
+ * A get inside a buffer can also be served by an ordinary entry, such as one that
+ * is older than the buffer. So a buffer that ends takes a reference for every key
+ * that overlaps it and could have served such a get (see invalidate.c), and is
+ * released only when all those keys are deregistered.
  */
 #include <stdlib.h>
 
-#include "cache.h"
+#include "buffer.h"
+#include "entry.h"
 
-/* What a search of either tree needs. */
-struct walk {
-	struct rdmareg_cache *cache;
-	struct buffer *buffer;
-	struct entry *entry;
-	bool failed;
-	struct burial *doomed;
-	struct buffer_list *done;
-};
-
-static struct buffer *buffer_of(struct node *node)
-{
-	return (struct buffer *)node;
-}
-
-static bool can_wake(struct node *node, void *access)
+static bool needs_entry_for(struct interval *node, void *arg)
 {
 	const struct buffer *buffer = buffer_of(node);
+	const unsigned int *access = arg;
 
-	return buffer->dormant && !buffer->ended &&
-	       buffer_rights_serve(buffer->access, *(unsigned int *)access);
+	return buffer->needs_entry && !buffer->ended &&
+	       preregistered_rights_serve(buffer->access, *access);
 }
 
-/* Holds a buffer that covers the request and has lost its entry, if any does. */
-struct buffer *buffer_wake(struct rdmareg_cache *cache, struct request request)
+struct buffer *buffer_get_unregistered(struct rdmareg_cache *cache,
+				       const struct range *want)
 {
-	struct buffer *buffer = buffer_of(tree_covering(cache->buffers,
-							request.start,
-							request.end, can_wake,
-							&request.access));
+	unsigned int access = want->access;
+	struct buffer *buffer;
 
+	buffer = buffer_of(tree_covering(cache->buffers, want->start, want->end,
+					 needs_entry_for, &access));
 	if (buffer) {
-		buffer->dormant = false;
+		buffer->needs_entry = false;
 		buffer->refs++;
 	}
 	return buffer;
 }
 
-void buffer_rest(struct buffer *buffer)
+void buffer_put(struct buffer *buffer, struct buffer_list *to_release)
 {
-	if (buffer)
-		buffer->dormant = true;
+	if (!--buffer->refs)
+		SLIST_INSERT_HEAD(to_release, buffer, link);
 }
 
-void buffer_put(struct buffer *buffer, struct buffer_list *done)
+bool buffer_must_wait_for(const struct buffer *buffer,
+			  const struct entry *entry)
 {
-	if (buffer && !--buffer->refs)
-		SLIST_INSERT_HEAD(done, buffer, link);
+	unsigned int access = load_relaxed(&entry->key.access);
+
+	if (entry->buffer)
+		return access == buffer->access;
+	return preregistered_rights_serve(buffer->access, access);
 }
 
-static bool stands_in_for(struct entry *entry, const struct buffer *buffer)
-{
-	unsigned int access = peek(entry->access);
+struct dropped_key {
+	struct entry *entry;
+	bool failed;
+	struct buffer_list *to_release;
+};
 
-	return entry->buffer ? access == buffer->access :
-			       buffer_rights_serve(buffer->access, access);
-}
-
-static bool count_key(struct node *node, void *arg)
-{
-	struct entry *entry = entry_of(node);
-	struct walk *walk = arg;
-
-	if (!stands_in_for(entry, walk->buffer))
-		return false;
-	walk->buffer->refs++;
-	/* An idle key must not put the release off until its eviction. */
-	if (entry_is_live(entry) &&
-	    (!entry->buffer || entry->buffer == walk->buffer))
-		entry_retire(walk->cache, entry, walk->doomed);
-	return false;
-}
-
-/* A preregistration that failed has no callback, and so waits for no key. */
-void buffer_cancel(struct buffer *buffer, struct buffer_list *done)
-{
-	if (buffer->ended)
-		return;
-	buffer->ended = true;
-	buffer_put(buffer, done);
-}
-
-static void buffer_end(struct rdmareg_cache *cache, struct buffer *buffer,
-		       struct burial *doomed, struct buffer_list *done)
-{
-	struct walk walk = { cache, .buffer = buffer, .doomed = doomed };
-
-	if (buffer->ended)
-		return;
-	buffer->ended = true;
-	buffer->counts_keys = true;
-	buffer->epoch = ++cache->epoch;
-	tree_overlapping(cache->keys, peek(buffer->node.start),
-			 peek(buffer->node.end), count_key, &walk);
-	buffer_put(buffer, done);
-}
-
-static bool end_one(struct node *node, void *arg)
-{
-	struct walk *walk = arg;
-
-	buffer_end(walk->cache, buffer_of(node), walk->doomed, walk->done);
-	return false;
-}
-
-void buffers_end(struct rdmareg_cache *cache, uintptr_t start, uintptr_t end,
-		 struct burial *doomed, struct buffer_list *done)
-{
-	struct walk walk = { cache, .doomed = doomed, .done = done };
-
-	tree_overlapping(cache->buffers, start, end, end_one, &walk);
-}
-
-static bool uncount_key(struct node *node, void *arg)
+static bool put_if_waiting(struct interval *node, void *arg)
 {
 	struct buffer *buffer = buffer_of(node);
-	struct walk *walk = arg;
+	struct dropped_key *key = arg;
 
-	if (buffer->counts_keys && stands_in_for(walk->entry, buffer) &&
-	    (int32_t)(walk->entry->epoch - buffer->epoch) < 0) {
-		buffer->failed |= walk->failed;
-		buffer_put(buffer, walk->done);
+	/* The buffer took no reference for an entry inserted after it ended. */
+	if (buffer->waits_for_keys &&
+	    buffer_must_wait_for(buffer, key->entry) &&
+	    (int32_t)(key->entry->epoch - buffer->end_epoch) < 0) {
+		buffer->dereg_failed |= key->failed;
+		buffer_put(buffer, key->to_release);
 	}
 	return false;
 }
 
-void buffers_lose_key(struct rdmareg_cache *cache, struct entry *entry,
-		      bool failed, struct buffer_list *done)
+void buffers_drop_key(struct rdmareg_cache *cache, struct entry *entry,
+		      bool failed, struct buffer_list *to_release)
 {
-	struct walk walk = { .entry = entry, .failed = failed, .done = done };
+	struct dropped_key key = { entry, failed, to_release };
+	struct range range = entry_range(entry);
 
-	tree_overlapping(cache->buffers, peek(entry->node.start),
-			 peek(entry->node.end), uncount_key, &walk);
-	if (entry->buffer)
-		entry->buffer->failed |= failed;
-	buffer_put(entry->buffer, done);
+	tree_overlapping(cache->buffers, range.start, range.end, put_if_waiting,
+			 &key);
+	if (entry->buffer) {
+		entry->buffer->dereg_failed |= failed;
+		buffer_put(entry->buffer, to_release);
+	}
 }
 
-void buffers_release(struct rdmareg_cache *cache, struct buffer_list *done)
+void buffers_release(struct rdmareg_cache *cache,
+		     struct buffer_list *to_release)
 {
 	struct buffer *buffer, *next;
 
-	if (SLIST_EMPTY(done))
+	if (SLIST_EMPTY(to_release))
 		return;
 	pthread_mutex_lock(&cache->lock);
-	for (buffer = SLIST_FIRST(done); buffer;
+	for (buffer = SLIST_FIRST(to_release); buffer;
 	     buffer = SLIST_NEXT(buffer, link))
 		tree_remove(&cache->buffers, &buffer->node);
 	pthread_mutex_unlock(&cache->lock);
 
-	for (buffer = SLIST_FIRST(done); buffer; buffer = next) {
+	for (buffer = SLIST_FIRST(to_release); buffer; buffer = next) {
 		next = SLIST_NEXT(buffer, link);
-		if (buffer->release && !buffer->failed)
+		if (buffer->release && !buffer->dereg_failed)
 			buffer->release(buffer->context);
 		free(buffer);
 	}

@@ -1,58 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Making, querying and destroying a cache. */
+/*
+ * Creating, querying and destroying a cache. types.h describes the cache and its
+ * locks.
+ */
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "cache.h"
+#include "../lib/attr.h"
+#include "entry.h"
+#include "process.h"
+#include "reap.h"
 
 #define DEFAULT_ENTRIES 16384
 #define DEFAULT_BYTES (UINT64_C(1) << 30)
 #define MAX_ENTRIES (1 << 20)
-/* For misses under way, and for retired entries that are still leased. */
-#define SPARE_SLOTS 256
+/* For misses in progress, and for retired entries that are still leased. */
+#define SPARE_ENTRIES 256
 #define HINTS_PER_ENTRY 4
 
-static size_t hints_size(const struct rdmareg_cache *cache)
-{
-	return ((UINT64_MAX >> cache->hint_shift) + 1) * sizeof(slot_t);
-}
-
-/* The tables are one mapping, whose pages mostly take memory only once used. */
-static size_t tables_size(const struct rdmareg_cache *cache)
-{
-	return ((size_t)1 << cache->page_shift) + hints_size(cache) +
-	       DEAD_KEYS * sizeof(struct dead_key) +
-	       cache->slots * (sizeof(struct entry) + sizeof(slot_t));
-}
-
-static int map_tables(struct rdmareg_cache *cache)
-{
-	size_t page = (size_t)1 << cache->page_shift, size = tables_size(cache);
-	char *base = mmap(NULL, size, PROT_READ | PROT_WRITE,
-			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-
-	if (base == MAP_FAILED)
-		return rr_fail(RDMAREG_CAUSE_NO_MEMORY, 0, 0);
-	cache->ours = (bool *)base;
-	cache->hints = (void *)(base + page);
-	cache->dead_keys = (void *)(base + page + hints_size(cache));
-	cache->entries = (void *)(cache->dead_keys + DEAD_KEYS);
-	cache->heap = (void *)(cache->entries + cache->slots);
-
-	madvise(base, size, MADV_NOHUGEPAGE);
-	/* Hints are scattered, so each early miss would take two page faults. */
-	if (cache->max_entries <= DEFAULT_ENTRIES)
-		madvise(base + page, hints_size(cache), MADV_POPULATE_WRITE);
-	if (madvise(base, page, MADV_WIPEONFORK))
-		return rr_fail(RDMAREG_CAUSE_SYSTEM, errno, 0);
-	*(bool *)base = true;
-	return 0;
-}
-
-static int set_limits(struct rdmareg_cache *cache,
-		      const struct rdmareg_cache_attr *given)
+static int read_attr(struct rdmareg_cache *cache,
+		     const struct rdmareg_cache_attr *given)
 {
 	struct rdmareg_cache_attr attr;
 	int ret;
@@ -66,28 +35,75 @@ static int set_limits(struct rdmareg_cache *cache,
 			       MAX_ENTRIES);
 
 	cache->flags = attr.flags;
-	cache->max_entries = attr.max_entries ?: DEFAULT_ENTRIES;
-	cache->max_bytes = attr.max_bytes ?: DEFAULT_BYTES;
-	cache->shares_memlock = !attr.max_bytes;
-	cache->shares_kmem = !attr.max_entries;
-	cache->slots = (slot_t)cache->max_entries + SPARE_SLOTS;
-	cache->page_shift = __builtin_ctzl(sysconf(_SC_PAGESIZE));
-	cache->hint_shift =
-		__builtin_clzll(HINTS_PER_ENTRY * cache->max_entries - 1);
+	cache->limits = (struct cache_limits){
+		.max_entries = attr.max_entries ?: DEFAULT_ENTRIES,
+		.max_bytes = attr.max_bytes ?: DEFAULT_BYTES,
+		.shares_kmem = !attr.max_entries,
+		.shares_memlock = !attr.max_bytes,
+	};
+	cache->array.size = (uint32_t)cache->limits.max_entries + SPARE_ENTRIES;
+	/* This rounds the number of hints up to a power of two. */
+	cache->hints.shift =
+		__builtin_clzll(HINTS_PER_ENTRY * cache->limits.max_entries -
+				1);
 	return 0;
 }
 
-/* In a child of fork(), the locks and the entries may be in any state. */
+static size_t hints_size(const struct hints *hints)
+{
+	return ((UINT64_MAX >> hints->shift) + 1) * sizeof(*hints->table);
+}
+
+static size_t tables_size(const struct rdmareg_cache *cache)
+{
+	return getpagesize() + hints_size(&cache->hints) +
+	       cache->array.size *
+		       (sizeof(struct entry) + sizeof(*cache->lru.heap));
+}
+
+/*
+ * One mapping holds a page for *cache->in_owner, the hints, the entries and the LRU
+ * heap. It has no huge pages, so entries take memory only once they are used.
+ */
+static int map_tables(struct rdmareg_cache *cache)
+{
+	size_t page = getpagesize(), hints = hints_size(&cache->hints);
+	size_t size = tables_size(cache);
+	char *base = mmap(NULL, size, PROT_READ | PROT_WRITE,
+			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (base == MAP_FAILED)
+		return rr_fail(RDMAREG_CAUSE_NO_MEMORY, 0, 0);
+	cache->in_owner = (bool *)base;
+	cache->hints.table = (void *)(base + page);
+	cache->array.entries = (void *)(base + page + hints);
+	cache->lru.heap = (void *)(cache->array.entries + cache->array.size);
+
+	madvise(base, size, MADV_NOHUGEPAGE);
+	/* Hints are scattered, so each early miss would take two page faults. */
+	if (cache->limits.max_entries <= DEFAULT_ENTRIES)
+		madvise(base + page, hints, MADV_POPULATE_WRITE);
+	/* This tells a child of fork() from its parent with no system call. */
+	if (madvise(base, page, MADV_WIPEONFORK))
+		return rr_fail(RDMAREG_CAUSE_SYSTEM, errno, 0);
+	*(bool *)base = true;
+	return 0;
+}
+
+/*
+ * This uses no lock and no entry, since a child of fork() may have inherited them
+ * in any state. It also frees a cache that is only partly set up.
+ */
 static void cache_free(struct rdmareg_cache *cache)
 {
-	bool mapped = cache->ours && *cache->ours;
+	bool in_owner = cache->in_owner && *cache->in_owner;
 	int saved = errno;
 
-	events_close(cache, mapped);
-	watches_close(&cache->watches, mapped);
-	if (cache->ours)
-		munmap((void *)cache->ours, tables_size(cache));
-	rdmareg_domain_close(cache->domain);
+	events_close(&cache->events, in_owner);
+	watches_close(&cache->watches, in_owner);
+	if (cache->in_owner)
+		munmap((void *)cache->in_owner, tables_size(cache));
+	backend_close(&cache->backend);
 	free(cache);
 	errno = saved;
 }
@@ -96,7 +112,7 @@ static struct rdmareg_cache *cache_new(struct rdmareg_domain *domain,
 				       struct ibv_pd *pd,
 				       const struct rdmareg_cache_attr *attr)
 {
-	struct rdmareg_cache *cache = NULL;
+	struct rdmareg_cache *cache;
 
 	if (!domain && !pd) {
 		rr_missing("the domain or PD");
@@ -109,26 +125,27 @@ static struct rdmareg_cache *cache_new(struct rdmareg_domain *domain,
 	}
 	*cache = (struct rdmareg_cache){
 		.watches.fd = -1,
-		.epoll_fd = -1,
-		.pd = pd,
-		.repeats_keys = pd && driver_repeats_keys(pd),
-		.domain = domain ? rdmareg_domain_get(domain) : NULL,
-		.reap_lock = PTHREAD_MUTEX_INITIALIZER,
-		/* It is held briefly, and a hit should not sleep on it. */
+		.events.epoll_fd = -1,
+		/* The lock is held briefly, so a hit spins before it sleeps. */
 		.lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
-		.buried = PTHREAD_COND_INITIALIZER,
-		.under_way = TAILQ_HEAD_INITIALIZER(cache->under_way),
-		.unused = 1,
-		.stop_fd = -1,
+		.array.first_unused = 1,
+		.frees.lists = TAILQ_HEAD_INITIALIZER(cache->frees.lists),
+		.frees.list_done = PTHREAD_COND_INITIALIZER,
+		.reaper.lock = PTHREAD_MUTEX_INITIALIZER,
+		.reaper.stop_fd = -1,
 	};
-	if (set_limits(cache, attr) || map_tables(cache) ||
-	    watches_open(&cache->watches, cache->slots,
+	if (backend_open(&cache->backend, domain, pd) ||
+	    read_attr(cache, attr) || map_tables(cache) ||
+	    watches_open(&cache->watches, cache->array.size,
 			 pd ? RDMAREG_WATCH_TABLE_VERBS : 0) ||
-	    events_open(cache) || process_add(cache))
+	    events_open(&cache->events, cache->watches.fd, domain, pd) ||
+	    process_add(cache))
 		goto fail_free;
-	if ((cache->flags & RDMAREG_CACHE_NO_THREAD) || !reaper_start(cache))
-		return cache;
+	if (!(cache->flags & RDMAREG_CACHE_NO_THREAD) && reaper_start(cache))
+		goto fail_remove;
+	return cache;
 
+fail_remove:
 	process_remove(cache);
 fail_free:
 	cache_free(cache);
@@ -153,9 +170,9 @@ rdmareg_cache_create_verbs(struct ibv_pd *pd,
 
 int rdmareg_cache_fd(const struct rdmareg_cache *cache)
 {
-	if (cache_check(cache))
+	if (cache_validate(cache))
 		return rr_cannot("get a cache's descriptor");
-	return cache->epoll_fd;
+	return cache->events.epoll_fd;
 }
 
 int rdmareg_cache_query(struct rdmareg_cache *cache,
@@ -163,7 +180,7 @@ int rdmareg_cache_query(struct rdmareg_cache *cache,
 {
 	uint64_t gets;
 
-	if (cache_check(cache) || (!stats && rr_missing("stats")) ||
+	if (cache_validate(cache) || (!stats && rr_missing("stats")) ||
 	    rr_check_size(size, sizeof(*stats)))
 		return rr_cannot("query a cache");
 
@@ -171,13 +188,13 @@ int rdmareg_cache_query(struct rdmareg_cache *cache,
 	cache_reap_and_wait(cache);
 	pthread_mutex_lock(&cache->lock);
 	*stats = cache->stats;
-	gets = cache->clock;
+	gets = atomic_load(&cache->gets);
 	pthread_mutex_unlock(&cache->lock);
 
-	/* A miss that is under way has not yet counted as a get. */
+	/* A miss in progress is counted as a miss, but not yet as a get. */
 	stats->hits = gets > stats->misses ? gets - stats->misses : 0;
-	stats->max_entries = cache->max_entries;
-	stats->max_bytes = cache->max_bytes;
+	stats->max_entries = cache->limits.max_entries;
+	stats->max_bytes = cache->limits.max_bytes;
 	return 0;
 }
 
@@ -186,9 +203,10 @@ static uint64_t count_leased(struct rdmareg_cache *cache)
 	uint64_t leased;
 
 	pthread_mutex_lock(&cache->lock);
-	leased = cache->loose;
-	for (slot_t slot = 1; slot < cache->unused; slot++)
-		leased += (cache->entries[slot].state & STATE_LEASES) != 0;
+	leased = cache->array.overflow;
+	for (uint32_t i = 1; i < cache->array.first_unused; i++)
+		if (atomic_load(&entry_at(cache, i)->state) & STATE_LEASES)
+			leased++;
 	pthread_mutex_unlock(&cache->lock);
 	return leased;
 }
@@ -200,15 +218,16 @@ int rdmareg_cache_destroy(struct rdmareg_cache *cache)
 
 	if (!cache)
 		return 0;
-	leased = *cache->ours ? count_leased(cache) : 0;
+	leased = *cache->in_owner ? count_leased(cache) : 0;
 	if (leased) {
 		rr_fail(RDMAREG_CAUSE_LEASED, leased, 0);
 		return rr_cannot("destroy a cache");
 	}
 
+	/* After these two calls, no other thread can be using the cache. */
 	process_remove(cache);
 	reaper_stop(cache);
-	if (*cache->ours)
+	if (*cache->in_owner)
 		ret = rdmareg_cache_flush(cache);
 	cache_free(cache);
 	return ret;

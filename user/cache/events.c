@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The cache's descriptor, and learning that keys have died behind its back.
+ * The cache's epoll descriptor and the sources behind it. struct events does not
+ * change once it is open, so there is no lock.
  *
- * Over a domain, the module sets a bit for each such key before the call that
- * kills it returns. Over a PD only a removal can kill a key. The asynchronous event
- * that reports a removal is the program's to read, so the cache instead keeps a
- * completion channel with no CQ. uverbs closes that channel at the removal, and it
- * then polls with an error for good.
+ * Over a domain, the module maps a bitmap with a bit for each region. It sets
+ * the bit before the call that revokes the region returns.
+ *
+ * Over a PD, only the removal of the device can end a key. The asynchronous event
+ * that reports a removal belongs to the program, so the cache must not read it.
+ * The cache opens a completion channel with no CQ instead. uverbs closes that
+ * channel at the removal, and from then on poll() reports an error for it.
  */
 #include <poll.h>
 #include <sys/epoll.h>
@@ -16,97 +19,99 @@
 #include <infiniband/verbs.h>
 
 #include "../lib/objects.h"
-#include "cache.h"
+#include "events.h"
 
-static int listen_to(struct rdmareg_cache *cache, int fd, uint32_t events)
+/* No region has this handle, and its bit stands for the device. */
+#define DEVICE_HANDLE 0
+
+static int listen_to(struct events *events, int fd, uint32_t mask)
 {
-	struct epoll_event event = { .events = events, .data.fd = fd };
+	struct epoll_event event = { .events = mask, .data.fd = fd };
 
-	if (epoll_ctl(cache->epoll_fd, EPOLL_CTL_ADD, fd, &event))
+	if (epoll_ctl(events->epoll_fd, EPOLL_CTL_ADD, fd, &event))
 		return rr_fail(RDMAREG_CAUSE_SYSTEM, errno, 0);
 	return 0;
 }
 
-static int listen_to_domain(struct rdmareg_cache *cache)
-{
-	void *map = mmap(NULL, RDMAREG_ENDED_SIZE, PROT_READ, MAP_SHARED,
-			 cache->domain->fd, 0);
-
-	if (map == MAP_FAILED)
-		return rr_fail(RDMAREG_CAUSE_SYSTEM, errno, 0);
-	cache->ended = map;
-	return listen_to(cache, cache->domain->fd, EPOLLPRI);
-}
-
-static int listen_to_pd(struct rdmareg_cache *cache)
-{
-	cache->channel = ibv_create_comp_channel(cache->pd->context);
-	if (!cache->channel)
-		return rr_fail(RDMAREG_CAUSE_SYSTEM, errno, 0);
-	return listen_to(cache, cache->channel->fd, EPOLLIN);
-}
-
-int events_open(struct rdmareg_cache *cache)
+static int listen_to_domain(struct events *events,
+			    struct rdmareg_domain *domain)
 {
 	struct rdmareg_device_info info;
+	void *map;
 	int ret;
 
-	cache->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
-	if (cache->epoll_fd < 0)
+	map = mmap(NULL, RDMAREG_ENDED_SIZE, PROT_READ, MAP_SHARED, domain->fd,
+		   0);
+	if (map == MAP_FAILED)
 		return rr_fail(RDMAREG_CAUSE_SYSTEM, errno, 0);
-	ret = listen_to(cache, cache->watches.fd, EPOLLIN);
+	events->ended = map;
+	ret = listen_to(events, domain->fd, EPOLLPRI);
 	if (ret)
 		return ret;
-	if (cache->pd)
-		return listen_to_pd(cache);
-	/* A removal that came before the mapping would never be reported. */
-	return listen_to_domain(cache) ?:
-		       rdmareg_domain_query_device(cache->domain, &info,
-						   sizeof(info));
+	/*
+	 * The bitmap does not show a removal that came before it was mapped.
+	 * This query fails in that case, so it must come after the mmap().
+	 */
+	return rdmareg_domain_query_device(domain, &info, sizeof(info));
+}
+
+static int listen_to_pd(struct events *events, struct ibv_pd *pd)
+{
+	events->channel = ibv_create_comp_channel(pd->context);
+	if (!events->channel)
+		return rr_fail(RDMAREG_CAUSE_SYSTEM, errno, 0);
+	return listen_to(events, events->channel->fd, EPOLLIN);
+}
+
+int events_open(struct events *events, int watch_fd,
+		struct rdmareg_domain *domain, struct ibv_pd *pd)
+{
+	int ret;
+
+	events->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+	if (events->epoll_fd < 0)
+		return rr_fail(RDMAREG_CAUSE_SYSTEM, errno, 0);
+	ret = listen_to(events, watch_fd, EPOLLIN);
+	if (ret)
+		return ret;
+	return pd ? listen_to_pd(events, pd) : listen_to_domain(events, domain);
 }
 
 /*
- * A child of fork() has no bitmap, and may have something else in its place. It may
- * also have been born with a lock of libibverbs held.
+ * A child of fork() only closes the descriptors. It does not inherit the bitmap,
+ * and may have mapped something else at that address. It must not call libibverbs
+ * either, since another thread may have held a lock there at the fork.
  */
-void events_close(struct rdmareg_cache *cache, bool mapped)
+void events_close(struct events *events, bool in_owner)
 {
-	if (mapped && cache->ended)
-		munmap((void *)cache->ended, RDMAREG_ENDED_SIZE);
-	if (cache->channel && mapped)
-		ibv_destroy_comp_channel(cache->channel);
-	else if (cache->channel)
-		close(cache->channel->fd);
-	if (cache->epoll_fd >= 0)
-		close(cache->epoll_fd);
+	if (events->ended && in_owner)
+		munmap((void *)events->ended, RDMAREG_ENDED_SIZE);
+	if (events->channel && in_owner)
+		ibv_destroy_comp_channel(events->channel);
+	else if (events->channel)
+		close(events->channel->fd);
+	if (events->epoll_fd >= 0)
+		close(events->epoll_fd);
 }
 
-bool events_device_removed(struct rdmareg_cache *cache)
+bool events_device_removed(const struct events *events)
 {
 	struct pollfd channel = {};
 
-	if (cache->domain)
-		return __atomic_load_n(cache->ended->bits, __ATOMIC_RELAXED) &
-		       1;
-	channel.fd = cache->channel->fd;
+	if (events->ended)
+		return events_region_ended(events, DEVICE_HANDLE);
+	channel.fd = events->channel->fd;
 	return poll(&channel, 1, 0) > 0 && (channel.revents & POLLERR);
 }
 
-void events_track_key(struct rdmareg_cache *cache, struct entry *entry)
+bool events_user_kmem_is_low(const struct events *events)
 {
-	static const uint8_t never;
-	uint32_t handle = entry->region ? entry->region->handle : 0;
+	const struct rdmareg_ended_map *map = events->ended;
+	uint64_t used, limit;
 
-	poke(entry->ended,
-	     (uintptr_t)(handle ? &cache->ended->bits[handle / 8] : &never));
-	poke(entry->ended_mask, 1 << handle % 8);
-}
-
-bool events_user_is_crowded(const struct rdmareg_cache *cache)
-{
-	return cache->ended &&
-	       __atomic_load_n(&cache->ended->user_kmem, __ATOMIC_RELAXED) >
-		       __atomic_load_n(&cache->ended->user_limit,
-				       __ATOMIC_RELAXED) /
-			       2;
+	if (!map)
+		return false;
+	used = __atomic_load_n(&map->user_kmem, __ATOMIC_RELAXED);
+	limit = __atomic_load_n(&map->user_limit, __ATOMIC_RELAXED);
+	return used > limit / 2;
 }

@@ -1,79 +1,91 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The order of eviction. A hit only stamps its entry, so this heap is ordered by
- * older stamps, and an entry's place is corrected when it comes to the top. The
- * result is the same as moving it to the back of a list at each get.
+ * The LRU heap, under cache->lock. Its top is at position 1.
+ *
+ * A hit takes no lock, so it cannot move its entry to the end of a list. It only
+ * sets entry->last_used. The heap is ordered by an older copy of that time,
+ * entry->lru_time, which is brought up to date when the entry reaches the top.
+ * Entries are still evicted in true LRU order.
  */
-#include "cache.h"
+#include "entry.h"
+#include "lru.h"
 
-static uint64_t key_at(const struct rdmareg_cache *cache, uint32_t pos)
+static struct entry *heap_entry(const struct rdmareg_cache *cache, uint32_t pos)
 {
-	return cache->entries[cache->heap[pos]].queued;
+	return entry_at(cache, cache->lru.heap[pos]);
 }
 
-static void place(struct rdmareg_cache *cache, uint32_t pos, slot_t slot)
+static uint64_t time_at(const struct rdmareg_cache *cache, uint32_t pos)
 {
-	cache->heap[pos] = slot;
-	cache->entries[slot].heap_pos = pos;
+	return heap_entry(cache, pos)->lru_time;
 }
 
-/* Puts @slot where it belongs, starting from the hole at @pos. The top is 1. */
-static void sift(struct rdmareg_cache *cache, uint32_t pos, slot_t slot)
+static void place(struct rdmareg_cache *cache, uint32_t pos,
+		  struct entry *entry)
 {
-	uint64_t key = cache->entries[slot].queued;
-	uint32_t size = peek(cache->heap_size), child;
+	cache->lru.heap[pos] = entry_index(cache, entry);
+	entry->lru_pos = pos;
+}
 
-	for (; pos > 1 && key_at(cache, pos / 2) > key; pos /= 2)
-		place(cache, pos, cache->heap[pos / 2]);
+/* Moves the hole at @pos up or down until @entry fits it, and puts @entry there. */
+static void sift(struct rdmareg_cache *cache, uint32_t pos, struct entry *entry)
+{
+	uint32_t size = load_relaxed(&cache->lru.size), child;
+	uint64_t time = entry->lru_time;
+
+	for (; pos > 1 && time_at(cache, pos / 2) > time; pos /= 2)
+		place(cache, pos, heap_entry(cache, pos / 2));
 	for (; (child = 2 * pos) <= size; pos = child) {
 		if (child < size &&
-		    key_at(cache, child + 1) < key_at(cache, child))
+		    time_at(cache, child + 1) < time_at(cache, child))
 			child++;
-		if (key_at(cache, child) >= key)
+		if (time_at(cache, child) >= time)
 			break;
-		place(cache, pos, cache->heap[child]);
+		place(cache, pos, heap_entry(cache, child));
 	}
-	place(cache, pos, slot);
+	place(cache, pos, entry);
 }
 
-void lru_add(struct rdmareg_cache *cache, slot_t slot)
+void lru_add(struct rdmareg_cache *cache, struct entry *entry)
 {
-	cache->entries[slot].queued = peek(cache->entries[slot].used);
-	poke(cache->heap_size, peek(cache->heap_size) + 1);
-	poke(cache->heap_bytes,
-	     peek(cache->heap_bytes) +
-		     entry_locked_bytes(cache, &cache->entries[slot]));
-	sift(cache, peek(cache->heap_size), slot);
+	struct lru *lru = &cache->lru;
+	uint32_t size = load_relaxed(&lru->size) + 1;
+	uint64_t bytes = load_relaxed(&lru->memlock_bytes);
+
+	store_relaxed(&lru->size, size);
+	store_relaxed(&lru->memlock_bytes, bytes + entry_memlock_bytes(entry));
+	entry->lru_time = load_relaxed(&entry->last_used);
+	sift(cache, size, entry);
 }
 
-void lru_remove(struct rdmareg_cache *cache, slot_t slot)
+void lru_remove(struct rdmareg_cache *cache, struct entry *entry)
 {
-	uint32_t pos = cache->entries[slot].heap_pos;
-	slot_t last;
+	struct lru *lru = &cache->lru;
+	uint32_t size = load_relaxed(&lru->size);
+	uint64_t bytes = load_relaxed(&lru->memlock_bytes);
 
-	if (!pos)
+	if (!entry->lru_pos)
 		return;
-	last = cache->heap[peek(cache->heap_size)];
-	poke(cache->heap_size, peek(cache->heap_size) - 1);
-	poke(cache->heap_bytes,
-	     peek(cache->heap_bytes) -
-		     entry_locked_bytes(cache, &cache->entries[slot]));
-	if (last != slot)
-		sift(cache, pos, last);
-	cache->entries[slot].heap_pos = 0;
+	store_relaxed(&lru->size, size - 1);
+	store_relaxed(&lru->memlock_bytes, bytes - entry_memlock_bytes(entry));
+	if (entry->lru_pos != size)
+		sift(cache, entry->lru_pos, heap_entry(cache, size));
+	entry->lru_pos = 0;
 }
 
-slot_t lru_oldest(struct rdmareg_cache *cache)
+struct entry *lru_oldest(struct rdmareg_cache *cache)
 {
-	/* Bounded, because other threads' hits go on stamping. */
-	for (uint32_t tries = cache->heap_size; tries; tries--) {
-		struct entry *top = &cache->entries[cache->heap[1]];
-		uint64_t used = peek(top->used);
+	uint32_t size = load_relaxed(&cache->lru.size);
 
-		if (used <= top->queued)
+	/* The loop is bounded because other threads' hits keep changing the times. */
+	for (uint32_t i = 0; i < size; i++) {
+		struct entry *top = heap_entry(cache, 1);
+		uint64_t last_used = load_relaxed(&top->last_used);
+
+		if (last_used <= top->lru_time)
 			break;
-		top->queued = used;
-		sift(cache, 1, cache->heap[1]);
+		top->lru_time = last_used;
+		sift(cache, 1, top);
 	}
-	return cache->heap_size ? cache->heap[1] : 0;
+	return size ? heap_entry(cache, 1) : NULL;
 }

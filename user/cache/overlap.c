@@ -1,81 +1,94 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Keeping one page from being pinned many times over. Each key is charged to
- * RLIMIT_MEMLOCK by itself, so the growing prefixes of a buffer, or a window that
- * slides over it, would cost many times its size.
+ * Keeping one page from being pinned many times over. All of this runs under
+ * cache->lock.
  *
- * A miss therefore widens its key over the entries that it mostly overlaps, and
- * then retires each entry that the new key covers.
+ * Each key is charged to RLIMIT_MEMLOCK by itself, so gets for the growing prefixes
+ * of a buffer, or for a window that slides over it, would cost many times its
+ * size. A miss therefore widens its key over the entries that it mostly overlaps,
+ * and then retires each entry that the new key covers.
  */
-#include "cache.h"
+#include <sys/param.h>
 
-/* Bounds what widening adds to the cost of a miss. */
+#include "entry.h"
+#include "lru.h"
+#include "overlap.h"
+#include "retire.h"
+
+/* A key is at most this many times as long as its get, to bound a miss's cost. */
 #define MAX_WIDENING 4
 
-struct merge {
-	struct rdmareg_cache *cache;
-	struct request asked;
-	struct request wide;
-	uint64_t max_bytes;
-	struct burial *doomed;
-};
-
-static bool is_replaceable(struct entry *entry, unsigned int access)
+static bool is_replaceable(const struct entry *entry, unsigned int access)
 {
-	return (peek(entry->state) & (STATE_LIVE | STATE_EXACT)) ==
-		       STATE_LIVE &&
-	       !entry->buffer && peek(entry->access) == access;
+	uint64_t state = load_relaxed(&entry->state);
+
+	return (state & STATE_CACHED) && !(state & STATE_EXACT) &&
+	       !entry->buffer && load_relaxed(&entry->key.access) == access;
 }
 
-static bool widen_over(struct node *node, void *arg)
-{
-	uintptr_t start = peek(node->start), end = peek(node->end);
-	struct entry *entry = entry_of(node);
-	struct merge *merge = arg;
-	uint64_t length = merge->asked.end - merge->asked.start;
-	uint64_t shared = MIN(end, merge->asked.end) -
-			  MAX(start, merge->asked.start);
+struct widening {
+	struct rdmareg_cache *cache;
+	const struct range *want;
+	struct range wide;
+};
 
-	if (!is_replaceable(entry, merge->asked.access) ||
-	    !entry_is_fresh(merge->cache, entry) || shared < length / 2)
+static bool widen_over(struct interval *node, void *arg)
+{
+	struct widening *widening = arg;
+	struct rdmareg_cache *cache = widening->cache;
+	const struct range *want = widening->want;
+	struct entry *entry = entry_of(node);
+	struct range old = entry_range(entry);
+	size_t shared = MIN(old.end, want->end) - MAX(old.start, want->start);
+	uintptr_t start = MIN(old.start, widening->wide.start);
+	uintptr_t end = MAX(old.end, widening->wide.end);
+
+	if (!is_replaceable(entry, want->access) ||
+	    !entry_is_fresh(cache, entry) || shared < range_length(want) / 2)
 		return false;
-	start = MIN(start, merge->wide.start);
-	end = MAX(end, merge->wide.end);
-	if ((end - start) / MAX_WIDENING <= length &&
-	    page_bytes(merge->cache, start, end) <= merge->max_bytes) {
-		merge->wide.start = start;
-		merge->wide.end = end;
+	if ((end - start) / MAX_WIDENING <= range_length(want) &&
+	    page_bytes(start, end) <= cache->limits.max_bytes &&
+	    page_bytes(start, end) <= idle_budget(cache)) {
+		widening->wide.start = start;
+		widening->wide.end = end;
 	}
 	return false;
 }
 
-struct request overlap_widen(struct rdmareg_cache *cache, struct request range)
+struct range overlap_widen(struct rdmareg_cache *cache,
+			   const struct range *range)
 {
-	struct merge merge = { cache, range, range,
-			       MIN(cache->max_bytes, idle_budget(cache)),
-			       NULL };
+	struct widening widening = { cache, range, *range };
 
-	tree_overlapping(cache->keys, range.start, range.end, widen_over,
-			 &merge);
-	return merge.wide;
+	tree_overlapping(cache->keys, range->start, range->end, widen_over,
+			 &widening);
+	return widening.wide;
 }
 
-static bool retire_covered(struct node *node, void *arg)
-{
-	struct merge *merge = arg;
+struct replacement {
+	struct rdmareg_cache *cache;
+	const struct range *range;
+	struct to_free_list *to_free;
+};
 
-	if (peek(node->start) >= merge->wide.start &&
-	    peek(node->end) <= merge->wide.end &&
-	    is_replaceable(entry_of(node), merge->wide.access))
-		entry_retire(merge->cache, entry_of(node), merge->doomed);
+static bool retire_if_covered(struct interval *node, void *arg)
+{
+	struct replacement *replacement = arg;
+	const struct range *range = replacement->range;
+	struct entry *entry = entry_of(node);
+	struct range old = entry_range(entry);
+
+	if (old.start >= range->start && old.end <= range->end &&
+	    is_replaceable(entry, range->access))
+		entry_retire(replacement->cache, entry, replacement->to_free);
 	return false;
 }
 
-void overlap_retire(struct rdmareg_cache *cache, struct request range,
-		    struct burial *doomed)
+void overlap_retire(struct rdmareg_cache *cache, const struct range *range,
+		    struct to_free_list *to_free)
 {
-	struct merge merge = { cache, .wide = range, .doomed = doomed };
+	struct replacement replacement = { cache, range, to_free };
 
-	tree_overlapping(cache->keys, range.start, range.end, retire_covered,
-			 &merge);
+	tree_overlapping(cache->keys, range->start, range->end,
+			 retire_if_covered, &replacement);
 }

@@ -1,84 +1,101 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * What all the caches of a process do together: they share RLIMIT_MEMLOCK with
- * each other and with the program, and they all meet a fork().
+ * The list of a process's caches. They share RLIMIT_MEMLOCK and other limits with
+ * each other and with the program, so a call that meets a limit evicts from all
+ * of them. A fork() concerns all of them too.
  *
- * process->lock guards the list, and nothing nests inside it. A thread that works
- * on a cache which it found in the list is a visitor, and destruction waits for it.
+ * process->lock guards the list and each cache->member. No other lock is taken
+ * under it. To work on a cache from the list, a thread counts itself in
+ * member.users and drops the lock.
  */
 #include <sys/mman.h>
+#include <sys/param.h>
 
-#include "cache.h"
+#include "invalidate.h"
+#include "lru.h"
+#include "process.h"
+#include "reap.h"
+#include "retire.h"
 
-/* Other threads can take the room that we make, so the tries are bounded. */
-#define SHORTAGE_TRIES 64
+/* Other threads can take the room that one makes, so its tries are bounded. */
+#define MAX_SHORTAGE_TRIES 64
 
 /*
- * The kernel zeroes this in a child of fork(), which so starts with a free lock and
- * no caches. Holding the lock across fork() instead could deadlock with the
- * program's own pthread_atfork() handlers.
+ * This lies in a MADV_WIPEONFORK page, so a child of fork() starts with the lock
+ * free and no caches. The usual way, holding the lock across fork(), could deadlock
+ * with the program's own pthread_atfork() handlers.
  */
 struct process {
 	pthread_mutex_t lock;
-	pthread_cond_t visit_ended;
+	pthread_cond_t cache_unused;
 
 	LIST_HEAD(, rdmareg_cache) caches;
 };
 
 static struct process *process;
+static int init_error;
 
-/* Which caches hold what is short. */
-enum holders {
+/* The caches whose entries count against a limit. */
+enum scope {
 	ALL_CACHES,
-	BUDGETED_CACHES,
+	MEMLOCK_SHARING_CACHES,
 	DOMAIN_CACHES,
 };
 
 struct totals {
-	uint64_t bytes; /* at least what eviction could unpin */
-	uint64_t burials;
-	struct rdmareg_cache *largest; /* of those with an entry to evict */
+	uint64_t bytes; /* an upper bound on what eviction could unpin */
+	uint64_t freed; /* the entries freed so far */
+	struct rdmareg_cache *largest; /* of the caches with an entry to evict */
 };
 
-static void end_visit(struct rdmareg_cache *cache)
+static void stop_using_locked(struct rdmareg_cache *cache)
 {
-	if (!--cache->visitors && cache->leaving)
-		pthread_cond_broadcast(&process->visit_ended);
+	if (!--cache->member.users && cache->member.closing)
+		pthread_cond_broadcast(&process->cache_unused);
 }
 
-/* Ends the visit to @cache, unless that is NULL, and begins one to the next. */
-static struct rdmareg_cache *visit_next(struct rdmareg_cache *cache)
+/* Calls @fn for each cache, with no lock held. */
+static void call_on_all_caches(void (*fn)(struct rdmareg_cache *cache))
 {
-	struct rdmareg_cache *next;
+	struct rdmareg_cache *cache;
 
 	pthread_mutex_lock(&process->lock);
-	next = cache ? LIST_NEXT(cache, link) : LIST_FIRST(&process->caches);
-	while (next && next->leaving)
-		next = LIST_NEXT(next, link);
-	if (next)
-		next->visitors++;
-	if (cache)
-		end_visit(cache);
+	for (cache = LIST_FIRST(&process->caches); cache;
+	     cache = LIST_NEXT(cache, member.link)) {
+		if (cache->member.closing)
+			continue;
+		cache->member.users++;
+		pthread_mutex_unlock(&process->lock);
+		fn(cache);
+		pthread_mutex_lock(&process->lock);
+		/* The cache stays in the list until we drop the lock again. */
+		stop_using_locked(cache);
+	}
 	pthread_mutex_unlock(&process->lock);
-	return next;
 }
 
-static struct totals add_up_locked(enum holders holders)
+static bool in_scope(const struct rdmareg_cache *cache, enum scope scope)
 {
+	if (scope == MEMLOCK_SHARING_CACHES)
+		return cache->limits.shares_memlock;
+	return scope == ALL_CACHES || cache->backend.domain;
+}
+
+static struct totals add_up_locked(enum scope scope)
+{
+	struct rdmareg_cache *cache;
 	struct totals totals = {};
 	uint64_t most = 0;
 
-	for (struct rdmareg_cache *cache = LIST_FIRST(&process->caches); cache;
-	     cache = LIST_NEXT(cache, link)) {
-		uint64_t bytes = peek(cache->heap_bytes);
+	for (cache = LIST_FIRST(&process->caches); cache;
+	     cache = LIST_NEXT(cache, member.link)) {
+		uint64_t bytes = load_relaxed(&cache->lru.memlock_bytes);
 
-		if (cache->leaving ||
-		    (holders == BUDGETED_CACHES && !cache->shares_memlock) ||
-		    (holders == DOMAIN_CACHES && !cache->domain))
+		if (cache->member.closing || !in_scope(cache, scope))
 			continue;
 		totals.bytes += bytes;
-		totals.burials += peek(cache->burials);
-		if (peek(cache->heap_size) && bytes >= most) {
+		totals.freed += load_relaxed(&cache->frees.freed);
+		if (load_relaxed(&cache->lru.size) && bytes >= most) {
 			totals.largest = cache;
 			most = bytes;
 		}
@@ -86,42 +103,42 @@ static struct totals add_up_locked(enum holders holders)
 	return totals;
 }
 
-static struct totals add_up(enum holders holders)
+static struct totals add_up(enum scope scope)
 {
 	struct totals totals;
 
 	pthread_mutex_lock(&process->lock);
-	totals = add_up_locked(holders);
+	totals = add_up_locked(scope);
 	pthread_mutex_unlock(&process->lock);
 	return totals;
 }
 
 /*
- * Evicts up to @count entries, each from the cache that then holds most, but
- * stops once no more than @keep bytes are left. Returns how many it evicted.
+ * Evicts up to @count entries, each from the cache that then pins the most, and
+ * returns how many. Unless @keep is 0, it stops once at most @keep bytes are left.
  */
-static uint64_t evict(enum holders holders, uint64_t count, uint64_t keep)
+static uint64_t evict(enum scope scope, uint64_t count, uint64_t keep)
 {
 	uint64_t evicted = 0;
 
 	pthread_mutex_lock(&process->lock);
 	while (evicted < count) {
-		struct totals totals = add_up_locked(holders);
+		struct totals totals = add_up_locked(scope);
 		struct rdmareg_cache *cache = totals.largest;
-		struct burial doomed = {};
+		struct to_free_list to_free = {};
 
 		if (!cache || (keep && totals.bytes <= keep))
 			break;
-		cache->visitors++;
+		cache->member.users++;
 		pthread_mutex_unlock(&process->lock);
 
 		pthread_mutex_lock(&cache->lock);
-		evicted += evict_oldest(cache, &doomed);
+		evicted += evict_oldest(cache, &to_free);
 		pthread_mutex_unlock(&cache->lock);
-		bury(cache, &doomed);
+		free_entries(cache, &to_free);
 
 		pthread_mutex_lock(&process->lock);
-		end_visit(cache);
+		stop_using_locked(cache);
 	}
 	pthread_mutex_unlock(&process->lock);
 	return evicted;
@@ -131,8 +148,9 @@ void process_trim(struct rdmareg_cache *cache)
 {
 	uint64_t budget = idle_budget(cache);
 
+	/* With a budget of 0, on-demand entries stay, as they pin nothing. */
 	if (budget != UINT64_MAX)
-		evict(BUDGETED_CACHES, UINT64_MAX, budget ?: 1);
+		evict(MEMLOCK_SHARING_CACHES, UINT64_MAX, budget ?: 1);
 }
 
 bool process_evict_regions(uint64_t count)
@@ -140,89 +158,97 @@ bool process_evict_regions(uint64_t count)
 	return evict(DOMAIN_CACHES, count, 0);
 }
 
-/* Whether the call would fail even after @freed bytes had been unpinned. */
-static bool is_hopeless(const struct rr_shortage *shortage, uint64_t freed)
+/* Whether the call would still fail after @bytes had been unpinned. */
+static bool would_still_fail(const struct rr_shortage *shortage, uint64_t bytes)
 {
 	const struct rdmareg_error *why = &shortage->details;
 
-	/* What the user holds is within the limit, so the new object is not. */
+	/*
+	 * The value is what the user holds plus the new object. The first part
+	 * is within the limit, so past twice the limit the object alone is not.
+	 */
 	if (why->cause == RDMAREG_CAUSE_USER_LIMIT)
 		return why->value / 2 > why->limit;
-	return why->cause == RDMAREG_CAUSE_MEMLOCK &&
-	       (shortage->bytes > why->limit ||
-		why->value - MIN(freed, why->value) >
-			why->limit - shortage->bytes);
+	if (why->cause != RDMAREG_CAUSE_MEMLOCK)
+		return false;
+	/* Here the value is what the process has pinned. */
+	return shortage->bytes > why->limit ||
+	       why->value - MIN(bytes, why->value) >
+		       why->limit - shortage->bytes;
+}
+
+/* Only regions count against the module's own limits. */
+static enum scope scope_of(uint32_t cause)
+{
+	if (cause == RDMAREG_CAUSE_USER_LIMIT ||
+	    cause == RDMAREG_CAUSE_HANDLE_LIMIT)
+		return DOMAIN_CACHES;
+	return ALL_CACHES;
 }
 
 bool process_make_room(struct rr_shortage *shortage)
 {
-	uint32_t cause = shortage->details.cause;
-	enum holders holders =
-		cause == RDMAREG_CAUSE_USER_LIMIT ||
-				cause == RDMAREG_CAUSE_HANDLE_LIMIT ?
-			DOMAIN_CACHES :
-			ALL_CACHES;
-	struct rdmareg_cache *cache = NULL;
+	enum scope scope = scope_of(shortage->details.cause);
 	bool first = !shortage->tries++;
 	struct totals totals;
-	bool freed;
+	bool progress;
 
-	if (shortage->tries > SHORTAGE_TRIES ||
-	    is_hopeless(shortage, UINT64_MAX))
+	if (shortage->tries > MAX_SHORTAGE_TRIES ||
+	    would_still_fail(shortage, UINT64_MAX))
 		return false;
 	if (first)
-		shortage->burials = add_up(holders).burials;
-	while ((cache = visit_next(cache)))
-		cache_reap_and_wait(cache);
-	totals = add_up(holders);
-	freed = totals.burials != shortage->burials;
-	shortage->burials = totals.burials;
+		shortage->freed = add_up(scope).freed;
+	call_on_all_caches(cache_reap_and_wait);
+	totals = add_up(scope);
+	progress = totals.freed != shortage->freed;
+	shortage->freed = totals.freed;
 
-	/* Stale entries may have been enough, but do not count on that twice. */
-	if (first && freed)
+	/* Freeing stale entries may have been enough. Later tries evict anyway. */
+	if (first && progress)
 		return true;
-	if (!is_hopeless(shortage, totals.bytes)) {
-		uint64_t count = evict(holders, shortage->evicted + 1, 0);
+	if (!would_still_fail(shortage, totals.bytes)) {
+		/* Each try evicts twice as many entries as the one before. */
+		uint64_t count = evict(scope, shortage->evicted + 1, 0);
 
 		shortage->evicted += count;
-		shortage->burials += count;
-		freed |= count != 0;
+		shortage->freed += count;
+		progress |= count != 0;
 	}
-	/* Another thread may have freed something just before the first look. */
-	return freed || first || add_up(holders).burials != totals.burials;
+	/*
+	 * The first failure always earns another try, since another thread may
+	 * have freed an entry between that failure and our first count.
+	 */
+	return progress || first || add_up(scope).freed != totals.freed;
 }
 
 /*
- * After ibv_fork_init(), libibverbs keeps a child from inheriting registered
- * pages. The program takes a buffer that it has put to be deregistered.
+ * After ibv_fork_init(), a child does not inherit registered pages. A program that
+ * has put its lease regards the buffer as deregistered, and expects the child to
+ * have it. So such idle entries must go before the fork.
  */
 static void before_fork(void)
 {
-	struct rdmareg_cache *cache = NULL;
 	int saved = errno;
 
-	while ((cache = visit_next(cache)))
-		cache_drop_uninherited(cache);
+	call_on_all_caches(cache_drop_dontfork);
 	errno = saved;
 }
 
-static int set_up_error;
-
-static void set_up(void)
+static void process_init(void)
 {
 	process = mmap(NULL, sizeof(*process), PROT_READ | PROT_WRITE,
 		       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (process == MAP_FAILED ||
 	    madvise(process, sizeof(*process), MADV_WIPEONFORK)) {
-		set_up_error = errno;
+		init_error = errno;
 		return;
 	}
-	set_up_error = pthread_atfork(before_fork, NULL, NULL);
+	init_error = pthread_atfork(before_fork, NULL, NULL);
 	rr_set_room_maker(process_make_room);
 }
 
-/* librdmareg may outlive this library, after dlclose(). */
-static __attribute__((destructor)) void tear_down(void)
+/* After dlclose() of this library, librdmareg must not call into it. */
+static __attribute__((destructor)) void process_exit(void)
 {
 	rr_set_room_maker(NULL);
 }
@@ -231,23 +257,24 @@ int process_add(struct rdmareg_cache *cache)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
-	pthread_once(&once, set_up);
-	if (set_up_error)
-		return rr_fail(RDMAREG_CAUSE_SYSTEM, set_up_error, 0);
+	pthread_once(&once, process_init);
+	if (init_error)
+		return rr_fail(RDMAREG_CAUSE_SYSTEM, init_error, 0);
 	pthread_mutex_lock(&process->lock);
-	LIST_INSERT_HEAD(&process->caches, cache, link);
+	LIST_INSERT_HEAD(&process->caches, cache, member.link);
 	pthread_mutex_unlock(&process->lock);
 	return 0;
 }
 
 void process_remove(struct rdmareg_cache *cache)
 {
-	if (!*cache->ours)
+	/* A parent's cache is not in the list of a child of fork(). */
+	if (!*cache->in_owner)
 		return;
 	pthread_mutex_lock(&process->lock);
-	cache->leaving = true;
-	while (cache->visitors)
-		pthread_cond_wait(&process->visit_ended, &process->lock);
-	LIST_REMOVE(cache, link);
+	cache->member.closing = true;
+	while (cache->member.users)
+		pthread_cond_wait(&process->cache_unused, &process->lock);
+	LIST_REMOVE(cache, member.link);
 	pthread_mutex_unlock(&process->lock);
 }

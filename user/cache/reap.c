@@ -1,103 +1,117 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Checking the entries whose watches have fired, and dropping the stale ones. No
- * get relies on the reaper: it is only what unpins pages that the program has
- * given up.
+ * Reaping: checking the entries whose watches have fired, and freeing the stale
+ * ones. This file owns cache->reaper, whose lock is taken before cache->lock.
+ *
+ * Gets are correct without reaping, since each get tests its entry. Reaping is
+ * what unpins the pages that the program has unmapped.
  */
 #include <poll.h>
 #include <signal.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "cache.h"
+#include "entry.h"
+#include "invalidate.h"
+#include "lookup.h"
+#include "reap.h"
+#include "retire.h"
 
 #define BATCH 64
 
-static int retire_stale(struct rdmareg_cache *cache, const slot_t *slots,
-			int count, struct burial *doomed)
+static int retire_stale(struct rdmareg_cache *cache, const uint32_t *indexes,
+			int count, struct to_free_list *to_free)
 {
 	int stale = 0;
 
+	pthread_mutex_lock(&cache->lock);
 	for (int i = 0; i < count; i++) {
-		struct entry *entry = &cache->entries[slots[i]];
+		struct entry *entry = entry_at(cache, indexes[i]);
 
-		if (entry_is_live(entry) && !entry_is_fresh(cache, entry))
-			stale += !entry_check(cache, entry, doomed);
+		if (entry_is_cached(entry) && !entry_is_fresh(cache, entry))
+			stale += entry_retire_if_stale(cache, entry, to_free);
 	}
+	pthread_mutex_unlock(&cache->lock);
 	return stale;
 }
 
-static uint64_t events_of(const struct rdmareg_cache *cache)
+/* Returns how many entries were stale, or a negative errno. */
+static int reap(struct rdmareg_cache *cache)
 {
-	return __atomic_load_n(&cache->watches.table->events, __ATOMIC_ACQUIRE);
-}
+	struct to_free_list to_free = {};
+	uint64_t fire_count, taken = 0;
+	uint32_t indexes[BATCH];
+	int count, stale = 0;
 
-static int cache_reap(struct rdmareg_cache *cache)
-{
-	struct burial doomed = {};
-	slot_t slots[BATCH];
-	int count, total = 0;
-	uint64_t events, taken = 0;
-
-	/* So that nobody goes on while another holds slots that it just took. */
-	pthread_mutex_lock(&cache->reap_lock);
-	events = events_of(cache);
+	/*
+	 * The kernel reports each fired watch to one caller only. Without this
+	 * lock, a second thread could find none left and return while the first
+	 * had yet to retire the entries.
+	 */
+	pthread_mutex_lock(&cache->reaper.lock);
+	/* Read this first, so that a watch that fires from now on is not missed. */
+	fire_count = watches_fire_count(&cache->watches);
+	/* A watch that a check arms again can keep firing, so the loop is bounded. */
 	do {
-		count = watches_take_fired(&cache->watches, slots, BATCH);
-		pthread_mutex_lock(&cache->lock);
-		total += retire_stale(cache, slots, count, &doomed);
-		pthread_mutex_unlock(&cache->lock);
-		/* Watches that are armed again can keep firing. */
+		count = watches_take_fired(&cache->watches, indexes, BATCH);
+		stale += retire_stale(cache, indexes, count, &to_free);
 		taken += BATCH;
-	} while (count == BATCH && taken <= cache->slots);
+	} while (count == BATCH && taken <= cache->array.size);
+	/*
+	 * This store pairs with the load in cache_reap_if_fired(). A thread that
+	 * skips reaping because of it finds our to-free list when it waits.
+	 */
 	if (count >= 0 && count < BATCH)
-		cache->events_seen = events;
-	pthread_mutex_unlock(&cache->reap_lock);
+		atomic_store(&cache->reaper.fire_count, fire_count);
+	pthread_mutex_unlock(&cache->reaper.lock);
 
-	bury(cache, &doomed);
-	return count < 0 ? count : total;
+	free_entries(cache, &to_free);
+	return count < 0 ? count : stale;
 }
 
 void cache_reap_if_fired(struct rdmareg_cache *cache)
 {
-	if (events_of(cache) != cache->events_seen)
-		cache_reap(cache);
+	if (watches_fire_count(&cache->watches) !=
+	    atomic_load(&cache->reaper.fire_count))
+		reap(cache);
 }
 
-/* The reaper may have claimed a stale entry and not yet unpinned it. */
 void cache_reap_and_wait(struct rdmareg_cache *cache)
 {
 	cache_reap_if_fired(cache);
-	cache_await_burials(cache);
+	wait_for_frees(cache);
 }
 
 static int handle_events(struct rdmareg_cache *cache)
 {
-	if (!events_device_removed(cache))
-		return cache_reap(cache);
+	if (!events_device_removed(&cache->events))
+		return reap(cache);
 	cache_drop_all(cache);
 	return rr_fail(RDMAREG_CAUSE_DEVICE_REMOVED, 0, 0);
 }
 
 int rdmareg_cache_reap(struct rdmareg_cache *cache)
 {
-	int ret = cache_check(cache) ?: handle_events(cache);
+	int ret = cache_validate(cache) ?: handle_events(cache);
 
 	if (ret < 0)
 		return rr_cannot("reap a cache");
-	cache_await_burials(cache);
+	wait_for_frees(cache);
 	return ret;
 }
 
-static void *reaper(void *arg)
+static void *reaper_thread(void *arg)
 {
 	struct rdmareg_cache *cache = arg;
 	struct pollfd fds[] = {
-		{ .fd = cache->stop_fd, .events = POLLIN },
-		{ .fd = cache->epoll_fd, .events = POLLIN },
+		{ .fd = cache->reaper.stop_fd, .events = POLLIN },
+		{ .fd = cache->events.epoll_fd, .events = POLLIN },
 	};
 
-	/* It fails after a removal, or if a descriptor was closed behind our back. */
+	/*
+	 * handle_events() fails once the device is removed, or if the program
+	 * closed one of our descriptors. Polling on would then spin.
+	 */
 	while (!fds[0].revents && handle_events(cache) >= 0)
 		poll(fds, 2, -1);
 	return NULL;
@@ -105,35 +119,39 @@ static void *reaper(void *arg)
 
 int reaper_start(struct rdmareg_cache *cache)
 {
-	int fd = eventfd(0, EFD_CLOEXEC), ret;
+	struct reaper *reaper = &cache->reaper;
 	sigset_t all, old;
+	int ret;
 
-	if (fd < 0)
+	reaper->stop_fd = eventfd(0, EFD_CLOEXEC);
+	if (reaper->stop_fd < 0)
 		return rr_fail(RDMAREG_CAUSE_SYSTEM, errno, 0);
-	cache->stop_fd = fd;
 
-	/* The program's signals are not for this thread. */
+	/* The thread inherits this mask, so it takes none of the program's signals. */
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &old);
-	ret = pthread_create(&cache->thread, NULL, reaper, cache);
+	ret = pthread_create(&reaper->thread, NULL, reaper_thread, cache);
 	pthread_sigmask(SIG_SETMASK, &old, NULL);
 	if (ret) {
-		close(fd);
-		cache->stop_fd = -1;
+		close(reaper->stop_fd);
+		reaper->stop_fd = -1;
 		return rr_fail(RDMAREG_CAUSE_SYSTEM, ret, 0);
 	}
-	pthread_setname_np(cache->thread, "rdmareg-cache");
+	pthread_setname_np(reaper->thread, "rdmareg-cache");
 	return 0;
 }
 
 void reaper_stop(struct rdmareg_cache *cache)
 {
-	if (cache->stop_fd < 0)
+	struct reaper *reaper = &cache->reaper;
+
+	if (reaper->stop_fd < 0)
 		return;
-	if (*cache->ours) {
-		eventfd_write(cache->stop_fd, 1);
-		pthread_join(cache->thread, NULL);
+	/* A child of fork() shares the eventfd, and would stop its parent's thread. */
+	if (*cache->in_owner) {
+		eventfd_write(reaper->stop_fd, 1);
+		pthread_join(reaper->thread, NULL);
 	}
-	close(cache->stop_fd);
-	cache->stop_fd = -1;
+	close(reaper->stop_fd);
+	reaper->stop_fd = -1;
 }

@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The watch ioctls. */
+/* The ioctls of /dev/rdmareg-watch. The kernel does all the locking. */
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "cache.h"
+#include "../lib/abi.h"
+#include "watch.h"
 
-int watches_open(struct watches *watches, uint32_t slots, uint32_t flags)
+int watches_open(struct watches *watches, uint32_t count, uint32_t flags)
 {
 	struct rdmareg_ioc_watch_table cmd = { .hdr.flags = flags,
-					       .slots = slots };
+					       .slots = count };
 	void *table;
 	int ret;
 
@@ -20,7 +21,7 @@ int watches_open(struct watches *watches, uint32_t slots, uint32_t flags)
 	if (ret)
 		return ret;
 
-	watches->size = sizeof(*watches->table) + slots * sizeof(uint64_t);
+	watches->size = sizeof(*watches->table) + count * sizeof(uint64_t);
 	table = mmap(NULL, watches->size, PROT_READ, MAP_SHARED, watches->fd,
 		     0);
 	if (table == MAP_FAILED)
@@ -29,31 +30,45 @@ int watches_open(struct watches *watches, uint32_t slots, uint32_t flags)
 	return 0;
 }
 
-/* An empty range clears the slot. */
-bool watch_set(const struct watches *watches, slot_t slot, uintptr_t start,
-	       uintptr_t end, uint64_t *generation)
+/*
+ * A child of fork() does not inherit the table, and may have mapped something
+ * else at its address.
+ */
+void watches_close(struct watches *watches, bool in_owner)
+{
+	if (in_owner && watches->table)
+		munmap((void *)watches->table, watches->size);
+	if (watches->fd >= 0)
+		close(watches->fd);
+}
+
+uint64_t watch_set(const struct watches *watches, uint32_t index,
+		   uintptr_t start, uintptr_t end)
 {
 	struct rdmareg_ioc_watch cmd = {
 		.addr = start,
 		.length = end - start,
-		.slot = slot,
+		.slot = index,
 	};
 	struct rdmareg_error ignored;
 
 	if (rr_try(watches->fd, RDMAREG_IOC_WATCH, &cmd.hdr, sizeof(cmd),
 		   &ignored))
-		return false;
-	if (generation)
-		*generation = cmd.out_generation;
-	return true;
+		return 0;
+	return cmd.out_generation;
 }
 
-/* Without a record, the entry is simply dropped when its watch fires. */
-bool watch_record(const struct watches *watches, slot_t slot, bool write)
+void watch_clear(const struct watches *watches, uint32_t index)
+{
+	watch_set(watches, index, 0, 0);
+}
+
+/* If this fails, so does every check, and the key goes when the watch fires. */
+bool watch_record(const struct watches *watches, uint32_t index, bool write)
 {
 	struct rdmareg_ioc_watch_frames cmd = {
 		.hdr.flags = write ? RDMAREG_WATCH_RECORD_WRITE : 0,
-		.slot = slot,
+		.slot = index,
 	};
 	struct rdmareg_error ignored;
 
@@ -62,9 +77,9 @@ bool watch_record(const struct watches *watches, slot_t slot, bool write)
 	       (cmd.out_flags & RDMAREG_WATCH_DONTFORK);
 }
 
-uint64_t watch_check(const struct watches *watches, slot_t slot)
+uint64_t watch_check(const struct watches *watches, uint32_t index)
 {
-	struct rdmareg_ioc_watch_frames cmd = { .slot = slot };
+	struct rdmareg_ioc_watch_frames cmd = { .slot = index };
 	struct rdmareg_error ignored;
 
 	if (rr_try(watches->fd, RDMAREG_IOC_WATCH_CHECK, &cmd.hdr, sizeof(cmd),
@@ -73,32 +88,24 @@ uint64_t watch_check(const struct watches *watches, slot_t slot)
 	return cmd.out_generation;
 }
 
-void watches_memlock(const struct watches *watches, uint64_t *limit,
-		     uint64_t *pinned)
-{
-	/* Setting a watch updates them, and slot 0 belongs to no entry. */
-	watch_set(watches, 0, 0, 1, NULL);
-	watch_set(watches, 0, 0, 0, NULL);
-	*limit = __atomic_load_n(&watches->table->memlock, __ATOMIC_RELAXED);
-	*pinned = __atomic_load_n(&watches->table->pinned, __ATOMIC_RELAXED);
-}
-
-int watches_take_fired(const struct watches *watches, slot_t *slots,
-		       uint32_t room)
+int watches_take_fired(const struct watches *watches, uint32_t *indexes,
+		       uint32_t max)
 {
 	struct rdmareg_ioc_watch_events cmd = {
-		.slots = { (uintptr_t)slots, room, sizeof(*slots) },
+		.slots = { (uintptr_t)indexes, max, sizeof(*indexes) },
 	};
+	int ret = rr_ioctl(watches->fd, RDMAREG_IOC_WATCH_EVENTS, &cmd.hdr,
+			   sizeof(cmd));
 
-	return rr_ioctl(watches->fd, RDMAREG_IOC_WATCH_EVENTS, &cmd.hdr, sizeof(cmd)) ?:
-		       (int)cmd.out_count;
+	return ret ?: (int)cmd.out_count;
 }
 
-/* A child of fork() has no table, and may have something else in its place. */
-void watches_close(struct watches *watches, bool mapped)
+void watches_query_memlock(const struct watches *watches, uint64_t *limit,
+			   uint64_t *pinned)
 {
-	if (mapped && watches->table)
-		munmap((void *)watches->table, watches->size);
-	if (watches->fd >= 0)
-		close(watches->fd);
+	/* Setting a watch updates both figures. No entry uses watch 0. */
+	watch_set(watches, 0, 0, 1);
+	watch_clear(watches, 0);
+	*limit = watches_last_memlock(watches);
+	*pinned = __atomic_load_n(&watches->table->pinned, __ATOMIC_RELAXED);
 }

@@ -61,7 +61,7 @@ struct rr_shortage {
 	/* The room maker's own. */
 	unsigned int tries;
 	uint64_t evicted;
-	uint64_t burials;
+	uint64_t freed;
 };
 
 /*

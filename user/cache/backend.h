@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The two kinds of key that a cache can hold: regions, and libibverbs MRs. */
+#ifndef RDMAREG_CACHE_BACKEND_H
+#define RDMAREG_CACHE_BACKEND_H
+
+#include "../lib/abi.h"
+#include "range.h"
+#include "relaxed.h"
+#include "watch.h"
+
+/* libibverbs exports these, but declares them only for its providers. */
+int ibv_dontfork_range(void *base, size_t size);
+int ibv_dofork_range(void *base, size_t size);
+
+#pragma GCC visibility push(hidden)
+
+/* Exactly one of domain and pd is set. */
+struct backend {
+	struct rdmareg_domain *domain;
+	struct ibv_pd *pd;
+	struct rkey_history *old_rkeys; /* if the PD's driver may reuse rkeys */
+};
+
+struct key {
+	/* These two are atomic because a hit reads them before it has a lease. */
+	_Atomic unsigned int access;
+	_Atomic uint32_t handle; /* of the region; 0 for an MR */
+	uint32_t lkey;
+	uint32_t rkey;
+	struct ibv_mr *mr; /* either this or region is NULL */
+	struct rdmareg_region *region;
+};
+
+int backend_open(struct backend *backend, struct rdmareg_domain *domain,
+		 struct ibv_pd *pd);
+void backend_close(struct backend *backend);
+
+/*
+ * Call this before setting the watch for a new key. If it returns true, call
+ * backend_dofork() once the registration has succeeded or failed.
+ */
+bool backend_dontfork(const struct backend *backend, const struct range *range);
+void backend_dofork(const struct range *range);
+
+/*
+ * If registering an MR meets a limit, @make_room is asked to evict entries, and
+ * @watches tells how much of RLIMIT_MEMLOCK is left. A failure of either call sets
+ * the thread's last cause and last error.
+ */
+int key_register(const struct backend *backend, struct key *key,
+		 const struct range *range, const struct watches *watches,
+		 rr_room_maker make_room);
+int key_deregister(const struct backend *backend, struct key *key,
+		   bool preregistered);
+
+#pragma GCC visibility pop
+
+#endif

@@ -1,0 +1,208 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Making an entry. It belongs to the calling thread alone until it is inserted,
+ * under cache->lock.
+ *
+ * The order matters: set the watch, register, have the kernel record the page
+ * frames, and then see that the watch has not fired. Only then is the record
+ * known to be of the pages that the driver pinned.
+ *
+ * The driver's pin itself fires the watch if it breaks copy-on-write. The pages are
+ * then in place, and a second try succeeds. That is cheaper than faulting the
+ * pages in before every registration.
+ */
+#include <stdlib.h>
+
+#include "buffer.h"
+#include "entry.h"
+#include "lru.h"
+#include "overlap.h"
+#include "process.h"
+#include "register.h"
+#include "retire.h"
+
+#define MAX_TRIES 3
+
+/* Returns true if a child of fork() may not inherit the pages. */
+static bool record_frames(struct rdmareg_cache *cache,
+			  const struct registration *reg)
+{
+	unsigned int access = reg->range.access;
+	/* ib_umem_get() also pins for writing if a window may be bound. */
+	bool write = access &
+		     (RDMAREG_ACCESS_LOCAL_WRITE | RDMAREG_ACCESS_MW_BIND);
+
+	/* Only a pinned key that outlives its put is worth the system call. */
+	if (!reg->watched || reg->exact || (access & RDMAREG_ACCESS_ON_DEMAND))
+		return false;
+	return watch_record(&cache->watches, entry_index(cache, reg->entry),
+			    write);
+}
+
+static int watch_and_register(struct rdmareg_cache *cache,
+			      struct registration *reg, uint32_t index)
+{
+	struct entry *entry = reg->entry;
+
+	for (int tries = 1;; tries++) {
+		uint64_t generation = 0;
+		int ret;
+
+		if (index)
+			generation = watch_set(&cache->watches, index,
+					       reg->range.start,
+					       reg->range.end);
+		reg->watched = generation != 0;
+		store_relaxed(&entry->generation, generation);
+		ret = key_register(&cache->backend, &entry->key, &reg->range,
+				   &cache->watches, process_make_room);
+		if (ret)
+			return ret;
+		entry->dontfork = record_frames(cache, reg);
+		if (!reg->watched || tries == MAX_TRIES ||
+		    entry_is_fresh(cache, entry))
+			return 0;
+
+		ret = key_deregister(&cache->backend, &entry->key, reg->buffer);
+		if (ret && reg->buffer) {
+			pthread_mutex_lock(&cache->lock);
+			reg->buffer->dereg_failed = true;
+			pthread_mutex_unlock(&cache->lock);
+		}
+		if (ret)
+			return ret;
+	}
+}
+
+int registration_run(struct rdmareg_cache *cache, struct registration *reg,
+		     uint32_t index)
+{
+	bool marked;
+	int ret;
+
+	reg->entry = index ? entry_at(cache, index) :
+			     calloc(1, sizeof(*reg->entry));
+	if (!reg->entry) {
+		rr_fail(RDMAREG_CAUSE_NO_MEMORY, 0, 0);
+		rr_cannot("lease a key");
+		return -ENOMEM;
+	}
+	marked = backend_dontfork(&cache->backend, &reg->range);
+	ret = watch_and_register(cache, reg, index);
+	if (marked)
+		backend_dofork(&reg->range);
+	if (ret && !index)
+		free(reg->entry);
+	return ret;
+}
+
+void registration_abort(struct rdmareg_cache *cache, uint32_t index)
+{
+	if (!index)
+		return;
+	watch_clear(&cache->watches, index);
+	pthread_mutex_lock(&cache->lock);
+	entry_index_free(&cache->array, index);
+	pthread_mutex_unlock(&cache->lock);
+}
+
+/* Whether the entry will be idle after its put, and so can be evicted. */
+static bool is_evictable(const struct registration *reg)
+{
+	return !reg->exact && !reg->buffer;
+}
+
+/*
+ * A user's processes cannot evict each other's entries. So once the user is past
+ * half of max_user_kmem, a process caches a region only in place of two of its own.
+ */
+static bool make_room_for_user(struct rdmareg_cache *cache,
+			       const struct registration *reg)
+{
+	if (!is_evictable(reg) || !cache->limits.shares_kmem ||
+	    !events_user_kmem_is_low(&cache->events))
+		return true;
+	return process_evict_regions(2);
+}
+
+/* Evicts until an entry of @bytes fits, if it can. The caller holds the lock. */
+static bool make_room_in_cache(struct rdmareg_cache *cache,
+			       const struct registration *reg, uint64_t bytes,
+			       struct to_free_list *to_free)
+{
+	const struct cache_limits *limits = &cache->limits;
+
+	if (bytes > limits->max_bytes)
+		return false;
+	if (is_evictable(reg)) {
+		if (bytes > idle_budget(cache) &&
+		    !(reg->range.access & RDMAREG_ACCESS_ON_DEMAND))
+			return false;
+		overlap_retire(cache, &reg->range, to_free);
+	}
+	while (cache->stats.entries >= limits->max_entries ||
+	       cache->cached_bytes > limits->max_bytes - bytes) {
+		if (!load_relaxed(&cache->lru.size))
+			return false;
+		evict_oldest(cache, to_free);
+	}
+	return true;
+}
+
+void registration_insert(struct rdmareg_cache *cache, struct registration *reg,
+			 uint32_t epoch)
+{
+	uint64_t bytes = page_bytes(reg->range.start, reg->range.end);
+	struct entry *entry = reg->entry;
+	uint64_t state = load_relaxed(&entry->state) + 1;
+	struct to_free_list to_free = {};
+	bool valid, cached;
+
+	reg->no_room = !reg->watched || !make_room_for_user(cache, reg);
+	store_relaxed(&entry->node.start, reg->range.start);
+	store_relaxed(&entry->node.end, reg->range.end);
+	store_relaxed(&entry->last_used, load_relaxed(&cache->gets));
+	store_relaxed(&entry->preregistered, !!reg->buffer);
+	entry->buffer = reg->buffer;
+
+	pthread_mutex_lock(&cache->lock);
+	cache->stats.pinned_bytes += bytes;
+	entry->epoch = cache->epoch;
+	tree_insert(&cache->keys, &entry->node);
+	/*
+	 * An invalidation since @epoch may have been meant for this key. The
+	 * watch is tested under the lock because reaping skips entries that are
+	 * not cached: if it fires after this test, reaping finds the entry cached.
+	 */
+	valid = reg->watched && epoch == cache->epoch &&
+		entry_is_fresh(cache, entry);
+	if (valid && !reg->no_room)
+		reg->no_room = !make_room_in_cache(cache, reg, bytes, &to_free);
+	cached = valid && !reg->no_room;
+
+	if (cached) {
+		state |= STATE_CACHED;
+		cache->stats.entries++;
+		cache->cached_bytes += bytes;
+		if (is_evictable(reg))
+			lru_add(cache, entry);
+	} else {
+		state |= STATE_SLOW_PUT;
+		cache->stats.uncached++;
+		cache->array.overflow += entry_is_overflow(cache, entry);
+		if (reg->buffer)
+			reg->buffer->needs_entry = true;
+	}
+	if (reg->exact)
+		state |= STATE_EXACT | STATE_SLOW_PUT;
+	/*
+	 * This pairs with the acquire in entry_try_lease(): a hit that sees the
+	 * new state also sees the range, the key and the generation.
+	 */
+	atomic_store_explicit(&entry->state, state, memory_order_release);
+	pthread_mutex_unlock(&cache->lock);
+
+	free_entries(cache, &to_free);
+	if (cached && is_evictable(reg))
+		process_trim(cache);
+}

@@ -1,0 +1,170 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * The cache and its entries. Start reading here.
+ *
+ * An entry holds one key, and has the watch with the same index. Its life is:
+ *
+ *   free     On the array's free list (entry.c).
+ *   cached   A miss has registered its key (register.c). Gets find it and take
+ *            leases on it, and puts give them back (lease.c). With no lease
+ *            it is "idle".
+ *   retired  No get finds it any more, but its leases keep the key working. A
+ *            key that could not be cached starts out like this.
+ *   to free  Its last lease is gone. The thread that saw this under the lock has
+ *            it on a to-free list, and deregisters the key (retire.c).
+ *
+ * Most hits take no lock. The array lives as long as the cache, so a hit can
+ * read any entry at any time; see entry_try_lease().
+ *
+ * cache->lock guards each field unless its comment says otherwise. It is never held
+ * across a system call, so a hit that must search the tree does not wait for
+ * another thread's registration. Only reaper.lock is ever held around it.
+ */
+#ifndef RDMAREG_CACHE_TYPES_H
+#define RDMAREG_CACHE_TYPES_H
+
+#include <pthread.h>
+#include <sys/queue.h>
+
+#include <rdmareg-cache.h>
+
+#include "../lib/error.h"
+#include "backend.h"
+#include "events.h"
+#include "interval-tree.h"
+#include "watch.h"
+
+/* entry->state is one word, so that a compare-and-swap tests all of it at once. */
+
+/* The number of leases. */
+#define STATE_LEASES ((UINT64_C(1) << 32) - 1)
+/* Gets can find the entry. */
+#define STATE_CACHED (UINT64_C(1) << 32)
+/* The put of the last lease has work to do under cache->lock. */
+#define STATE_SLOW_PUT (UINT64_C(1) << 33)
+/* The entry serves only gets of its exact range, and its last put retires it. */
+#define STATE_EXACT (UINT64_C(1) << 34)
+/* This bit and those above count how often the entry went on a to-free list. */
+#define STATE_VERSION (UINT64_C(1) << 35)
+
+struct entry {
+	_Atomic uint64_t state;
+	struct interval node; /* in cache->keys */
+	/* The generation that its watch had when the key was last known good. */
+	_Atomic uint64_t generation;
+	struct key key;
+	struct buffer *buffer; /* the preregistration that the key is for */
+	_Atomic bool preregistered; /* buffer is set; for a hit to read */
+	bool dontfork; /* a child of fork() may not inherit the pages */
+	uint32_t epoch; /* cache->epoch when it was inserted */
+	uint32_t next; /* on the free list or a to-free list */
+
+	uint32_t lru_pos; /* 0 if it is not in the LRU heap */
+	uint64_t lru_time; /* last_used when it was last placed in the heap */
+	_Atomic uint64_t last_used; /* cache->gets at its latest get */
+};
+
+/*
+ * Entry 0 is never used, so index 0 means none. If the array is full, a miss
+ * allocates an overflow entry, which has no watch and is never cached.
+ */
+struct entry_array {
+	struct entry *entries; /* constant */
+	uint32_t size; /* constant */
+	uint32_t first_free;
+	uint32_t first_unused; /* this entry and all later ones were never taken */
+	uint64_t overflow; /* how many overflow entries are leased */
+};
+
+/* A hash table from a page and rights to the entries that last served them. */
+struct hints {
+	_Atomic uint32_t *table; /* needs no lock, as any index is safe to try */
+	unsigned int shift; /* constant */
+};
+
+/* A heap of entry indexes, which includes every entry that may be evicted. */
+struct lru {
+	uint32_t *heap;
+	/* process.c reads these two without the lock. */
+	_Atomic uint32_t size;
+	_Atomic uint64_t memlock_bytes;
+};
+
+/* The entries that one thread must free once it has dropped the lock. */
+struct to_free_list {
+	uint32_t first;
+	uint64_t ticket;
+
+	TAILQ_ENTRY(to_free_list) link;
+};
+
+/* The to-free lists of all threads, so that a thread can wait for the others. */
+struct pending_frees {
+	TAILQ_HEAD(, to_free_list) lists; /* oldest first */
+	uint64_t next_ticket;
+	pthread_cond_t list_done;
+	_Atomic uint64_t freed; /* counts entries; read without the lock too */
+	int error; /* the errno of a key that could not be deregistered */
+};
+
+/* Constant. */
+struct cache_limits {
+	uint64_t max_entries;
+	uint64_t max_bytes;
+	bool shares_kmem; /* max_entries is the default */
+	bool shares_memlock; /* max_bytes is the default */
+};
+
+struct reaper {
+	pthread_mutex_t lock; /* serializes reaping; no hit takes it */
+	/* What watches_fire_count() was before the last complete reaping. */
+	_Atomic uint64_t fire_count;
+	pthread_t thread;
+	int stop_fd; /* negative if there is no thread */
+};
+
+/* The cache's place in the process's list. process->lock guards it. */
+struct process_member {
+	LIST_ENTRY(rdmareg_cache) link;
+	unsigned int users; /* threads that reached the cache through the list */
+	bool closing;
+};
+
+struct rdmareg_cache {
+	/* These are constant. */
+	const bool *in_owner; /* reads as false in a child of fork() */
+	uint32_t flags;
+	struct cache_limits limits;
+	struct backend backend;
+	struct watches watches;
+	struct events events;
+
+	struct hints hints;
+	_Atomic uint64_t gets; /* counts gets, and so is also the LRU's clock */
+
+	pthread_mutex_t lock;
+	struct entry_array array;
+	/* Every entry from its insertion until it is freed. */
+	struct interval *keys;
+	struct interval *buffers; /* every struct buffer */
+	struct lru lru;
+	struct pending_frees frees;
+	uint32_t epoch; /* advances at each invalidation */
+	uint64_t cached_bytes;
+	struct rdmareg_cache_stats stats;
+
+	struct reaper reaper;
+	struct process_member member;
+};
+
+/* Sets the cause and fails, unless @cache is a cache that this process made. */
+static inline int cache_validate(const struct rdmareg_cache *cache)
+{
+	if (!cache)
+		return rr_missing("cache");
+	if (!*cache->in_owner)
+		return rr_fail(RDMAREG_CAUSE_OTHER_PROCESS, 0, 0);
+	return 0;
+}
+
+#endif
