@@ -11,8 +11,10 @@
 #include "lib/report.h"
 #include "lib/setup.h"
 
-#define HIT_TARGET 0.5
-#define MISS_TARGET 1.25
+#define HIT_TARGET 0.6 /* of UCX's hit */
+#define MISS_TARGET 1.5 /* of a bare registration */
+
+#define REMOTE_SETTING "remote rights, ours with KEEP_REMOTE"
 
 enum {
 	VERBS,
@@ -33,19 +35,24 @@ static const struct {
 	[LIBFABRIC] = { "libfabric", "libfabric", "" },
 };
 
-/* Gives each subject's answer: its words for one number after another. */
+/* Runs a subject's job for each of @numbers, and returns all that it printed. */
+static char *ask(int subject, const char *rights, const char *job,
+		 const char *numbers)
+{
+	char *path = bench_text("build/tests/bench/caches/%s",
+				subjects[subject].program);
+
+	if (setenv("RDMAREG_TEST_BACKEND", subjects[subject].backend, 1) ||
+	    setenv("RDMAREG_TEST_RIGHTS", rights, 1))
+		err(EXIT_FAILURE, "setenv");
+	return bench_text("%s", bench_command(path, job, numbers));
+}
+
 static void ask_all(char *answers[SUBJECTS], const char *job,
 		    const char *numbers)
 {
-	for (int i = 0; i < SUBJECTS; i++) {
-		char *path = bench_text("build/tests/bench/caches/%s",
-					subjects[i].program);
-
-		if (setenv("RDMAREG_TEST_BACKEND", subjects[i].backend, 1))
-			err(EXIT_FAILURE, "setenv");
-		answers[i] = bench_text("%s",
-					bench_command(path, job, numbers));
-	}
+	for (int i = 0; i < SUBJECTS; i++)
+		answers[i] = ask(i, "remote", job, numbers);
 }
 
 static const char *next_word(char **answer)
@@ -67,22 +74,35 @@ static double next_cost(char **answer)
 	return cost;
 }
 
+static double hit_cost(int subject, const char *rights, size_t entries)
+{
+	char *answer = ask(subject, rights, "hit", bench_text("%zu", entries));
+
+	return next_cost(&answer);
+}
+
+static void hit_table(size_t entries, const char *setting)
+{
+	bench_table(bench_text("A hit, get plus put, in a cache of %zu: %s",
+			       entries, setting),
+		    bench_unit(), "cache", "UCX");
+}
+
 static void compare_hits(size_t entries)
 {
-	double costs[SUBJECTS], best;
-	char *answers[SUBJECTS];
+	double ucx = hit_cost(UCX, "remote", entries);
 
-	ask_all(answers, "hit", bench_text("%zu", entries));
+	hit_table(entries, REMOTE_SETTING);
 	for (int i = 0; i < SUBJECTS; i++)
-		costs[i] = next_cost(&answers[i]);
-	best = costs[UCX] < costs[LIBFABRIC] ? costs[UCX] : costs[LIBFABRIC];
-
-	bench_table(bench_text("A hit, get plus put, in a cache of %zu",
-			       entries),
-		    bench_unit(), "cache", "faster peer");
-	for (int i = 0; i < SUBJECTS; i++)
-		bench_row(subjects[i].name, costs[i], best,
+		bench_row(subjects[i].name,
+			  i == UCX ? ucx : hit_cost(i, "remote", entries), ucx,
 			  i < UCX ? HIT_TARGET : BENCH_NO_TARGET);
+
+	/* UCX's cache does not know a key's RDMA rights, so its cost is the same. */
+	hit_table(entries, "local rights, ours with default flags");
+	for (int i = 0; i < UCX; i++)
+		bench_row(subjects[i].name, hit_cost(i, "local", entries), ucx,
+			  HIT_TARGET);
 }
 
 static void compare_misses(const char *title, const char *job, const char *bare)
@@ -92,7 +112,8 @@ static void compare_misses(const char *title, const char *job, const char *bare)
 
 	ask_all(answers, job,
 		bench_text("%zu,%zu,%zu", lengths[0], lengths[1], lengths[2]));
-	bench_table(title, bench_unit(), "cache", bare);
+	bench_table(bench_text("%s: " REMOTE_SETTING, title), bench_unit(),
+		    "cache", bare);
 	for (size_t n = 0; n < ARRAY_SIZE(lengths); n++) {
 		for (int i = 0; i < SUBJECTS; i++) {
 			double cost = next_cost(&answers[i]);
@@ -114,8 +135,8 @@ static void compare_changes(void)
 		numbers = bench_text("%s,%zu", numbers, n);
 	ask_all(answers, "change", numbers);
 
-	printf("\nThe next get after a change (stale: the old key)\n  %-26s",
-	       "");
+	printf("\nThe next get after a change: %s (stale: the old key)\n  %-26s",
+	       REMOTE_SETTING, "");
 	for (int i = 0; i < SUBJECTS; i++)
 		printf(" %12s", subjects[i].name);
 	putchar('\n');

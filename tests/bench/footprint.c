@@ -112,7 +112,8 @@ static void measure(bool verbs)
 	char *pages = bench_buffer(ENTRIES * 4 * KIB);
 	int counter = open_syscall_counter();
 	uint64_t start = anonymous_bytes();
-	struct rdmareg_cache *cache = bench_cache_open(verbs, 0, 0);
+	struct rdmareg_cache *cache =
+		bench_cache_open(verbs, RDMAREG_CACHE_KEEP_REMOTE, 0);
 	struct counts misses = count_pass(counter, cache, pages);
 	struct counts hits = count_pass(counter, cache, pages);
 	struct rdmareg_cache_stats stats = bench_cache_stats(cache);

@@ -18,14 +18,14 @@ static void unmap(void *page)
 		err(EXIT_FAILURE, "munmap");
 }
 
-/* The page is in @cache, or registered with @pd, or neither. */
+/* The cost of unmapping a page that is in @cache, registered with @pd, or neither. */
 static double unmap_cost(struct rdmareg_cache *cache, void *pd)
 {
 	uint64_t stale = cache ? bench_cache_stats(cache).stale : 0;
 	double costs[SAMPLES];
 
 	for (size_t i = 0; i < SAMPLES; i++) {
-		/* Its neighbours keep the page tables and the layout alike. */
+		/* Two neighbours stay mapped, so that no page table is freed. */
 		char *block = bench_buffer(3 * PAGE), *page = block + PAGE;
 		void *mr = pd ? bench_verbs.create(pd, page, PAGE) : NULL;
 
@@ -33,7 +33,7 @@ static double unmap_cost(struct rdmareg_cache *cache, void *pd)
 		    mprotect(page + PAGE, PAGE, PROT_NONE))
 			err(EXIT_FAILURE, "mprotect");
 		if (cache)
-			bench_cache_use(cache, page, PAGE);
+			bench_cache_use(cache, page, PAGE, BENCH_CACHE_REMOTE);
 		costs[i] = bench_once(unmap, page);
 		if (cache && bench_cache_stats(cache).stale != ++stale)
 			errx(EXIT_FAILURE, "the watch did not fire");
@@ -52,13 +52,17 @@ int main(void)
 	double plain, pinned;
 	void *pd;
 
-	/* First, since an mm keeps its notifier state once it has had one. */
+	/* These come first: an mm keeps its notifier state after its last watch. */
 	pd = bench_verbs.open();
 	plain = unmap_cost(NULL, NULL);
 	pinned = unmap_cost(NULL, pd);
 
-	bench_table("munmap of a page", bench_unit(), "watches", "none");
-	cache = bench_cache_open(true, RDMAREG_CACHE_NO_THREAD, 0);
+	bench_table("munmap of a page: remote rights, with KEEP_REMOTE",
+		    bench_unit(), "watches", "none");
+	cache = bench_cache_open(true,
+				 RDMAREG_CACHE_KEEP_REMOTE |
+					 RDMAREG_CACHE_NO_THREAD,
+				 0);
 	bench_cache_fill(cache, pages, 1);
 	bench_row("unwatched, 1 other", unmap_cost(NULL, NULL), plain,
 		  BENCH_NO_TARGET);
@@ -73,7 +77,7 @@ int main(void)
 	if (rdmareg_cache_destroy(cache))
 		bench_cache_fail();
 
-	threaded = bench_cache_open(true, 0, 0);
+	threaded = bench_cache_open(true, RDMAREG_CACHE_KEEP_REMOTE, 0);
 	bench_cache_fill(threaded, pages, 1);
 	bench_row("watched, with the thread", unmap_cost(threaded, NULL),
 		  pinned, BENCH_NO_TARGET);

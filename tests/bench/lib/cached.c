@@ -17,7 +17,7 @@ struct rdmareg_cache *bench_cache_open(bool verbs, uint32_t flags,
 {
 	const struct rdmareg_cache_attr attr = {
 		.size = sizeof(attr),
-		.flags = flags | RDMAREG_CACHE_KEEP_REMOTE,
+		.flags = flags,
 		.max_entries = max_entries,
 	};
 	struct rdmareg_cache *cache;
@@ -43,5 +43,6 @@ struct rdmareg_cache_stats bench_cache_stats(struct rdmareg_cache *cache)
 void bench_cache_fill(struct rdmareg_cache *cache, char *pages, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
-		bench_cache_use(cache, pages + i * 4 * KIB, 4 * KIB);
+		bench_cache_use(cache, pages + i * 4 * KIB, 4 * KIB,
+				BENCH_CACHE_REMOTE);
 }

@@ -28,7 +28,7 @@ static uint64_t frame_of(const char *addr)
 	return word & FRAME_MASK;
 }
 
-/* A thread that waits for a memory monitor may heed no other signal. */
+/* A thread that waits for a memory monitor may ignore all signals but SIGKILL. */
 static void limit_time(void)
 {
 	const struct itimerspec limit = { .it_value.tv_sec = LIMIT_SECONDS };
@@ -54,7 +54,7 @@ static bool is_stale_after(const struct bench_change *change)
 	pd = bench_verbs.open();
 	limit_time();
 	addr = memset(change->map(), 1, length);
-	/* A pin of our own, so that the old frame cannot come back. */
+	/* Pin the old page, so that the new one cannot be the same frame. */
 	bench_verbs.create(pd, addr, length);
 	frame = frame_of(addr);
 

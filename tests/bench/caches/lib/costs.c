@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * Hits and misses. rxe gives each registration a new key, so the keys prove that
- * what was timed as a hit was one, and likewise a miss.
+ * each timed call really was a hit, or really was a miss.
  */
 #include <err.h>
 #include <stdio.h>
@@ -16,7 +16,7 @@
 #define ROOMY 16384
 #define HITS 10000
 #define PASSES 5
-#define STRIDE 7919 /* a prime, so that a pass visits every entry */
+#define STRIDE 7919 /* a prime, so that a pass uses every entry */
 #define MISSES 51
 #define FULL 16
 
@@ -63,7 +63,7 @@ static void miss(void *context)
 struct bare {
 	void *pd;
 	struct use *use;
-	void **mr; /* deregistered first, if there is one */
+	void **mr; /* unless NULL, this MR is deregistered first */
 };
 
 static void register_bare(void *context)
@@ -76,7 +76,10 @@ static void register_bare(void *context)
 				       bare->use->length);
 }
 
-/* Both sides go round @buffers buffers, and hold at most @held registrations. */
+/*
+ * The cache and bare verbs each cycle through @buffers buffers, and each holds at
+ * most @held registrations.
+ */
 static void compare(size_t length, size_t buffers, size_t held, size_t warm_up)
 {
 	struct use *uses = bench_calloc(buffers, sizeof(*uses));
