@@ -7,7 +7,7 @@
 #include "dev/chardev.h"
 #include "mr/deadline.h"
 #include "pool/attach.h"
-#include "transport/quiesce.h"
+#include "transport/rxe-destroy-qp.h"
 
 static int __init rdmareg_init(void)
 {
@@ -19,12 +19,9 @@ static int __init rdmareg_init(void)
 	ret = rdmareg_workqueues_init();
 	if (ret)
 		return ret;
-	ret = rdmareg_quiesce_init();
-	if (ret)
-		goto err_workqueues;
 	ret = rdmareg_deadlines_init();
 	if (ret)
-		goto err_quiesce;
+		goto err_workqueues;
 	ret = rdmareg_ah_events_init();
 	if (ret)
 		goto err_deadlines;
@@ -42,8 +39,6 @@ err_ah_events:
 	rdmareg_ah_events_exit();
 err_deadlines:
 	rdmareg_deadlines_exit();
-err_quiesce:
-	rdmareg_quiesce_exit();
 err_workqueues:
 	rdmareg_workqueues_exit();
 	return ret;
@@ -57,7 +52,7 @@ static void __exit rdmareg_exit(void)
 	rdmareg_ah_events_exit();
 	rdmareg_workqueues_exit();
 	rdmareg_deadlines_exit();
-	rdmareg_quiesce_exit();
+	rdmareg_rxe_workqueue_destroy();
 	rcu_barrier(); /* spans are freed by a callback of ours */
 	WARN_ON(!xa_empty(&rdmareg_domains));
 }

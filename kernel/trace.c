@@ -5,7 +5,7 @@
 #include "pool/pool-types.h"
 #include "mr/region.h"
 #include "pool/span-types.h"
-#include "transport/endpoint.h"
+#include "transport/endpoint-types.h"
 
 #define CREATE_TRACE_POINTS
 #include <trace/events/rdmareg.h>

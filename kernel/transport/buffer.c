@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Message buffers. Each is its own allocation, of at most a page. */
+/* DMA buffers for messages, each its own allocation of at most 4 KiB. No locks. */
 #include <linux/slab.h>
 
 #include "../base/error.h"

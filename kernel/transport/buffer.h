@@ -4,7 +4,7 @@
 
 #include <linux/rdmareg.h>
 
-/* Kernel memory for one message, mapped for as long as it exists. */
+/* Kernel memory for one message, DMA-mapped for as long as it exists. */
 struct rdmareg_buffer {
 	void *data;
 	u64 dma;
@@ -16,7 +16,7 @@ int rdmareg_buffer_alloc(struct rdmareg_buffer *buffer,
 			 struct ib_device *device, u32 size,
 			 enum dma_data_direction dir,
 			 struct rdmareg_error *err);
-/* Harmless on a zeroed buffer. */
+/* Does nothing if @buffer is all zero. */
 void rdmareg_buffer_free(struct rdmareg_buffer *buffer,
 			 struct ib_device *device);
 

@@ -1,48 +1,54 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * An endpoint's operations, from their completion until they are reaped. send.c
- * tells which of them complete in silence.
+ * An endpoint's operations, from their completion until they are reaped. ep->lock
+ * guards the counts, and reap_lock the entries that are being copied out. send.c says
+ * which requests are unsignalled.
  */
+#include "../base/error.h"
 #include "../mr/region.h"
-#include "endpoint.h"
+#include "completion.h"
+#include "op.h"
+#include "rxe-watchdog.h"
+#include "state.h"
 
-static void finish(struct rdmareg_endpoint *ep, struct rdmareg_send_slot *slot,
-		   enum ib_wc_status status)
+static void sq_finish(struct rdmareg_endpoint *ep,
+		      struct rdmareg_send_entry *entry,
+		      enum ib_wc_status status)
 {
-	struct rdmareg_completion *completion = &slot->completion;
+	struct rdmareg_completion *completion = &entry->completion;
 	struct rdmareg_send_queue *sq = &ep->send;
 
 	lockdep_assert_held(&ep->lock);
 
-	rdmareg_work_release(&slot->work, ep->domain->device);
-	ep->watchdog.progress = true;
-	if (unlikely(status != IB_WC_SUCCESS)) {
-		if (status == IB_WC_WR_FLUSH_ERR && ep->watchdog.expired)
-			status = IB_WC_RETRY_EXC_ERR;
-		ep->watchdog.expired = false;
+	rdmareg_op_release(&entry->op, ep->domain->device);
+	if (ep->watchdog)
+		status = rdmareg_watchdog_completed(ep->watchdog, status);
+	if (status != IB_WC_SUCCESS) {
 		completion->status = status;
 		completion->cause = rdmareg_status_cause(status);
-		/* That is what siw says when the peer hangs up during a write. */
-		if (ep->iwarp && status == IB_WC_LOC_QP_OP_ERR)
+		if (status == IB_WC_LOC_QP_OP_ERR &&
+		    rdmareg_has_quirk(ep->domain,
+				      RDMAREG_QUIRK_CLOSE_LOOKS_LIKE_FAILURE))
 			completion->cause = RDMAREG_CAUSE_FLUSHED;
 		completion->error = rdmareg_fail(NULL, completion->cause);
 		rdmareg_endpoint_end_locked(ep, completion->cause);
 	} else if (BIT(completion->opcode) & RDMAREG_OPS_ATOMIC) {
-		completion->value = *(u64 *)slot->work.buffer.data;
+		completion->value = *(u64 *)entry->op.buffer.data;
 	}
 
 	/* A driver that flushes in software may do so out of order. */
-	slot->finished = true;
-	slot->settled = true;
-	while (sq->to_complete->finished) {
-		sq->to_complete->finished = false;
+	entry->finished = true;
+	while (sq->completed < sq->pending && sq->to_complete->finished) {
 		sq->to_complete = sq->to_complete->next;
 		WRITE_ONCE(sq->completed, sq->completed + 1);
 	}
 }
 
-/* What comes from the wire comes in order. A local failure may not. */
-static bool implies_earlier(enum ib_wc_status status)
+/*
+ * Whether a completion shows that the requests before it succeeded. The peer responds
+ * in order, but a local failure can be reported ahead of earlier requests.
+ */
+static bool wc_implies_earlier_success(enum ib_wc_status status)
 {
 	switch (status) {
 	case IB_WC_SUCCESS:
@@ -56,35 +62,42 @@ static bool implies_earlier(enum ib_wc_status status)
 	}
 }
 
-static void finish_silent(struct rdmareg_endpoint *ep,
-			  const struct rdmareg_send_slot *until)
+/* Finishes, as successes, the unsignalled operations that come before @until. */
+static void sq_finish_unsignalled(struct rdmareg_endpoint *ep,
+				  const struct rdmareg_send_entry *until)
 {
-	struct rdmareg_send_slot *slot = ep->send.to_complete;
+	struct rdmareg_send_entry *entry = ep->send.to_complete;
 
-	/* One that is signalled, or has failed, leaves the rest in doubt. */
-	while (slot != until && !rdmareg_signalled(&slot->work.wr) &&
-	       slot == ep->send.to_complete) {
-		finish(ep, slot, IB_WC_SUCCESS);
-		slot = slot->next;
+	/*
+	 * Stop at a signalled request, which must report for itself. Stop too if
+	 * to_complete skips an entry: that one failed, so later ones are in doubt.
+	 */
+	while (entry != until && !rdmareg_signalled(&entry->op.wr) &&
+	       entry == ep->send.to_complete) {
+		sq_finish(ep, entry, IB_WC_SUCCESS);
+		entry = entry->next;
 	}
 }
 
-/* Of a failed completion, only the status and wr_cqe mean anything. */
+/* In a failed completion, only the status and wr_cqe are valid. */
 void rdmareg_send_done(struct ib_cq *cq, struct ib_wc *wc)
 {
-	struct rdmareg_send_slot *slot =
-		container_of(wc->wr_cqe, struct rdmareg_send_slot, cqe);
+	struct rdmareg_send_entry *entry =
+		container_of(wc->wr_cqe, struct rdmareg_send_entry, cqe);
 	struct rdmareg_endpoint *ep = cq->cq_context;
 	struct rdmareg_send_queue *sq = &ep->send;
 	unsigned long flags;
 
 	spin_lock_irqsave(&ep->lock, flags);
-	/* A success that was implied may be flushed, and siw flushes reads twice. */
-	if (likely(!ep->stopped && !slot->settled)) {
-		sq->posted -= rdmareg_signalled(&slot->work.wr);
-		if (implies_earlier(wc->status))
-			finish_silent(ep, slot);
-		finish(ep, slot, wc->status);
+	/*
+	 * The entry may have finished already. Any device can flush an unsignalled
+	 * request whose success was implied, and siw can flush a read twice.
+	 */
+	if (!ep->stopped && !entry->finished) {
+		sq->posted -= rdmareg_signalled(&entry->op.wr);
+		if (wc_implies_earlier_success(wc->status))
+			sq_finish_unsignalled(ep, entry);
+		sq_finish(ep, entry, wc->status);
 		if (sq->completed >= sq->wake_at) {
 			sq->wake_at = UINT_MAX;
 			wake_up_all(&sq->wait);
@@ -101,21 +114,21 @@ void rdmareg_send_flush(struct rdmareg_endpoint *ep)
 	lockdep_assert_held(&ep->lock);
 
 	while (sq->completed < sq->pending)
-		finish(ep, sq->to_complete, IB_WC_WR_FLUSH_ERR);
+		sq_finish(ep, sq->to_complete, IB_WC_WR_FLUSH_ERR);
 }
 
 bool rdmareg_send_holder(struct rdmareg_endpoint *ep, u32 *index,
 			 struct rdmareg_holder *holder)
 {
 	struct rdmareg_send_queue *sq = &ep->send;
-	const struct rdmareg_send_slot *slot;
+	const struct rdmareg_send_entry *entry;
 	u32 first = U32_MAX, count = 0, left;
 
 	spin_lock_irq(&ep->lock);
-	slot = sq->to_complete;
+	entry = sq->to_complete;
 	for (left = sq->pending - sq->completed; left;
-	     left--, slot = slot->next) {
-		const struct rdmareg_region *region = slot->work.region;
+	     left--, entry = entry->next) {
+		const struct rdmareg_region *region = entry->op.region;
 
 		if (!region || region->member.id < *index ||
 		    region->member.id > first)
@@ -135,7 +148,7 @@ bool rdmareg_send_holder(struct rdmareg_endpoint *ep, u32 *index,
 	return count;
 }
 
-static bool has_completions(struct rdmareg_endpoint *ep, unsigned int count)
+static bool sq_has_completions(struct rdmareg_endpoint *ep, unsigned int count)
 {
 	struct rdmareg_send_queue *sq = &ep->send;
 
@@ -148,12 +161,12 @@ static bool has_completions(struct rdmareg_endpoint *ep, unsigned int count)
 }
 
 /* Takes up to @max completions, or none if there are fewer than @min. */
-static int consume(struct rdmareg_endpoint *ep,
-		   struct rdmareg_completion_sink *sink, unsigned int min,
-		   unsigned int max, struct rdmareg_error *err)
+static int sq_consume(struct rdmareg_endpoint *ep,
+		      struct rdmareg_completion_sink *sink, unsigned int min,
+		      unsigned int max, struct rdmareg_error *err)
 {
 	struct rdmareg_send_queue *sq = &ep->send;
-	struct rdmareg_send_slot *slot = sq->to_reap;
+	struct rdmareg_send_entry *entry = sq->to_reap;
 	unsigned int count, i;
 	int ret;
 
@@ -165,16 +178,16 @@ static int consume(struct rdmareg_endpoint *ep,
 	if (!count || count < min)
 		return 0;
 
-	for (i = 0; i < count; i++, slot = slot->next) {
-		ret = sink->store(sink, i, &slot->completion, err);
+	for (i = 0; i < count; i++, entry = entry->next) {
+		ret = sink->store(sink, i, &entry->completion, err);
 		if (ret)
 			return ret;
 	}
 
-	sq->to_reap = slot;
+	sq->to_reap = entry;
 	spin_lock_irq(&ep->lock);
 	WRITE_ONCE(sq->completed, sq->completed - count);
-	/* Pairs with check_room(). */
+	/* Pairs with sq_check_room(), so that no entry is refilled while it is read. */
 	smp_store_release(&sq->pending, sq->pending - count);
 	spin_unlock_irq(&ep->lock);
 	return count;
@@ -187,24 +200,24 @@ int rdmareg_reap(struct rdmareg_endpoint *ep,
 	struct rdmareg_timeout timeout = rdmareg_timeout(timeout_ms);
 	struct rdmareg_send_queue *sq = &ep->send;
 	struct rdmareg_error why;
-	int cut_short, ret;
+	int wait_failed, ret;
 
 	if (min > max || min > sq->depth)
 		return rdmareg_fail_limit(err, RDMAREG_CAUSE_BAD_DEPTH, min,
 					  min(max, sq->depth));
 
-	/* Another thread may take what this one waited for. */
+	/* Another thread may reap the completions that this thread waited for. */
 	do {
-		cut_short = rdmareg_endpoint_wait(ep, &sq->wait,
-						  has_completions, min,
-						  &timeout, &why);
+		wait_failed = rdmareg_endpoint_wait(ep, &sq->wait,
+						    sq_has_completions, min,
+						    &timeout, &why);
 		if (mutex_lock_killable(&sq->reap_lock))
 			return rdmareg_fail(err, RDMAREG_CAUSE_INTERRUPTED);
-		ret = consume(ep, sink, cut_short ? 0 : min, max, err);
+		ret = sq_consume(ep, sink, wait_failed ? 0 : min, max, err);
 		mutex_unlock(&sq->reap_lock);
-	} while (!ret && min && !cut_short);
+	} while (!ret && min && !wait_failed);
 
-	if (ret || !cut_short)
+	if (ret || !wait_failed)
 		return ret;
 	return rdmareg_fail_as(err, &why);
 }

@@ -1,12 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* A reliable connection: its QP, what rdma_cm says of it, and its use. */
-#include "../base/device.h"
+/*
+ * A conn: its RC QP, the events of its rdma_cm id, and the exported calls that use it.
+ * connect.c and accept.c set it up. endpoint-types.h has the locks.
+ *
+ * The conn owns its QP and makes every state transition itself, and rdma_cm knows only
+ * the QP's number. With rdma_create_qp(), the QP would bear rdma_cm's name, the passive
+ * side could not choose its traffic class, and a failure to destroy it would go unseen.
+ */
+#include <linux/sched/mm.h>
+#include <rdma/ib_cm.h>
+
 #include "../base/error.h"
-#include "batch.h"
 #include "conn.h"
-#include "goodbye.h"
+#include "op-array.h"
 #include "port.h"
-#include "quiesce.h"
+#include "rxe-disconnect.h"
+#include "rxe-watchdog.h"
 
 #define CONN_LINGER_MS 500
 #define MAX_RETRIES 7
@@ -38,15 +47,15 @@ int rdmareg_fail_resolve(struct rdmareg_error *err, int ret)
 }
 
 /* Returns 0 for an event that does not end the conn. */
-static int event_failure(const struct rdma_cm_event *event,
-			 struct rdmareg_error *err)
+static int cm_event_failure(const struct rdma_cm_event *event,
+			    struct rdmareg_error *err)
 {
 	switch (event->event) {
 	case RDMA_CM_EVENT_ADDR_ERROR:
 	case RDMA_CM_EVENT_ROUTE_ERROR:
 		return rdmareg_fail_resolve(err, event->status);
 	case RDMA_CM_EVENT_REJECTED:
-		/* iWARP gives an errno for a reason. */
+		/* On iWARP the reason is a negative errno. */
 		return rdmareg_fail_value(err, RDMAREG_CAUSE_REFUSED,
 					  abs(event->status));
 	case RDMA_CM_EVENT_UNREACHABLE:
@@ -65,7 +74,8 @@ static int event_failure(const struct rdma_cm_event *event,
 	}
 }
 
-static void fail(struct rdmareg_conn *conn, const struct rdmareg_error *failure)
+static void conn_fail(struct rdmareg_conn *conn,
+		      const struct rdmareg_error *failure)
 {
 	struct rdmareg_endpoint *ep = &conn->ep;
 	enum rdmareg_cause cause = failure->cause;
@@ -74,8 +84,8 @@ static void fail(struct rdmareg_conn *conn, const struct rdmareg_error *failure)
 	if (!conn->failure.cause)
 		conn->failure = *failure;
 	/*
-	 * A peer that closes just after it accepts sends a refusal, and a
-	 * driver's failure would need its value to be understood.
+	 * Only connect reports these two causes. A peer that closes just after it
+	 * accepts also sends a REJ, and ep->ended has no room for a driver's errno.
 	 */
 	if (cause == RDMAREG_CAUSE_REFUSED ||
 	    cause == RDMAREG_CAUSE_DEVICE_FAILED)
@@ -85,7 +95,8 @@ static void fail(struct rdmareg_conn *conn, const struct rdmareg_error *failure)
 	spin_unlock_irq(&ep->lock);
 }
 
-static void reach(struct rdmareg_conn *conn, enum rdmareg_conn_stage stage)
+static void conn_set_stage(struct rdmareg_conn *conn,
+			   enum rdmareg_conn_stage stage)
 {
 	spin_lock_irq(&conn->ep.lock);
 	conn->stage = stage;
@@ -93,7 +104,97 @@ static void reach(struct rdmareg_conn *conn, enum rdmareg_conn_stage stage)
 	spin_unlock_irq(&conn->ep.lock);
 }
 
-/* Always returns 0: the id is destroyed by the conn's last put alone. */
+static int conn_modify_qp(struct rdmareg_conn *conn, enum ib_qp_state state,
+			  const struct rdma_conn_param *reply)
+{
+	struct ib_qp_attr attr = { .qp_state = state };
+	int mask = 0, ret;
+
+	ret = rdma_init_qp_attr(conn->id, &attr, &mask);
+	if (ret)
+		return ret;
+
+	/* Of the attributes below, the device uses only those that are in the mask. */
+	attr.min_rnr_timer = RDMAREG_FIRST_RNR_TIMER;
+	/* On iWARP, rdma_cm gives these rights only from within rdma_connect(). */
+	if (conn->ep.iwarp)
+		attr.qp_access_flags = IB_ACCESS_REMOTE_READ |
+				       IB_ACCESS_REMOTE_WRITE;
+	if (reply) {
+		attr.max_dest_rd_atomic = reply->responder_resources;
+		attr.max_rd_atomic = reply->initiator_depth;
+		/* rdma_cm proposes the traffic class of the peer's request. */
+		if (conn->tos && (mask & IB_QP_AV) &&
+		    rdma_protocol_roce(conn->id->device, conn->ep.port))
+			rdma_ah_retrieve_grh(&attr.ah_attr)->traffic_class =
+				conn->tos;
+	}
+	return ib_modify_qp(conn->ep.qp, &attr, mask);
+}
+
+/*
+ * A stop takes post_lock after the endpoint has ended, and before it touches the QP. So
+ * a late event cannot take the QP out of the error state, or use it once it is destroyed.
+ */
+int rdmareg_conn_ready_qp(struct rdmareg_conn *conn,
+			  const struct rdma_conn_param *reply)
+{
+	struct rdmareg_endpoint *ep = &conn->ep;
+	/* No reclaim I/O under post_lock: reclaim may be waiting for the endpoint to stop. */
+	unsigned int noio = memalloc_noio_save();
+	int ret = -EINVAL;
+
+	mutex_lock(&ep->send.post_lock);
+	/* INIT is repeated, because the access flags are known only now. */
+	if (!READ_ONCE(ep->ended))
+		ret = conn_modify_qp(conn, IB_QPS_INIT, reply);
+	if (!ret)
+		ret = conn_modify_qp(conn, IB_QPS_RTR, reply);
+	/* An iWARP driver moves the QP to RTS itself, when it connects. */
+	if (!ret && !ep->iwarp)
+		ret = conn_modify_qp(conn, IB_QPS_RTS, reply);
+	mutex_unlock(&ep->send.post_lock);
+	memalloc_noio_restore(noio);
+	return ret;
+}
+
+static void conn_established(struct rdmareg_conn *conn,
+			     const struct rdma_cm_event *event)
+{
+	conn->initiator_depth = event->param.conn.initiator_depth;
+	/*
+	 * A packet that was sent any earlier could find the peer's QP not ready, and
+	 * would have to be retransmitted. An iWARP device would refuse the post.
+	 */
+	rdmareg_send_open(&conn->ep);
+	conn_set_stage(conn, RDMAREG_CONN_ESTABLISHED);
+	/* A shutdown before this event could not send a DREQ, so send it now. */
+	if (READ_ONCE(conn->ep.ended) &&
+	    !rdmareg_cm_may_lose_mads(conn->ep.domain, conn->id))
+		rdma_disconnect(conn->id);
+}
+
+/* On InfiniBand and RoCE, the active side answers the peer's REP with an RTU. */
+static void conn_handle_reply(struct rdmareg_conn *conn,
+			      const struct rdma_cm_event *event)
+{
+	struct rdmareg_error failure;
+	int ret;
+
+	ret = rdmareg_conn_ready_qp(conn, NULL);
+	if (ret)
+		rdma_reject(conn->id, NULL, 0, IB_CM_REJ_CONSUMER_DEFINED);
+	else
+		ret = rdma_accept(conn->id, NULL);
+	if (ret) {
+		rdmareg_fail_device(&failure, ret);
+		conn_fail(conn, &failure);
+		return;
+	}
+	conn_established(conn, event);
+}
+
+/* Always returns 0, because only the conn's last put may destroy the id. */
 int rdmareg_conn_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
 	struct rdmareg_conn *conn = id->context;
@@ -101,88 +202,86 @@ int rdmareg_conn_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 
 	switch (event->event) {
 	case RDMA_CM_EVENT_ADDR_RESOLVED:
-		reach(conn, RDMAREG_CONN_HAS_ADDRESS);
+		conn_set_stage(conn, RDMAREG_CONN_ADDR_RESOLVED);
 		break;
 	case RDMA_CM_EVENT_ROUTE_RESOLVED:
-		reach(conn, RDMAREG_CONN_HAS_ROUTE);
+		conn_set_stage(conn, RDMAREG_CONN_ROUTE_RESOLVED);
+		break;
+	case RDMA_CM_EVENT_CONNECT_RESPONSE:
+		conn_handle_reply(conn, event);
 		break;
 	case RDMA_CM_EVENT_ESTABLISHED:
-		conn->initiator_depth = event->param.conn.initiator_depth;
-		/*
-		 * Sent any earlier, a packet could find the peer's QP not ready
-		 * and wait out a retransmission; iWARP would refuse the post.
-		 */
-		rdmareg_send_open(&conn->ep);
-		reach(conn, RDMAREG_CONN_ESTABLISHED);
-		/* Until now, a shutdown had no way to tell the peer. */
-		if (READ_ONCE(conn->ep.ended))
-			rdmareg_cm_disconnect(id);
+		conn_established(conn, event);
 		break;
 	default:
-		if (event_failure(event, &failure))
-			fail(conn, &failure);
+		if (cm_event_failure(event, &failure))
+			conn_fail(conn, &failure);
 	}
 	return 0;
 }
 
-static void qp_event(struct ib_event *event, void *context)
+static void conn_qp_event(struct ib_event *event, void *context)
 {
 	struct rdmareg_endpoint *ep = context;
 
-	/* A QP that the driver would not destroy outlives the conn's id. */
+	/* If the driver refused to destroy the QP, the id may be gone by now. */
 	if (READ_ONCE(ep->stopped))
 		return;
-	/* Data has overtaken the last message of the handshake. */
+	/* Data has arrived before the RTU, the last message of the handshake. */
 	if (event->event == IB_EVENT_COMM_EST)
 		rdma_notify(to_conn(ep)->id, event->event);
 	else
 		rdmareg_endpoint_qp_event(event, context);
 }
 
-static void conn_hang_up(struct rdmareg_endpoint *ep)
+static void conn_disconnect(struct rdmareg_endpoint *ep)
 {
+	struct ib_qp_attr error = { .qp_state = IB_QPS_ERR };
 	struct rdmareg_conn *conn = to_conn(ep);
+	enum rdmareg_cause cause = READ_ONCE(conn->failure.cause);
 
 	lockdep_assert_held(&ep->stop_lock);
 
 	/*
-	 * A peer's goodbye can overtake its last answers, which travel on
-	 * another QP. Flushing at once would lose what became of those requests.
+	 * The peer's DREQ travels on another QP, and can overtake its last ACKs. To
+	 * flush at once would lose the outcome of those requests. No ACK follows a REJ.
 	 */
-	if (READ_ONCE(conn->failure.cause))
+	if (cause && cause != RDMAREG_CAUSE_REFUSED)
 		rdmareg_endpoint_linger(ep, CONN_LINGER_MS);
-	/*
-	 * After an orderly close siw never flushes the reads that await an answer.
-	 * The drain's error state does, and ends an iWARP connection too.
-	 */
-	if (ep->iwarp && READ_ONCE(ep->send.posted))
+	if (!conn->peer_contacted ||
+	    rdmareg_cm_may_lose_mads(ep->domain, conn->id))
 		return;
-	if (conn->offered)
-		rdmareg_cm_disconnect(conn->id);
+	/* The drain's error state does flush, and closes an iWARP connection too. */
+	if (rdmareg_has_quirk(ep->domain, RDMAREG_QUIRK_CLOSE_DOES_NOT_FLUSH) &&
+	    READ_ONCE(ep->send.posted))
+		return;
+	/*
+	 * A DREQ tells the peer that the QP is in error. On iWARP, that state would
+	 * abort the connection, which is to be closed in order.
+	 */
+	if (ep->iwarp || !ib_modify_qp(ep->qp, &error, IB_QP_STATE))
+		rdma_disconnect(conn->id);
 }
 
-static int conn_destroy_qp(struct rdmareg_endpoint *ep)
+static int conn_destroy(struct rdmareg_endpoint *ep)
 {
 	struct rdma_cm_id *id = to_conn(ep)->id;
-	int ret = 0;
+	int ret;
 
-	if (ep->qp) {
-		/* Taken from rdma_cm first, so that no late event changes it. */
-		rdma_lock_handler(id);
-		id->qp = NULL;
-		rdma_unlock_handler(id);
-		rdmareg_qp_quiesce(ep->qp);
-		ret = ib_destroy_qp(ep->qp);
-	}
+	if (ep->backoff)
+		rdmareg_backoff_cancel(ep->backoff);
+	if (ep->watchdog)
+		rdmareg_watchdog_destroy(ep->watchdog);
+	ret = rdmareg_endpoint_destroy_qp(ep);
 	if (id)
-		rdmareg_cm_destroy(id);
+		rdmareg_cm_destroy_id(ep->domain, id);
 	return ret;
 }
 
 static const struct rdmareg_endpoint_ops conn_ops = {
 	.type = RDMAREG_TYPE_CONN,
-	.hang_up = conn_hang_up,
-	.destroy_qp = conn_destroy_qp,
+	.before_drain = conn_disconnect,
+	.destroy = conn_destroy,
 };
 
 struct rdmareg_conn *
@@ -190,16 +289,27 @@ rdmareg_conn_alloc(struct rdmareg_domain *domain,
 		   const struct rdmareg_endpoint_attr *attr,
 		   struct rdmareg_error *err)
 {
+	struct rdmareg_conn *conn;
+	int ret;
+
 	if (attr->port || attr->qkey)
 		return ERR_PTR(rdmareg_fail(err, RDMAREG_CAUSE_RESERVED));
-	return rdmareg_endpoint_create(sizeof(struct rdmareg_conn), &conn_ops,
-				       domain, attr, RDMAREG_MAX_MESSAGE, err);
+	conn = rdmareg_endpoint_create(sizeof(*conn), &conn_ops, domain, attr,
+				       RDMAREG_MAX_MESSAGE, err);
+	if (IS_ERR(conn) ||
+	    !rdmareg_has_quirk(domain, RDMAREG_QUIRK_ENDLESS_RETRY))
+		return conn;
+	ret = rdmareg_watchdog_create(&conn->ep, err);
+	if (ret) {
+		rdmareg_endpoint_put(&conn->ep);
+		return ERR_PTR(ret);
+	}
+	return conn;
 }
 
 int rdmareg_conn_create_qp(struct rdmareg_conn *conn, struct rdmareg_error *err)
 {
 	struct rdmareg_endpoint *ep = &conn->ep;
-	struct ib_qp_init_attr attr;
 	int ret;
 
 	lockdep_assert_held(&ep->stop_lock);
@@ -208,28 +318,21 @@ int rdmareg_conn_create_qp(struct rdmareg_conn *conn, struct rdmareg_error *err)
 		return rdmareg_endpoint_fail(ep, err);
 	ep->port = conn->id->port_num;
 	ep->iwarp = rdma_protocol_iwarp(ep->domain->device, ep->port);
+	if (!ep->iwarp) {
+		rdmareg_backoff_init(&conn->backoff, ep);
+		ep->backoff = &conn->backoff;
+	}
 	ret = rdmareg_port_max_transfer(ep->domain, ep->port, &ep->max_transfer,
 					err);
 	if (ret)
 		return ret;
-	ep->watchdog.enabled = rdmareg_has_quirk(ep->domain,
-						 RDMAREG_QUIRK_ENDLESS_RETRY);
 
-	ret = rdma_set_min_rnr_timer(conn->id, RDMAREG_FIRST_RNR_TIMER);
+	ret = rdmareg_endpoint_create_qp(ep, conn_qp_event, err);
+	if (ret)
+		return ret;
+	ret = conn_modify_qp(conn, IB_QPS_INIT, NULL);
 	if (ret)
 		return rdmareg_fail_device(err, ret);
-
-	rdmareg_endpoint_qp_attr(ep, &attr);
-	attr.event_handler = qp_event;
-	ret = rdma_create_qp(conn->id, ep->domain->pd, &attr);
-	if (ret)
-		return rdmareg_fail_device(err, ret);
-	ep->qp = conn->id->qp;
-	/*
-	 * In place of rdma_cm's name. Not the domain's label: a statistics counter
-	 * copies this pointer, and can outlive the QP.
-	 */
-	WRITE_ONCE(ep->qp->res.kern_name, KBUILD_MODNAME);
 	return rdmareg_receive_start(ep, err);
 }
 
@@ -246,24 +349,25 @@ struct rdma_conn_param rdmareg_conn_param(const struct rdmareg_conn *conn)
 		.flow_control = 1,
 		.retry_count = MAX_RETRIES,
 		.rnr_retry_count = RNR_RETRY_FOR_EVER,
+		.qp_num = conn->ep.qp->qp_num,
 	};
 }
 
-int rdmareg_conn_publish(struct rdmareg_conn *conn, u8 initiator_depth,
-			 struct rdmareg_error *err)
+int rdmareg_conn_add(struct rdmareg_conn *conn, u8 initiator_depth,
+		     struct rdmareg_error *err)
 {
 	struct rdmareg_endpoint *ep = &conn->ep;
 
 	/*
-	 * A read that the peer has no room for would never leave. iWARP's first
-	 * revision does not tell how much room there is.
+	 * If the peer handles no reads, a read would wait for ever, so refuse it.
+	 * iWARP's MPA revision 1 does not negotiate a depth, so there 0 means unknown.
 	 */
 	ep->opcodes = RDMAREG_OP_BIT(WRITE) | RDMAREG_OP_BIT(SEND);
 	if (initiator_depth || ep->iwarp)
 		ep->opcodes |= RDMAREG_OP_BIT(READ) | RDMAREG_OPS_ATOMIC;
 	rdmareg_cm_local(conn->id, &ep->local);
 	rdmareg_cm_peer(conn->id, &ep->peer);
-	return rdmareg_endpoint_publish(ep, err);
+	return rdmareg_endpoint_add(ep, err);
 }
 
 int rdmareg_conn_submit(struct rdmareg_conn *conn, const struct rdmareg_op *ops,

@@ -1,48 +1,57 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The active side of making a conn. */
+/*
+ * The active side of making a conn. ep.stop_lock is held from the QP's creation until
+ * the request is sent.
+ */
 #include <rdma/ib_cm.h>
 
 #include "../base/error.h"
 #include "conn.h"
 
-struct goal {
+struct connect_waiter {
 	struct rdmareg_conn *conn;
 	enum rdmareg_conn_stage stage;
 	struct rdmareg_error failure;
 };
 
-/* Not ep.ended: a refusal flushes the QP before its reason is told. */
-static bool settled(void *arg)
+/*
+ * This tests conn->failure and not ep.ended. A driver may flush the QP, and so end the
+ * endpoint, before the event that gives the reason for a refusal.
+ */
+static bool connect_wait_is_over(void *arg)
 {
-	struct goal *goal = arg;
-	struct rdmareg_conn *conn = goal->conn;
+	struct connect_waiter *waiter = arg;
+	struct rdmareg_conn *conn = waiter->conn;
 	unsigned long flags;
 	bool reached;
 
 	spin_lock_irqsave(&conn->ep.lock, flags);
-	reached = conn->stage >= goal->stage;
+	reached = conn->stage >= waiter->stage;
 	if (!reached)
-		goal->failure = conn->failure;
+		waiter->failure = conn->failure;
 	spin_unlock_irqrestore(&conn->ep.lock, flags);
-	return reached || goal->failure.cause;
+	return reached || waiter->failure.cause;
 }
 
-static int await(struct rdmareg_conn *conn, enum rdmareg_conn_stage stage,
-		 struct rdmareg_timeout *timeout, struct rdmareg_error *err)
+static int connect_wait(struct rdmareg_conn *conn,
+			enum rdmareg_conn_stage stage,
+			struct rdmareg_timeout *timeout,
+			struct rdmareg_error *err)
 {
-	struct goal goal = { .conn = conn, .stage = stage };
+	struct connect_waiter waiter = { .conn = conn, .stage = stage };
 	int ret;
 
-	ret = rdmareg_wait(conn->ep.domain, &conn->ep.send.wait, settled, &goal,
-			   timeout, err);
-	if (ret || !goal.failure.cause)
+	ret = rdmareg_wait(conn->ep.domain, &conn->ep.send.wait,
+			   connect_wait_is_over, &waiter, timeout, err);
+	if (ret || !waiter.failure.cause)
 		return ret;
-	return rdmareg_fail_as(err, &goal.failure);
+	return rdmareg_fail_as(err, &waiter.failure);
 }
 
-static int resolve(struct rdmareg_conn *conn, struct rdmareg_ip *dst,
-		   struct rdmareg_ip *src, struct rdmareg_timeout *timeout,
-		   struct rdmareg_error *err)
+static int connect_resolve(struct rdmareg_conn *conn, struct rdmareg_ip *dst,
+			   struct rdmareg_ip *src,
+			   struct rdmareg_timeout *timeout,
+			   struct rdmareg_error *err)
 {
 	struct rdmareg_domain *domain = conn->ep.domain;
 	union rdmareg_ip_sockaddr to, from;
@@ -65,7 +74,7 @@ static int resolve(struct rdmareg_conn *conn, struct rdmareg_ip *dst,
 				RDMAREG_RESOLVE_TIMEOUT_MS);
 	if (ret)
 		return rdmareg_fail_resolve(err, ret);
-	ret = await(conn, RDMAREG_CONN_HAS_ADDRESS, timeout, err);
+	ret = connect_wait(conn, RDMAREG_CONN_ADDR_RESOLVED, timeout, err);
 	if (ret)
 		return ret;
 	if (id->device != domain->device)
@@ -74,12 +83,14 @@ static int resolve(struct rdmareg_conn *conn, struct rdmareg_ip *dst,
 	ret = rdma_resolve_route(id, RDMAREG_RESOLVE_TIMEOUT_MS);
 	if (ret)
 		return rdmareg_fail_resolve(err, ret);
-	return await(conn, RDMAREG_CONN_HAS_ROUTE, timeout, err);
+	return connect_wait(conn, RDMAREG_CONN_ROUTE_RESOLVED, timeout, err);
 }
 
-static int send_request(struct rdmareg_conn *conn, struct rdmareg_error *err)
+/* @mtu is the path MTU to ask for, or 0 for the route's own. */
+static int send_request(struct rdmareg_conn *conn, enum ib_mtu mtu,
+			struct rdmareg_error *err)
 {
-	struct rdma_conn_param param = rdmareg_conn_param(conn);
+	struct rdma_conn_param param;
 	int ret;
 
 	lockdep_assert_held(&conn->ep.stop_lock);
@@ -87,43 +98,50 @@ static int send_request(struct rdmareg_conn *conn, struct rdmareg_error *err)
 	ret = rdmareg_conn_create_qp(conn, err);
 	if (ret)
 		return ret;
-	if (conn->max_mtu)
-		conn->id->route.path_rec->mtu = conn->max_mtu;
+	/* iWARP needs the QP now. Elsewhere its attributes come with the peer's reply. */
+	ret = conn->ep.iwarp ? rdmareg_conn_ready_qp(conn, NULL) : 0;
+	if (ret)
+		return rdmareg_fail_device(err, ret);
+
+	if (mtu)
+		conn->id->route.path_rec->mtu = mtu;
+	param = rdmareg_conn_param(conn);
 	ret = rdma_connect(conn->id, &param);
-	/* Software iWARP connects its socket within the call. */
+	/* An iWARP driver may make its TCP connection within that call. */
 	if (ret == -ECONNREFUSED)
 		return rdmareg_fail_value(err, RDMAREG_CAUSE_REFUSED, -ret);
 	if (ret)
 		return rdmareg_fail_device(err, ret);
-	conn->offered = true;
+	conn->peer_contacted = true;
 	return 0;
 }
 
-static int establish(struct rdmareg_conn *conn, struct rdmareg_ip *dst,
-		     struct rdmareg_ip *src, struct rdmareg_timeout *timeout,
-		     struct rdmareg_error *err)
+static int connect_once(struct rdmareg_conn *conn, struct rdmareg_ip *dst,
+			struct rdmareg_ip *src, enum ib_mtu mtu,
+			struct rdmareg_timeout *timeout,
+			struct rdmareg_error *err)
 {
 	int ret;
 
 	if (!timeout->ms)
 		return rdmareg_fail(err, RDMAREG_CAUSE_TIMEOUT);
-	ret = resolve(conn, dst, src, timeout, err);
+	ret = connect_resolve(conn, dst, src, timeout, err);
 	if (ret)
 		return ret;
 
 	mutex_lock(&conn->ep.stop_lock);
-	ret = send_request(conn, err);
+	ret = send_request(conn, mtu, err);
 	mutex_unlock(&conn->ep.stop_lock);
 	if (ret)
 		return ret;
 
-	ret = await(conn, RDMAREG_CONN_ESTABLISHED, timeout, err);
+	ret = connect_wait(conn, RDMAREG_CONN_ESTABLISHED, timeout, err);
 	if (ret)
 		return ret;
-	return rdmareg_conn_publish(conn, conn->initiator_depth, err);
+	return rdmareg_conn_add(conn, conn->initiator_depth, err);
 }
 
-/* The path MTU to offer next if the peer refused this conn's, and else 0. */
+/* If the peer refused the path MTU, returns the next smaller one. Otherwise returns 0. */
 static enum ib_mtu smaller_mtu(const struct rdmareg_conn *conn)
 {
 	if (conn->failure.value != IB_CM_REJ_INVALID_MTU || conn->ep.iwarp)
@@ -150,13 +168,13 @@ rdmareg_conn_connect(struct rdmareg_domain *domain, const struct sockaddr *dst,
 		if (IS_ERR(conn))
 			return conn;
 		conn->tos = attr->queue.tos;
-		conn->max_mtu = mtu;
 		ret = rdmareg_ip_read_ends(&to, &from, dst, attr->src, &why);
 		/* For a loopback address, rdma_cm would pick any device. */
 		if (!ret && rdmareg_ip_is_loopback(&to.addr))
 			ret = rdmareg_fail(&why, RDMAREG_CAUSE_OTHER_DEVICE);
 		if (!ret)
-			ret = establish(conn, &to, &from, &timeout, &why);
+			ret = connect_once(conn, &to, &from, mtu, &timeout,
+					   &why);
 		if (!ret)
 			return conn;
 		mtu = ret == -ECONNREFUSED ? smaller_mtu(conn) : 0;

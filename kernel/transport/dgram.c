@@ -1,41 +1,33 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* A datagram endpoint: a UD QP that sends through addresses. */
+/* A dgram: its UD QP, and the exported calls. endpoint-types.h has the locks. */
 #include "../base/device.h"
 #include "../base/error.h"
-#include "batch.h"
 #include "dgram.h"
+#include "op-array.h"
 #include "port.h"
-#include "quiesce.h"
 
 #define DGRAM_LINGER_MS 1000
 
 static_assert(offsetof(struct rdmareg_dgram, ep) == 0);
 
 /*
- * Sends wait for no peer, so let them leave. Besides, rxe in Linux 6.1 flushes
- * a UD QP without excluding its own completer, and may complete a send twice.
+ * Datagrams that were submitted before a close are still sent. They wait for no peer,
+ * so this is quick. It also keeps rxe in Linux 6.1 from flushing a send while it
+ * completes that send, which it would then report twice.
  */
-static void dgram_hang_up(struct rdmareg_endpoint *ep)
+static void dgram_finish_sends(struct rdmareg_endpoint *ep)
 {
 	rdmareg_endpoint_linger(ep, DGRAM_LINGER_MS);
 }
 
-static int dgram_destroy_qp(struct rdmareg_endpoint *ep)
-{
-	if (!ep->qp)
-		return 0;
-	rdmareg_qp_quiesce(ep->qp);
-	return ib_destroy_qp(ep->qp);
-}
-
 static const struct rdmareg_endpoint_ops dgram_ops = {
 	.type = RDMAREG_TYPE_DGRAM,
-	.hang_up = dgram_hang_up,
-	.destroy_qp = dgram_destroy_qp,
+	.before_drain = dgram_finish_sends,
+	.destroy = rdmareg_endpoint_destroy_qp,
 };
 
-static int move_to(struct rdmareg_endpoint *ep, enum ib_qp_state state,
-		   int mask, struct rdmareg_error *err)
+static int dgram_modify_qp(struct rdmareg_endpoint *ep, enum ib_qp_state state,
+			   int mask, struct rdmareg_error *err)
 {
 	struct ib_qp_attr attr = {
 		.qp_state = state,
@@ -49,35 +41,29 @@ static int move_to(struct rdmareg_endpoint *ep, enum ib_qp_state state,
 
 static int dgram_start(struct rdmareg_endpoint *ep, struct rdmareg_error *err)
 {
-	struct ib_qp_init_attr attr;
-	struct ib_qp *qp;
 	int ret;
 
-	lockdep_assert_held(&ep->stop_lock);
-
-	rdmareg_endpoint_qp_attr(ep, &attr);
-	qp = ib_create_qp(ep->domain->pd, &attr);
-	if (IS_ERR(qp))
-		return rdmareg_fail_device(err, PTR_ERR(qp));
-	ep->qp = qp;
-
-	ret = move_to(ep, IB_QPS_INIT,
-		      IB_QP_PKEY_INDEX | IB_QP_PORT | IB_QP_QKEY, err);
+	ret = rdmareg_endpoint_create_qp(ep, rdmareg_endpoint_qp_event, err);
+	if (!ret)
+		ret = dgram_modify_qp(ep, IB_QPS_INIT,
+				      IB_QP_PKEY_INDEX | IB_QP_PORT |
+					      IB_QP_QKEY,
+				      err);
 	if (!ret)
 		ret = rdmareg_receive_start(ep, err);
 	if (!ret)
-		ret = move_to(ep, IB_QPS_RTR, 0, err);
+		ret = dgram_modify_qp(ep, IB_QPS_RTR, 0, err);
 	if (!ret)
-		ret = move_to(ep, IB_QPS_RTS, IB_QP_SQ_PSN, err);
+		ret = dgram_modify_qp(ep, IB_QPS_RTS, IB_QP_SQ_PSN, err);
 	if (ret)
 		return ret;
 	rdmareg_send_open(ep);
-	return rdmareg_endpoint_publish(ep, err);
+	return rdmareg_endpoint_add(ep, err);
 }
 
-/* Returns the MTU of @port, which it turns from 0 into the first. */
-static int port_mtu(struct rdmareg_domain *domain, u32 *port,
-		    struct rdmareg_error *err)
+/* Checks *@port, turns 0 into the first port, and returns its MTU. */
+static int dgram_port_mtu(struct rdmareg_domain *domain, u32 *port,
+			  struct rdmareg_error *err)
 {
 	struct ib_device *device = domain->device;
 	int ret;
@@ -104,7 +90,7 @@ rdmareg_dgram_create(struct rdmareg_domain *domain,
 	if (attr->src || attr->queue.tos)
 		return ERR_PTR(rdmareg_fail(err, RDMAREG_CAUSE_RESERVED));
 	port = attr->port;
-	mtu = port_mtu(domain, &port, err);
+	mtu = dgram_port_mtu(domain, &port, err);
 	if (mtu < 0)
 		return ERR_PTR(mtu);
 	dgram = rdmareg_endpoint_create(sizeof(*dgram), &dgram_ops, domain,

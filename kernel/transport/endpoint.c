@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The life of an endpoint; endpoint.h has the states and the locks. */
+/*
+ * Creating, stopping and freeing an endpoint. ep->stop_lock keeps a stop from running
+ * while the QP is set up, or beside another stop. endpoint-types.h has the lock order.
+ */
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
 #include <trace/events/rdmareg.h>
@@ -7,118 +10,26 @@
 #include "../base/device.h"
 #include "../base/error.h"
 #include "endpoint.h"
+#include "rxe-destroy-qp.h"
 
 #define DEFAULT_DEPTH 64
 #define DEFAULT_RECEIVE_DEPTH 16
 #define DEFAULT_MESSAGE SZ_1K
 #define MAX_DEPTH 1024
 
-/* For a borrower of the QP: one registration, and ib_drain_qp() if it fails. */
+/*
+ * A driver may borrow a conn's QP with rdmareg_conn_qp(). Leave room for one fast
+ * registration, and for ib_drain_qp() if that registration fails.
+ */
 #define SPARE_SENDS 2
 #define SPARE_RECEIVES 1
 
 #define DRAIN_TIMEOUT_MS 30000
 #define DRAIN_STEP_MS 100
-/* How long any call may wait for a flush that depends on no peer. */
-#define FLUSH_WAIT_MS 1000
 
-enum rdmareg_cause rdmareg_status_cause(enum ib_wc_status status)
-{
-	switch (status) {
-	case IB_WC_WR_FLUSH_ERR:
-		return RDMAREG_CAUSE_FLUSHED;
-	case IB_WC_REM_ACCESS_ERR:
-		return RDMAREG_CAUSE_REMOTE_ACCESS;
-	case IB_WC_RETRY_EXC_ERR:
-		return RDMAREG_CAUSE_UNREACHABLE;
-	default:
-		return RDMAREG_CAUSE_TRANSFER_FAILED;
-	}
-}
-
-enum rdmareg_cause rdmareg_post_cause(int ret)
-{
-	/* siw says so while its connection closes. */
-	return ret == -ENOTCONN ? RDMAREG_CAUSE_ENDED :
-				  RDMAREG_CAUSE_TRANSFER_FAILED;
-}
-
-void rdmareg_endpoint_notify(struct rdmareg_endpoint *ep)
-{
-	lockdep_assert_held(&ep->lock);
-
-	if (unlikely(ep->ended))
-		wake_up(&ep->drain_wait);
-	if (ep->notify.fn)
-		ep->notify.fn(ep->notify.context);
-}
-
-static void set_ended(struct rdmareg_endpoint *ep, enum rdmareg_cause cause)
-{
-	WRITE_ONCE(ep->ended, cause);
-	if (READ_ONCE(ep->member.id))
-		trace_rdmareg_endpoint_end(ep, cause);
-}
-
-void rdmareg_endpoint_end_locked(struct rdmareg_endpoint *ep,
-				 enum rdmareg_cause cause)
-{
-	lockdep_assert_held(&ep->lock);
-
-	/* A flush shows that the QP has failed, and not why. */
-	if (cause == RDMAREG_CAUSE_FLUSHED)
-		cause = RDMAREG_CAUSE_ENDED;
-	if (ep->ended) {
-		if (ep->ended == RDMAREG_CAUSE_ENDED && !ep->stopped &&
-		    cause != RDMAREG_CAUSE_ENDED)
-			set_ended(ep, cause);
-		wake_up(&ep->drain_wait);
-		return;
-	}
-	set_ended(ep, cause);
-	queue_work(rdmareg_wq, &ep->stop_work);
-	wake_up_all(&ep->send.wait);
-	wake_up_all(&ep->receive.wait);
-	rdmareg_endpoint_notify(ep);
-}
-
-void rdmareg_endpoint_end(struct rdmareg_endpoint *ep, enum rdmareg_cause cause)
-{
-	unsigned long flags;
-
-	spin_lock_irqsave(&ep->lock, flags);
-	rdmareg_endpoint_end_locked(ep, cause);
-	spin_unlock_irqrestore(&ep->lock, flags);
-}
-
-void rdmareg_endpoint_qp_event(struct ib_event *event, void *context)
-{
-	switch (event->event) {
-	case IB_EVENT_QP_ACCESS_ERR:
-		/* Then the flush of the receives ends it, once the peer knows. */
-		if (rdmareg_has_quirk(((struct rdmareg_endpoint *)context)->domain,
-				      RDMAREG_QUIRK_ACCESS_EVENT_BEFORE_NAK))
-			break;
-		fallthrough;
-	case IB_EVENT_QP_FATAL:
-	case IB_EVENT_QP_REQ_ERR:
-		rdmareg_endpoint_end(context, RDMAREG_CAUSE_ENDED);
-		break;
-	default:
-		break;
-	}
-}
-
-int rdmareg_endpoint_fail(const struct rdmareg_endpoint *ep,
-			  struct rdmareg_error *err)
-{
-	if (rdmareg_domain_removed(ep->domain))
-		return rdmareg_fail(err, RDMAREG_CAUSE_DEVICE_REMOVED);
-	return rdmareg_fail(err, RDMAREG_CAUSE_ENDED);
-}
-
-static bool wait_idle(struct rdmareg_endpoint *ep, bool receives,
-		      unsigned int ms)
+/* Returns whether all sends, and with @receives all receives, completed in time. */
+static bool endpoint_wait_idle(struct rdmareg_endpoint *ep, bool receives,
+			       unsigned int ms)
 {
 	long left;
 
@@ -135,15 +46,15 @@ static bool wait_idle(struct rdmareg_endpoint *ep, bool receives,
 void rdmareg_endpoint_linger(struct rdmareg_endpoint *ep, unsigned int ms)
 {
 	if (!rdmareg_domain_failed(ep->domain))
-		wait_idle(ep, false, ms);
+		endpoint_wait_idle(ep, false, ms);
 }
 
 /*
- * Every batch ends in a signalled request, so counting those is enough.
- * ib_drain_qp() would post an RDMA WRITE, which a UD QP refuses, and has no time
- * limit.
+ * Puts the QP in error and waits for the flush. Every batch ends in a signalled
+ * request, so it is enough to wait for the signalled ones. ib_drain_qp() does not
+ * serve: it has no time limit, and posts an RDMA WRITE, which a UD QP refuses.
  */
-static void drain(struct rdmareg_endpoint *ep)
+static void endpoint_drain(struct rdmareg_endpoint *ep)
 {
 	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
 	int ret = ib_modify_qp(ep->qp, &attr, IB_QP_STATE);
@@ -152,11 +63,13 @@ static void drain(struct rdmareg_endpoint *ep)
 
 	for (waited = 0; waited < DRAIN_TIMEOUT_MS; waited += DRAIN_STEP_MS) {
 		/* A device that has failed must not hold up its own removal. */
-		bool hopeless = rdmareg_domain_failed(domain);
+		bool device_failed = rdmareg_domain_failed(domain);
 
-		if (wait_idle(ep, true, hopeless && ret ? 0 : DRAIN_STEP_MS))
+		if (endpoint_wait_idle(ep, true,
+				       device_failed && ret ? 0 :
+							      DRAIN_STEP_MS))
 			return;
-		if (hopeless || (ret && rdmareg_domain_removed(domain)))
+		if (device_failed || (ret && rdmareg_domain_removed(domain)))
 			break;
 	}
 	/* The buffers outlive the QP, so a late completion does no harm. */
@@ -166,17 +79,17 @@ static void drain(struct rdmareg_endpoint *ep)
 			       ep->qp->qp_num, ret);
 }
 
-static void stop(struct rdmareg_endpoint *ep)
+static void endpoint_stop(struct rdmareg_endpoint *ep)
 {
-	/* A driver's recovery can wait for this, and the verbs allocate. */
+	/* A disk's recovery can wait for this and the verbs allocate, so no reclaim I/O. */
 	unsigned int noio = memalloc_noio_save();
 
 	mutex_lock(&ep->stop_lock);
 	if (!ep->stopped) {
 		rdmareg_send_close(ep);
 		if (ep->qp) {
-			ep->ops->hang_up(ep);
-			drain(ep);
+			ep->ops->before_drain(ep);
+			endpoint_drain(ep);
 		}
 		spin_lock_irq(&ep->lock);
 		rdmareg_send_flush(ep);
@@ -191,15 +104,15 @@ static void stop(struct rdmareg_endpoint *ep)
 	memalloc_noio_restore(noio);
 }
 
-static void stop_work(struct work_struct *work)
+static void endpoint_stop_work(struct work_struct *work)
 {
-	stop(container_of(work, struct rdmareg_endpoint, stop_work));
+	endpoint_stop(container_of(work, struct rdmareg_endpoint, stop_work));
 }
 
 void rdmareg_endpoint_shutdown(struct rdmareg_endpoint *ep)
 {
 	rdmareg_endpoint_end(ep, RDMAREG_CAUSE_ENDED);
-	stop(ep);
+	endpoint_stop(ep);
 }
 
 void rdmareg_endpoint_close(struct rdmareg_endpoint *ep)
@@ -210,13 +123,22 @@ void rdmareg_endpoint_close(struct rdmareg_endpoint *ep)
 	spin_unlock_irq(&ep->lock);
 }
 
-static void free_endpoint(struct rdmareg_endpoint *ep)
+int rdmareg_endpoint_destroy_qp(struct rdmareg_endpoint *ep)
+{
+	if (!ep->qp)
+		return 0;
+	if (rdmareg_has_quirk(ep->domain, RDMAREG_QUIRK_DELIVERS_AFTER_DESTROY))
+		rdmareg_rxe_stop_delivery(ep->domain, ep->qp);
+	return ib_destroy_qp(ep->qp);
+}
+
+static void endpoint_free(struct rdmareg_endpoint *ep)
 {
 	unsigned int noio = memalloc_noio_save();
-	int ret = ep->ops->destroy_qp(ep);
+	int ret = ep->ops->destroy(ep);
 
 	if (ret) {
-		/* The QP may still use the CQ and the buffers, so they stay. */
+		/* The QP may still use the CQ and the buffers, so leak them. */
 		rdmareg_pd_keep_for_qp(ep->domain->pd_owner, ret);
 	} else {
 		if (ep->cq)
@@ -240,14 +162,12 @@ void rdmareg_endpoint_put(struct rdmareg_endpoint *ep)
 
 	rdmareg_endpoint_close(ep);
 	cancel_work_sync(&ep->stop_work);
-	cancel_delayed_work_sync(&ep->backoff.work);
-	cancel_delayed_work_sync(&ep->watchdog.work);
 	if (ep->member.id) {
 		trace_rdmareg_endpoint_free(ep, ep->ended);
 		rdmareg_member_remove(ep->domain, &ep->member);
 	}
 	charge = ep->charge;
-	free_endpoint(ep);
+	endpoint_free(ep);
 	rdmareg_uncharge(&charge);
 	rdmareg_domain_put(domain);
 }
@@ -256,64 +176,6 @@ void rdmareg_endpoint_destroy(struct rdmareg_endpoint *ep)
 {
 	rdmareg_endpoint_close(ep);
 	rdmareg_endpoint_put(ep);
-}
-
-struct waiter {
-	struct rdmareg_endpoint *ep;
-	bool (*has)(struct rdmareg_endpoint *ep, unsigned int count);
-	unsigned int count;
-	bool satisfied;
-};
-
-static bool wait_is_over(void *arg)
-{
-	struct waiter *waiter = arg;
-	struct rdmareg_endpoint *ep = waiter->ep;
-	unsigned long flags;
-	bool over;
-
-	spin_lock_irqsave(&ep->lock, flags);
-	waiter->satisfied = waiter->has(ep, waiter->count);
-	over = waiter->satisfied || ep->stopped;
-	spin_unlock_irqrestore(&ep->lock, flags);
-	return over;
-}
-
-int rdmareg_endpoint_wait(struct rdmareg_endpoint *ep, wait_queue_head_t *wq,
-			  bool (*has)(struct rdmareg_endpoint *ep,
-				      unsigned int count),
-			  unsigned int count, struct rdmareg_timeout *timeout,
-			  struct rdmareg_error *err)
-{
-	struct waiter waiter = { .ep = ep, .has = has, .count = count };
-	struct rdmareg_error why;
-	int ret;
-
-	/* Between the end and the stop, the CQ may still hold what is wanted. */
-	ret = rdmareg_wait(ep->domain, wq, wait_is_over, &waiter, timeout,
-			   &why);
-	if (ret == -ETIMEDOUT && READ_ONCE(ep->ended) &&
-	    !READ_ONCE(ep->send.posted)) {
-		struct rdmareg_timeout flush = rdmareg_timeout(FLUSH_WAIT_MS);
-
-		ret = rdmareg_wait(ep->domain, wq, wait_is_over, &waiter,
-				   &flush, NULL);
-	}
-	if (ret)
-		return rdmareg_fail_as(err, &why);
-	return waiter.satisfied ? 0 : rdmareg_endpoint_fail(ep, err);
-}
-
-u32 rdmareg_endpoint_events(struct rdmareg_endpoint *ep)
-{
-	/* Pairs with stop(): the end is never seen without the last message. */
-	u32 events = smp_load_acquire(&ep->stopped) ? RDMAREG_EVENT_ENDED : 0;
-
-	if (READ_ONCE(ep->send.completed))
-		events |= RDMAREG_EVENT_COMPLETION;
-	if (!list_empty(&ep->receive.messages))
-		events |= RDMAREG_EVENT_MESSAGE;
-	return events;
 }
 
 void rdmareg_endpoint_query(struct rdmareg_endpoint *ep,
@@ -333,7 +195,8 @@ void rdmareg_endpoint_query(struct rdmareg_endpoint *ep,
 	strscpy(info->device, ep->domain->device->name, sizeof(info->device));
 }
 
-static void describe(struct rdmareg_member *member, struct rdmareg_entry *entry)
+static void endpoint_describe(struct rdmareg_member *member,
+			      struct rdmareg_entry *entry)
 {
 	rdmareg_endpoint_query(container_of(member, struct rdmareg_endpoint,
 					    member),
@@ -342,25 +205,24 @@ static void describe(struct rdmareg_member *member, struct rdmareg_entry *entry)
 		entry->info.endpoint.qkey = 0;
 }
 
-static bool holder(struct rdmareg_member *member, u32 *index,
-		   struct rdmareg_holder *hold)
+static bool endpoint_holder(struct rdmareg_member *member, u32 *index,
+			    struct rdmareg_holder *holder)
 {
 	return rdmareg_send_holder(container_of(member, struct rdmareg_endpoint,
 						member),
-				   index, hold);
+				   index, holder);
 }
 
-int rdmareg_endpoint_publish(struct rdmareg_endpoint *ep,
-			     struct rdmareg_error *err)
+int rdmareg_endpoint_add(struct rdmareg_endpoint *ep, struct rdmareg_error *err)
 {
 	static const struct rdmareg_member_ops conn = {
 		.type = RDMAREG_TYPE_CONN,
-		.describe = describe,
-		.holder = holder,
+		.describe = endpoint_describe,
+		.holder = endpoint_holder,
 	};
 	static const struct rdmareg_member_ops dgram = {
 		.type = RDMAREG_TYPE_DGRAM,
-		.describe = describe,
+		.describe = endpoint_describe,
 	};
 	int ret;
 
@@ -376,13 +238,14 @@ int rdmareg_endpoint_publish(struct rdmareg_endpoint *ep,
 	return 0;
 }
 
-void rdmareg_endpoint_qp_attr(struct rdmareg_endpoint *ep,
-			      struct ib_qp_init_attr *attr)
+int rdmareg_endpoint_create_qp(struct rdmareg_endpoint *ep,
+			       void (*handler)(struct ib_event *event,
+					       void *context),
+			       struct rdmareg_error *err)
 {
 	bool dgram = rdmareg_endpoint_is_dgram(ep);
-
-	*attr = (struct ib_qp_init_attr){
-		.event_handler = rdmareg_endpoint_qp_event,
+	struct ib_qp_init_attr attr = {
+		.event_handler = handler,
 		.qp_context = ep,
 		.send_cq = ep->cq,
 		.recv_cq = ep->cq,
@@ -394,12 +257,25 @@ void rdmareg_endpoint_qp_attr(struct rdmareg_endpoint *ep,
 		.qp_type = dgram ? IB_QPT_UD : IB_QPT_RC,
 		.port_num = ep->port,
 	};
+	struct ib_qp *qp;
+
+	lockdep_assert_held(&ep->stop_lock);
+
+	/*
+	 * This names the QP after the module. The domain's label would not do, since a
+	 * statistics counter copies the pointer to the name and can outlive the QP.
+	 */
+	qp = ib_create_qp(ep->domain->pd, &attr);
+	if (IS_ERR(qp))
+		return rdmareg_fail_device(err, PTR_ERR(qp));
+	ep->qp = qp;
+	return 0;
 }
 
 /* Fills in the defaults, and refuses what is too large. */
-static int choose_sizes(struct rdmareg_queue_attr *sizes,
-			const struct ib_device *device, u32 max_message,
-			struct rdmareg_error *err)
+static int endpoint_choose_sizes(struct rdmareg_queue_attr *sizes,
+				 const struct ib_device *device,
+				 u32 max_message, struct rdmareg_error *err)
 {
 	u32 max_depth = min(MAX_DEPTH, device->attrs.max_qp_wr - SPARE_SENDS);
 	u32 deepest = max(sizes->depth, sizes->receive_depth);
@@ -423,8 +299,9 @@ static int choose_sizes(struct rdmareg_queue_attr *sizes,
 	return 0;
 }
 
-static size_t cost(const struct rdmareg_endpoint *ep,
-		   const struct rdmareg_queue_attr *sizes)
+/* The kernel memory to charge for. A dgram receives into buffers of 4 KiB. */
+static size_t endpoint_cost(const struct rdmareg_endpoint *ep,
+			    const struct rdmareg_queue_attr *sizes)
 {
 	size_t send = roundup_pow_of_two(sizes->max_message);
 	size_t receive = rdmareg_endpoint_is_dgram(ep) ? SZ_4K : send;
@@ -434,19 +311,25 @@ static size_t cost(const struct rdmareg_endpoint *ep,
 	       sizes->receive_depth * (RDMAREG_COST_QUEUE_ENTRY + receive);
 }
 
-static int alloc_queues(struct rdmareg_endpoint *ep,
-			const struct rdmareg_queue_attr *sizes,
-			struct rdmareg_error *err)
+static int endpoint_alloc_resources(struct rdmareg_endpoint *ep,
+				    const struct rdmareg_queue_attr *sizes,
+				    struct rdmareg_error *err)
 {
 	int entries = sizes->depth + SPARE_SENDS + sizes->receive_depth +
 		      SPARE_RECEIVES;
 	struct ib_cq *cq;
 	int ret;
 
-	ret = rdmareg_domain_charge(ep->domain, &ep->charge, cost(ep, sizes),
-				    err);
+	ret = rdmareg_domain_charge(ep->domain, &ep->charge,
+				    endpoint_cost(ep, sizes), err);
 	if (ret)
 		return ret;
+	if (rdmareg_has_quirk(ep->domain,
+			      RDMAREG_QUIRK_DELIVERS_AFTER_DESTROY)) {
+		ret = rdmareg_rxe_workqueue_create(err);
+		if (ret)
+			return ret;
+	}
 	ret = rdmareg_send_alloc(ep, sizes->depth, err);
 	if (ret)
 		return ret;
@@ -471,7 +354,7 @@ void *rdmareg_endpoint_create(size_t size,
 	struct rdmareg_endpoint *ep;
 	int ret;
 
-	ret = choose_sizes(&sizes, domain->device, max_message, err);
+	ret = endpoint_choose_sizes(&sizes, domain->device, max_message, err);
 	if (ret)
 		return ERR_PTR(ret);
 	if (rdmareg_domain_removed(domain))
@@ -487,14 +370,12 @@ void *rdmareg_endpoint_create(size_t size,
 	spin_lock_init(&ep->lock);
 	ep->notify = attr->notify;
 	mutex_init(&ep->stop_lock);
-	INIT_WORK(&ep->stop_work, stop_work);
+	INIT_WORK(&ep->stop_work, endpoint_stop_work);
 	init_waitqueue_head(&ep->drain_wait);
 	rdmareg_send_init(&ep->send);
 	rdmareg_receive_init(&ep->receive);
-	rdmareg_backoff_init(&ep->backoff);
-	rdmareg_watchdog_init(&ep->watchdog);
 
-	ret = alloc_queues(ep, &sizes, err);
+	ret = endpoint_alloc_resources(ep, &sizes, err);
 	if (ret) {
 		rdmareg_endpoint_put(ep);
 		return ERR_PTR(ret);

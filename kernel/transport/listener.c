@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * A listening id, and the requests that wait to be accepted.
+ * A listener: a listening rdma_cm id, and the connection requests that wait to be
+ * accepted. listener->lock guards the lists, and id_lock the destruction of ids.
  *
- * Event handlers only move things between lists. A worker then destroys the ids
- * that are no longer wanted, so that removing a device waits for no caller.
+ * Event handlers only move requests between lists. A worker then destroys the ids that
+ * are no longer wanted, so a device's removal never waits for the listener's owner.
  */
 #include <linux/slab.h>
 #include <rdma/ib_cache.h>
@@ -12,8 +13,8 @@
 
 #include "../base/domain.h"
 #include "../base/error.h"
-#include "goodbye.h"
 #include "listener.h"
+#include "rxe-disconnect.h"
 
 #define DEFAULT_BACKLOG 16
 #define MAX_BACKLOG 1024
@@ -25,28 +26,28 @@ struct rdmareg_listener {
 	u8 tos;
 	wait_queue_head_t wait;
 
-	spinlock_t lock; /* guards these six; interrupt-safe */
-	struct list_head waiting;
-	struct list_head dropped;
+	spinlock_t lock; /* guards this group; interrupt-safe */
+	struct list_head waiting; /* requests that can be accepted */
+	struct list_head dropped; /* requests whose ids are to be destroyed */
 	unsigned int pending; /* the length of waiting */
-	bool listened; /* its constructor has succeeded */
+	bool started; /* creation succeeded, so the tracepoints report it */
 	enum rdmareg_cause ended;
 	struct rdmareg_notify notify;
 
-	struct mutex sweep_lock; /* guards id; outside rdma_cm's locks */
+	struct mutex id_lock; /* guards id; nests outside rdma_cm's locks */
 	struct rdma_cm_id *id;
-	struct work_struct sweep_work;
+	struct work_struct cleanup_work;
 };
 
-struct entry {
+struct listener_entry {
 	struct rdmareg_request request;
 	struct rdmareg_listener *listener;
 	struct list_head node;
-	bool waiting; /* under the listener's lock */
-	bool lapsed; /* under the id's handler lock */
+	bool waiting; /* it is on the waiting list; under the listener's lock */
+	bool cancelled; /* the peer or the device is gone; under the id's handler lock */
 };
 
-static void notify(struct rdmareg_listener *listener)
+static void listener_notify(struct rdmareg_listener *listener)
 {
 	lockdep_assert_held(&listener->lock);
 
@@ -55,7 +56,7 @@ static void notify(struct rdmareg_listener *listener)
 		listener->notify.fn(listener->notify.context);
 }
 
-static void dequeue(struct entry *entry)
+static void listener_dequeue(struct listener_entry *entry)
 {
 	struct rdmareg_listener *listener = entry->listener;
 
@@ -66,77 +67,83 @@ static void dequeue(struct entry *entry)
 	WRITE_ONCE(listener->pending, listener->pending - 1);
 }
 
-static void drop(struct entry *entry)
+static void listener_drop(struct listener_entry *entry)
 {
-	dequeue(entry);
+	listener_dequeue(entry);
 	list_add_tail(&entry->node, &entry->listener->dropped);
 }
 
-static void end(struct rdmareg_listener *listener, enum rdmareg_cause cause)
+static void listener_end(struct rdmareg_listener *listener,
+			 enum rdmareg_cause cause)
 {
-	struct entry *entry, *next;
+	struct listener_entry *entry, *next;
 
 	spin_lock_irq(&listener->lock);
 	if (!listener->ended) {
 		WRITE_ONCE(listener->ended, cause);
-		if (listener->listened)
+		if (listener->started)
 			trace_rdmareg_listener_end(&listener->local, cause);
 		list_for_each_entry_safe(entry, next, &listener->waiting, node)
-			drop(entry);
-		notify(listener);
+			listener_drop(entry);
+		listener_notify(listener);
 	}
 	spin_unlock_irq(&listener->lock);
 }
 
-/* Destroying a request's id refuses the peer, if it is still there. */
-static void sweep(struct rdmareg_listener *listener)
+/*
+ * Destroys the ids of dropped requests, which sends each peer a REJ. If the listener has
+ * ended, this destroys the listening id too.
+ */
+static void listener_destroy_ids(struct rdmareg_listener *listener)
 {
-	struct entry *entry, *next;
+	struct listener_entry *entry, *next;
 	LIST_HEAD(dropped);
 	bool ended;
 
-	mutex_lock(&listener->sweep_lock);
+	mutex_lock(&listener->id_lock);
 	spin_lock_irq(&listener->lock);
 	list_splice_init(&listener->dropped, &dropped);
 	ended = listener->ended;
 	spin_unlock_irq(&listener->lock);
 
 	list_for_each_entry_safe(entry, next, &dropped, node) {
-		rdmareg_cm_destroy(entry->request.id);
+		rdmareg_cm_destroy_id(NULL, entry->request.id);
 		kfree(entry);
 	}
 	if (ended && listener->id) {
 		rdma_destroy_id(listener->id);
 		listener->id = NULL;
 	}
-	mutex_unlock(&listener->sweep_lock);
+	mutex_unlock(&listener->id_lock);
 }
 
-static void sweep_work(struct work_struct *work)
+static void listener_cleanup_work(struct work_struct *work)
 {
-	sweep(container_of(work, struct rdmareg_listener, sweep_work));
+	listener_destroy_ids(container_of(work, struct rdmareg_listener,
+					  cleanup_work));
 }
 
-/* Before it is accepted, any event means that the peer or the device is gone. */
+/* Until a request is accepted, any event means that the peer or the device is gone. */
 static int request_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
-	struct entry *entry = id->context;
+	struct listener_entry *entry = id->context;
 	struct rdmareg_listener *listener = entry->listener;
 
-	entry->lapsed = true;
+	entry->cancelled = true;
 	spin_lock_irq(&listener->lock);
 	if (entry->waiting) {
-		drop(entry);
-		queue_work(rdmareg_wq, &listener->sweep_work);
+		listener_drop(entry);
+		queue_work(rdmareg_wq, &listener->cleanup_work);
 	}
 	spin_unlock_irq(&listener->lock);
 	return 0;
 }
 
-static bool enqueue(struct rdmareg_listener *listener, struct rdma_cm_id *id,
-		    const struct rdma_conn_param *param)
+static bool listener_enqueue(struct rdmareg_listener *listener,
+			     struct rdma_cm_id *id,
+			     const struct rdma_conn_param *param)
 {
-	struct entry *entry = kzalloc(sizeof(*entry), GFP_KERNEL);
+	struct listener_entry *entry = kzalloc(sizeof(*entry), GFP_KERNEL);
 	bool room;
 
 	if (!entry)
@@ -154,7 +161,7 @@ static bool enqueue(struct rdmareg_listener *listener, struct rdma_cm_id *id,
 		entry->waiting = true;
 		list_add_tail(&entry->node, &listener->waiting);
 		WRITE_ONCE(listener->pending, listener->pending + 1);
-		notify(listener);
+		listener_notify(listener);
 	}
 	spin_unlock_irq(&listener->lock);
 
@@ -165,9 +172,9 @@ static bool enqueue(struct rdmareg_listener *listener, struct rdma_cm_id *id,
 
 /*
  * On RoCE the connecting side chooses the path MTU from its own link alone, and
- * rdma_cm accepts any. Our link would then drop every full-sized packet.
+ * rdma_cm accepts any. If it is too large, our link drops every full-sized packet.
  */
-static bool exceeds_mtu(const struct rdma_cm_id *id)
+static bool request_exceeds_mtu(const struct rdma_cm_id *id)
 {
 	const struct net_device *netdev;
 	bool exceeds;
@@ -189,43 +196,48 @@ static int listener_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 
 	switch (event->event) {
 	case RDMA_CM_EVENT_CONNECT_REQUEST:
-		/* @id is new. On an error, rdma_cm refuses and destroys it. */
-		if (exceeds_mtu(id)) {
+		/* @id is new. If we return an error, rdma_cm sends a REJ and destroys @id. */
+		if (request_exceeds_mtu(id)) {
 			rdma_reject(id, NULL, 0, IB_CM_REJ_INVALID_MTU);
 			return -EMSGSIZE;
 		}
-		return enqueue(listener, id, &event->param.conn) ? 0 : -EBUSY;
+		return listener_enqueue(listener, id, &event->param.conn) ?
+			       0 :
+			       -EBUSY;
 	case RDMA_CM_EVENT_DEVICE_REMOVAL:
-		end(listener, RDMAREG_CAUSE_DEVICE_REMOVED);
-		queue_work(rdmareg_wq, &listener->sweep_work);
+		listener_end(listener, RDMAREG_CAUSE_DEVICE_REMOVED);
+		queue_work(rdmareg_wq, &listener->cleanup_work);
 		return 0;
 	default:
 		return 0;
 	}
 }
 
-struct taker {
+struct listener_waiter {
 	struct rdmareg_listener *listener;
 	struct ib_device *device;
-	struct entry *entry;
+	struct listener_entry *entry;
 };
 
-/* Tells whether there is a request on the device, or never will be. */
-static bool look(struct taker *taker, bool take)
+/*
+ * Returns true if the device has a request or the listener has ended. With @take, it
+ * also removes the request from the list and puts it in @waiter.
+ */
+static bool listener_find(struct listener_waiter *waiter, bool take)
 {
-	struct rdmareg_listener *listener = taker->listener;
-	struct entry *entry;
+	struct rdmareg_listener *listener = waiter->listener;
+	struct listener_entry *entry;
 	unsigned long flags;
 	bool over;
 
 	spin_lock_irqsave(&listener->lock, flags);
 	over = listener->ended;
 	list_for_each_entry(entry, &listener->waiting, node) {
-		if (entry->request.id->device != taker->device)
+		if (entry->request.id->device != waiter->device)
 			continue;
 		if (take) {
-			dequeue(entry);
-			taker->entry = entry;
+			listener_dequeue(entry);
+			waiter->entry = entry;
 		}
 		over = true;
 		break;
@@ -234,20 +246,21 @@ static bool look(struct taker *taker, bool take)
 	return over;
 }
 
-static bool listener_wait_is_over(void *taker)
+static bool listener_wait_is_over(void *waiter)
 {
-	return look(taker, false);
+	return listener_find(waiter, false);
 }
 
-/* Frees @entry. Returns false, with the id destroyed, if the request lapsed. */
-static bool hand_over(struct entry *entry, rdma_cm_event_handler handler,
-		      void *context, struct rdmareg_request *request)
+/* Frees @entry. If the request was cancelled, it destroys the id and returns false. */
+static bool listener_hand_over(struct listener_entry *entry,
+			       rdma_cm_event_handler handler, void *context,
+			       struct rdmareg_request *request)
 {
 	struct rdma_cm_id *id = entry->request.id;
 	bool valid;
 
 	rdma_lock_handler(id);
-	valid = !entry->lapsed;
+	valid = !entry->cancelled;
 	if (valid) {
 		id->context = context;
 		id->event_handler = handler;
@@ -255,7 +268,7 @@ static bool hand_over(struct entry *entry, rdma_cm_event_handler handler,
 	}
 	rdma_unlock_handler(id);
 	if (!valid)
-		rdmareg_cm_destroy(id);
+		rdmareg_cm_destroy_id(NULL, id);
 	kfree(entry);
 	return valid;
 }
@@ -268,17 +281,18 @@ int rdmareg_listener_take(struct rdmareg_listener *listener,
 			  struct rdmareg_error *err)
 {
 	for (;;) {
-		struct taker taker = { listener, domain->device };
+		struct listener_waiter waiter = { listener, domain->device };
 		enum rdmareg_cause ended;
 		int ret;
 
 		ret = rdmareg_wait(domain, &listener->wait,
-				   listener_wait_is_over, &taker, timeout, err);
+				   listener_wait_is_over, &waiter, timeout,
+				   err);
 		if (ret)
 			return ret;
-		look(&taker, true);
-		if (taker.entry &&
-		    hand_over(taker.entry, handler, context, request))
+		listener_find(&waiter, true);
+		if (waiter.entry &&
+		    listener_hand_over(waiter.entry, handler, context, request))
 			return 0;
 		ended = READ_ONCE(listener->ended);
 		if (ended)
@@ -293,7 +307,7 @@ static int listener_start(struct rdmareg_listener *listener, struct net *net,
 	struct rdma_cm_id *id;
 	int ret;
 
-	lockdep_assert_held(&listener->sweep_lock);
+	lockdep_assert_held(&listener->id_lock);
 
 	id = rdma_create_id(net, listener_event, listener, RDMA_PS_TCP,
 			    IB_QPT_RC);
@@ -318,8 +332,8 @@ static int listener_start(struct rdmareg_listener *listener, struct net *net,
 	return ret ? rdmareg_fail_device(err, ret) : 0;
 }
 
-static int check(const struct sockaddr *local, unsigned int backlog,
-		 struct rdmareg_error *err)
+static int listener_check_args(const struct sockaddr *local,
+			       unsigned int backlog, struct rdmareg_error *err)
 {
 	if (!local)
 		return rdmareg_fail(err, RDMAREG_CAUSE_MISSING_ARGUMENT);
@@ -340,7 +354,7 @@ rdmareg_listener_create(const struct sockaddr *local,
 	int ret;
 
 	attr = attr ?: &defaults;
-	ret = check(local, attr->backlog, err);
+	ret = listener_check_args(local, attr->backlog, err);
 	if (!ret)
 		ret = rdmareg_ip_read(&ip, local, err);
 	if (ret)
@@ -357,18 +371,18 @@ rdmareg_listener_create(const struct sockaddr *local,
 	INIT_LIST_HEAD(&listener->waiting);
 	INIT_LIST_HEAD(&listener->dropped);
 	listener->notify = attr->notify;
-	mutex_init(&listener->sweep_lock);
-	INIT_WORK(&listener->sweep_work, sweep_work);
+	mutex_init(&listener->id_lock);
+	INIT_WORK(&listener->cleanup_work, listener_cleanup_work);
 
-	mutex_lock(&listener->sweep_lock);
+	mutex_lock(&listener->id_lock);
 	ret = listener_start(listener, attr->net ?: &init_net, &ip, err);
-	mutex_unlock(&listener->sweep_lock);
+	mutex_unlock(&listener->id_lock);
 	if (ret) {
 		rdmareg_listener_put(listener);
 		return ERR_PTR(ret);
 	}
 	spin_lock_irq(&listener->lock);
-	listener->listened = true;
+	listener->started = true;
 	trace_rdmareg_listener_create(&listener->local);
 	spin_unlock_irq(&listener->lock);
 	return listener;
@@ -377,8 +391,8 @@ EXPORT_SYMBOL_GPL(rdmareg_listener_create);
 
 void rdmareg_listener_shutdown(struct rdmareg_listener *listener)
 {
-	end(listener, RDMAREG_CAUSE_ENDED);
-	sweep(listener);
+	listener_end(listener, RDMAREG_CAUSE_ENDED);
+	listener_destroy_ids(listener);
 }
 EXPORT_SYMBOL_GPL(rdmareg_listener_shutdown);
 
@@ -402,10 +416,10 @@ void rdmareg_listener_put(struct rdmareg_listener *listener)
 	if (!refcount_dec_and_test(&listener->refs))
 		return;
 	rdmareg_listener_shutdown(listener);
-	cancel_work_sync(&listener->sweep_work);
-	if (listener->listened)
+	cancel_work_sync(&listener->cleanup_work);
+	if (listener->started)
 		trace_rdmareg_listener_free(&listener->local);
-	mutex_destroy(&listener->sweep_lock);
+	mutex_destroy(&listener->id_lock);
 	kfree(listener);
 }
 
@@ -428,7 +442,7 @@ bool rdmareg_listener_removed(const struct rdmareg_listener *listener)
 void rdmareg_listener_query(struct rdmareg_listener *listener,
 			    struct rdmareg_endpoint_info *info)
 {
-	struct entry *oldest;
+	struct listener_entry *oldest;
 	unsigned long flags;
 
 	*info = (struct rdmareg_endpoint_info){
@@ -438,8 +452,8 @@ void rdmareg_listener_query(struct rdmareg_listener *listener,
 	spin_lock_irqsave(&listener->lock, flags);
 	info->pending = listener->pending;
 	info->ended = listener->ended;
-	oldest = list_first_entry_or_null(&listener->waiting, struct entry,
-					  node);
+	oldest = list_first_entry_or_null(&listener->waiting,
+					  struct listener_entry, node);
 	if (oldest) {
 		rdmareg_cm_peer(oldest->request.id, &info->peer);
 		strscpy(info->device, oldest->request.id->device->name,

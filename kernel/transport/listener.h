@@ -3,19 +3,19 @@
 #define RDMAREG_TRANSPORT_LISTENER_H
 
 #include "../base/wait.h"
-#include "cm.h"
+#include "cm-addr.h"
 
 /* A peer's request to connect. */
 struct rdmareg_request {
 	struct rdma_cm_id *id;
-	/* How many reads and atomics the peer would send, and would take. */
+	/* How many reads and atomics the peer would issue, and would handle, at once. */
 	u8 responder_resources;
 	u8 initiator_depth;
 };
 
 /*
- * Waits for the oldest request on the device of @domain. The caller then owns
- * its id, whose events go to @handler, with @context; none has come before.
+ * Waits for the oldest request on @domain's device, and gives its id to the caller.
+ * The id has had no event since the request. Later ones go to @handler, with @context.
  */
 int rdmareg_listener_take(struct rdmareg_listener *listener,
 			  struct rdmareg_domain *domain,
@@ -25,7 +25,7 @@ int rdmareg_listener_take(struct rdmareg_listener *listener,
 			  struct rdmareg_error *err);
 
 void rdmareg_listener_get(struct rdmareg_listener *listener);
-/* Sleeps. The owner is not notified after a shutdown. */
+/* It sleeps. The last put shuts the listener down. */
 void rdmareg_listener_put(struct rdmareg_listener *listener);
 
 /* These take no lock. */

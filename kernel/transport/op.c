@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The rules of each operation, and its work request. */
+/*
+ * Checking one operation, and building its work request. The caller owns the send
+ * queue entry, so this file takes no lock.
+ */
 #include <linux/overflow.h>
 
 #include "../ah/stale.h"
 #include "../base/device.h"
 #include "../base/error.h"
 #include "../mr/region.h"
-#include "endpoint.h"
+#include "op.h"
 
 static unsigned int fields_used(const struct rdmareg_endpoint *ep,
 				enum rdmareg_opcode opcode)
@@ -30,7 +33,7 @@ static unsigned int fields_used(const struct rdmareg_endpoint *ep,
 	return 0;
 }
 
-static unsigned int numbers_given(const struct rdmareg_op *op)
+static unsigned int scalar_fields_set(const struct rdmareg_op *op)
 {
 	return (op->length ? RDMAREG_FIELD_LENGTH : 0) |
 	       (op->offset ? RDMAREG_FIELD_OFFSET : 0) |
@@ -53,7 +56,7 @@ int rdmareg_op_check(const struct rdmareg_endpoint *ep,
 	if (!used || !(ep->opcodes & BIT(op->opcode)))
 		return rdmareg_fail_value(err, RDMAREG_CAUSE_BAD_OPCODE,
 					  op->opcode);
-	if ((pointers | numbers_given(op)) & ~used)
+	if ((pointers | scalar_fields_set(op)) & ~used)
 		return rdmareg_fail(err, RDMAREG_CAUSE_RESERVED);
 	if (op->length)
 		needed |= RDMAREG_FIELD_DATA;
@@ -62,17 +65,18 @@ int rdmareg_op_check(const struct rdmareg_endpoint *ep,
 	return 0;
 }
 
-static int check_sink(const struct rdmareg_endpoint *ep,
-		      const struct rdmareg_op *op, struct rdmareg_error *err)
+static int check_read_target(const struct rdmareg_endpoint *ep,
+			     const struct rdmareg_op *op,
+			     struct rdmareg_error *err)
 {
 	unsigned int access = op->region->access;
 
-	/* An empty read is how to learn that earlier iWARP writes have landed. */
+	/* On iWARP, an empty read tells when earlier writes have been placed. */
 	if (ep->iwarp && !op->length)
 		return 0;
 	if (!(access & RDMAREG_ACCESS_LOCAL_WRITE))
 		return rdmareg_fail(err, RDMAREG_CAUSE_NEEDS_LOCAL_WRITE);
-	/* There the answer to a read is placed as a peer's write would be. */
+	/* iWARP places a read response as it would a write by the peer. */
 	if (ep->iwarp && !(access & RDMAREG_ACCESS_REMOTE_WRITE))
 		return rdmareg_fail(err, RDMAREG_CAUSE_NEEDS_REMOTE_WRITE);
 	return 0;
@@ -90,9 +94,11 @@ static int check_transfer(const struct rdmareg_endpoint *ep,
 		return rdmareg_fail(err, RDMAREG_CAUSE_OTHER_DOMAIN);
 	if (rdmareg_region_revoking(region))
 		return rdmareg_region_check_live(region, err);
-	ret = op->opcode == RDMAREG_OP_READ ? check_sink(ep, op, err) : 0;
-	if (ret)
-		return ret;
+	if (op->opcode == RDMAREG_OP_READ) {
+		ret = check_read_target(ep, op, err);
+		if (ret)
+			return ret;
+	}
 	if (check_add_overflow(op->offset, (u64)op->length, &end))
 		end = U64_MAX;
 	if (end > region->length)
@@ -107,7 +113,7 @@ static int check_transfer(const struct rdmareg_endpoint *ep,
 	return 0;
 }
 
-static int prepare_transfer(struct rdmareg_work *work,
+static int prepare_transfer(struct rdmareg_prepared_op *prepared,
 			    const struct rdmareg_endpoint *ep,
 			    const struct rdmareg_op *op,
 			    struct rdmareg_error *err)
@@ -116,13 +122,13 @@ static int prepare_transfer(struct rdmareg_work *work,
 
 	if (ret)
 		return ret;
-	work->rdma = (struct ib_rdma_wr){
+	prepared->rdma = (struct ib_rdma_wr){
 		.wr.opcode = op->opcode == RDMAREG_OP_READ ? IB_WR_RDMA_READ :
 							     IB_WR_RDMA_WRITE,
 		.remote_addr = op->remote_addr,
 		.rkey = op->rkey,
 	};
-	work->sge = (struct ib_sge){
+	prepared->sge = (struct ib_sge){
 		.addr = op->region->iova + op->offset,
 		.length = op->length,
 		.lkey = op->region->lkey,
@@ -130,15 +136,16 @@ static int prepare_transfer(struct rdmareg_work *work,
 	return 0;
 }
 
-static void lend_buffer(struct rdmareg_work *work,
-			const struct rdmareg_domain *domain, u32 length)
+static void op_use_buffer(struct rdmareg_prepared_op *prepared,
+			  const struct rdmareg_domain *domain, u32 length)
 {
-	work->sge = rdmareg_buffer_sge(&work->buffer, domain->pd, length);
-	work->buffer_lent = true;
-	rdmareg_buffer_to_device(&work->buffer, domain->device);
+	prepared->sge = rdmareg_buffer_sge(&prepared->buffer, domain->pd,
+					   length);
+	prepared->buffer_with_device = true;
+	rdmareg_buffer_to_device(&prepared->buffer, domain->device);
 }
 
-static int prepare_atomic(struct rdmareg_work *work,
+static int prepare_atomic(struct rdmareg_prepared_op *prepared,
 			  const struct rdmareg_endpoint *ep,
 			  const struct rdmareg_op *op,
 			  struct rdmareg_error *err)
@@ -149,7 +156,7 @@ static int prepare_atomic(struct rdmareg_work *work,
 	if (!IS_ALIGNED(op->remote_addr, sizeof(u64)))
 		return rdmareg_fail_value(err, RDMAREG_CAUSE_MISALIGNED,
 					  op->remote_addr);
-	work->atomic = (struct ib_atomic_wr){
+	prepared->atomic = (struct ib_atomic_wr){
 		.wr.opcode = op->opcode == RDMAREG_OP_FETCH_ADD ?
 				     IB_WR_ATOMIC_FETCH_AND_ADD :
 				     IB_WR_ATOMIC_CMP_AND_SWP,
@@ -158,11 +165,11 @@ static int prepare_atomic(struct rdmareg_work *work,
 		.swap = op->swap,
 		.rkey = op->rkey,
 	};
-	lend_buffer(work, ep->domain, sizeof(u64));
+	op_use_buffer(prepared, ep->domain, sizeof(u64));
 	return 0;
 }
 
-static int address_datagram(struct rdmareg_work *work,
+static int prepare_datagram(struct rdmareg_prepared_op *prepared,
 			    const struct rdmareg_endpoint *ep,
 			    const struct rdmareg_op *op,
 			    struct rdmareg_error *err)
@@ -178,13 +185,13 @@ static int address_datagram(struct rdmareg_work *work,
 		return rdmareg_fail(err, RDMAREG_CAUSE_OTHER_DEVICE);
 	if (rdmareg_address_stale_sync(op->address))
 		return rdmareg_fail(err, RDMAREG_CAUSE_STALE_ADDRESS);
-	work->ud.ah = address->ah;
-	work->ud.remote_qpn = op->qpn;
-	work->ud.remote_qkey = op->qkey;
+	prepared->ud.ah = address->ah;
+	prepared->ud.remote_qpn = op->qpn;
+	prepared->ud.remote_qkey = op->qkey;
 	return 0;
 }
 
-static int prepare_send(struct rdmareg_work *work,
+static int prepare_send(struct rdmareg_prepared_op *prepared,
 			const struct rdmareg_endpoint *ep,
 			const struct rdmareg_op *op, sockptr_t data,
 			struct rdmareg_error *err)
@@ -194,62 +201,63 @@ static int prepare_send(struct rdmareg_work *work,
 	if (op->length > ep->max_message)
 		return rdmareg_fail_limit(err, RDMAREG_CAUSE_MESSAGE_SIZE,
 					  op->length, ep->max_message);
-	work->ud = (struct ib_ud_wr){ .wr.opcode = IB_WR_SEND };
+	prepared->ud = (struct ib_ud_wr){ .wr.opcode = IB_WR_SEND };
 	if (op->address) {
-		ret = address_datagram(work, ep, op, err);
+		ret = prepare_datagram(prepared, ep, op, err);
 		if (ret)
 			return ret;
 	}
 	if (op->length &&
-	    copy_from_sockptr(work->buffer.data, data, op->length))
+	    copy_from_sockptr(prepared->buffer.data, data, op->length))
 		return rdmareg_fail_value(err, RDMAREG_CAUSE_BAD_POINTER,
 					  (unsigned long)data.user);
-	lend_buffer(work, ep->domain, op->length);
+	op_use_buffer(prepared, ep->domain, op->length);
 	return 0;
 }
 
-int rdmareg_work_prepare(struct rdmareg_work *work,
-			 const struct rdmareg_endpoint *ep,
-			 const struct rdmareg_op *op, sockptr_t data,
-			 struct rdmareg_error *err)
+int rdmareg_op_prepare(struct rdmareg_prepared_op *prepared,
+		       const struct rdmareg_endpoint *ep,
+		       const struct rdmareg_op *op, sockptr_t data,
+		       struct rdmareg_error *err)
 {
 	int ret;
 
-	work->region = op->region;
-	work->address = op->address;
-	if (work->region) {
-		atomic_inc(&work->region->lkey_users.count);
-		/* A revocation sees this count, or check_transfer() sees it. */
+	prepared->region = op->region;
+	prepared->address = op->address;
+	if (prepared->region) {
+		atomic_inc(&prepared->region->lkey_users.count);
+		/* Either a revocation sees this count, or check_transfer() sees the revocation. */
 		smp_mb__after_atomic();
 	}
 	if (op->opcode == RDMAREG_OP_SEND)
-		ret = prepare_send(work, ep, op, data, err);
+		ret = prepare_send(prepared, ep, op, data, err);
 	else if (BIT(op->opcode) & RDMAREG_OPS_ATOMIC)
-		ret = prepare_atomic(work, ep, op, err);
+		ret = prepare_atomic(prepared, ep, op, err);
 	else
-		ret = prepare_transfer(work, ep, op, err);
+		ret = prepare_transfer(prepared, ep, op, err);
 	if (ret)
 		return ret;
-	work->wr.sg_list = &work->sge;
+	prepared->wr.sg_list = &prepared->sge;
 	/*
-	 * Some devices take an element of length 0 for one of 2 GiB, but an iWARP
-	 * read always names its sink.
+	 * Leave out an SGE of length 0, which some devices take to mean 2 GiB. But an
+	 * iWARP read request always carries the local buffer's key.
 	 */
-	work->wr.num_sge = work->sge.length ||
-			   (ep->iwarp && op->opcode == RDMAREG_OP_READ);
-	work->wr.send_flags = IB_SEND_SIGNALED;
+	prepared->wr.num_sge = prepared->sge.length ||
+			       (ep->iwarp && op->opcode == RDMAREG_OP_READ);
+	prepared->wr.send_flags = IB_SEND_SIGNALED;
 	return 0;
 }
 
-void rdmareg_work_release(struct rdmareg_work *work, struct ib_device *device)
+void rdmareg_op_release(struct rdmareg_prepared_op *prepared,
+			struct ib_device *device)
 {
-	if (work->buffer_lent)
-		rdmareg_buffer_to_cpu(&work->buffer, device);
-	if (work->region)
-		atomic_dec(&work->region->lkey_users.count);
-	rdmareg_region_put_async(work->region);
-	rdmareg_address_put(work->address);
-	work->buffer_lent = false;
-	work->region = NULL;
-	work->address = NULL;
+	if (prepared->buffer_with_device)
+		rdmareg_buffer_to_cpu(&prepared->buffer, device);
+	if (prepared->region)
+		atomic_dec(&prepared->region->lkey_users.count);
+	rdmareg_region_put_async(prepared->region);
+	rdmareg_address_put(prepared->address);
+	prepared->buffer_with_device = false;
+	prepared->region = NULL;
+	prepared->address = NULL;
 }

@@ -2,16 +2,9 @@
 #ifndef RDMAREG_TRANSPORT_OP_H
 #define RDMAREG_TRANSPORT_OP_H
 
-#include <linux/rdmareg.h>
 #include <linux/sockptr.h>
 
-#include "buffer.h"
-
-struct rdmareg_endpoint;
-
-#define RDMAREG_OP_BIT(name) BIT(RDMAREG_OP_##name)
-#define RDMAREG_OPS_ATOMIC \
-	(RDMAREG_OP_BIT(FETCH_ADD) | RDMAREG_OP_BIT(COMPARE_SWAP))
+#include "endpoint-types.h"
 
 /* The fields of an operation that not every opcode uses. */
 enum rdmareg_op_field {
@@ -26,40 +19,26 @@ enum rdmareg_op_field {
 	RDMAREG_FIELD_RECEIVER = BIT(8),
 };
 
-/* An operation as the device sees it, and what it holds until it completes. */
-struct rdmareg_work {
-	union {
-		struct ib_send_wr wr;
-		struct ib_rdma_wr rdma;
-		struct ib_atomic_wr atomic;
-		struct ib_ud_wr ud;
-	};
-	struct ib_sge sge;
-	struct rdmareg_region *region;
-	struct rdmareg_address *address;
-	struct rdmareg_buffer buffer; /* a message, or an atomic's result */
-	bool buffer_lent;
-};
-
 /*
- * Checks the flags, the opcode, and which fields are set. It does not look at
- * the three pointers, which may yet have to be looked up: @pointers names those
- * that were given.
+ * Checks the flags, the opcode, and which fields are set. An ioctl has yet to look up
+ * the region, the AH and the data, so @op's pointers are not read. Instead @pointers
+ * has the RDMAREG_FIELD_* flag of each that was given.
  */
 int rdmareg_op_check(const struct rdmareg_endpoint *ep,
 		     const struct rdmareg_op *op, unsigned int pointers,
 		     struct rdmareg_error *err);
 
 /*
- * Turns a checked operation into a work request. @work takes over the references
- * to its region and address, even on failure.
+ * Builds the work request of an operation that passed rdmareg_op_check(). @prepared
+ * takes over the references to the region and the AH, even on failure.
  */
-int rdmareg_work_prepare(struct rdmareg_work *work,
-			 const struct rdmareg_endpoint *ep,
-			 const struct rdmareg_op *op, sockptr_t data,
-			 struct rdmareg_error *err);
+int rdmareg_op_prepare(struct rdmareg_prepared_op *prepared,
+		       const struct rdmareg_endpoint *ep,
+		       const struct rdmareg_op *op, sockptr_t data,
+		       struct rdmareg_error *err);
 
-/* Drops what @work holds, and takes its buffer back. Any context. */
-void rdmareg_work_release(struct rdmareg_work *work, struct ib_device *device);
+/* Drops @prepared's references, and syncs its buffer for the CPU. Any context. */
+void rdmareg_op_release(struct rdmareg_prepared_op *prepared,
+			struct ib_device *device);
 
 #endif

@@ -1,12 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* An endpoint's incoming messages, from the device until they are taken. */
+/*
+ * An endpoint's receive queue: posting buffers, and keeping each message until the
+ * owner takes it. ep->lock guards the list of messages, and take_lock the copying out.
+ */
 #include <linux/slab.h>
 
 #include "../ah/grh.h"
 #include "../base/error.h"
-#include "endpoint.h"
+#include "receive.h"
+#include "rnr-backoff.h"
+#include "state.h"
 
-struct rdmareg_receive_slot {
+struct rdmareg_receive_entry {
 	struct ib_cqe cqe;
 	struct list_head node;
 	struct rdmareg_buffer header; /* a dgram's GRH */
@@ -16,12 +21,13 @@ struct rdmareg_receive_slot {
 };
 
 /* Any context. Does nothing once the endpoint has ended. */
-static int post(struct rdmareg_endpoint *ep, struct rdmareg_receive_slot *slot)
+static int rq_post(struct rdmareg_endpoint *ep,
+		   struct rdmareg_receive_entry *entry)
 {
-	const struct rdmareg_buffer *parts[] = { &slot->header,
-						 &slot->payload };
+	const struct rdmareg_buffer *parts[] = { &entry->header,
+						 &entry->payload };
 	struct ib_sge sge[ARRAY_SIZE(parts)];
-	struct ib_recv_wr wr = { .wr_cqe = &slot->cqe, .sg_list = sge };
+	struct ib_recv_wr wr = { .wr_cqe = &entry->cqe, .sg_list = sge };
 	unsigned long flags;
 	unsigned int i;
 	bool alive;
@@ -43,80 +49,81 @@ static int post(struct rdmareg_endpoint *ep, struct rdmareg_receive_slot *slot)
 						       parts[i]->size);
 	}
 	ret = ib_post_recv(ep->qp, &wr, NULL);
-	if (unlikely(ret)) {
+	if (ret) {
 		spin_lock_irqsave(&ep->lock, flags);
 		ep->receive.posted--;
-		rdmareg_endpoint_end_locked(ep, rdmareg_post_cause(ret));
+		rdmareg_endpoint_end_locked(ep, rdmareg_post_cause(ep, ret));
 		spin_unlock_irqrestore(&ep->lock, flags);
 	}
 	return ret;
 }
 
-/* Returns false for what is not a message of this endpoint's. */
-static bool unpack(struct rdmareg_endpoint *ep,
-		   struct rdmareg_receive_slot *slot, const struct ib_wc *wc)
+/* Fills the entry from @wc. Returns false for a datagram that is too long to keep. */
+static bool rq_parse_wc(struct rdmareg_endpoint *ep,
+			struct rdmareg_receive_entry *entry,
+			const struct ib_wc *wc)
 {
-	struct rdmareg_immediate *immediate = &slot->sender.immediate;
+	struct rdmareg_immediate *immediate = &entry->sender.immediate;
 	struct ib_device *device = ep->domain->device;
 
-	rdmareg_buffer_to_cpu(&slot->payload, device);
-	if (slot->header.data) {
-		rdmareg_buffer_to_cpu(&slot->header, device);
-		rdmareg_sender_from_wc(&slot->sender, device, ep->port, wc,
-				       slot->header.data);
+	rdmareg_buffer_to_cpu(&entry->payload, device);
+	if (entry->header.data) {
+		rdmareg_buffer_to_cpu(&entry->header, device);
+		rdmareg_sender_from_wc(&entry->sender, device, ep->port, wc,
+				       entry->header.data);
 	}
-	slot->length = wc->byte_len - slot->header.size;
+	entry->length = wc->byte_len - entry->header.size;
 
 	*immediate = (struct rdmareg_immediate){};
 	if (wc->opcode == IB_WC_RECV_RDMA_WITH_IMM) {
-		/* The bytes went to a region, and the slot's buffer is unused. */
+		/* The bytes went to a region, and the entry's buffer is unused. */
 		immediate->opcode = RDMAREG_OP_WRITE;
-		immediate->written = slot->length;
-		slot->length = 0;
+		immediate->written = entry->length;
+		entry->length = 0;
 	} else if (wc->wc_flags & IB_WC_WITH_IMM) {
 		immediate->opcode = RDMAREG_OP_SEND;
 	}
 	if (immediate->opcode)
 		immediate->value = be32_to_cpu(wc->ex.imm_data);
-	return slot->length <= ep->max_message;
+	return entry->length <= ep->max_message;
 }
 
-static void receive_done(struct ib_cq *cq, struct ib_wc *wc)
+static void rq_done(struct ib_cq *cq, struct ib_wc *wc)
 {
-	struct rdmareg_receive_slot *slot =
-		container_of(wc->wr_cqe, struct rdmareg_receive_slot, cqe);
+	struct rdmareg_receive_entry *entry =
+		container_of(wc->wr_cqe, struct rdmareg_receive_entry, cqe);
 	struct rdmareg_endpoint *ep = cq->cq_context;
 	struct rdmareg_receive_queue *rq = &ep->receive;
 	unsigned long flags;
 	bool keep;
 
 	spin_lock_irqsave(&ep->lock, flags);
-	/* A QP that the driver would not destroy outlives the domain. */
-	if (unlikely(ep->stopped)) {
+	/* If the driver refused to destroy the QP, the domain may be gone by now. */
+	if (ep->stopped) {
 		spin_unlock_irqrestore(&ep->lock, flags);
 		return;
 	}
-	keep = wc->status == IB_WC_SUCCESS && unpack(ep, slot, wc);
+	keep = wc->status == IB_WC_SUCCESS && rq_parse_wc(ep, entry, wc);
 	rq->posted--;
 	if (wc->status != IB_WC_SUCCESS) {
 		rdmareg_endpoint_end_locked(ep,
 					    rdmareg_status_cause(wc->status));
 	} else if (keep) {
-		list_add_tail(&slot->node, &rq->messages);
-		if (!rq->posted)
-			rdmareg_backoff_full(ep);
+		list_add_tail(&entry->node, &rq->messages);
+		if (ep->backoff && !rq->posted)
+			rdmareg_backoff_full(ep->backoff);
 		wake_up_all(&rq->wait);
 		rdmareg_endpoint_notify(ep);
 	} else if (ep->ended) {
 		wake_up(&ep->drain_wait);
 	}
-	/* The peer has killed a key that its region believes to be alive. */
+	/* The peer has invalidated a key that its region still counts as valid. */
 	if (keep && (wc->wc_flags & IB_WC_WITH_INVALIDATE))
 		rdmareg_endpoint_end_locked(ep, RDMAREG_CAUSE_ENDED);
 	spin_unlock_irqrestore(&ep->lock, flags);
 
 	if (!keep)
-		post(ep, slot);
+		rq_post(ep, entry);
 }
 
 int rdmareg_receive_start(struct rdmareg_endpoint *ep,
@@ -126,14 +133,14 @@ int rdmareg_receive_start(struct rdmareg_endpoint *ep,
 	int ret;
 
 	for (i = 0; i < ep->receive.depth; i++) {
-		ret = post(ep, &ep->receive.slots[i]);
+		ret = rq_post(ep, &ep->receive.entries[i]);
 		if (ret)
 			return rdmareg_fail_device(err, ret);
 	}
 	return 0;
 }
 
-static bool has_message(struct rdmareg_endpoint *ep, unsigned int unused)
+static bool rq_has_message(struct rdmareg_endpoint *ep, unsigned int unused)
 {
 	lockdep_assert_held(&ep->lock);
 
@@ -141,42 +148,46 @@ static bool has_message(struct rdmareg_endpoint *ep, unsigned int unused)
 }
 
 /* Returns -EAGAIN, with no cause, if there is no message. */
-static int take(struct rdmareg_endpoint *ep, sockptr_t buf, size_t size,
-		struct rdmareg_sender *sender, struct rdmareg_error *err)
+static int rq_take(struct rdmareg_endpoint *ep, sockptr_t buf, size_t size,
+		   struct rdmareg_sender *sender, struct rdmareg_error *err)
 {
 	struct rdmareg_receive_queue *rq = &ep->receive;
-	struct rdmareg_receive_slot *slot;
+	struct rdmareg_receive_entry *entry;
 	u32 length;
 
 	lockdep_assert_held(&rq->take_lock);
 
 	spin_lock_irq(&ep->lock);
-	slot = list_first_entry_or_null(&rq->messages,
-					struct rdmareg_receive_slot, node);
+	entry = list_first_entry_or_null(&rq->messages,
+					 struct rdmareg_receive_entry, node);
 	spin_unlock_irq(&ep->lock);
-	if (!slot)
+	if (!entry)
 		return -EAGAIN;
 
-	/* Anyone can send a datagram, so none may block a dgram's queue. */
-	if (slot->sender.immediate.opcode && !sender &&
+	/*
+	 * A conn keeps a message with immediate data until the caller asks for that
+	 * data. A dgram does not, or any sender could block its queue.
+	 */
+	if (entry->sender.immediate.opcode && !sender &&
 	    !rdmareg_endpoint_is_dgram(ep))
 		return rdmareg_fail_value(err, RDMAREG_CAUSE_HAS_IMMEDIATE,
-					  slot->sender.immediate.value);
-	length = slot->length;
+					  entry->sender.immediate.value);
+	length = entry->length;
 	if (length > size)
 		return rdmareg_fail_limit(err, RDMAREG_CAUSE_BUFFER_SIZE,
 					  length, size);
-	if (length && copy_to_sockptr(buf, slot->payload.data, length))
+	if (length && copy_to_sockptr(buf, entry->payload.data, length))
 		return rdmareg_fail_value(err, RDMAREG_CAUSE_BAD_POINTER,
 					  (unsigned long)buf.user);
 	if (sender)
-		*sender = slot->sender;
+		*sender = entry->sender;
 
 	spin_lock_irq(&ep->lock);
-	list_del(&slot->node);
-	rdmareg_backoff_taken(ep);
+	list_del(&entry->node);
+	if (ep->backoff)
+		rdmareg_backoff_taken(ep->backoff);
 	spin_unlock_irq(&ep->lock);
-	post(ep, slot);
+	rq_post(ep, entry);
 	return length;
 }
 
@@ -191,15 +202,15 @@ int rdmareg_receive(struct rdmareg_endpoint *ep, sockptr_t buf, size_t size,
 	if (size && sockptr_is_null(buf))
 		return rdmareg_fail(err, RDMAREG_CAUSE_MISSING_ARGUMENT);
 
-	/* Another thread may take what this one waited for. */
+	/* Another thread may take the message that this thread waited for. */
 	do {
-		ret = rdmareg_endpoint_wait(ep, &rq->wait, has_message, 1,
+		ret = rdmareg_endpoint_wait(ep, &rq->wait, rq_has_message, 1,
 					    &timeout, err);
 		if (ret)
 			return ret;
 		if (mutex_lock_killable(&rq->take_lock))
 			return rdmareg_fail(err, RDMAREG_CAUSE_INTERRUPTED);
-		ret = take(ep, buf, size, sender, err);
+		ret = rq_take(ep, buf, size, sender, err);
 		mutex_unlock(&rq->take_lock);
 	} while (ret == -EAGAIN);
 	return ret;
@@ -212,25 +223,25 @@ void rdmareg_receive_init(struct rdmareg_receive_queue *rq)
 	INIT_LIST_HEAD(&rq->messages);
 }
 
-static int alloc_slot(struct rdmareg_endpoint *ep,
-		      struct rdmareg_receive_slot *slot,
-		      struct rdmareg_error *err)
+static int rq_alloc_entry(struct rdmareg_endpoint *ep,
+			  struct rdmareg_receive_entry *entry,
+			  struct rdmareg_error *err)
 {
 	struct ib_device *device = ep->domain->device;
 	int ret;
 
-	slot->cqe.done = receive_done;
+	entry->cqe.done = rq_done;
 	if (!rdmareg_endpoint_is_dgram(ep))
-		return rdmareg_buffer_alloc(&slot->payload, device,
+		return rdmareg_buffer_alloc(&entry->payload, device,
 					    ep->max_message, DMA_FROM_DEVICE,
 					    err);
 
-	ret = rdmareg_buffer_alloc(&slot->header, device, sizeof(struct ib_grh),
-				   DMA_FROM_DEVICE, err);
+	ret = rdmareg_buffer_alloc(&entry->header, device,
+				   sizeof(struct ib_grh), DMA_FROM_DEVICE, err);
 	if (ret)
 		return ret;
-	/* Anyone can send a datagram, and one that overflows can fail the QP. */
-	return rdmareg_buffer_alloc(&slot->payload, device,
+	/* Allow for the largest MTU: any sender could fail the QP by overflowing a buffer. */
+	return rdmareg_buffer_alloc(&entry->payload, device,
 				    ib_mtu_enum_to_int(IB_MTU_4096),
 				    DMA_FROM_DEVICE, err);
 }
@@ -242,13 +253,13 @@ int rdmareg_receive_alloc(struct rdmareg_endpoint *ep, unsigned int depth,
 	unsigned int i;
 	int ret = 0;
 
-	rq->slots = kvcalloc(depth, sizeof(*rq->slots),
-			     GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
-	if (!rq->slots)
+	rq->entries = kvcalloc(depth, sizeof(*rq->entries),
+			       GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	if (!rq->entries)
 		return rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY);
 	rq->depth = depth;
 	for (i = 0; i < depth && !ret; i++)
-		ret = alloc_slot(ep, &rq->slots[i], err);
+		ret = rq_alloc_entry(ep, &rq->entries[i], err);
 	return ret;
 }
 
@@ -258,9 +269,10 @@ void rdmareg_receive_free(struct rdmareg_endpoint *ep)
 	unsigned int i;
 
 	for (i = 0; i < rq->depth; i++) {
-		rdmareg_buffer_free(&rq->slots[i].header, ep->domain->device);
-		rdmareg_buffer_free(&rq->slots[i].payload, ep->domain->device);
+		rdmareg_buffer_free(&rq->entries[i].header, ep->domain->device);
+		rdmareg_buffer_free(&rq->entries[i].payload,
+				    ep->domain->device);
 	}
-	kvfree(rq->slots);
+	kvfree(rq->entries);
 	mutex_destroy(&rq->take_lock);
 }

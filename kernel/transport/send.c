@@ -1,77 +1,85 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * An endpoint's operations, from submission until they are posted.
+ * An endpoint's operations, from their submission until they are posted. submit_lock
+ * guards the filling of entries, and post_lock their posting.
  *
- * Of a run of reads and writes in one batch, only the last is signalled. The
- * others are "silent": the device reports one only if it fails, and otherwise a
- * later completion implies its success. Where nothing does, it counts as flushed.
- *
- * On iWARP all are signalled. siw completes a write ahead of an earlier read, and
- * lends the pages of a silent write to TCP, which may send them much later.
+ * Consecutive reads and writes in one batch form a "run", of which only the last
+ * request is signalled. The device reports an unsignalled request only if it fails.
+ * Otherwise a later completion implies its success, and if none does, the request
+ * counts as flushed.
  */
+#include <linux/sizes.h>
 #include <linux/slab.h>
 
 #include "../base/error.h"
-#include "endpoint.h"
+#include "completion.h"
+#include "op.h"
+#include "rxe-watchdog.h"
+#include "send.h"
+#include "state.h"
 
-/* The bytes in one run, and so what a completion may have to wait for. */
-#define MAX_RUN SZ_1M
+/* The most bytes in a run. This bounds how long a completion is delayed. */
+#define MAX_RUN_BYTES SZ_1M
 
 /*
- * If a run was cut before @bad, only its last request's flush can tell a drain
- * that the device is done with it. So that one counts as signalled. Should it
- * succeed first, in silence, the drain takes its whole timeout.
+ * If the driver took only the part of a run before @bad, that part has no signalled
+ * request for the drain to wait for. Count its last request as signalled, since a
+ * flush reports every request. If that request succeeds before the flush, no
+ * completion comes, and the drain takes its whole timeout.
  */
-static void await_cut_run(struct rdmareg_send_queue *sq,
-			  struct rdmareg_send_slot *slot,
-			  const struct ib_send_wr *bad)
+static void sq_count_partial_run(struct rdmareg_send_queue *sq,
+				 struct rdmareg_send_entry *entry,
+				 const struct ib_send_wr *bad)
 {
-	if (!bad || &slot->work.wr == bad)
+	if (!bad || &entry->op.wr == bad)
 		return;
-	while (&slot->next->work.wr != bad)
-		slot = slot->next;
-	/* Finishing an operation lets go of its region. */
-	if (!rdmareg_signalled(&slot->work.wr) && slot->work.region) {
-		slot->work.wr.send_flags |= IB_SEND_SIGNALED;
+	while (&entry->next->op.wr != bad)
+		entry = entry->next;
+	/* If the operation has already finished, its region is NULL. */
+	if (!rdmareg_signalled(&entry->op.wr) && entry->op.region) {
+		entry->op.wr.send_flags |= IB_SEND_SIGNALED;
 		sq->posted++;
 	}
 }
 
 /*
- * What the driver refuses is left for rdmareg_send_flush(). If it names no
- * request it has taken all: siw fails so when it cannot start a read.
+ * Requests that the driver refuses are left for rdmareg_send_flush(). A driver that
+ * fails without setting @bad has queued them all, as siw does if it cannot start a read.
  */
-static void post_held(struct rdmareg_endpoint *ep)
+static void sq_post_held(struct rdmareg_endpoint *ep)
 {
 	struct rdmareg_send_queue *sq = &ep->send;
-	struct rdmareg_send_slot *first = sq->to_post, *slot = first;
+	struct rdmareg_send_entry *first = sq->to_post, *entry = first;
 	const struct ib_send_wr *bad = NULL;
 	int ret;
 
 	lockdep_assert_held(&sq->post_lock);
 
 	while (sq->held--) {
-		slot->work.wr.next = sq->held ? &slot->next->work.wr : NULL;
-		slot = slot->next;
+		entry->op.wr.next = sq->held ? &entry->next->op.wr : NULL;
+		entry = entry->next;
 	}
 	sq->held = 0;
-	sq->held_signals = 0;
-	sq->to_post = slot;
-	ret = ib_post_send(ep->qp, &first->work.wr, &bad);
-	if (likely(!ret))
+	sq->held_signalled = 0;
+	sq->to_post = entry;
+	ret = ib_post_send(ep->qp, &first->op.wr, &bad);
+	if (!ret)
 		return;
 
 	spin_lock_irq(&ep->lock);
-	await_cut_run(sq, first, bad);
+	sq_count_partial_run(sq, first, bad);
 	for (; bad; bad = bad->next)
 		sq->posted -= rdmareg_signalled(bad);
-	rdmareg_endpoint_end_locked(ep, rdmareg_post_cause(ret));
+	rdmareg_endpoint_end_locked(ep, rdmareg_post_cause(ep, ret));
 	spin_unlock_irq(&ep->lock);
 }
 
-/* Takes in @count filled slots, and posts all that may go. */
-static bool commit(struct rdmareg_endpoint *ep, unsigned int count,
-		   unsigned int signals)
+/*
+ * Adds @count filled entries to the queue, and posts every held entry if the queue is
+ * open. Returns false, having done neither, if the endpoint has ended.
+ */
+static bool sq_commit(struct rdmareg_endpoint *ep, unsigned int count,
+		      unsigned int signalled)
 {
 	struct rdmareg_send_queue *sq = &ep->send;
 	bool alive;
@@ -83,16 +91,17 @@ static bool commit(struct rdmareg_endpoint *ep, unsigned int count,
 	if (alive) {
 		WRITE_ONCE(sq->pending, sq->pending + count);
 		sq->held += count;
-		sq->held_signals += signals;
+		sq->held_signalled += signalled;
 		if (sq->open && sq->held) {
-			rdmareg_watchdog_start(ep);
-			sq->posted += sq->held_signals;
+			if (ep->watchdog && !sq->posted)
+				rdmareg_watchdog_start(ep->watchdog);
+			sq->posted += sq->held_signalled;
 		}
 	}
 	spin_unlock_irq(&ep->lock);
 
 	if (alive && sq->open && sq->held)
-		post_held(ep);
+		sq_post_held(ep);
 	return alive;
 }
 
@@ -100,7 +109,7 @@ void rdmareg_send_open(struct rdmareg_endpoint *ep)
 {
 	mutex_lock(&ep->send.post_lock);
 	ep->send.open = true;
-	commit(ep, 0, 0);
+	sq_commit(ep, 0, 0);
 	mutex_unlock(&ep->send.post_lock);
 }
 
@@ -111,11 +120,11 @@ void rdmareg_send_close(struct rdmareg_endpoint *ep)
 	mutex_unlock(&ep->send.post_lock);
 }
 
-static int check_room(struct rdmareg_endpoint *ep, unsigned int count,
-		      struct rdmareg_error *err)
+static int sq_check_room(struct rdmareg_endpoint *ep, unsigned int count,
+			 struct rdmareg_error *err)
 {
 	struct rdmareg_send_queue *sq = &ep->send;
-	/* Pairs with consume(): the reaper has done with the free slots. */
+	/* Pairs with sq_consume(), which must have finished reading the free entries. */
 	unsigned int pending = smp_load_acquire(&sq->pending);
 
 	lockdep_assert_held(&sq->submit_lock);
@@ -131,9 +140,10 @@ static int check_room(struct rdmareg_endpoint *ep, unsigned int count,
 	return 0;
 }
 
-static int fill(struct rdmareg_endpoint *ep, struct rdmareg_send_slot *slot,
-		struct rdmareg_op_source *source, unsigned int index,
-		struct rdmareg_error *err)
+static int sq_fill(struct rdmareg_endpoint *ep,
+		   struct rdmareg_send_entry *entry,
+		   struct rdmareg_op_source *source, unsigned int index,
+		   struct rdmareg_error *err)
 {
 	struct rdmareg_op op;
 	sockptr_t data;
@@ -141,15 +151,15 @@ static int fill(struct rdmareg_endpoint *ep, struct rdmareg_send_slot *slot,
 
 	ret = source->fetch(source, ep, index, &op, &data, err);
 	if (!ret)
-		ret = rdmareg_work_prepare(&slot->work, ep, &op, data, err);
+		ret = rdmareg_op_prepare(&entry->op, ep, &op, data, err);
 	if (ret) {
 		if (err)
 			err->index = index;
 		return ret;
 	}
-	slot->work.wr.wr_cqe = &slot->cqe;
-	slot->settled = false;
-	slot->completion = (struct rdmareg_completion){
+	entry->op.wr.wr_cqe = &entry->cqe;
+	entry->finished = false;
+	entry->completion = (struct rdmareg_completion){
 		.cookie = op.cookie,
 		.opcode = op.opcode,
 	};
@@ -157,47 +167,53 @@ static int fill(struct rdmareg_endpoint *ep, struct rdmareg_send_slot *slot,
 }
 
 /*
- * Only reads and writes have a region. They wait for no program at the peer, so
- * none holds another's completion back for long. Returns the signals left.
+ * Leaves only the last request of each run signalled, and returns how many requests
+ * are still signalled. Only reads and writes, which have a region, form runs. They do
+ * not wait for the peer's program, so none delays another's completion for long.
  */
-static unsigned int silence_runs(struct rdmareg_send_slot *slot,
-				 unsigned int count)
+static unsigned int sq_unsignal_runs(struct rdmareg_endpoint *ep,
+				     unsigned int count)
 {
-	unsigned int signals = count;
+	struct rdmareg_send_entry *entry = ep->send.to_fill;
+	unsigned int signalled = count;
 	u64 run = 0;
 
-	for (; count > 1; count--, slot = slot->next) {
-		const struct rdmareg_work *next = &slot->next->work;
+	if (rdmareg_has_quirk(ep->domain, RDMAREG_QUIRK_NEEDS_SIGNALLED_WRS))
+		return count;
 
-		run += slot->work.sge.length;
-		if (slot->work.region && next->region &&
-		    run + next->sge.length <= MAX_RUN) {
-			slot->work.wr.send_flags &= ~IB_SEND_SIGNALED;
-			signals--;
+	for (; count > 1; count--, entry = entry->next) {
+		const struct rdmareg_prepared_op *next = &entry->next->op;
+
+		run += entry->op.sge.length;
+		if (entry->op.region && next->region &&
+		    run + next->sge.length <= MAX_RUN_BYTES) {
+			entry->op.wr.send_flags &= ~IB_SEND_SIGNALED;
+			signalled--;
 		} else {
 			run = 0;
 		}
 	}
-	return signals;
+	return signalled;
 }
 
 /*
  * A device may start a work request while an earlier read or atomic still awaits
  * its response. A write would then send bytes that have not yet arrived, or
- * change those that the peer has yet to read. A fence holds the request back,
- * and with it all later ones. Reads need none, since a peer answers in order.
+ * change those that the peer has yet to read. IB_SEND_FENCE holds the request back,
+ * and with it all later ones. A read needs no such flag, since a peer responds in order.
  */
-static void fence_after_reads(struct rdmareg_send_queue *sq, unsigned int count)
+static void sq_order_after_reads(struct rdmareg_send_queue *sq,
+				 unsigned int count)
 {
-	struct rdmareg_send_slot *slot;
+	struct rdmareg_send_entry *entry;
 
 	lockdep_assert_held(&sq->submit_lock);
 
-	for (slot = sq->to_fill; count--; slot = slot->next) {
-		unsigned long op = BIT(slot->completion.opcode);
+	for (entry = sq->to_fill; count--; entry = entry->next) {
+		unsigned long op = BIT(entry->completion.opcode);
 
 		if (sq->after_read && op != RDMAREG_OP_BIT(READ))
-			slot->work.wr.send_flags |= IB_SEND_FENCE;
+			entry->op.wr.send_flags |= IB_SEND_FENCE;
 		sq->after_read = op &
 				 (RDMAREG_OP_BIT(READ) | RDMAREG_OPS_ATOMIC);
 	}
@@ -208,33 +224,31 @@ int rdmareg_submit(struct rdmareg_endpoint *ep,
 		   struct rdmareg_error *err)
 {
 	struct rdmareg_send_queue *sq = &ep->send;
-	struct rdmareg_send_slot *slot;
+	struct rdmareg_send_entry *entry;
 	unsigned int filled;
 	int ret;
 
 	if (mutex_lock_killable(&sq->submit_lock))
 		return rdmareg_fail(err, RDMAREG_CAUSE_INTERRUPTED);
 
-	slot = sq->to_fill;
-	ret = check_room(ep, count, err);
-	for (filled = 0; !ret && filled < count; filled++, slot = slot->next)
-		ret = fill(ep, slot, source, filled, err);
+	entry = sq->to_fill;
+	ret = sq_check_room(ep, count, err);
+	for (filled = 0; !ret && filled < count; filled++, entry = entry->next)
+		ret = sq_fill(ep, entry, source, filled, err);
 
 	if (!ret) {
-		fence_after_reads(sq, count);
+		sq_order_after_reads(sq, count);
 		mutex_lock(&sq->post_lock);
-		if (!commit(ep, count,
-			    ep->iwarp ? count :
-					silence_runs(sq->to_fill, count)))
+		if (!sq_commit(ep, count, sq_unsignal_runs(ep, count)))
 			ret = rdmareg_endpoint_fail(ep, err);
 		mutex_unlock(&sq->post_lock);
 	}
 
 	if (!ret)
-		sq->to_fill = slot;
+		sq->to_fill = entry;
 	else
-		for (slot = sq->to_fill; filled--; slot = slot->next)
-			rdmareg_work_release(&slot->work, ep->domain->device);
+		for (entry = sq->to_fill; filled--; entry = entry->next)
+			rdmareg_op_release(&entry->op, ep->domain->device);
 	mutex_unlock(&sq->submit_lock);
 	return ret;
 }
@@ -256,22 +270,22 @@ int rdmareg_send_alloc(struct rdmareg_endpoint *ep, unsigned int depth,
 	unsigned int i;
 	int ret = 0;
 
-	sq->slots = kvcalloc(depth, sizeof(*sq->slots),
-			     GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
-	if (!sq->slots)
+	sq->entries = kvcalloc(depth, sizeof(*sq->entries),
+			       GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	if (!sq->entries)
 		return rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY);
 	sq->depth = depth;
-	sq->to_fill = sq->slots;
-	sq->to_post = sq->slots;
-	sq->to_complete = sq->slots;
-	sq->to_reap = sq->slots;
+	sq->to_fill = sq->entries;
+	sq->to_post = sq->entries;
+	sq->to_complete = sq->entries;
+	sq->to_reap = sq->entries;
 
 	for (i = 0; i < depth && !ret; i++) {
-		struct rdmareg_send_slot *slot = &sq->slots[i];
+		struct rdmareg_send_entry *entry = &sq->entries[i];
 
-		slot->cqe.done = rdmareg_send_done;
-		slot->next = &sq->slots[(i + 1) % depth];
-		ret = rdmareg_buffer_alloc(&slot->work.buffer,
+		entry->cqe.done = rdmareg_send_done;
+		entry->next = &sq->entries[(i + 1) % depth];
+		ret = rdmareg_buffer_alloc(&entry->op.buffer,
 					   ep->domain->device, size,
 					   DMA_BIDIRECTIONAL, err);
 	}
@@ -284,9 +298,9 @@ void rdmareg_send_free(struct rdmareg_endpoint *ep)
 	unsigned int i;
 
 	for (i = 0; i < sq->depth; i++)
-		rdmareg_buffer_free(&sq->slots[i].work.buffer,
+		rdmareg_buffer_free(&sq->entries[i].op.buffer,
 				    ep->domain->device);
-	kvfree(sq->slots);
+	kvfree(sq->entries);
 	mutex_destroy(&sq->reap_lock);
 	mutex_destroy(&sq->post_lock);
 	mutex_destroy(&sq->submit_lock);

@@ -99,7 +99,7 @@ TEST_F(conn, more_messages_than_the_receiver_holds_wait_and_keep_their_order)
 {
 	int number;
 
-	/* One variable for all, so each must be copied at submission. */
+	/* All messages share a variable, so each must be copied at submission. */
 	for (number = 0; number < DEPTH; number++)
 		ASSERT_OK(submit(self->near, message(&number, sizeof(number))));
 	ASSERT_EQ(RECEIVE_DEPTH, reap(self, RECEIVE_DEPTH));

@@ -84,7 +84,7 @@ TEST_F(conn, job_control_neither_ends_a_wait_nor_prolongs_it_for_ever)
 	sigemptyset(&term);
 	sigaddset(&term, SIGTERM);
 	while (!stopper) {
-		/* Dying between the two would leave the test stopped. */
+		/* Dying before the SIGCONT would leave the test stopped. */
 		sigprocmask(SIG_BLOCK, &term, NULL);
 		if (kill(waiter, SIGSTOP) || kill(waiter, SIGCONT))
 			_exit(1);
@@ -93,7 +93,7 @@ TEST_F(conn, job_control_neither_ends_a_wait_nor_prolongs_it_for_ever)
 	}
 	EXPECT_FAILS(rdmareg_conn_receive(self->near, &byte, 1, 500), ETIMEDOUT,
 		     TIMEOUT);
-	/* Still stopping us, so it was not its end that let the time run out. */
+	/* The timeout came while the child was still sending signals. */
 	EXPECT_EQ(0, waitpid(stopper, NULL, WNOHANG));
 	kill(stopper, SIGTERM);
 	waitpid(stopper, NULL, 0);
@@ -167,7 +167,10 @@ TEST_F(conn, a_receive_keeps_its_timeout_while_a_send_is_being_given_up)
 	ASSERT_OK(rdmareg_conn_shutdown(self->far));
 	ASSERT_TRUE(eventually(info_of(self->near).ended));
 
-	/* The send has half a second more. A call that sat that out sees none. */
+	/*
+	 * The conn waits half a second for the stalled send. A receive with a
+	 * timeout of 0 must not wait with it, so some of these calls time out.
+	 */
 	while ((ret = rdmareg_conn_receive(self->near, NULL, 0, 0)) ==
 	       -ETIMEDOUT)
 		timeouts++;
@@ -222,7 +225,7 @@ TEST_F(conn, a_message_longer_than_the_receiver_allows_ends_it)
 {
 	int ret, cause, tries = 10;
 
-	/* The receiver hangs up, and now and then that overtakes its refusal. */
+	/* The receiver disconnects, and its DREQ sometimes overtakes its NAK. */
 	do {
 		struct rdmareg_conn *conn;
 		pid_t child = fork_or_die();

@@ -254,7 +254,7 @@ TEST_F_TIMEOUT(wire, a_silent_peer_is_given_up_and_a_slow_one_is_not, 120)
 		ASSERT_OK(rdmareg_conn_submit(lost[i].peer_conn, &ops[i], 1));
 	}
 
-	/* That a program goes on submitting is no sign of life from its peer. */
+	/* New submissions must not count as a sign that the peer is alive. */
 	while (!rdmareg_conn_submit(lost[last].peer_conn, &ops[last], 1))
 		sleep(1);
 	EXPECT_EQ(ENOTCONN, errno);

@@ -8,12 +8,12 @@
 #define DEPTH 8
 #define RECEIVE_DEPTH 4
 #define MESSAGE 200
-/* That of RoCE on a link of 1500 bytes. */
+/* RoCE's MTU on a link of 1500 bytes. */
 #define MTU 1024
 #define QKEY 0x11223344
 #define CONTROLLED_QKEY 0x80000001
 
-/* The sender has DEPTH, and the receiver the other two sizes. */
+/* The sender has DEPTH, and the receiver RECEIVE_DEPTH and MESSAGE. */
 FIXTURE(dgram) {
 	struct rdmareg_domain *here, *there;
 	struct rdmareg_dgram *sender, *receiver;
@@ -198,7 +198,7 @@ TEST_F(dgram, a_bad_port_or_depth_is_refused)
 
 TEST_F(dgram, datagrams_that_are_too_long_are_dropped_and_do_no_harm)
 {
-	/* More than the queue holds, so each must give its place back. */
+	/* More than the queue holds, so each must free its queue entry. */
 	for (int i = 0; i < 2 * RECEIVE_DEPTH; i++) {
 		ASSERT_OK(send_pattern(self, i % 2 ? MESSAGE + 1 : MTU));
 		ASSERT_TRUE(datagram_passes(self, MESSAGE));

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Many conns and requests end at once on a link that can carry no goodbye. The
+ * Many conns and requests end at once on a link that can carry no DREQ. The
  * fault to fear is a wait that never ends, so each test makes several rounds.
  */
 #include "lib/caller.h"

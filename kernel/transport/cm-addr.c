@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The IP addresses of an rdma_cm id. */
+/* Binding an rdma_cm id to IP addresses, and reading them back. No locks. */
 #include "../base/domain.h"
 #include "../base/error.h"
 #include "../ah/hop.h"
 #include "../ah/link.h"
-#include "cm.h"
+#include "cm-addr.h"
 
-/* The current task's capabilities decide about a low port. */
-static int bind(struct rdma_cm_id *id, const struct rdmareg_ip *ip,
-		struct rdmareg_error *err)
+/* rdma_cm checks the current task's capabilities before it binds a low port. */
+static int cm_bind_ip(struct rdma_cm_id *id, const struct rdmareg_ip *ip,
+		      struct rdmareg_error *err)
 {
 	struct rdma_dev_addr *link = &id->route.addr.dev_addr;
 	union rdmareg_ip_sockaddr addr;
@@ -16,8 +16,8 @@ static int bind(struct rdma_cm_id *id, const struct rdmareg_ip *ip,
 	int ret;
 
 	/*
-	 * rdma_cm takes a loopback address for the wildcard, and would admit any
-	 * peer. It does not check that an address is on the interface given.
+	 * rdma_cm treats a loopback address as the wildcard, and so would admit any
+	 * peer. Nor does it check that the address is on the given interface.
 	 */
 	if (!rdmareg_ip_is_any(&ip->addr) &&
 	    (rdmareg_ip_is_loopback(&ip->addr) ||
@@ -31,7 +31,7 @@ static int bind(struct rdma_cm_id *id, const struct rdmareg_ip *ip,
 		return 0;
 	case -EACCES:
 		return rdmareg_fail_value(err, RDMAREG_CAUSE_LOW_PORT, port);
-	case -EADDRNOTAVAIL: /* when one of two rivals is a wildcard */
+	case -EADDRNOTAVAIL: /* the port is in use, and one binding is a wildcard */
 	case -EADDRINUSE:
 		return rdmareg_fail_value(err, RDMAREG_CAUSE_PORT_IN_USE, port);
 	case -ENODEV:
@@ -49,7 +49,7 @@ int rdmareg_cm_bind(struct rdma_cm_id *id, const struct rdmareg_ip *local,
 	struct rdmareg_ip ip = *local;
 	int ret;
 
-	/* rdma_cm cannot keep a wildcard to one interface. */
+	/* rdma_cm cannot restrict a wildcard address to one interface. */
 	if (ip.zone && rdmareg_ip_is_any(&ip.addr))
 		return rdmareg_fail_value(err, RDMAREG_CAUSE_BAD_ZONE, ip.zone);
 	if (!ip.zone && rdmareg_ip_needs_zone(&ip.addr)) {
@@ -58,7 +58,8 @@ int rdmareg_cm_bind(struct rdma_cm_id *id, const struct rdmareg_ip *local,
 			return rdmareg_fail(err, RDMAREG_CAUSE_NEEDS_ZONE);
 		ip.zone = ret;
 	}
-	return rdmareg_zone_check(net, ip.zone, err) ?: bind(id, &ip, err);
+	return rdmareg_zone_check(net, ip.zone, err) ?:
+						       cm_bind_ip(id, &ip, err);
 }
 
 int rdmareg_cm_prepare(struct rdma_cm_id *id, struct rdmareg_domain *domain,
@@ -77,9 +78,9 @@ int rdmareg_cm_prepare(struct rdma_cm_id *id, struct rdmareg_domain *domain,
 		return ret;
 	dst->zone = src->zone;
 	link->bound_dev_if = src->zone;
-	/* Otherwise rdma_cm binds later, and can then share a port among peers. */
+	/* Bind only if asked. If rdma_cm binds later, it can share a port among peers. */
 	if (given) {
-		ret = bind(id, src, err);
+		ret = cm_bind_ip(id, src, err);
 		if (ret)
 			return ret;
 		if (id->device != domain->device)
@@ -95,9 +96,10 @@ int rdmareg_cm_prepare(struct rdma_cm_id *id, struct rdmareg_domain *domain,
 	return ret;
 }
 
-/* A request's addresses come without a zone, but the id knows its interface. */
-static void export(struct rdmareg_sockaddr *to, const struct rdma_cm_id *id,
-		   const struct sockaddr_storage *from)
+/* The addresses of a connection request have no zone, so use the id's interface. */
+static void cm_copy_addr(struct rdmareg_sockaddr *to,
+			 const struct rdma_cm_id *id,
+			 const struct sockaddr_storage *from)
 {
 	size_t size = rdma_addr_size((const struct sockaddr *)from);
 	struct sockaddr_in6 *in6 = (struct sockaddr_in6 *)to;
@@ -113,10 +115,10 @@ static void export(struct rdmareg_sockaddr *to, const struct rdma_cm_id *id,
 void rdmareg_cm_local(const struct rdma_cm_id *id,
 		      struct rdmareg_sockaddr *addr)
 {
-	export(addr, id, &id->route.addr.src_addr);
+	cm_copy_addr(addr, id, &id->route.addr.src_addr);
 }
 
 void rdmareg_cm_peer(const struct rdma_cm_id *id, struct rdmareg_sockaddr *addr)
 {
-	export(addr, id, &id->route.addr.dst_addr);
+	cm_copy_addr(addr, id, &id->route.addr.dst_addr);
 }

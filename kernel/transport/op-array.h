@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-#ifndef RDMAREG_TRANSPORT_BATCH_H
-#define RDMAREG_TRANSPORT_BATCH_H
+#ifndef RDMAREG_TRANSPORT_OP_ARRAY_H
+#define RDMAREG_TRANSPORT_OP_ARRAY_H
 
-#include "endpoint.h"
+#include "endpoint-types.h"
 
 int rdmareg_submit_array(struct rdmareg_endpoint *ep,
 			 const struct rdmareg_op *ops, unsigned int count,

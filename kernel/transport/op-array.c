@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Batches of operations and completions that are arrays in kernel memory. */
+/* Submitting from, and reaping into, a kernel caller's array. No locks. */
 #include "../base/error.h"
-#include "batch.h"
+#include "completion.h"
+#include "op-array.h"
+#include "op.h"
+#include "send.h"
 
 struct array_source {
 	struct rdmareg_op_source source;
