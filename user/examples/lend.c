@@ -37,9 +37,7 @@ int main(int argc, char **argv)
 		errx(2, "give the IPv4 address of a local RDMA device");
 	ip.sin_port = htons(7471);
 
-	/*
-	 * The owner registers its buffer. The peer needs the iova and the rkey.
-	 */
+	/* The owner registers its buffer. The peer needs its iova and rkey. */
 	CHECK(owner = rdmareg_domain_open_attr(&attr));
 	CHECK(lent = rdmareg_region_create(owner, buffer, sizeof(buffer),
 					   RDMAREG_ACCESS_LOCAL_WRITE |

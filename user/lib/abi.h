@@ -54,11 +54,11 @@ static inline int rr_try_destroy(int fd, uint32_t handle,
 	return details->cause == RDMAREG_CAUSE_OTHER_PROCESS ? 0 : ret;
 }
 
-/* A call that has met a limit, from one try to the next. It starts zeroed. */
+/* The state of a call that hit a resource limit and retries. Zero it first. */
 struct rr_shortage {
-	struct rdmareg_error details; /* of the last try */
-	uint64_t bytes; /* that it had yet to pin */
-	/* The room maker's own. */
+	struct rdmareg_error details; /* why the last attempt failed */
+	uint64_t bytes; /* what that attempt still had to pin */
+	/* Only the cache's callback uses the members below. */
 	unsigned int tries;
 	uint64_t evicted;
 	uint64_t freed;
