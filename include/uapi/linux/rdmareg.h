@@ -1059,9 +1059,8 @@ struct rdmareg_entry {
  * @RDMAREG_HOLDER_WINDOW: the window with that id
  * @RDMAREG_HOLDER_SPAN: the span with that id, of which it is a key
  * @RDMAREG_HOLDER_OPERATIONS: operations in flight on the conn with that id
- * @RDMAREG_HOLDER_BORROWERS: callers of rdmareg_region_get_mr() that have not
- *	returned the MR. They hold no reference for it, but a revocation waits
- *	for them
+ * @RDMAREG_HOLDER_BORROWERS: kernel drivers that have borrowed the region's raw
+ *	MR. A loan is not a reference, but a revocation waits for it to end
  */
 enum rdmareg_holder_type {
 	RDMAREG_HOLDER_HANDLE = 1,
