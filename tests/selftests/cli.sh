@@ -230,7 +230,7 @@ test_ls_gives_each_object_a_line_of_text() {
 	hold holder
 	run 0 "${as_user[@]}" rdmareg ls
 	expect kinds "$(grep -oE '^ *[a-z]+' <<<"$out" | tr ' \n' '_ ')" \
-		'device domain __region __region __address __conn __dgram domain __conn '
+		'device domain __region __region __address __conn __dgram domain __conn listener '
 	expect output "$out" "*owner=holder pid=$pid *addr=$addr *length=5000 *rkey=$rkey * revoked*"
 }
 
