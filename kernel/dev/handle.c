@@ -194,6 +194,7 @@ struct rdmareg_handle *rdmareg_handle_reserve(struct rdmareg_handles *table,
 		kfree(handle);
 		return ERR_PTR(ret);
 	}
+	handle->ready.handle = handle->id;
 	rdmareg_ended_clear(&table->ended, handle->id);
 	return handle;
 }
@@ -458,23 +459,19 @@ void rdmareg_handles_destroy_all(struct rdmareg_handles *table)
 	xa_destroy(&table->xa);
 }
 
-static struct rdmareg_ioc_event
-rdmareg_handle_event(struct rdmareg_ready_entry *entry)
+static u32 rdmareg_handle_events(struct rdmareg_ready_entry *entry)
 {
 	struct rdmareg_handles *table =
 		container_of(entry->list, struct rdmareg_handles, ready);
-	struct rdmareg_handle *handle =
-		container_of(entry, struct rdmareg_handle, ready);
-	struct rdmareg_ioc_event event = { .handle = handle->id };
+	struct rdmareg_handle *handle = rdmareg_handle_find(table,
+							    entry->handle);
 
 	/* Report nothing for a handle that is reserved, or is being destroyed. */
-	if (rdmareg_handle_find(table, handle->id) != handle)
-		return event;
+	if (!handle || &handle->ready != entry)
+		return 0;
 	if (handle->state == RDMAREG_HANDLE_DETACHED)
-		event.events = RDMAREG_EVENT_ENDED;
-	else
-		event.events = handle->ref.kind->events(handle->ref.object);
-	return event;
+		return RDMAREG_EVENT_ENDED;
+	return handle->ref.kind->events(handle->ref.object);
 }
 
 u32 rdmareg_handles_ready(struct rdmareg_handles *table,
@@ -484,7 +481,7 @@ u32 rdmareg_handles_ready(struct rdmareg_handles *table,
 	u32 count;
 
 	xa_lock(&table->xa);
-	count = rdmareg_ready_scan(&table->ready, rdmareg_handle_event, events,
+	count = rdmareg_ready_scan(&table->ready, rdmareg_handle_events, events,
 				   max, rotate);
 	xa_unlock(&table->xa);
 	return count;

@@ -36,8 +36,7 @@ union rdmareg_cmd {
 struct rdmareg_command {
 	struct rdmareg_ioc_format format;
 	int (*handler)(struct rdmareg_call *call);
-	unsigned int
-		types; /* that the header's handle may have; 0 for no handle */
+	unsigned int types; /* allowed for the header's handle, or 0 */
 	unsigned int timeout; /* the offset of timeout_ms, or 0 */
 	bool own_lookup; /* the handler looks up the header's handle itself */
 };

@@ -34,8 +34,7 @@ void rdmareg_ready_remove(struct rdmareg_ready_entry *entry)
 }
 
 u32 rdmareg_ready_scan(struct rdmareg_ready_list *list,
-		       struct rdmareg_ioc_event (*query)(struct rdmareg_ready_entry
-								 *entry),
+		       u32 (*query)(struct rdmareg_ready_entry *entry),
 		       struct rdmareg_ioc_event *events, u32 max, bool rotate)
 {
 	struct rdmareg_ready_entry *entry, *next;
@@ -46,7 +45,8 @@ u32 rdmareg_ready_scan(struct rdmareg_ready_list *list,
 	list_for_each_entry_safe(entry, next, &list->entries, node) {
 		if (count == max)
 			break;
-		events[count] = query(entry);
+		events[count].handle = entry->handle;
+		events[count].events = query(entry);
 		if (!events[count].events) {
 			list_del_init(&entry->node);
 			continue;

@@ -15,19 +15,19 @@ struct rdmareg_ready_list {
 struct rdmareg_ready_entry {
 	struct rdmareg_ready_list *list;
 	struct list_head node;
+	u32 handle;
 };
 
 /* The callback of a struct rdmareg_notify, whose context is the entry. */
 void rdmareg_ready_add(void *entry);
 void rdmareg_ready_remove(struct rdmareg_ready_entry *entry);
 /*
- * Fills up to @max events, and returns their number. @query gives an endpoint's handle
- * and events, under the list's lock. With @rotate, the endpoints that are reported move
+ * Fills up to @max events, and returns their number. @query gives an endpoint's present
+ * events, under the list's lock. With @rotate, the endpoints that are reported move
  * to the end of the list, so that no endpoint is starved.
  */
 u32 rdmareg_ready_scan(struct rdmareg_ready_list *list,
-		       struct rdmareg_ioc_event (*query)(struct rdmareg_ready_entry
-								 *entry),
+		       u32 (*query)(struct rdmareg_ready_entry *entry),
 		       struct rdmareg_ioc_event *events, u32 max, bool rotate);
 
 #endif
