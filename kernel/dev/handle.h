@@ -67,8 +67,7 @@ struct rdmareg_handle {
 	struct rdmareg_charge charge;
 	enum rdmareg_handle_state state;
 	u32 id;
-	struct list_head
-		node; /* among those that one ioctl creates or destroys */
+	struct list_head node; /* while an ioctl creates or destroys it */
 	struct rdmareg_ready_entry ready; /* for an endpoint */
 };
 

@@ -25,8 +25,7 @@ struct watch_table {
 	atomic_t unread; /* never less than the number of bits in fired */
 
 	struct mutex lock; /* guards watches, and changes to the counters below */
-	struct watch *
-		*watches; /* each is allocated on first use, and then kept */
+	struct watch **watches; /* each allocated on first use, and kept */
 	atomic_t nr_set; /* watches that have a range, fired or not */
 	atomic_long_t pages; /* in those ranges */
 	atomic_long_t charged; /* bytes */
