@@ -61,19 +61,13 @@ static bool rdmareg_pool_is_fenced(struct rdmareg_pool *pool)
 	return smp_load_acquire(&pool->phase) == RDMAREG_PHASE_FENCED;
 }
 
-static void rdmareg_pool_free(struct rdmareg_pool *pool)
+void rdmareg_pool_free(struct rdmareg_pool *pool)
 {
 	struct rdmareg_pool_mr *pmr, *next;
 
 	list_for_each_entry_safe(pmr, next, &pool->mrs, pool_node)
 		kfree(pmr);
 	kfree(pool);
-}
-
-void rdmareg_pool_put(struct rdmareg_pool *pool)
-{
-	if (refcount_dec_and_test(&pool->refs))
-		rdmareg_pool_free(pool);
 }
 
 int rdmareg_io_find(struct rdmareg_pool *pool, struct rdmareg_io *io,

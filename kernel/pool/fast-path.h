@@ -10,7 +10,13 @@ void rdmareg_pool_mr_init_wrs(struct rdmareg_pool_mr *pmr);
 /* Calls io->done for a finishing I/O, which then belongs to the driver again. */
 void rdmareg_io_complete(struct rdmareg_io *io, int error);
 
+void rdmareg_pool_free(struct rdmareg_pool *pool);
+
 /* The last put frees what rdmareg_pool_destroy() has left. Any context. */
-void rdmareg_pool_put(struct rdmareg_pool *pool);
+static inline void rdmareg_pool_put(struct rdmareg_pool *pool)
+{
+	if (refcount_dec_and_test(&pool->refs))
+		rdmareg_pool_free(pool);
+}
 
 #endif

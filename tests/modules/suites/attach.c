@@ -2,7 +2,7 @@
 /* Attach points: their names, their attributes, and their independence. */
 #include "../queue.h"
 
-/* Gives the error alone: what is made against expectation must go. */
+/* Returns only the error, and withdraws the attach point if one was made. */
 static long point_error(struct rdmareg_attach_point *point)
 {
 	if (!IS_ERR(point))

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The life of an I/O on a working QP: its keys die before its pages go back. */
+/* An I/O on a working QP: its keys are invalidated before its pages are released. */
 #include <linux/interrupt.h>
 
 #include "../queue.h"
@@ -158,7 +158,7 @@ KTEST(an_idle_io_carries_a_command_without_data)
 	struct test_io *io = queue->ios;
 	unsigned int i;
 
-	/* Fresh, and then after it has held an MR. */
+	/* First with a new I/O, and then with one that has held an MR. */
 	for (i = 0; i < 2; i++) {
 		io_post(t, io);
 		ASSERT_EQ(io_finish(io, NULL), 0);
@@ -186,7 +186,7 @@ KTEST(a_peer_that_invalidates_another_ios_key_frees_neither)
 		rkey = peer_invalidate(t, queue, victim->keys->rkey);
 		ASSERT_EQ(io_finish(io, &rkey), -EPROTO);
 		ASSERT_EQ(io_finish(&queue->ios[2], &rkey), -EPROTO);
-		/* Its own MR, under another key. */
+		/* This names the I/O's own MR, but with the wrong key. */
 		rkey = io->keys->rkey ^ 1;
 		ASSERT_EQ(io_finish(io, &rkey), -EPROTO);
 
@@ -257,7 +257,7 @@ KTEST(the_whole_cycle_runs_in_softirq)
 	struct raw_qp *raw;
 	unsigned int i;
 
-	/* Shared CQs last as long as their device; an action has it renewed. */
+	/* Shared CQs last as long as the device, which is replaced after any action. */
 	ktest_action(t, "replug");
 	queue_reconnect(t, queue, IB_POLL_SOFTIRQ);
 	raw = queue->loop.initiator;

@@ -77,7 +77,7 @@ KTEST(a_domain_is_revoked_after_a_qp_with_a_live_key_was_destroyed)
 	io_start(t, queue->ios, WHOLE(arena), ACCESS_RW);
 	queue_reconnect(t, queue, IB_POLL_WORKQUEUE);
 	ktest_undo(t, qp);
-	/* Its QPs are likely to lie where the destroyed one did. */
+	/* The new QPs are likely to reuse the destroyed QP's memory. */
 	bystander = loop_new(t, domain_new(t));
 
 	ASSERT_EQ(rdmareg_domain_revoke(domain, NULL), 0);

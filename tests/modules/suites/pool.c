@@ -231,7 +231,7 @@ KTEST(a_pool_grows_while_it_is_in_use)
 		assert_io_moves(t, &queue->ios[i]);
 }
 
-/* Gives the error alone: a pool that is made against expectation must go. */
+/* Returns only the error, and destroys the pool if one was made. */
 static long try_pool(struct rdmareg_domain *domain,
 		     const struct rdmareg_pool_attr *attr,
 		     struct rdmareg_error *err)
@@ -269,7 +269,7 @@ KTEST(a_size_that_cannot_work_is_refused)
 		     TOO_LARGE);
 }
 
-/* Tries each kind of access on the first word, and gives those that worked. */
+/* Tries each kind of access on the first word, and returns those that worked. */
 static unsigned int rights_of(struct ktest *t, struct test_io *io)
 {
 	struct ib_sge ours = { io->keys->iova, sizeof(u64), io->keys->lkey };
@@ -303,7 +303,7 @@ KTEST(a_key_has_exactly_the_rights_asked_for)
 	struct test_io *io = QUEUE(domain_new(t), .mrs = 1)->ios;
 	int access, bit;
 
-	/* Downwards on one MR, so that a right left from its last use shows. */
+	/* Count down on one MR, to catch a right left over from the MR's last use. */
 	for (access = ACCESS_ALL; access >= 0; access--) {
 		bool remote = access & ~RDMAREG_ACCESS_LOCAL_WRITE;
 

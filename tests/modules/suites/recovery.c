@@ -19,7 +19,7 @@ KTEST(a_post_that_fails_at_once_can_be_repeated_or_given_up)
 {
 	struct buffer *buffer = two_pieces(t);
 	struct rdmareg_domain *domain = domain_new(t);
-	struct raw_qp *ud = raw_ud_new(t, domain); /* it takes no REG_MR */
+	struct raw_qp *ud = raw_ud_new(t, domain); /* a UD QP refuses REG_MR */
 	struct queue *queue = QUEUE(domain, .mrs = 2, .max_keys = 2);
 	struct ib_rdma_wr command = command_for(&ud->send);
 	struct test_io *io = queue->ios;
@@ -343,7 +343,7 @@ static void race_once(struct ktest *t, struct rdmareg_domain *domain,
 		if (racer->io->nkeys)
 			assert_io_refused(t, racer->io);
 	}
-	/* Each key that was posted died in exactly one way. */
+	/* Each posted key was either invalidated or deregistered, and counted once. */
 	ASSERT_EQ(queue_info(queue).registrations,
 		  queue_info(queue).local_invalidations +
 			  queue_info(queue).quarantined);

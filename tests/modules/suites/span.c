@@ -5,10 +5,10 @@
 #include "../queue.h"
 #include "../state.h"
 
-/* Make it before the queues that lease it, so that it ends after them. */
+/* Make a span before the queues that lease it, so that it is freed after them. */
 struct test_span {
 	struct rdmareg_span *span; /* NULL once it is removed */
-	struct page *page; /* its first */
+	struct page *page; /* the span's first page */
 
 	/* What the release callback saw. It returns only once @go is complete. */
 	struct completion releasing, go;
@@ -466,7 +466,7 @@ KTEST(a_user_span_covers_its_bytes_alone_and_returns_its_pins)
 	assert_hit(t, io, BUFFER(arena, { start, length }));
 	assert_io_tight(t, io);
 
-	/* It holds the pages, whatever becomes of their addresses. */
+	/* The span keeps its pages even after they are unmapped. */
 	ASSERT_EQ(vm_munmap((unsigned long)arena->user, arena->size), 0);
 	assert_hit(t, io, io->buffer);
 
@@ -477,7 +477,7 @@ KTEST(a_user_span_covers_its_bytes_alone_and_returns_its_pins)
 		ASSERT(!is_pinned(arena->pages[i]));
 }
 
-/* Gives the error alone: what is made against expectation must go. */
+/* Returns only the error, and removes the span if one was made. */
 static long span_error(struct rdmareg_span *span)
 {
 	if (!IS_ERR(span))
