@@ -29,7 +29,7 @@ struct rdmareg_attach_point {
 	char name[RDMAREG_NAME_MAX];
 	struct list_head node; /* in attach_points, while domain is set */
 
-	struct mutex lock;
+	struct mutex lock; /* guards the fields below, and the attachments */
 	struct rdmareg_domain *domain; /* NULL once the point is withdrawn */
 	struct list_head attachments;
 	unsigned int count; /* of attachments */

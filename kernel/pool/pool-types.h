@@ -25,10 +25,10 @@ enum rdmareg_pool_phase {
 struct rdmareg_pool_mr {
 	struct llist_node node; /* in io->mrs, the free list or the refill list */
 	struct ib_reg_wr reg; /* reg.mr is NULL after deregistration */
-	struct ib_qp *
-		qp; /* where the REG_MR was posted; NULL unless the key may be valid */
+	/* Where the REG_MR was posted. This is NULL unless the key may be valid. */
+	struct ib_qp *qp;
 	u32 qp_num; /* of that QP, which the driver may have destroyed */
-	u32 posted_key; /* the key of the last REG_MR that ran */
+	u32 posted_key; /* the last key that the device was given */
 	u8 key_stride; /* odd, so that a key repeats only after the 255 others */
 
 	/* Only the MR's owner writes these counters, so they need not be atomic. */
@@ -64,7 +64,7 @@ struct rdmareg_quarantine {
 	struct delayed_work refill_work;
 };
 
-/* What the pool's attributes and the device's quirks come to. It never changes. */
+/* Derived from the pool's attributes and the device's quirks. It never changes. */
 struct rdmareg_pool_config {
 	unsigned int max_keys; /* for one I/O */
 	unsigned int page_size;
@@ -91,11 +91,10 @@ struct rdmareg_pool {
 	/* Guards replacing and deregistering MRs, and changes to the fields below. */
 	struct mutex lock;
 	enum rdmareg_pool_phase phase;
-	struct list_head
-		mrs; /* all of them; it only grows, and is read under RCU */
+	struct list_head mrs; /* only grows, and is read under RCU */
 	unsigned int size;
-	unsigned long
-		quarantined; /* MRs deregistered while their key may have been valid */
+	/* Counts the MRs that were deregistered while their key may have been valid. */
+	unsigned long quarantined;
 };
 
 #endif

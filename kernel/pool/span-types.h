@@ -29,8 +29,7 @@ struct rdmareg_span_key {
 /* How a span is divided into MRs. */
 struct rdmareg_span_layout {
 	unsigned int key_pages; /* the most pages in one MR */
-	unsigned int
-		stride; /* pages from the start of one MR to that of the next */
+	unsigned int stride; /* pages between the starts of two MRs */
 	unsigned int max_io;
 };
 
