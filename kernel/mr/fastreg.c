@@ -10,6 +10,7 @@
  * is gone. So the QP is destroyed once it has been idle for a second.
  */
 #include <linux/sched/mm.h>
+#include <rdma/ib_cache.h>
 
 #include "../base/access.h"
 #include "../base/error.h"

@@ -8,7 +8,7 @@
 
 #include "command.h"
 
-#define VERSION "1.1.0"
+#define VERSION "1.2.0"
 
 static const struct command *const commands[] = {
 	&doctor_command,
