@@ -269,7 +269,7 @@ static u32 rdmareg_ah_hash(const struct rdmareg_ah_request *request)
 	const struct rdmareg_address_attr *attr = &request->attr;
 
 	return ipv6_addr_hash((const struct in6_addr *)attr->dgid) ^
-	       attr->dlid ^ attr->flow_label;
+	       attr->dlid ^ attr->flow_label ^ (request->source << 24);
 }
 
 static int rdmareg_ah_compare(const void *arg, const struct rb_node *node)
