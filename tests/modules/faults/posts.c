@@ -126,6 +126,10 @@ KTEST(a_pool_keeps_trying_to_replace_an_mr)
 	assert_io_moves(t, io);
 }
 
+static void ignore_done(struct rdmareg_io *io, int error)
+{
+}
+
 /* A key that is drawn at random passes this once in 2,500 runs. */
 KTEST(an_mrs_first_key_is_never_the_one_that_it_came_with)
 {
@@ -140,6 +144,7 @@ KTEST(an_mrs_first_key_is_never_the_one_that_it_came_with)
 
 	pool = ASSERT_PTR(rdmareg_pool_create(s->domain, &attr, NULL));
 	for (made = 0; made < NEW_MRS; made++) {
+		ios[made].done = ignore_done;
 		if ((made && rdmareg_pool_grow(pool, 1, NULL)) ||
 		    rdmareg_io_map(pool, &ios[made], buffer->sgl,
 				   buffer->dma_nents, ACCESS_RW, 1, &key,

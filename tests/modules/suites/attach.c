@@ -62,33 +62,54 @@ KTEST(a_name_is_taken_for_every_client_until_it_is_unpublished)
 	ASSERT_EQ(TRY_PUBLISH("disk0", &attr), 0);
 }
 
+/* A completion handler that holds up all later completions of its CQ. */
+struct cq_stall {
+	struct ib_cqe cqe;
+	struct completion resume;
+};
+
+static void stall_cq(struct ib_cq *cq, struct ib_wc *wc)
+{
+	struct cq_stall *stall = container_of(wc->wr_cqe, typeof(*stall), cqe);
+
+	wait_for_completion(&stall->resume);
+}
+
+static void resume_cq(void *arg)
+{
+	struct cq_stall *stall = arg;
+
+	complete_all(&stall->resume);
+}
+
 KTEST(a_slow_attach_delays_no_other_attach_point)
 {
+	struct cq_stall *stall = ktest_alloc(t, sizeof(*stall));
 	struct rdmareg_domain *slow = domain_new(t), *domain = domain_new(t);
-	struct ib_pd *pd = rdmareg_domain_pd(slow);
-	struct loop loop = loop_new(t, slow);
-	struct rdmareg_span_attr attr = { .access = ACCESS_RW,
-					  .qp = loop.initiator->qp };
-	struct ib_send_wr send = {
-		.opcode = IB_WR_SEND,
-		.wr_cqe = &loop.initiator->send.cqe,
+	struct ib_qp *qp = loop_new(t, slow).initiator->qp;
+	struct rdmareg_span_attr attr = { .access = ACCESS_RW, .qp = qp };
+	struct ib_rdma_wr write = {
+		.wr.opcode = IB_WR_RDMA_WRITE,
+		.wr.send_flags = IB_SEND_SIGNALED,
+		.wr.wr_cqe = &stall->cqe,
 	};
-	struct ib_sge *sge = raw_sge(t, slow, ktest_alloc(t, 8), 8);
-	int objects = atomic_read(&pd->usecnt);
+	int objects = atomic_read(&qp->pd->usecnt);
 	struct rdmareg_error err = {};
 
 	ktest_defer(t, drop_attach_point,
 		    ASSERT_PTR(rdmareg_publish(slow, "slow", &attr, NULL)));
-	/* The peer has no receive for this send, so the REG_MR waits behind it. */
-	ASSERT_EQ(ib_post_send(attr.qp, &send, NULL), 0);
+	stall->cqe.done = stall_cq;
+	init_completion(&stall->resume);
+	ktest_defer(t, resume_cq, stall);
+	ASSERT_EQ(ib_post_send(qp, &write.wr, NULL), 0);
+
 	ktest_action_start(t, "attach-to-slow");
 	/* The attach has locked its point by the time that it allocates an MR. */
-	ASSERT_SOON(atomic_read(&pd->usecnt) > objects);
-
+	ASSERT_SOON(atomic_read(&qp->pd->usecnt) > objects);
 	ASSERT_EQ(TRY_PUBLISH("other", SPAN_ATTR(.access = ACCESS_RW)), 0);
 	ASSERT(!ktest_action_ends(t, 0));
 
 	/* The action fails if its registration has timed out by now. */
-	raw_post_recv(t, loop.target, sge);
+	resume_cq(stall);
 	ktest_action_finish(t);
 }
