@@ -1179,8 +1179,8 @@ struct ib_ah *rdmareg_address_ah(const struct rdmareg_address *address);
  * through a stale address can put the QP in the error state. So check before
  * each send, and get a new address if this one is stale.
  *
- * Context: Any. With interrupts disabled, a route change is seen only after a
- * worker has run.
+ * Context: Any. The call looks up no route: after a change to the routes it
+ * starts a worker, and gives the new answer once that worker has run.
  * Return: True if it is stale.
  */
 bool rdmareg_address_stale(const struct rdmareg_address *address);
@@ -1190,7 +1190,7 @@ bool rdmareg_address_stale(const struct rdmareg_address *address);
  * @address: the address
  * @info: filled in
  *
- * Context: Any.
+ * Context: Any. A changed route shows as it does in rdmareg_address_stale().
  */
 void rdmareg_address_query(const struct rdmareg_address *address,
 			   struct rdmareg_address_info *info);

@@ -100,7 +100,7 @@ static const struct rdmareg_quirk_row {
 u32 rdmareg_quirks_lookup(const struct ib_device *device)
 {
 	enum rdma_driver_id id = device->ops.driver_id;
-	u64 driver = id < BITS_PER_TYPE(u64) ? BIT_ULL(id) : 0;
+	u64 driver = id < BITS_PER_LONG_LONG ? BIT_ULL(id) : 0;
 	u32 quirks = 0;
 	size_t i;
 

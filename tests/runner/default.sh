@@ -22,8 +22,8 @@ run_guest() {
 	count=${#programs[@]}
 	((count)) || return 0
 	[[ $3 != debug ]] || limit=${RDMAREG_TEST_TIMEOUT:-3600}
-	# Most programs take seconds, so five time limits suffice for a whole guest.
-	((count <= 5)) || count=5
+	# Most programs take seconds, so seven time limits suffice for a whole guest.
+	((count <= 7)) || count=7
 	mkdir -p "$dir"
 	RDMAREG_TEST_TIMEOUT=$limit boot "${@:3}" --output "$logs" \
 		--log "$dir/kernel.log" --timeout $((limit * count + 60)) \
