@@ -455,9 +455,14 @@ static void rdmareg_ah_put(struct rdmareg_address *address, bool sync)
 	unsigned long irqflags;
 	bool flagged, trim;
 
-	if (!refcount_dec_and_lock_irqsave(&address->refs, &cache->lock,
-					   &irqflags))
+	/* This is refcount_dec_and_lock_irqsave(), whose locking sparse misreads. */
+	if (refcount_dec_not_one(&address->refs))
 		return;
+	spin_lock_irqsave(&cache->lock, irqflags);
+	if (!refcount_dec_and_test(&address->refs)) {
+		spin_unlock_irqrestore(&cache->lock, irqflags);
+		return;
+	}
 	rdmareg_ah_idle_add(cache, address);
 	flagged = READ_ONCE(address->flags);
 	trim = flagged || cache->nr_idle > RDMAREG_DOMAIN_MAX_IDLE ||

@@ -10,6 +10,7 @@
 #include "../base/access.h"
 #include "../base/device.h"
 #include "../base/dma.h"
+#include "fastreg.h"
 #include "register.h"
 
 struct rdmareg_region *
