@@ -51,15 +51,15 @@ struct rdmareg_ah_entry {
 
 /* The routes that a RoCE AH was last checked against. */
 struct rdmareg_ah_routes {
-	/* NULL unless on RoCE. It is not held: its exit makes the AH stale. */
+	/* NULL unless on RoCE. We hold no reference: its exit makes the AH stale. */
 	struct net *net;
 	struct rdmareg_dst to_hop;
-	struct rdmareg_dst
-		to_source; /* the route that chose the source address */
+	/* The route that chose the source address. */
+	struct rdmareg_dst to_source;
 	struct work_struct revalidate_work;
 };
 
-/* The cache neither hands out an AH that has a flag, nor keeps it while idle. */
+/* A lookup passes over an AH that has any flag, and the AH is freed once idle. */
 enum rdmareg_ah_flag {
 	RDMAREG_AH_STALE, /* never cleared */
 	/* The neighbour's entry was dropped or has failed. Holders may still send. */
@@ -70,8 +70,8 @@ enum rdmareg_ah_flag {
 struct rdmareg_address {
 	refcount_t refs;
 	unsigned long flags; /* bits of enum rdmareg_ah_flag */
-	struct work_struct
-		*trim_work; /* the cache's; queued when a flag is set */
+	/* The AH cache's work item, which is queued when a flag is set. */
+	struct work_struct *trim_work;
 	struct rdmareg_domain *domain;
 	struct rdmareg_member member;
 	struct ib_ah *ah; /* holds path.sgid */

@@ -2,9 +2,10 @@
 /*
  * The AH cache of a domain: sharing AHs among equal requests, and evicting idle ones.
  *
- * An AH's reference count passes between 0 and 1 only under cache->lock, which is the
- * only lock that a hit or a put takes. Only idle AHs are freed, and only under the
- * lock of struct rdmareg_ah_device, which nests outside cache->lock.
+ * An AH's reference count passes between 0 and 1 only under cache->lock. A hit or a
+ * put takes no other lock of the cache, unless it has to free an AH. Only idle AHs are
+ * freed, and only under the lock of struct rdmareg_ah_device, which nests outside
+ * cache->lock.
  *
  * The index is a tree, because destroying an rhashtable waits for its resize worker.
  * That worker may do reclaim I/O, which a domain's last put must not wait for.
@@ -19,7 +20,7 @@
 #define RDMAREG_DOMAIN_MAX_IDLE 1024
 /*
  * Other users of a device cannot evict our idle AHs. So one client's idle AHs may
- * take up only the device's AHs divided by this.
+ * number at most the device's max_ah divided by this.
  */
 #define RDMAREG_DEVICE_IDLE_SHARE 8
 
@@ -33,8 +34,8 @@ struct rdmareg_ah_quota {
 struct rdmareg_ah_cache {
 	struct rdmareg_feature feature;
 
-	spinlock_t
-		lock; /* guards the next three, and is taken with interrupts off */
+	/* Guards the next three fields, and is taken with interrupts off. */
+	spinlock_t lock;
 	struct rb_root tree;
 	struct list_head idle; /* the AH that has been idle longest is first */
 	unsigned int nr_idle;
@@ -146,7 +147,10 @@ static void rdmareg_ah_evict_flagged(struct rdmareg_ah_cache *cache)
 		rdmareg_ah_free(address);
 }
 
-/* Frees the idle AHs beyond both limits. With @flagged, also those that have a flag. */
+/*
+ * Frees the idle AHs beyond the domain's limit and the client's quota. With @flagged,
+ * it also frees the idle AHs that are stale or unconfirmed.
+ */
 static void rdmareg_ah_trim(struct rdmareg_ah_cache *cache, bool flagged)
 {
 	mutex_lock(&cache->ahdev->lock);
@@ -235,7 +239,7 @@ static bool rdmareg_ah_cache_join(struct rdmareg_ah_cache *cache)
 	struct rdmareg_ah_device *ahdev;
 	bool joined;
 
-	/* A task that sees the device must see the quota too. */
+	/* Pairs with the release below: if cache->ahdev is set, so is cache->quota. */
 	if (smp_load_acquire(&cache->ahdev))
 		return true;
 	ahdev = rdmareg_ah_device_get(domain->device);
@@ -326,7 +330,10 @@ rdmareg_ah_find(struct rdmareg_ah_cache *cache,
 	return address;
 }
 
-/* Returns @fresh, unless another task has just added a good AH for the same request. */
+/*
+ * Adds @fresh to the tree and returns it. If another task has just added an AH for the
+ * same request, and that AH is not stale, this frees @fresh and returns that AH.
+ */
 static struct rdmareg_address *rdmareg_ah_insert(struct rdmareg_ah_cache *cache,
 						 struct rdmareg_address *fresh)
 {
@@ -368,10 +375,10 @@ static int rdmareg_ah_create_or_evict(struct rdmareg_ah_device *ahdev,
 		mutex_lock(&ahdev->lock);
 		evicted = rdmareg_ah_evict_fullest(ahdev, NULL);
 		mutex_unlock(&ahdev->lock);
-		/* A real shortage of memory must not empty every cache. */
+		/* ENOMEM may be a real lack of memory, so it evicts only one AH. */
 	} while (evicted && ret == -ENOSPC);
 
-	/* Even if we evicted nothing, the lock's previous holder may have made room. */
+	/* Retry even if we evicted nothing: another task may have freed an AH. */
 	return rdmareg_ah_create(ahdev, address, err);
 }
 

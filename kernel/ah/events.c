@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Flagging AHs on the events of neighbours, ports, GIDs and network namespaces.
+ * Marking AHs stale or unconfirmed on the events of neighbours, ports, GIDs and
+ * network namespaces.
  *
  * Neighbour events come in atomic context, and find AHs in a table that is hashed by
- * next hop. rdmareg_neighbours_lock guards that table, and is the innermost lock.
- * The other events may sleep, and walk the list of each device.
+ * next hop. rdmareg_neighbours_lock guards that table, and is the innermost lock. The
+ * other events may sleep, and walk the list of each device.
  */
 #include <linux/hashtable.h>
 #include <net/netevent.h>
@@ -100,7 +101,10 @@ static void rdmareg_ah_apply_event(struct rdmareg_address *address, void *arg)
 	if (event->event != IB_EVENT_DEVICE_FATAL &&
 	    event->element.port_num != address->path.attr.port)
 		return;
-	/* The event does not name the GID. Only on RoCE can we tell which one went. */
+	/*
+	 * The event does not say which GID changed. On RoCE we can test whether ours
+	 * is gone. On InfiniBand, every AH with a source GID turns stale.
+	 */
 	if (event->event == IB_EVENT_GID_CHANGE &&
 	    (!sgid || (address->routes.net && !rdmareg_gid_is_gone(sgid))))
 		return;

@@ -5,7 +5,7 @@
 #include "address.h"
 #include "per-device.h"
 
-/* From now on, events flag the AH. This call sleeps. */
+/* Registers the AH, so that network events can mark it stale. This call sleeps. */
 void rdmareg_ah_events_add(struct rdmareg_ah_device *ahdev,
 			   struct rdmareg_address *address);
 /* The caller holds the lock of the AH's struct rdmareg_ah_device. */

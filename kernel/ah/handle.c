@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Creating, destroying and describing the device's AH. The cache owns the struct. */
+/*
+ * The "handle" is the ib_ah inside a struct rdmareg_address. This file creates,
+ * destroys and describes it. cache.c allocates and frees the struct itself.
+ */
 #include <linux/sched/mm.h>
 #include <trace/events/rdmareg.h>
 
@@ -77,7 +80,7 @@ void rdmareg_ah_destroy(struct rdmareg_ah_device *ahdev,
 
 	lockdep_assert_held(&ahdev->lock);
 	trace_rdmareg_address_free(address);
-	/* This comes first, since a listing can queue the AH's revalidation. */
+	/* Leave the domain first: a listing that finds the AH can queue its work. */
 	rdmareg_member_remove(address->domain, &address->member);
 	rdmareg_ah_events_remove(address);
 	rdmareg_ah_routes_destroy(address);

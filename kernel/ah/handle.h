@@ -7,7 +7,8 @@
 
 /*
  * Creates the ib_ah for @address, whose domain, request, path and trim_work are set,
- * and shows it to listings and events. The caller keeps its reference to the GID.
+ * and registers the AH with its domain and with events.c. The caller must still put
+ * its own reference to path.sgid.
  */
 int rdmareg_ah_create(struct rdmareg_ah_device *ahdev,
 		      struct rdmareg_address *address,

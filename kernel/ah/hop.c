@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Finding the next hop and its MAC address. We read the neighbour table ourselves,
- * because rdma_resolve_ip() cannot tell a full table from a silent peer, and waits
- * for its whole timeout if the peer answers before the request is queued.
+ * A "hop" is the next hop towards a peer: the gateway, or the peer itself if it is on
+ * the link. This file finds the hop and its MAC address.
+ *
+ * We read the neighbour table ourselves, because rdma_resolve_ip() cannot tell a full
+ * table from a silent peer, and waits for its whole timeout if the peer answers before
+ * the request is queued.
  */
 #include <net/addrconf.h>
 #include <net/arp.h>
@@ -52,7 +55,10 @@ bool rdmareg_hop_from_neighbour(struct rdmareg_hop *hop,
 	return true;
 }
 
-/* IPv6 neighbour discovery sends to a multicast address, which needs an entry too. */
+/*
+ * IPv6 neighbour discovery sends to a multicast address, which needs a neighbour entry
+ * of its own. This creates that entry, and so fails if the table is full.
+ */
 static int rdmareg_hop_check_room(const struct rdmareg_hop *hop,
 				  struct neigh_table *table,
 				  struct net_device *link)
@@ -152,7 +158,10 @@ struct rdmareg_hop_query {
 	int ret;
 };
 
-/* Each call restarts the resolution if the entry has failed or was flushed. */
+/*
+ * The wait's condition. It also restarts ARP or discovery if the entry has failed or
+ * was flushed.
+ */
 static bool rdmareg_hop_done(void *arg)
 {
 	struct rdmareg_hop_query *query = arg;

@@ -9,7 +9,7 @@
 /* ARP and IPv6 neighbour discovery give up within this time. */
 #define RDMAREG_NEIGHBOUR_MS 5000
 
-/* The next hop on the way to a peer. */
+/* The next hop towards a peer: the gateway, or the peer itself if it is on the link. */
 struct rdmareg_hop {
 	struct in6_addr ip; /* the neighbour; IPv4 is mapped */
 	int ifindex; /* the neighbour's interface; 0 if no neighbour is needed */
@@ -26,8 +26,8 @@ static inline bool rdmareg_hop_same_neighbour(const struct rdmareg_hop *a,
 }
 
 /*
- * Reads the next hop from the tables as they are, and stores the route in @saved.
- * This neither adds to the neighbour table nor waits for a neighbour.
+ * Reads the next hop from the routing and neighbour tables, and stores the route in
+ * @saved. This neither adds to the neighbour table nor waits for a neighbour.
  */
 int rdmareg_hop_lookup(struct rdmareg_hop *hop, struct net *net,
 		       const struct ib_gid_attr *sgid,

@@ -10,7 +10,7 @@
 /* An IP address and port, in one form for IPv4, IPv4-mapped and IPv6 addresses. */
 struct rdmareg_ip {
 	struct in6_addr addr; /* IPv4 is mapped, as in a RoCE v2 GID */
-	u32 zone; /* the index of the only interface to use, or 0 */
+	u32 zone; /* IPv6 scope ID: the only interface to use, or 0 */
 	__be16 port;
 };
 
@@ -41,8 +41,8 @@ static inline bool rdmareg_ip_needs_zone(const struct in6_addr *addr)
 int rdmareg_ip_read(struct rdmareg_ip *ip, const struct sockaddr *addr,
 		    struct rdmareg_error *err);
 /*
- * Reads a destination and a source, and refuses mixed families or zones. A NULL
- * source becomes the wildcard. A zone on either end is given to both.
+ * Reads a destination and a source, and refuses mixed families or zones. A NULL source
+ * becomes the wildcard address. If either has a zone, both get that zone.
  */
 int rdmareg_ip_read_ends(struct rdmareg_ip *dst, struct rdmareg_ip *src,
 			 const struct sockaddr *dst_addr,

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Which network interfaces belong to an RDMA device, and which of them has an IP
- * address. Routes play no part here, and nothing sleeps.
+ * A "link" is a network interface (struct net_device). This file tells which links
+ * belong to an RDMA device, and which link has a given IP address. Routes play no part
+ * here, and nothing sleeps.
  */
 #include <linux/if_arp.h>
 #include <linux/if_vlan.h>

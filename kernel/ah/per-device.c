@@ -11,7 +11,10 @@
 static DEFINE_MUTEX(rdmareg_ah_devices_lock);
 static DEFINE_XARRAY(rdmareg_ah_devices);
 
-/* A domain's last put takes the index's lock, so no reclaim I/O. */
+/*
+ * This runs under the index's lock, which a domain's last put takes. That put must not
+ * wait for reclaim I/O (see per-device.h), hence GFP_NOIO.
+ */
 static struct rdmareg_ah_device *rdmareg_ah_device_alloc(u32 index)
 {
 	struct rdmareg_ah_device *ahdev = kzalloc(sizeof(*ahdev), GFP_NOIO);

@@ -11,11 +11,11 @@ struct rdmareg_ah_device {
 	struct kref refs;
 	u32 index; /* of the ib_device */
 	/*
-	 * This lock guards both lists, and is held while an AH is destroyed. So a
-	 * task that holds it knows that no AH is about to return to the device.
+	 * This lock guards both lists, and is held while an AH is destroyed. So a task
+	 * that holds it knows that every evicted AH has freed its place on the device.
 	 *
-	 * No reclaim I/O under this lock. A domain's last put takes it, and a driver
-	 * may put its domain to recover the disk that the I/O would wait for.
+	 * No reclaim I/O under this lock. A domain's last put takes it, and a storage
+	 * driver may put its domain to recover the disk that the I/O would wait for.
 	 */
 	struct mutex lock;
 	struct list_head caches;

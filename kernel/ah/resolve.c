@@ -17,7 +17,7 @@
 
 #define RDMAREG_MAX_SERVICE_LEVEL 15
 #define RDMAREG_MAX_FLOW_LABEL 0xfffff
-/* How often a request is resolved, if the network keeps changing meanwhile. */
+/* How many times to resolve a request whose new AH is stale at once. */
 #define RDMAREG_RESOLVE_TRIES 4
 
 static bool rdmareg_ah_has_grh(const struct rdmareg_address_attr *attr)

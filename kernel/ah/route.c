@@ -66,7 +66,7 @@ static int rdmareg_lookup6(struct rdmareg_route *route, struct net *net,
 		.local = rt->rt6i_flags & RTF_LOCAL,
 		.hop_limit = ip6_dst_hoplimit(entry),
 	};
-	/* A local route's dst.dev is lo, but rt6i_idev has the IP address. */
+	/* A local route's dst.dev is lo. rt6i_idev is the address's real interface. */
 	if (rt->rt6i_idev)
 		route->ifindex = rt->rt6i_idev->dev->ifindex;
 	/* If the tables changed during the lookup, make dst_check() fail. */
@@ -148,9 +148,12 @@ int rdmareg_route_from(struct rdmareg_route *route, struct net *net,
 	if (ret || ipv6_addr_v4mapped(dst) || route->ifindex == src->zone)
 		return ret;
 
-	/* An IPv6 lookup is confined to its interface only if it has no source. */
+	/*
+	 * The route leaves by another interface. An IPv6 lookup keeps to the given
+	 * interface only if it has no source address, so repeat it without one.
+	 */
 	ret = rdmareg_lookup(&strict, net, &in6addr_any, dst, src->zone);
-	/* The destination may be on another interface of the same port. */
+	/* Keep a local route: its address may be on another interface of this port. */
 	if (ret && route->local)
 		return 0;
 	rdmareg_route_put(route, NULL);
@@ -197,7 +200,10 @@ static int rdmareg_prefix4(struct net_device *link, __be32 src, __be32 dst)
 	return ipv4_is_multicast(dst) ? 0 : ret;
 }
 
-/* Tries the route by @link from @src. A wildcard takes the route's own source. */
+/*
+ * Looks up the route by @link from @src, and keeps it if it is the most specific so
+ * far. If @src is the wildcard, the route chooses the source.
+ */
 static void rdmareg_search_from(struct rdmareg_search *search,
 				struct net_device *link,
 				const struct in6_addr *src)
@@ -235,7 +241,10 @@ static void rdmareg_search_from(struct rdmareg_search *search,
 	rdmareg_route_put(&route, NULL);
 }
 
-/* A policy rule can select its table by the interface or by the source. */
+/*
+ * Tries @link with no source, and then with each of its IP addresses, because a policy
+ * rule can select a routing table by the interface or by the source.
+ */
 static void rdmareg_search_link(struct rdmareg_search *search,
 				struct net_device *link)
 {
@@ -300,7 +309,7 @@ static int rdmareg_find_preferred(struct rdmareg_route *route, struct net *net,
 	src.addr = route->src;
 	src.zone = route->ifindex ?: dst->zone;
 	route->ifindex = rdmareg_link_find(net, device, &src);
-	/* Without its zone, a link-local address gets whichever link is first. */
+	/* With no zone, the route to a link-local address is on an arbitrary link. */
 	if (route->ifindex > 0 &&
 	    (dst->zone || !rdmareg_ip_needs_zone(&dst->addr)))
 		return 0;

@@ -15,7 +15,10 @@
 #include "../base/gid.h"
 #include "stale.h"
 
-/* If the AH has references, its last put sees the flag or the worker finds it idle. */
+/*
+ * If this races with the AH's last put, either the put sees the flag, or the worker
+ * finds the AH idle. Either way, the AH is freed.
+ */
 void rdmareg_ah_set_flag(struct rdmareg_address *address,
 			 enum rdmareg_ah_flag flag)
 {
@@ -108,7 +111,10 @@ int rdmareg_ah_revalidate(struct rdmareg_address *address)
 	if (!routes->net)
 		return rdmareg_ah_known_stale(address) ? -ESTALE : 0;
 
-	/* An exiting namespace flags its AHs a grace period before it is freed. */
+	/*
+	 * An exiting namespace marks its AHs stale an RCU grace period before it is
+	 * freed. So if the AH is not stale, routes->net is safe to touch here.
+	 */
 	rcu_read_lock();
 	if (!rdmareg_ah_known_stale(address))
 		net = maybe_get_net(routes->net);
@@ -117,7 +123,10 @@ int rdmareg_ah_revalidate(struct rdmareg_address *address)
 	if (net) {
 		ret = rdmareg_ah_check_source(address, &to_source) ?:
 			      rdmareg_ah_check_hop(address, &to_hop);
-		/* Other tasks trust a current route, so save only routes that passed. */
+		/*
+		 * Save only routes that passed: other tasks skip the check while the
+		 * saved routes are valid.
+		 */
 		if (!ret) {
 			rdmareg_dst_move(&routes->to_source, &to_source);
 			rdmareg_dst_move(&routes->to_hop, &to_hop);
@@ -154,7 +163,10 @@ bool rdmareg_address_stale(const struct rdmareg_address *address)
 }
 EXPORT_SYMBOL_GPL(rdmareg_address_stale);
 
-/* A domain's last put may wait for this work, which allocates only atomically. */
+/*
+ * A domain's last put may wait for this work, so the work must not wait for reclaim.
+ * Its lookups allocate only atomically.
+ */
 static void rdmareg_ah_revalidate_work(struct work_struct *work)
 {
 	rdmareg_ah_check(container_of(work, struct rdmareg_address,

@@ -13,7 +13,10 @@ void rdmareg_ah_routes_drop(struct rdmareg_address *address);
 /* Sets @flag, and has a worker free the AH if it is idle. Any context. */
 void rdmareg_ah_set_flag(struct rdmareg_address *address,
 			 enum rdmareg_ah_flag flag);
-/* Flags the AH unless @now, the present state of its neighbour, has its MAC address. */
+/*
+ * @now is the present state of the AH's neighbour. This marks the AH unconfirmed if
+ * @now has no MAC address, and stale if @now has a different one.
+ */
 void rdmareg_ah_compare_mac(struct rdmareg_address *address,
 			    const struct rdmareg_hop *now);
 

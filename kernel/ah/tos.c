@@ -111,7 +111,10 @@ int rdmareg_default_tos(struct net *net, const struct ib_gid_attr *sgid,
 		return rdmareg_fail(err, RDMAREG_CAUSE_INTERRUPTED);
 	if (ret == -ENOMEM)
 		return rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY);
-	/* If rdma_cm cannot use the IP address, no conn has a class to match. Use 0. */
+	/*
+	 * The default serves to match the traffic class of rdma_cm's connections. If
+	 * the query failed or timed out, there is nothing to match, so use 0.
+	 */
 	*tos = max(ret, 0);
 	return 0;
 }

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* What the ioctl handlers share: creating handles, and answering queries. */
+/*
+ * A "call" is one ioctl in progress. These helpers let its handler create handles and
+ * answer queries.
+ */
 #include "../base/domain.h"
 #include "call.h"
 

@@ -27,14 +27,23 @@ struct rdmareg_call {
 int rdmareg_call_reserve(struct rdmareg_call *call,
 			 const struct rdmareg_kind *kind,
 			 struct rdmareg_domain *domain, u32 *id);
-/* The next three act on the newest handle. An ERR_PTR() @object gives its error. */
+/*
+ * The next three functions act on the handle that was reserved last. This one gives
+ * the handle its object. If @object is an ERR_PTR(), it returns that error instead.
+ */
 int rdmareg_call_fill(struct rdmareg_call *call, void *object);
-/* Charges the handle for an object that has no charge of its own. */
+/*
+ * Charges @bytes of kernel memory to the user, for as long as the handle owns its
+ * object. This is for objects that do not charge for themselves.
+ */
 int rdmareg_call_charge(struct rdmareg_call *call, size_t bytes);
 /* The callback with which an endpoint reports that it is ready. */
 struct rdmareg_notify rdmareg_call_notify(struct rdmareg_call *call);
 
-/* Answers a struct rdmareg_ioc_query. @min_size is @info's size when first released. */
+/*
+ * Copies @info to the buffer of a struct rdmareg_ioc_query. @min_size is the size that
+ * @info's struct had in its first release, and so the smallest buffer allowed.
+ */
 int rdmareg_call_reply(struct rdmareg_call *call, const void *info, size_t size,
 		       size_t min_size);
 

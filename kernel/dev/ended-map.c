@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * A bitmap that a process maps, to learn without a system call that a region's keys can
- * no longer be relied on. A registration cache tests it at each hit.
+ * The "ended map" is a bitmap, with one bit for each handle, that a process maps
+ * read-only. A set bit means that the region's keys may have been revoked. A
+ * registration cache tests the bit at each hit, with no system call.
  *
- * There is no lock. A handle's bit is cleared before its region is created, and all bits
- * are set after a domain's revocation has finished. So a race can set the bit of a valid
- * key, but cannot leave the bit of a revoked key clear.
+ * There is no lock. A handle's bit is cleared before its region is created, and all
+ * bits are set after a domain's revocation has finished. So a race can set the bit of
+ * a valid key, but cannot leave the bit of a revoked key clear.
  */
 #include <linux/vmalloc.h>
 

@@ -6,7 +6,8 @@
 
 struct rdmareg_ended {
 	struct rdmareg_ended_map *map; /* set once, by the first mmap() */
-	struct rdmareg_account *account; /* the open holds the reference */
+	/* struct rdmareg_file holds the reference. */
+	struct rdmareg_account *account;
 };
 
 int rdmareg_ended_mmap(struct rdmareg_ended *ended, struct vm_area_struct *vma);
@@ -19,7 +20,7 @@ void rdmareg_ended_mark_all(struct rdmareg_ended *ended);
 /* Sets the bit that reports a device removal. Returns true if it was clear. */
 bool rdmareg_ended_mark_removal(struct rdmareg_ended *ended);
 bool rdmareg_ended_has_removal(struct rdmareg_ended *ended);
-/* Shows the user's present charge and the calling process's limit in the map. */
+/* Writes the kernel memory charged to the user, and the caller's limit, to the map. */
 void rdmareg_ended_update_charge(struct rdmareg_ended *ended);
 /* The bytes that the map itself is charged. */
 size_t rdmareg_ended_charged(struct rdmareg_ended *ended);

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The opens of /dev/rdmareg. The lock of rdmareg_files guards the list of them.
+ * An "open" is one open file of /dev/rdmareg. The xarray rdmareg_files lists all
+ * opens, under its own lock.
  *
  * A device removal or a listing holds a reference to one open at a time, and no global
- * lock. open() runs under a mutex that all misc devices share, so an open() that waited
- * for a removal would also block /dev/fuse and /dev/net/tun.
+ * lock. open() runs under a mutex that all misc devices share, so an open() that
+ * waited for a removal would also block /dev/fuse and /dev/net/tun.
  */
 #include <linux/cred.h>
 #include <linux/sched/mm.h>

@@ -8,7 +8,7 @@
 
 /* One open of /dev/rdmareg. */
 struct rdmareg_file {
-	refcount_t refs; /* the descriptor's, a removal's or a listing's */
+	refcount_t refs; /* held by the file, device removals and listings */
 	struct mm_struct *mm; /* the only address space that may use it */
 	struct rdmareg_account *account; /* pays for objects without a domain */
 	struct rdmareg_handles handles;

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The handle table of one open. The xarray's lock guards the state of each handle.
+ * The handle table of one open file. A handle is the number by which a process names
+ * an object. The xarray's lock guards the state of each handle.
  *
  * A handle owns one reference to its object, and an ioctl takes another while it runs.
- * So destroying a handle never waits for an ioctl: it closes the object, which ends any
- * wait on the object, and drops the handle's reference.
+ * So destroying a handle never waits for an ioctl: it closes the object, which ends
+ * any wait on the object, and drops the handle's reference.
  *
  * When a device is removed, its handles are "detached": each releases its object, and
  * stays in the table until the process destroys it. The removal sets binding->removed
@@ -227,7 +228,10 @@ int rdmareg_handles_commit(struct rdmareg_handles *table,
 		}
 		list_del_init(&handle->node);
 		handle->state = RDMAREG_HANDLE_LIVE;
-		/* A scan ignores the events that come while a handle is reserved. */
+		/*
+		 * poll() dropped any event that came while the handle was reserved, so
+		 * have it look again.
+		 */
 		if (rdmareg_is_endpoint(handle->ref.kind))
 			rdmareg_ready_add(&handle->ready);
 	}
@@ -426,10 +430,16 @@ void rdmareg_handles_detach(struct rdmareg_handles *table)
 	unsigned long id;
 
 	mutex_lock(&table->detach_lock);
-	/* Any commit after this sees binding->removed; the walk sees any before. */
+	/*
+	 * This orders us against rdmareg_handles_commit(). A later commit sees
+	 * binding->removed, and the walks below see the handles of an earlier one.
+	 */
 	xa_lock(&table->xa);
 	xa_unlock(&table->xa);
-	/* Endpoints go first: that flushes registrations which a revocation waits for. */
+	/*
+	 * Endpoints go first. Revoking a region waits for a fast registration that is
+	 * posted on a conn's QP, and closing the conn flushes that request.
+	 */
 	xa_for_each_marked(&table->xa, id, handle, RDMAREG_ENDPOINT_MARK)
 		if (rdmareg_handle_take(table, id, &taken))
 			rdmareg_handle_release(&taken);

@@ -67,7 +67,8 @@ struct rdmareg_handle {
 	struct rdmareg_charge charge;
 	enum rdmareg_handle_state state;
 	u32 id;
-	struct list_head node; /* while an ioctl creates or destroys it */
+	/* In the list of the ioctl that is creating or destroying the handle. */
+	struct list_head node;
 	struct rdmareg_ready_entry ready; /* for an endpoint */
 };
 
@@ -75,7 +76,10 @@ void rdmareg_handles_init(struct rdmareg_handles *table,
 			  struct rdmareg_account *account);
 void rdmareg_handles_cleanup(struct rdmareg_handles *table);
 
-/* Takes a reference to the object of handle @id. @types has RDMAREG_TYPE_BIT()s. */
+/*
+ * Takes a reference to the object of handle @id. @types is the mask of the types that
+ * are allowed, made with RDMAREG_TYPE_BIT().
+ */
 int rdmareg_handle_get(struct rdmareg_handles *table, u32 id,
 		       unsigned int types, struct rdmareg_ref *ref,
 		       struct rdmareg_error *err);

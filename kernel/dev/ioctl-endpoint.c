@@ -109,12 +109,18 @@ int rdmareg_ioctl_listen(struct rdmareg_call *call)
 	if (ret)
 		return ret;
 
-	/* Requests arrive outside process context, so charge for the backlog now. */
+	/*
+	 * Connection requests arrive in rdma_cm's worker, where no user can be
+	 * charged. So charge now for the listening id and a full backlog.
+	 */
 	rdmareg_listener_query(listener, &info);
 	return rdmareg_call_charge(call, (1 + info.depth) * RDMAREG_COST_CM_ID);
 }
 
-/* Holds the listener but not its file, because closing that file must end the wait. */
+/*
+ * Holds the listener but not its file, because closing that file must end a wait in
+ * accept.
+ */
 static int rdmareg_get_listener(struct rdmareg_call *call, int fd, u32 id,
 				struct rdmareg_ref *ref)
 {
@@ -225,7 +231,9 @@ static bool target_is_listener(const struct rdmareg_call *call)
 	return call->target.kind->type == RDMAREG_TYPE_LISTENER;
 }
 
-/* A listener has no domain, so the handle table does not see its device go. */
+/*
+ * A listener has no domain, so the handle table does not notice its device's removal.
+ */
 static bool target_listener_removed(const struct rdmareg_call *call)
 {
 	return target_is_listener(call) &&

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The RDMAREG_IOC_LIST_* ioctls. No lock is held while an element is copied to user
- * memory, so each listing resumes from a cursor.
+ * The RDMAREG_IOC_LIST_* ioctls, or "listings", each of which fills a user's array
+ * with devices, GIDs, objects, listeners or the holders of regions. No lock is held
+ * while an element is copied out, so a cursor records where the next element is.
  */
 #include <linux/capability.h>
 #include <linux/sched/signal.h>

@@ -49,7 +49,10 @@ static const struct rdmareg_kind rdmareg_region_kind = {
 	.revoke = rdmareg_region_kind_revoke,
 };
 
-/* Looks up the conn, if any, to register through. Put @conn even after a failure. */
+/*
+ * Finds the QP on which to post a fast registration: that of conn @id, or none if @id
+ * is 0. The caller must put @conn even after a failure.
+ */
 static int rdmareg_get_conn(struct rdmareg_call *call, u32 id,
 			    struct rdmareg_ref *conn, struct ib_qp **qp)
 {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The ioctls for spans: buffers that a process attaches to a driver. A span is in the
- * driver's domain, so its handle has no domain.
+ * The ioctls for spans: buffers that a process attaches to another kernel module, for
+ * that module's I/O. A span is in that module's domain, so its handle has no domain.
  */
 #include "../pool/attach.h"
 #include "handlers.h"

@@ -41,7 +41,10 @@ struct rdmareg_command {
 	bool own_lookup; /* the handler looks up the header's handle itself */
 };
 
-/* @member names the struct, and @last its last field when it was first released. */
+/*
+ * @member is the ioctl's struct in union rdmareg_cmd. @last was that struct's last
+ * field in its first release, and so sets the smallest size that is accepted.
+ */
 #define COMMAND(name, fn, member, last, ...)                            \
 	[_IOC_NR(RDMAREG_IOC_##name) - RDMAREG_IOC_BASE] = {            \
 		.handler = rdmareg_ioctl_##fn,                          \
@@ -135,7 +138,10 @@ static int rdmareg_get_target(struct rdmareg_call *call,
 	return 0;
 }
 
-/* Without this, a call that is restarted often enough would never time out. */
+/*
+ * Writes the time that is left into the user's timeout_ms. Otherwise a call that
+ * signals keep restarting would never time out.
+ */
 static void rdmareg_write_time_left(const s32 *timeout_ms, s32 __user *to,
 				    unsigned long began)
 {

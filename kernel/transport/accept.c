@@ -8,10 +8,13 @@
 #include "listener.h"
 #include "rxe-disconnect.h"
 
-/* This request cannot be accepted. The call does not fail, but tries the next. */
+/* Returned for a connection request that cannot be accepted. We then try the next. */
 #define SKIP_REQUEST 1
 
-/* rdma_init_qp_attr() fails once the peer has given up, even before that event comes. */
+/*
+ * rdma_init_qp_attr() fails once the peer has given up, even before we get its REJ
+ * event.
+ */
 static bool peer_gave_up(struct rdmareg_conn *conn)
 {
 	struct ib_qp_attr attr = { .qp_state = IB_QPS_INIT };

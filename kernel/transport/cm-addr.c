@@ -78,7 +78,10 @@ int rdmareg_cm_prepare(struct rdma_cm_id *id, struct rdmareg_domain *domain,
 		return ret;
 	dst->zone = src->zone;
 	link->bound_dev_if = src->zone;
-	/* Bind only if asked. If rdma_cm binds later, it can share a port among peers. */
+	/*
+	 * Bind only if the caller gave a source. Otherwise rdma_resolve_addr() binds,
+	 * and can then share one port among connections to different peers.
+	 */
 	if (given) {
 		ret = cm_bind_ip(id, src, err);
 		if (ret)

@@ -70,7 +70,8 @@ static void sq_finish_unsignalled(struct rdmareg_endpoint *ep,
 
 	/*
 	 * Stop at a signalled request, which must report for itself. Stop too if
-	 * to_complete skips an entry: that one failed, so later ones are in doubt.
+	 * to_complete jumps past an entry that has finished already. That entry
+	 * failed, so the ones after it may not have succeeded.
 	 */
 	while (entry != until && !rdmareg_signalled(&entry->op.wr) &&
 	       entry == ep->send.to_complete) {

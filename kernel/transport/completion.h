@@ -18,7 +18,8 @@ void rdmareg_send_flush(struct rdmareg_endpoint *ep);
 
 /*
  * Finds the region with the lowest ID, of *@index or more, that operations are using,
- * and counts those operations. See holder in struct rdmareg_member_ops.
+ * and counts those operations. This is the holder callback of struct
+ * rdmareg_member_ops, for a conn.
  */
 bool rdmareg_send_holder(struct rdmareg_endpoint *ep, u32 *index,
 			 struct rdmareg_holder *holder);

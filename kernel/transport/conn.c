@@ -84,8 +84,9 @@ static void conn_fail(struct rdmareg_conn *conn,
 	if (!conn->failure.cause)
 		conn->failure = *failure;
 	/*
-	 * Only connect reports these two causes. A peer that closes just after it
-	 * accepts also sends a REJ, and ep->ended has no room for a driver's errno.
+	 * rdmareg_conn_connect() reads these two causes from conn->failure, and other
+	 * calls report only that the conn ended. A REJ may just mean that the peer
+	 * closed soon after it accepted, and ep->ended cannot hold a driver's errno.
 	 */
 	if (cause == RDMAREG_CAUSE_REFUSED ||
 	    cause == RDMAREG_CAUSE_DEVICE_FAILED)
@@ -133,8 +134,9 @@ static int conn_modify_qp(struct rdmareg_conn *conn, enum ib_qp_state state,
 }
 
 /*
- * A stop takes post_lock after the endpoint has ended, and before it touches the QP. So
- * a late event cannot take the QP out of the error state, or use it once it is destroyed.
+ * endpoint_stop() takes post_lock after the endpoint has ended, and before it touches
+ * the QP. So a late event cannot take the QP out of the error state, or use it once it
+ * is destroyed.
  */
 int rdmareg_conn_ready_qp(struct rdmareg_conn *conn,
 			  const struct rdma_conn_param *reply)
@@ -163,8 +165,9 @@ static void conn_established(struct rdmareg_conn *conn,
 {
 	conn->initiator_depth = event->param.conn.initiator_depth;
 	/*
-	 * A packet that was sent any earlier could find the peer's QP not ready, and
-	 * would have to be retransmitted. An iWARP device would refuse the post.
+	 * Only now post the operations that were held back. An earlier packet could
+	 * find the peer's QP not ready, and would have to be retransmitted. An iWARP
+	 * device would refuse the post.
 	 */
 	rdmareg_send_open(&conn->ep);
 	conn_set_stage(conn, RDMAREG_CONN_ESTABLISHED);
@@ -243,21 +246,25 @@ static void conn_disconnect(struct rdmareg_endpoint *ep)
 	lockdep_assert_held(&ep->stop_lock);
 
 	/*
-	 * The peer's DREQ travels on another QP, and can overtake its last ACKs. To
-	 * flush at once would lose the outcome of those requests. No ACK follows a REJ.
+	 * The peer's DREQ travels on another QP, and can overtake the ACKs for our
+	 * last requests. Wait for those ACKs, or the flush would report requests that
+	 * succeeded as failed. After a REJ, there are no ACKs to wait for.
 	 */
 	if (cause && cause != RDMAREG_CAUSE_REFUSED)
 		rdmareg_endpoint_linger(ep, CONN_LINGER_MS);
 	if (!conn->peer_contacted ||
 	    rdmareg_cm_may_lose_mads(ep->domain, conn->id))
 		return;
-	/* The drain's error state does flush, and closes an iWARP connection too. */
+	/*
+	 * After an orderly close, siw never flushes outstanding reads. So leave the
+	 * close to endpoint_drain(), whose move to the error state does flush them.
+	 */
 	if (rdmareg_has_quirk(ep->domain, RDMAREG_QUIRK_CLOSE_DOES_NOT_FLUSH) &&
 	    READ_ONCE(ep->send.posted))
 		return;
 	/*
-	 * A DREQ tells the peer that the QP is in error. On iWARP, that state would
-	 * abort the connection, which is to be closed in order.
+	 * The peer takes a DREQ to mean that our QP is in error, so put it in error
+	 * first. Not on iWARP, where that would turn an orderly close into an abort.
 	 */
 	if (ep->iwarp || !ib_modify_qp(ep->qp, &error, IB_QP_STATE))
 		rdma_disconnect(conn->id);
@@ -342,7 +349,7 @@ struct rdma_conn_param rdmareg_conn_param(const struct rdmareg_conn *conn)
 	u8 depth = min_t(int, limits->max_qp_init_rd_atom, U8_MAX);
 
 	return (struct rdma_conn_param){
-		/* bnxt_re checks this against the initiator's limit. */
+		/* bnxt_re refuses a value above max_qp_init_rd_atom. */
 		.responder_resources = min_t(int, limits->max_qp_rd_atom,
 					     depth),
 		.initiator_depth = depth,

@@ -98,7 +98,7 @@ static int send_request(struct rdmareg_conn *conn, enum ib_mtu mtu,
 	ret = rdmareg_conn_create_qp(conn, err);
 	if (ret)
 		return ret;
-	/* iWARP needs the QP now. Elsewhere its attributes come with the peer's reply. */
+	/* iWARP needs the QP ready now. Other transports wait for the peer's reply. */
 	ret = conn->ep.iwarp ? rdmareg_conn_ready_qp(conn, NULL) : 0;
 	if (ret)
 		return rdmareg_fail_device(err, ret);

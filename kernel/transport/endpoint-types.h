@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * An endpoint is what a conn and a dgram share: a QP, a CQ, a send queue and a
- * receive queue. It is torn down in three steps:
+ * An endpoint is what a conn (an RC connection) and a dgram (a UD QP) share: a QP,
+ * a CQ, a send queue and a receive queue. It is torn down in three steps:
  *
  * 1. It "ends", in any context, and from then on accepts no work. See state.c.
  * 2. A worker or a shutdown "stops" it: the QP is put in error and drained, and
@@ -10,9 +10,9 @@
  *
  * Lock order: stop_lock, rdma_cm's handler lock, send.post_lock, lock.
  *
- * send.submit_lock, send.reap_lock and receive.take_lock nest outside the last two.
- * They are held while user memory is touched, so a page fault can block them for any
- * time. No step of the teardown takes them.
+ * send.submit_lock, send.reap_lock and receive.take_lock nest outside send.post_lock.
+ * They are held while user memory is touched, so a page fault can keep them held for
+ * any time. No step of the teardown takes them.
  */
 #ifndef RDMAREG_TRANSPORT_ENDPOINT_TYPES_H
 #define RDMAREG_TRANSPORT_ENDPOINT_TYPES_H
@@ -101,8 +101,8 @@ struct rdmareg_receive_queue {
 	struct rdmareg_receive_entry *entries;
 	unsigned int depth;
 	wait_queue_head_t wait;
-	struct mutex
-		take_lock; /* keeps the first message while it is copied out */
+	/* Held while the first message is copied out, so that it stays first. */
+	struct mutex take_lock;
 
 	/* The endpoint's lock guards this group. */
 	struct list_head messages;
@@ -134,16 +134,16 @@ struct rdmareg_endpoint {
 	struct ib_qp *qp;
 	u32 port;
 	u32 max_message;
-	unsigned long opcodes; /* the RDMAREG_OP_BIT() of each that is allowed */
+	unsigned long opcodes; /* RDMAREG_OP_BIT() of each allowed opcode */
 	u32 qkey; /* only in a dgram */
 
-	/* Likewise, but only in a conn. */
+	/* These do not change either, and only a conn uses them. */
 	struct rdmareg_sockaddr local;
 	struct rdmareg_sockaddr peer;
 	u32 max_transfer; /* the longest read or write */
 	bool iwarp;
-	struct rdmareg_backoff
-		*backoff; /* NULL on iWARP, which has no RNR timer */
+	/* NULL on iWARP, which has no RNR timer. */
+	struct rdmareg_backoff *backoff;
 	struct rdmareg_watchdog *watchdog; /* NULL except on rxe */
 
 	spinlock_t lock; /* guards this group; interrupt-safe */

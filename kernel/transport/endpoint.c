@@ -18,8 +18,8 @@
 #define MAX_DEPTH 1024
 
 /*
- * A driver may borrow a conn's QP with rdmareg_conn_qp(). Leave room for one fast
- * registration, and for ib_drain_qp() if that registration fails.
+ * A kernel caller may borrow a conn's QP with rdmareg_conn_qp(). Leave room for one
+ * fast registration, and for ib_drain_qp() if that registration fails.
  */
 #define SPARE_SENDS 2
 #define SPARE_RECEIVES 1
@@ -81,7 +81,11 @@ static void endpoint_drain(struct rdmareg_endpoint *ep)
 
 static void endpoint_stop(struct rdmareg_endpoint *ep)
 {
-	/* A disk's recovery can wait for this and the verbs allocate, so no reclaim I/O. */
+	/*
+	 * The verbs below allocate memory. They must not start reclaim I/O, because
+	 * the recovery of the disk that would serve that I/O may be waiting for this
+	 * stop.
+	 */
 	unsigned int noio = memalloc_noio_save();
 
 	mutex_lock(&ep->stop_lock);
@@ -262,8 +266,9 @@ int rdmareg_endpoint_create_qp(struct rdmareg_endpoint *ep,
 	lockdep_assert_held(&ep->stop_lock);
 
 	/*
-	 * This names the QP after the module. The domain's label would not do, since a
-	 * statistics counter copies the pointer to the name and can outlive the QP.
+	 * ib_create_qp() names the QP after this module. The domain's label would not
+	 * do, since a statistics counter copies the pointer to the name and can
+	 * outlive the QP.
 	 */
 	qp = ib_create_qp(ep->domain->pd, &attr);
 	if (IS_ERR(qp))

@@ -48,7 +48,7 @@ void rdmareg_endpoint_destroy(struct rdmareg_endpoint *ep);
 /* Waits up to @ms for the posted operations to complete. */
 void rdmareg_endpoint_linger(struct rdmareg_endpoint *ep, unsigned int ms);
 
-/* It takes no lock. */
+/* This call takes no lock. */
 void rdmareg_endpoint_query(struct rdmareg_endpoint *ep,
 			    struct rdmareg_endpoint_info *info);
 

@@ -8,7 +8,10 @@
 /* A peer's request to connect. */
 struct rdmareg_request {
 	struct rdma_cm_id *id;
-	/* How many reads and atomics the peer would issue, and would handle, at once. */
+	/*
+	 * As rdma_cm reports them, from our side: how many reads and atomics the peer
+	 * would issue at once, and how many of ours it would handle at once.
+	 */
 	u8 responder_resources;
 	u8 initiator_depth;
 };
@@ -25,7 +28,7 @@ int rdmareg_listener_take(struct rdmareg_listener *listener,
 			  struct rdmareg_error *err);
 
 void rdmareg_listener_get(struct rdmareg_listener *listener);
-/* It sleeps. The last put shuts the listener down. */
+/* This call sleeps. The last put shuts the listener down. */
 void rdmareg_listener_put(struct rdmareg_listener *listener);
 
 /* These take no lock. */

@@ -71,7 +71,10 @@ static int check_read_target(const struct rdmareg_endpoint *ep,
 {
 	unsigned int access = op->region->access;
 
-	/* On iWARP, an empty read tells when earlier writes have been placed. */
+	/*
+	 * An empty read writes nothing locally, so it needs no access rights. On
+	 * iWARP, callers use one to learn that their earlier writes have been placed.
+	 */
 	if (ep->iwarp && !op->length)
 		return 0;
 	if (!(access & RDMAREG_ACCESS_LOCAL_WRITE))

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * A port's limits on the size of a message. This file has no lock.
+ * A "port" here is a physical port of an RDMA device. This file reads its MTU and its
+ * longest transfer, and has no lock.
  *
- * Any user can make endpoints, so a driver that logs each ib_query_port()
- * (RDMAREG_QUIRK_QUERY_PORT_LOGS) must not be queried for every endpoint.
+ * rxe and siw can log a line at each ib_query_port() (RDMAREG_QUIRK_QUERY_PORT_LOGS).
+ * Any user can make endpoints, so a query for each endpoint could flood the log.
  */
 #include <linux/netdevice.h>
 #include <rdma/ib_addr.h>
@@ -54,8 +55,8 @@ int rdmareg_port_max_transfer(struct rdmareg_domain *domain, u32 port,
 			      u32 *bytes, struct rdmareg_error *err)
 {
 	/*
-	 * In the drivers that log, the limit is a constant, so each driver is asked
-	 * once. The quirk table covers only driver IDs below 64.
+	 * In the drivers that log each query, max_msg_sz is a constant, so it is read
+	 * once and kept here by driver ID. Only IDs below 64 can have a quirk.
 	 */
 	static u32 by_driver[BITS_PER_TYPE(u64)];
 	struct ib_port_attr attr;

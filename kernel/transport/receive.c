@@ -117,7 +117,11 @@ static void rq_done(struct ib_cq *cq, struct ib_wc *wc)
 	} else if (ep->ended) {
 		wake_up(&ep->drain_wait);
 	}
-	/* The peer has invalidated a key that its region still counts as valid. */
+	/*
+	 * A send-with-invalidate has invalidated one of our rkeys, and the region that
+	 * owns the key is not told. We never ask a peer for this, so any such message
+	 * ends the conn. The message itself is still delivered.
+	 */
 	if (keep && (wc->wc_flags & IB_WC_WITH_INVALIDATE))
 		rdmareg_endpoint_end_locked(ep, RDMAREG_CAUSE_ENDED);
 	spin_unlock_irqrestore(&ep->lock, flags);
@@ -165,8 +169,9 @@ static int rq_take(struct rdmareg_endpoint *ep, sockptr_t buf, size_t size,
 		return -EAGAIN;
 
 	/*
-	 * A conn keeps a message with immediate data until the caller asks for that
-	 * data. A dgram does not, or any sender could block its queue.
+	 * If the message has immediate data and the caller has no place for it, a conn
+	 * fails the call and keeps the message. A dgram drops the immediate data
+	 * instead, or any sender could block its queue.
 	 */
 	if (entry->sender.immediate.opcode && !sender &&
 	    !rdmareg_endpoint_is_dgram(ep))

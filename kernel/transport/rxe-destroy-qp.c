@@ -25,7 +25,9 @@ int rdmareg_rxe_workqueue_create(struct rdmareg_error *err)
 	/* Pairs with the cmpxchg() below. */
 	if (smp_load_acquire(&rxe_wq))
 		return 0;
-	/* A driver may close a conn from a WQ_MEM_RECLAIM workqueue of its own. */
+	/*
+	 * A kernel caller may close a conn from a WQ_MEM_RECLAIM workqueue of its own.
+	 */
 	wq = alloc_workqueue("rdmareg-rxe",
 			     WQ_PERCPU | WQ_HIGHPRI | WQ_MEM_RECLAIM, 0);
 	if (!wq)
@@ -94,6 +96,9 @@ void rdmareg_rxe_stop_delivery(const struct rdmareg_domain *domain,
 		rxe_reset_qp(qp);
 		rxe_wait_for_deliveries();
 	} while (rxe_reset_was_undone(qp) && --tries);
-	/* A packet that was queued during a reset woke no task, and still holds the QP. */
+	/*
+	 * A packet that was queued during a reset woke no task, and still holds a
+	 * reference to the QP. One more reset frees that packet.
+	 */
 	rxe_reset_qp(qp);
 }

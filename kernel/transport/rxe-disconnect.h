@@ -8,9 +8,10 @@
 /* In both calls, @domain is NULL for a request that has not been accepted. */
 
 /*
- * Whether @id is on a link that is down, of a driver that then loses MADs. Such an id
- * must not be accepted or disconnected, since neither call waits for its MAD. The id
- * sends its DREQ or REJ only when it is destroyed.
+ * Whether @id's link is down, and its driver can lose MADs on such a link. Do not call
+ * rdma_accept() or rdma_disconnect() on such an id: neither waits for its MAD, so a
+ * second MAD could be queued behind it and lost. The id sends its DREQ or REJ only
+ * when it is destroyed.
  */
 bool rdmareg_cm_may_lose_mads(const struct rdmareg_domain *domain,
 			      const struct rdma_cm_id *id);

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * Works around RDMAREG_QUIRK_ENDLESS_RETRY, by ending a conn whose peer no longer
- * responds. The work runs under post_lock, and ep->lock guards its two flags.
+ * responds. The work runs under post_lock, and ep->lock guards the flags progress and
+ * expired.
  *
  * rxe takes a retry count of 7 as endless. A smaller count is no cure, because rxe
  * also uses up retries while a live peer responds "receiver not ready", and would fail
@@ -19,7 +20,7 @@
 #define WATCHDOG_INTERVAL HZ
 /* The conn ends after this long with no progress, if rxe has been retrying. */
 #define SILENCE_SECONDS 22
-/* With rdma_cm's ACK timeout, rxe retries more often than this in that time. */
+/* With rdma_cm's ACK timeout, rxe retries more often than this in SILENCE_SECONDS. */
 #define MIN_RETRIES 3
 /* A read shows no progress until it completes, so it is given time at this rate. */
 #define SLOWEST_READ_PER_SECOND SZ_1M

@@ -35,7 +35,10 @@ static void sq_count_partial_run(struct rdmareg_send_queue *sq,
 		return;
 	while (&entry->next->op.wr != bad)
 		entry = entry->next;
-	/* If the operation has already finished, its region is NULL. */
+	/*
+	 * An unsignalled operation has a region until it finishes. Skip a finished
+	 * one.
+	 */
 	if (!rdmareg_signalled(&entry->op.wr) && entry->op.region) {
 		entry->op.wr.send_flags |= IB_SEND_SIGNALED;
 		sq->posted++;

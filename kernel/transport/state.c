@@ -8,7 +8,7 @@
 #include "../base/error.h"
 #include "state.h"
 
-/* How long a wait may outlast its timeout, for a flush that needs no peer. */
+/* How long a wait may run past its timeout while an ended endpoint's receives flush. */
 #define RECEIVE_FLUSH_MS 1000
 
 enum rdmareg_cause rdmareg_status_cause(enum ib_wc_status status)
@@ -145,7 +145,10 @@ int rdmareg_endpoint_wait(struct rdmareg_endpoint *ep, wait_queue_head_t *wq,
 	struct rdmareg_error why;
 	int ret;
 
-	/* Wait for the stop and not the end, since the CQ may hold more until then. */
+	/*
+	 * Give up only once the endpoint has stopped. After it has merely ended, the
+	 * CQ may still deliver completions and messages.
+	 */
 	ret = rdmareg_wait(ep->domain, wq, endpoint_wait_is_over, &waiter,
 			   timeout, &why);
 	/*
