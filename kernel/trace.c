@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The tracepoints' bodies, which see into the objects that they record. */
+/*
+ * Defines the tracepoints. They read the fields of the objects that they
+ * record, and so need these private headers.
+ */
 #include "ah/address.h"
 #include "base/name.h"
 #include "pool/pool-types.h"

@@ -12,7 +12,10 @@
 	 RDMAREG_ACCESS_ZERO_BASED | RDMAREG_ACCESS_ON_DEMAND | \
 	 RDMAREG_ACCESS_HUGETLB | RDMAREG_ACCESS_RELAXED_ORDERING)
 
-/* Both sets are fixed by the verbs ABI, so converting is only checking. */
+/*
+ * Our flags have the values of the IB_ACCESS_* flags, so a conversion only
+ * checks for unknown bits.
+ */
 #define ASSERT_SAME(ours, theirs) static_assert((int)(ours) == (int)(theirs))
 ASSERT_SAME(RDMAREG_ACCESS_LOCAL_WRITE, IB_ACCESS_LOCAL_WRITE);
 ASSERT_SAME(RDMAREG_ACCESS_REMOTE_WRITE, IB_ACCESS_REMOTE_WRITE);

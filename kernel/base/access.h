@@ -16,7 +16,10 @@
 /* Refuses invalid combinations, and flags that a device with @device_flags lacks. */
 int rdmareg_access_check(unsigned int access, u32 device_flags,
 			 struct rdmareg_error *err);
-/* As above, for pools and spans, which take nothing but rights. */
+/*
+ * As rdmareg_access_check(), but also refuses every flag that is not a right.
+ * Pools and spans take only rights.
+ */
 int rdmareg_rights_check(unsigned int access, const struct rdmareg_device *dev,
 			 struct rdmareg_error *err);
 /* Returns a mask in which bit n is set if rdmareg_rights_check() accepts n. */

@@ -31,7 +31,10 @@ struct rdmareg_charge {
 
 extern struct rdmareg_accounts rdmareg_accounts;
 
-/* Adds @bytes to @charge. A driver has a NULL @account, and pays nothing. */
+/*
+ * Charges @bytes to @account, and records them in @charge. A kernel driver's
+ * domain has a NULL @account, and is not charged.
+ */
 int rdmareg_charge_memory(struct rdmareg_charge *charge,
 			  struct rdmareg_account *account, size_t bytes,
 			  struct rdmareg_error *err);

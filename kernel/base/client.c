@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Clients, and the addition and removal of their devices.
+ * Clients, and the addition and removal of their devices. A client is a user of
+ * this module: a kernel driver, or /dev/rdmareg.
  *
  * One ib_client serves them all, and its remove callback never waits for a domain.
  * A driver may put its domain only later in the removal: on rdma_cm's event, or in
@@ -62,7 +63,10 @@ static void rdmareg_binding_overdue(struct work_struct *work)
 			   RDMAREG_OVERDUE_INTERVAL);
 }
 
-/* This runs in a worker, since the last put may come from an event of the device. */
+/*
+ * This runs in a worker because it may unregister the device's event handler,
+ * and the last put may come from inside that handler.
+ */
 static void rdmareg_binding_free(struct work_struct *work)
 {
 	struct rdmareg_binding *binding =
@@ -95,7 +99,10 @@ static void rdmareg_bind(struct rdmareg_client *client,
 	struct rdmareg_binding *binding, *next;
 
 	lockdep_assert_held(&bindings_lock);
-	/* A disk's recovery may need this lock to make a domain, so no reclaim I/O. */
+	/*
+	 * A block driver may need bindings_lock to make a domain while it
+	 * recovers its disk. Reclaim that wrote to that disk would deadlock.
+	 */
 	binding = kzalloc(sizeof(*binding), GFP_NOIO);
 	if (!binding)
 		return;
@@ -104,8 +111,8 @@ static void rdmareg_bind(struct rdmareg_client *client,
 	binding->hold = hold;
 	refcount_inc(&hold->refs);
 	atomic_inc(&client->nr_bindings);
-	refcount_set(&binding->refs,
-		     2); /* one for the two lists, one for @added */
+	/* One for client->bindings and hold->bindings, and one for @added. */
+	refcount_set(&binding->refs, 2);
 	init_completion(&binding->add_done);
 	init_waitqueue_head(&binding->removal);
 	INIT_DELAYED_WORK(&binding->overdue_work, rdmareg_binding_overdue);
@@ -120,8 +127,10 @@ static void rdmareg_bind(struct rdmareg_client *client,
 }
 
 /*
- * Refuses new domains, and wakes every task that waits in an existing one. The
- * binding moves to @removed, which takes over the reference of the two lists.
+ * Marks the binding as removed, so that it gets no new domain and
+ * rdmareg_wait() fails in its existing domains. The binding moves to @removed,
+ * which takes over the reference that the client's and the device's lists
+ * shared.
  */
 static void rdmareg_unbind(struct rdmareg_binding *binding,
 			   struct list_head *removed)
@@ -238,7 +247,10 @@ static int rdmareg_add_device(struct ib_device *device)
 	return 0;
 }
 
-/* The newest client goes first, so drivers do not wait for /dev/rdmareg's users. */
+/*
+ * Clients are removed newest first. /dev/rdmareg registered when the module
+ * loaded, so no driver has to wait for its processes.
+ */
 static void rdmareg_remove_device(struct ib_device *device, void *data)
 {
 	struct rdmareg_binding *binding, *next;

@@ -14,12 +14,13 @@
 /* The module's hold on a device. ib_core cannot finish a removal while it exists. */
 struct rdmareg_device_hold {
 	struct rdmareg_device dev;
-	refcount_t refs; /* one for each binding, and one until removal begins */
+	/* One for each binding, and one until rdmareg_remove_device() ends. */
+	refcount_t refs;
 	struct list_head node; /* in the list of devices, until removal begins */
 	struct list_head bindings; /* the newest first */
 	struct ib_event_handler events;
 	bool leaving; /* the device's removal has begun */
-	bool failed; /* the removal has stopped waiting for the device to answer */
+	bool failed; /* a wait timed out during the removal */
 };
 
 /* One client's use of one device. Each domain holds its binding. */
@@ -39,7 +40,7 @@ struct rdmareg_binding {
 	struct work_struct free_work;
 };
 
-/* What the layers above can hear of. Their callbacks may sleep. */
+/* The events of the notifier chain. A callback may sleep. */
 enum rdmareg_notification {
 	/* An asynchronous event of a device. The data is its struct ib_event. */
 	RDMAREG_NOTIFY_IB_EVENT,
@@ -52,7 +53,10 @@ enum rdmareg_notification {
 /* Call this only before rdmareg_clients_init(), since the chain has no lock. */
 void rdmareg_notifier_register(struct notifier_block *block);
 
-/* Both return a reference or NULL. Neither finds a binding that was removed. */
+/*
+ * Both return a reference or NULL, and skip bindings that were removed.
+ * *@cursor starts at 0, and goes through the devices in index order.
+ */
 struct rdmareg_binding *rdmareg_binding_find(struct rdmareg_client *client,
 					     struct ib_device *device);
 struct rdmareg_binding *rdmareg_binding_next(struct rdmareg_client *client,

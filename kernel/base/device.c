@@ -53,9 +53,10 @@ u32 rdmareg_device_flags(const struct rdmareg_device *dev)
 }
 
 /*
- * With 64 KiB CPU pages the result can be less than PAGE_SIZE. A device may have no
- * MR pages of that size, and an IOMMU with smaller pages may map a buffer at
- * another offset in its CPU page.
+ * Picks the largest MR page size of the device that does not exceed the DMA
+ * granule. With 64 KiB CPU pages that can be less than PAGE_SIZE: the device
+ * may lack so large a size, or an IOMMU with smaller pages may give a buffer a
+ * DMA address with another offset in the CPU page.
  */
 unsigned int rdmareg_device_mr_page_size(struct ib_device *device)
 {

@@ -7,8 +7,8 @@
 #include "quirks.h"
 
 /*
- * How our CQs are polled. The softirq handler is not safe: it rearms the CQ after
- * it has told ib_free_cq() that it is done, and so can use a CQ that is freed.
+ * How our CQs are polled. IB_POLL_SOFTIRQ is not safe: ib_core's handler calls
+ * irq_poll_complete(), which lets ib_free_cq() go on, and then rearms the CQ.
  */
 #define RDMAREG_POLL IB_POLL_WORKQUEUE
 
@@ -38,7 +38,10 @@ u64 rdmareg_device_max_user_mr(const struct rdmareg_device *dev);
 int rdmareg_device_port(struct ib_device *device, u32 *port,
 			struct rdmareg_error *err);
 
-/* Reports @ret, the failure to create an object of which @dev has @limit. */
+/*
+ * Reports @ret, a driver's failure to create an object. @limit is the device's
+ * maximum for such objects, and is reported if the device is full.
+ */
 #define rdmareg_fail_create(err, dev, ret, limit) \
 	__rdmareg_fail_create(err, dev, ret, limit, __func__)
 int __rdmareg_fail_create(struct rdmareg_error *err,

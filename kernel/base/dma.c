@@ -39,7 +39,10 @@ enum rdmareg_dma rdmareg_dma_kind(struct ib_device *device)
 		return RDMAREG_DMA_VIRTUAL;
 	if (!dev_is_dma_coherent(device->dma_device))
 		return RDMAREG_DMA_NONCOHERENT;
-	/* Behind an IOMMU, only an untrusted device bounces, and only part pages. */
+	/*
+	 * Behind an IOMMU, bounce buffers are used only for an untrusted
+	 * device, and only for partial pages.
+	 */
 	if (rdmareg_dma_iommu(device))
 		return RDMAREG_DMA_IOMMU;
 	if (rdmareg_dma_max_mapping(device) != SIZE_MAX)
@@ -73,7 +76,7 @@ bool rdmareg_dma_reaches_pages(struct ib_device *device, struct sg_table *sgt,
 	if (!iommu)
 		return true;
 
-	/* An IOMMU bounces only an entry that covers part of a page. */
+	/* Only partial pages are bounced here, so check just the two ends. */
 	if (iommu_iova_to_phys(iommu, sg_dma_address(sgt->sgl)) !=
 	    sg_phys(sgt->sgl))
 		return false;

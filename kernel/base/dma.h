@@ -18,8 +18,9 @@ bool rdmareg_dma_reaches_pages(struct ib_device *device, struct sg_table *sgt,
 			       struct scatterlist *last);
 
 /*
- * The IOMMU's page size, or PAGE_SIZE if that is smaller. A byte's DMA address and its
- * physical address have the same offset in a block of this size.
+ * The smaller of PAGE_SIZE and the IOMMU's page size, if there is an IOMMU. A
+ * byte's DMA address and its physical address have the same offset in a block
+ * of this size.
  */
 unsigned long rdmareg_dma_granule(struct ib_device *device);
 

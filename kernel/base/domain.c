@@ -52,7 +52,10 @@ void *rdmareg_feature_get(struct rdmareg_domain *domain,
 
 	if (feature)
 		return feature;
-	/* A disk's recovery may need this lock to make a pool, so no reclaim I/O. */
+	/*
+	 * A block driver may need this lock to make a pool while it recovers
+	 * its disk. Reclaim that wrote to that disk would deadlock.
+	 */
 	mutex_lock(&domain->features_lock);
 	noio = memalloc_noio_save();
 	feature = rdmareg_feature_find(domain, ops) ?:
@@ -214,7 +217,10 @@ EXPORT_SYMBOL_GPL(rdmareg_domain_get);
 
 static void rdmareg_domain_release(struct rdmareg_domain *domain)
 {
-	/* A driver may put its domain to recover a disk, so no reclaim I/O. */
+	/*
+	 * A block driver may put its domain while it recovers its disk, so
+	 * reclaim must not wait for I/O to that disk.
+	 */
 	unsigned int noio = memalloc_noio_save();
 
 	rdmareg_features_free(domain);

@@ -43,13 +43,16 @@ struct rdmareg_domain {
 	atomic64_t revocations;
 };
 
-/* All domains. Its lock keeps them from being freed, and nests outside theirs. */
+/*
+ * All domains, by ID. Holding its xa_lock keeps them from being freed. That
+ * lock is taken before the xa_lock of domain->members.
+ */
 extern struct xarray rdmareg_domains;
 
 /*
- * The state that a layer above keeps for one domain, such as its AH cache. It is
- * allocated on first use and freed with the domain. This header must be the first
- * member of that state.
+ * A feature is the state that a higher layer keeps for one domain, such as the
+ * AH cache. It is allocated on first use and freed with the domain. This struct
+ * must be the first field of that state.
  */
 struct rdmareg_feature {
 	struct list_head node;
@@ -60,7 +63,7 @@ struct rdmareg_feature {
 /* Both callbacks are optional. They may sleep, with reclaim I/O forbidden. */
 struct rdmareg_feature_ops {
 	size_t size; /* of the whole state, which starts zeroed */
-	size_t cost; /* what a process pays, beyond RDMAREG_COST_DOMAIN */
+	size_t cost; /* bytes to charge, beyond RDMAREG_COST_DOMAIN */
 	void (*init)(struct rdmareg_feature *feature);
 	/* It runs at the domain's last put, while the PD still exists. */
 	void (*destroy)(struct rdmareg_feature *feature);
@@ -162,9 +165,10 @@ static inline int rdmareg_domain_charge(struct rdmareg_domain *domain,
 }
 
 /*
- * Adds a member to the domain once it can be described. The member's owner must
- * hold the domain until it has removed the member, except for an idle AH, which
- * the AH cache frees with the domain. Both calls sleep.
+ * Adds a member to the domain. A listing can call ops->describe at once, so the
+ * object must be complete. The object must hold a reference to the domain until
+ * rdmareg_member_remove(). An idle AH is exempt, because the AH cache frees it
+ * with the domain. Both calls sleep.
  */
 static inline int rdmareg_member_add(struct rdmareg_domain *domain,
 				     struct rdmareg_member *member,

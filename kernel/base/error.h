@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * Failing with a cause. Each of these returns the cause's negative errno. They
- * are macros so that the tracepoint can name their caller.
+ * Reporting a failure. Each macro stores an enum rdmareg_cause and its details
+ * in *@err, unless @err is NULL. It traces the failure, and returns the
+ * negative errno that belongs to that cause. They are macros so that the
+ * tracepoint can name their caller.
  */
 #ifndef RDMAREG_BASE_ERROR_H
 #define RDMAREG_BASE_ERROR_H

@@ -95,7 +95,10 @@ rdmareg_gid_find(struct ib_device *device, struct net *net,
 
 	gid = rdmareg_gid_find_on(device, net, query, NULL);
 	if (!gid) {
-		/* Several VLANs or namespaces can have the same IP address. */
+		/*
+		 * The first match did not fit. Several VLANs or namespaces can
+		 * have the same IP address, so try each interface of @net.
+		 */
 		rcu_read_lock();
 		for_each_netdev_rcu(net, link) {
 			if (query->ifindex && link->ifindex != query->ifindex)

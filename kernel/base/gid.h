@@ -17,9 +17,10 @@ struct rdmareg_gid_query {
 };
 
 /*
- * These three return NULL, or a GID that the caller puts with rdma_put_gid_attr().
- * They see only the GIDs of @net. The first two see all GIDs if @net is NULL. A
- * cursor starts at 0 and passes through all ports.
+ * These three return NULL, or a GID that the caller puts with
+ * rdma_put_gid_attr(). They see only the GIDs of @net. rdmareg_gid_get() and
+ * rdmareg_gid_next() see all GIDs if @net is NULL. *@cursor starts at 0 and
+ * passes through all ports.
  */
 const struct ib_gid_attr *rdmareg_gid_get(struct ib_device *device,
 					  struct net *net, u32 port, u32 index);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Listing domains and their members, for "rdmareg ls" and for the log.
+ * A listing describes the domains and the objects in them, one entry at a time,
+ * for "rdmareg ls". This file also logs the domains that delay a removal.
  *
  * A cursor has a domain's ID in its upper 32 bits and a member's ID in its lower.
  * Member 0 stands for the domain itself.
@@ -10,7 +11,10 @@
 #include "domain.h"
 #include "listing.h"
 
-/* Containers often share a uid, so the caller must be able to see the process too. */
+/*
+ * Containers often share a uid, so the process must also be visible in the
+ * caller's PID namespace.
+ */
 bool rdmareg_owner_is_caller(kuid_t uid, struct pid *pid)
 {
 	return uid_eq(uid, current_euid()) && pid_vnr(pid);

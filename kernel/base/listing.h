@@ -10,14 +10,20 @@
  */
 bool rdmareg_listing_next(u64 *cursor, bool all, struct rdmareg_entry *entry);
 
-/* Likewise describes the next holder of a region in the domain whose ID is @id. */
+/*
+ * Likewise describes the next holder in the domain whose ID is @id. A holder is
+ * something that has a reference to a region, such as a handle or a window.
+ */
 bool rdmareg_listing_next_holder(u32 id, u64 *cursor, bool all,
 				 struct rdmareg_holder *holder);
 
 /* From now on, the log names the domains that keep a removal waiting. */
 void rdmareg_listing_init(void);
 
-/* Whether the caller may see what this user's process holds, and its keys. */
+/*
+ * Whether the process @pid of user @uid belongs to the caller, who may then see
+ * its objects and their keys.
+ */
 bool rdmareg_owner_is_caller(kuid_t uid, struct pid *pid);
 
 #endif

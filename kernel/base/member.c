@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The index of the objects in a domain, which are called its members.
+ * A member is an object in a domain, such as a region, a pool or an AH. Each
+ * domain indexes its members in an xarray, to list them and to revoke them.
  *
- * The index holds no reference. Its lock keeps a member from being freed while a
- * listing describes it. Revoking sleeps, so member->revokers does that job then.
+ * The xarray holds no references. Its lock keeps a member from being freed
+ * while a listing describes it. Revoking sleeps and cannot hold that lock, so
+ * it raises member->revokers, and removal waits until that count is 0.
  */
 #include <linux/wait_bit.h>
 

@@ -16,13 +16,18 @@ struct rdmareg_member_ops {
 	void (*describe)(struct rdmareg_member *member,
 			 struct rdmareg_entry *entry);
 	/*
-	 * Optional, under a spinlock. A member numbers the references to regions that
-	 * it knows of. This describes the first whose number is *@index or more, and
-	 * sets *@index to that number. It returns false if there is none.
+	 * Optional, and called under a spinlock. Reports the references to
+	 * regions that this member knows of, one per call, in a numbering of
+	 * its own. It fills @holder with the first whose number is *@index or
+	 * more, and sets *@index to that number. It returns false if there is
+	 * none.
 	 */
 	bool (*holder)(struct rdmareg_member *member, u32 *index,
 		       struct rdmareg_holder *holder);
-	/* Optional. Revokes the member's keys. Its last reference may be gone. */
+	/*
+	 * Optional. Revokes the member's keys. The object's reference count may
+	 * already be 0, so this must not take a reference.
+	 */
 	int (*revoke)(struct rdmareg_member *member, struct rdmareg_error *err);
 };
 

@@ -22,9 +22,10 @@ static const struct rdmareg_quirk_row {
 		  DRIVER(QIB) | DRIVER(RXE) | DRIVER(SIW) |
 		  DRIVER(VMW_PVRDMA) },
 	/*
-	 * Later rxe advertises on-demand paging too. But it takes the iova for the
-	 * buffer's address, which overruns its page table, and it copies to the
-	 * start of each page.
+	 * Recent rxe advertises on-demand paging too, but is left out. It
+	 * treats the iova as the buffer's virtual address, and so overruns its
+	 * page table. It also copies to the start of each page, ignoring the
+	 * offset.
 	 */
 	{ RDMAREG_QUIRK_ON_DEMAND_WORKS, DRIVER(MLX5) },
 	/*
@@ -46,13 +47,19 @@ static const struct rdmareg_quirk_row {
 	{ RDMAREG_QUIRK_FAST_MR_IS_RELAXED, DRIVER(MLX5) },
 	/* A large MR may get a page table of two levels, but REG_MR assumes one. */
 	{ RDMAREG_QUIRK_FAST_MR_ONE_LEVEL, DRIVER(IRDMA) },
-	/* ib_map_mr_sg() fills an MR up to a power of two, past the MR's array. */
+	/*
+	 * ib_map_mr_sg() rounds the MR's page count up to a power of two, and
+	 * can then write past the end of the MR's page array.
+	 */
 	{ RDMAREG_QUIRK_FAST_MR_POWER_OF_TWO, DRIVER(BNXT_RE) },
 	/* There is no LOCAL_INV, and ib_map_mr_sg() sleeps. */
 	{ RDMAREG_QUIRK_FAST_MR_SINGLE_USE, DRIVER(HNS) },
 	/* ib_map_mr_sg() refuses more entries than the MR has pages; others stop short. */
 	{ RDMAREG_QUIRK_MAP_REFUSES_LONG_LIST, DRIVER(SIW) },
-	/* A peer can invalidate an MR under any of its keys, even before its REG_MR. */
+	/*
+	 * A peer's send-with-invalidate works whatever the key's low byte is,
+	 * and even before the MR's REG_MR has run.
+	 */
 	{ RDMAREG_QUIRK_INVALIDATES_ANY_KEY, DRIVER(SIW) },
 	/* Creating an object fails with EINVAL when the device has no more of them. */
 	{ RDMAREG_QUIRK_EINVAL_WHEN_FULL, DRIVER(RXE) },

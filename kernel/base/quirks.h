@@ -10,7 +10,10 @@
 #include <rdma/ib_verbs.h>
 
 enum rdmareg_quirk {
-	/* These three permit something. An unknown driver gets the safe way. */
+	/*
+	 * These three enable an optional path. An unknown driver has none of
+	 * them, which is safe.
+	 */
 	RDMAREG_QUIRK_USER_MR_WORKS = BIT(0),
 	RDMAREG_QUIRK_ON_DEMAND_WORKS = BIT(1),
 	RDMAREG_QUIRK_KEYS_DO_NOT_REPEAT = BIT(2),

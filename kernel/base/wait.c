@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Every wait for a peer goes through here, so that a device's removal can end it. */
+/*
+ * Interruptible waits with a time limit, for a peer or the network. Every such
+ * wait goes through here, so that a device's removal can end it.
+ */
 #include <linux/sched/signal.h>
 
 #include "domain.h"

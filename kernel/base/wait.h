@@ -8,7 +8,7 @@
 
 /* One call's time limit, which may be spent on several waits. */
 struct rdmareg_timeout {
-	int ms;
+	int ms; /* negative for no limit */
 	unsigned long expires; /* jiffies */
 };
 

@@ -6,7 +6,10 @@
 
 /* For work that may wait for a peer, such as a last put from atomic context. */
 extern struct workqueue_struct *rdmareg_wq;
-/* For work that an I/O's completion waits for. It runs without free memory. */
+/*
+ * For work that an I/O's completion waits for. It has WQ_MEM_RECLAIM, so it
+ * makes progress when memory is short.
+ */
 extern struct workqueue_struct *rdmareg_io_wq;
 
 int rdmareg_workqueues_init(void);

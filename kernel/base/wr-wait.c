@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Waiting for a work request on a device that may have failed. Such a device can
- * complete the request long after we have given up, or never. So every wait has a
- * limit, and what the completion touches is on the heap and reference-counted.
+ * Posting one work request (WR) and sleeping until it completes. A failed
+ * device can complete the request long after we have given up, or never. So
+ * every wait has a time limit, and struct rdmareg_wr_wait, which the completion
+ * writes to, is on the heap and reference-counted.
  */
 #include <linux/slab.h>
 
@@ -65,7 +66,10 @@ static int rdmareg_wr_post(struct ib_qp *qp, struct ib_send_wr *wr,
 	wr->send_flags |= IB_SEND_SIGNALED;
 	refcount_inc(&wait->refs);
 	ret = ib_post_send(qp, wr, &bad);
-	/* A driver can queue this request and still fail, for an earlier request. */
+	/*
+	 * A driver can queue this request and still return an error that is
+	 * about an earlier request. It then leaves @bad unset.
+	 */
 	*queued = !ret || !bad;
 	if (!*queued)
 		rdmareg_wr_end(wait, IB_WC_GENERAL_ERR);
@@ -146,7 +150,7 @@ int rdmareg_drain_sq(struct rdmareg_domain *domain, struct ib_qp *qp)
 	ret = rdmareg_qp_to_error(qp);
 	if (ret)
 		return ret;
-	/* Revoking a key must work without free memory. */
+	/* Revocation depends on this drain, and must not fail for memory. */
 	wait = rdmareg_wr_wait_alloc(GFP_NOIO | __GFP_NOFAIL);
 	for (;;) {
 		ret = rdmareg_wr_post(qp, &marker.wr, wait, &queued);

@@ -10,13 +10,16 @@ struct rdmareg_wr_wait {
 	struct ib_cqe cqe;
 	struct completion done;
 	enum ib_wc_status status;
-	refcount_t
-		refs; /* one for the waiter, and one until the request completes */
+	/* One for the waiter, and one until the request completes. */
+	refcount_t refs;
 };
 
 struct rdmareg_wr_wait *rdmareg_wr_wait_alloc(gfp_t gfp);
 void rdmareg_wr_wait_put(struct rdmareg_wr_wait *wait);
-/* For a request whose QP and CQ were destroyed, so that it cannot complete. */
+/*
+ * Ends the wait as flushed. Use it only for a request whose QP and CQ were
+ * destroyed, so that no completion can come.
+ */
 void rdmareg_wr_wait_cancel(struct rdmareg_wr_wait *wait);
 
 /*

@@ -14,8 +14,8 @@
 
 /*
  * Whether a long-term pin for reading breaks copy-on-write. Where it does not,
- * private pages must be pinned for writing, and ib_umem_get() pins everything
- * so, which fails on a read-only shared mapping.
+ * private pages must be pinned for writing. On those kernels ib_umem_get() pins
+ * every page for writing, which fails on a read-only shared mapping.
  */
 #define RDMAREG_READ_PIN_UNSHARES \
 	(LINUX_VERSION_CODE >= KERNEL_VERSION(6, 2, 0))

@@ -1,16 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Keeping a dead key, which is the key of a deregistered MR, from being reused.
+ * A dead key is the key of an MR that was deregistered. This file keeps a new
+ * MR from getting a dead key that someone may still use.
  *
- * mlx5 gives the key of the user MR that was deregistered last to the next MR of
- * that size, and other drivers reuse at least a key's index. If the iova is the
- * same too, a peer that was cut off has access again, and an RDMA READ that was
- * queued for the old region lands in the new one. So a domain remembers the keys
- * that a peer may know, and those that an unfinished work request still carries.
+ * mlx5 gives the key of the user MR that was deregistered last to the next MR
+ * of that size, and other drivers reuse at least a key's index. If the iova is
+ * the same too, a peer that was cut off has access again, and an RDMA READ that
+ * was queued for the old region lands in the new one. So a domain remembers the
+ * keys that a peer may know, and those that an unfinished work request still
+ * carries.
  *
- * A fast registration chooses its key's low byte, and simply avoids them. The key
- * of a user MR is the driver's choice, so a dead one is kept busy with a
- * placeholder MR until the real MR has been given another.
+ * For a fast registration we choose the key's low byte, and so can avoid the
+ * dead keys. The driver chooses the key of a user MR. So we let temporary
+ * placeholder MRs take the dead keys, until the real MR has been given another
+ * key.
  */
 #include <linux/bitmap.h>
 #include <linux/random.h>
@@ -21,8 +24,9 @@
 #include "pagelist.h"
 
 /*
- * How often a new user MR refuses a dead key before the key may be used again at
- * the same iovas. Each refusal costs one registration, so this cannot be large.
+ * How many times a key in the ring is refused for a new user MR at overlapping
+ * iovas, before it is accepted again. Each refusal costs one registration, so
+ * this cannot be large.
  */
 #define RDMAREG_KEY_REFUSALS 4
 
@@ -32,18 +36,18 @@
  */
 #define RDMAREG_KEY_RACES 16
 
-#define RDMAREG_KEY_VARIANTS 256
+#define RDMAREG_KEY_VARIANTS 256 /* the values of a key's low byte */
 
 #define RDMAREG_DEAD_KEYS 1024
 
 /* A domain's record of its dead keys. */
 struct rdmareg_dead_keys {
 	struct rdmareg_feature feature;
-	spinlock_t
-		lock; /* guards the fields below, and each node in with_users */
+	/* Guards the fields below, and each node in with_users. */
+	spinlock_t lock;
 	struct list_head with_users; /* of struct rdmareg_lkey_users */
-	unsigned int
-		next; /* the ring's oldest entry, which is overwritten next */
+	unsigned int next; /* the ring's oldest entry, overwritten next */
+	/* The latest dead keys that a peer may know. */
 	struct rdmareg_dead_key ring[RDMAREG_DEAD_KEYS];
 };
 
@@ -156,7 +160,10 @@ u8 rdmareg_dead_keys_pick(struct rdmareg_domain *domain, u32 key)
 	list_for_each_entry(users, &dead->with_users, node)
 		if (atomic_read(&users->count))
 			rdmareg_take_variant(taken, &users->key, key);
-	/* The newest go first, so that only the oldest key can return. */
+	/*
+	 * Go from newest to oldest. If all 256 low bytes are dead, the one that
+	 * stays free is then the oldest.
+	 */
 	for (age = 1; age <= RDMAREG_DEAD_KEYS; age++)
 		rdmareg_take_variant(taken,
 				     &dead->ring[(dead->next - age) %
@@ -222,8 +229,9 @@ static int rdmareg_discard_mr(struct ib_mr *mr)
 }
 
 /*
- * A placeholder pins the same pages as the real MR will, so it must not use up
- * the process's RLIMIT_MEMLOCK. These are the pages that ib_umem_get() charged.
+ * Returns the pages that ib_umem_get() charged to mm->pinned_vm for a
+ * placeholder. We take that charge back while the placeholder exists: it pins
+ * the same pages as the real MR will, and must not use up RLIMIT_MEMLOCK.
  */
 static s64 rdmareg_charged_pages(const struct rdmareg_user_mr *request)
 {

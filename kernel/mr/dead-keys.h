@@ -12,10 +12,14 @@ struct rdmareg_dead_key {
 	u32 refusals; /* how many more times a new user MR must avoid the key */
 };
 
-/* Counts the unfinished work requests of our conns that carry a region's lkey. */
+/*
+ * Counts the unfinished work requests that carry a region's lkey, on the
+ * connections of transport/.
+ */
 struct rdmareg_lkey_users {
 	atomic_t count;
-	struct list_head node; /* linked if the MR was deregistered meanwhile */
+	/* In with_users, if the MR was deregistered while count was not 0. */
+	struct list_head node;
 	struct rdmareg_dead_key key;
 };
 

@@ -50,7 +50,10 @@ struct rdmareg_deadline *rdmareg_deadline_alloc(void (*expire)(void *context),
 {
 	struct rdmareg_deadline *deadline;
 
-	/* The caller holds a region's lock, which a disk's recovery may need. */
+	/*
+	 * The caller holds a region's lock, which a block driver may need to
+	 * recover its disk. So reclaim must not wait for I/O.
+	 */
 	deadline = kzalloc(sizeof(*deadline), GFP_NOIO | __GFP_ACCOUNT);
 	if (!deadline)
 		return NULL;

@@ -63,7 +63,10 @@ static void rdmareg_fastreg_idle(struct work_struct *work)
 		container_of(work, struct rdmareg_fastreg, idle_work.work);
 	unsigned int noio;
 
-	/* The lock's holder may be waiting for a peer, and I/O needs this workqueue. */
+	/*
+	 * Do not block rdmareg_io_wq, which I/O completions need: the lock's
+	 * holder may be waiting for a peer.
+	 */
 	if (!mutex_trylock(&fastreg->lock)) {
 		rdmareg_fastreg_start_idling(fastreg);
 		return;
@@ -271,9 +274,10 @@ static int rdmareg_fastreg_post(struct rdmareg_domain *domain, struct ib_qp *qp,
 		return rdmareg_fail(err, RDMAREG_CAUSE_INTERRUPTED);
 	}
 	/*
-	 * No reclaim I/O under this lock. Attaching takes it while holding the attach
-	 * point's lock, which a driver needs to tear down a quiesced disk, so
-	 * writeback to that disk would deadlock.
+	 * Reclaim must not do I/O under this lock. rdmareg_attach() takes it
+	 * while holding an attach point's lock, and a driver needs the point's
+	 * lock to remove a disk that it has quiesced. Writeback to that disk
+	 * would deadlock.
 	 */
 	noio = memalloc_noio_save();
 	if (qp)
@@ -302,7 +306,10 @@ int rdmareg_fastreg_mr(struct rdmareg_domain *domain, struct ib_qp *qp,
 			return PTR_ERR(mr);
 		ret = rdmareg_fastreg_post(domain, qp, mr, access, &retry, err);
 
-		/* A flushed REG_MR may have run, so after a failure the MR must go. */
+		/*
+		 * Even a flushed REG_MR may have run, so deregister the MR
+		 * after any failure. If that fails too, the caller gets the MR.
+		 */
 		if (!ret || ib_dereg_mr(mr)) {
 			*out = mr;
 			break;

@@ -8,8 +8,9 @@
 
 /*
  * No packet ever carries the QP's GID, so it may be of any namespace. A RoCE
- * port's link-local default GID is the last resort: it has a reserved slot, and
- * is lost if the MAC address changes while the QP holds that slot.
+ * port's link-local default GID is the last resort. It has a fixed index in the
+ * GID table, and if the MAC address changes while our QP holds the old entry,
+ * ib_core cannot add the new default GID.
  */
 const struct ib_gid_attr *rdmareg_loopback_gid(struct ib_device *device)
 {
@@ -55,7 +56,10 @@ int rdmareg_loopback_connect(struct ib_qp *qp, const struct ib_gid_attr *gid)
 		.port_num = gid->port_num,
 		.path_mtu = IB_MTU_256,
 		.dest_qp_num = qp->qp_num,
-		/* bnxt_re gives every QP remote rights, so the PSN must be secret. */
+		/*
+		 * bnxt_re gives every QP remote rights. A random PSN keeps
+		 * other hosts from sending requests to this QP.
+		 */
 		.rq_psn = get_random_u32() & GENMASK(23, 0),
 	};
 	int ret;

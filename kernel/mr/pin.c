@@ -40,8 +40,8 @@ static bool rdmareg_copies_on_write(vm_flags_t flags)
 }
 
 /*
- * A filesystem must be told before a page of such a mapping is dirtied, and a write
- * by DMA does not tell it.
+ * Whether this is a shared mapping of a file that is written back. Its
+ * filesystem must be told before a page is dirtied, and DMA does not tell it.
  */
 static bool rdmareg_vma_is_written_back(const struct vm_area_struct *vma)
 {

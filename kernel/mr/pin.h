@@ -16,8 +16,9 @@ struct rdmareg_pin {
 int rdmareg_user_range_check(u64 addr, u64 length, struct rdmareg_error *err);
 
 /*
- * Tells why the current process could not pin a range, as far as can be seen
- * beforehand. Sets @needs_own_pin if ib_umem_get() would wrongly refuse it.
+ * Checks the mappings and RLIMIT_MEMLOCK, and fails if the current process
+ * could not pin the range. Sets *@needs_own_pin if the range can be pinned, but
+ * not by ib_umem_get(): see RDMAREG_READ_PIN_UNSHARES.
  */
 int rdmareg_pin_check(unsigned long addr, size_t length, bool write,
 		      bool *needs_own_pin, struct rdmareg_error *err);

@@ -6,8 +6,8 @@
  * of its windows; the DMA mapping is removed; the pages are unpinned; the release
  * callback runs; the domain is put. Revocation takes the first three steps early.
  *
- * A disk's recovery may be waiting for these steps. So they allocate nothing, and
- * the RDMA driver is called with reclaim I/O forbidden.
+ * A block driver may wait for these steps while it recovers its disk. So they
+ * allocate nothing, and the RDMA driver is called with reclaim I/O forbidden.
  */
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
@@ -49,9 +49,10 @@ static int rdmareg_region_dereg(struct rdmareg_region *region,
 		return 0;
 
 	/*
-	 * A conn counts itself in lkey_users and then checks region->ended. The
-	 * decrement above is a full barrier, so either the conn sees the revocation
-	 * or this call sees the count.
+	 * To post a request, transport/op.c raises lkey_users.count and then
+	 * checks region->ended. The decrement of mr_users above is a full
+	 * barrier, so either the poster sees the revocation or this call sees
+	 * the count.
 	 */
 	rdmareg_dead_keys_add(region->domain, &region->lkey_users, region->lkey,
 			      region->iova, region->length,
@@ -68,7 +69,10 @@ static void rdmareg_region_unmap(struct rdmareg_region *region)
 {
 	rdmareg_pagelist_free(&region->backing.list, region->domain->device);
 	rdmareg_unpin(&region->backing.pin);
-	/* A task that sees this flag may reuse the memory, and reads region->ended. */
+	/*
+	 * Pairs with rdmareg_region_query(). A task that sees this flag may
+	 * reuse the memory, and must also see region->ended.
+	 */
 	smp_store_release(&region->dead, true);
 }
 
@@ -380,7 +384,10 @@ EXPORT_SYMBOL_GPL(rdmareg_region_put_async);
 
 struct ib_mr *rdmareg_region_get_mr(struct rdmareg_region *region)
 {
-	/* Without the first test, overlapping borrowers could starve a revocation. */
+	/*
+	 * The first test refuses new users once a revocation waits. Otherwise
+	 * overlapping users could keep mr_users above 0 for ever.
+	 */
 	if (rdmareg_region_revoking(region) ||
 	    !atomic_inc_not_zero(&region->mr_users))
 		return NULL;

@@ -22,8 +22,8 @@ struct rdmareg_backing {
 /* The windows that were made from a region. */
 struct rdmareg_windows {
 	struct list_head list;
-	unsigned int
-		binding; /* windows that are being registered, not yet listed */
+	/* How many windows are being registered, and are not yet in list. */
+	unsigned int binding;
 	bool lost; /* a window was freed whose MR could not be deregistered */
 };
 

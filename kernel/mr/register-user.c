@@ -14,8 +14,9 @@ int rdmareg_check_late_access(const struct rdmareg_domain *domain,
 			      struct rdmareg_error *err)
 {
 	/*
-	 * A late transfer could reach pages that we have unpinned, and that another
-	 * user owns by then. A user MR is safe, because the driver holds its pin.
+	 * With this quirk, a transfer can continue after ib_dereg_mr(). It
+	 * could reach pages that we have unpinned, and that another user owns
+	 * by then. A user MR is safe, because the driver holds its pin.
 	 */
 	if (rdmareg_has_quirk(domain, RDMAREG_QUIRK_ACCESS_AFTER_DEREG) &&
 	    !capable(CAP_SYS_ADMIN))
@@ -69,7 +70,10 @@ static int rdmareg_register_umem(struct rdmareg_region *region,
 	if (PTR_ERR(mr) == -EINTR)
 		return rdmareg_fail(err, RDMAREG_CAUSE_INTERRUPTED);
 
-	/* Check again: another thread may have used up RLIMIT_MEMLOCK, or unmapped. */
+	/*
+	 * Look for a precise cause. Since the first check, another thread may
+	 * have used up RLIMIT_MEMLOCK or unmapped the range.
+	 */
 	if (!(access & RDMAREG_ACCESS_ON_DEMAND)) {
 		int ret = rdmareg_pin_check(region->user_addr, region->length,
 					    access & RDMAREG_ACCESS_LOCAL_WRITE,
@@ -85,7 +89,10 @@ static int rdmareg_register_umem(struct rdmareg_region *region,
 				   domain->device->attrs.max_mr);
 }
 
-/* Nothing is pinned, so RLIMIT_MEMLOCK does not bound ib_core's page tables. */
+/*
+ * An on-demand MR pins nothing, so RLIMIT_MEMLOCK does not bound the page
+ * tables that ib_core allocates for it. Charge them to the user's account.
+ */
 static int rdmareg_register_on_demand(struct rdmareg_region *region,
 				      struct rdmareg_error *err)
 {

@@ -33,13 +33,19 @@ rdmareg_register_begin(struct rdmareg_domain *domain,
 		ret = rdmareg_fail(err, RDMAREG_CAUSE_OTHER_DOMAIN);
 	else
 		ret = rdmareg_access_check(attr->access, device_flags, err);
-	/* This covers user MRs too, which ib_umem_get() would bounce silently. */
+	/*
+	 * Refuse user MRs too: ib_umem_get() would silently map them through a
+	 * bounce buffer.
+	 */
 	if (!ret && rdmareg_dma_needs_sync(domain->device))
 		ret = rdmareg_fail(err, RDMAREG_CAUSE_NEEDS_SYNC);
 	return ret ? ERR_PTR(ret) : rdmareg_region_alloc(domain, attr, err);
 }
 
-/* A device finds a byte by the iova's offset within a page of this size. */
+/*
+ * The iova and the buffer must have the same offset in a page of this size,
+ * because the device takes a byte's offset in its page from the iova.
+ */
 static u64 rdmareg_iova_alignment(unsigned int access)
 {
 #ifdef CONFIG_HUGETLB_PAGE

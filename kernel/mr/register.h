@@ -21,7 +21,10 @@ int rdmareg_check_fast_size(const struct rdmareg_region *region,
 			    struct rdmareg_error *err);
 /* Refuses an iova that would show a peer a kernel address. */
 int rdmareg_check_kernel_iova(u64 iova, struct rdmareg_error *err);
-/* Refuses fast registration of a process's pages where that is not safe. */
+/*
+ * Refuses to fast-register a process's pages if the driver may access them
+ * after deregistration, unless the caller has CAP_SYS_ADMIN.
+ */
 int rdmareg_check_late_access(const struct rdmareg_domain *domain,
 			      struct rdmareg_error *err);
 /* Maps the region's page list for DMA, and fast-registers it. */

@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Tokens. The library shares the code that knows their format. */
+/*
+ * A token is what a peer needs to reach some memory: the iova, length, rkey and
+ * remote rights. Its binary and text formats are in common/token.h, which the
+ * user library shares.
+ */
 #include <linux/ctype.h>
 #include <linux/string.h>
 

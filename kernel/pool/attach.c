@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Attach points, where processes make spans in a driver's domain.
+ * An attach point is a name that a driver publishes for its domain. A process
+ * attaches a buffer to that name, which makes the buffer a span (see span.c) in
+ * the driver's domain. An attachment is the process's handle on that span.
  *
  * A point lists each of its spans until the span is destroyed, so that withdrawing the
  * point can revoke them all. An I/O can keep a span after its process has detached.
@@ -41,7 +43,8 @@ struct rdmareg_attachment {
 	struct rdmareg_attach_point *point;
 	struct list_head node; /* in point->attachments, or empty */
 	struct rdmareg_span *span;
-	bool owns_span; /* neither the process nor a withdrawal has removed the span */
+	/* True until the process or a withdrawal removes the span. */
+	bool owns_span;
 	unsigned long npages;
 };
 
@@ -183,7 +186,10 @@ static void rdmareg_attachment_unlist(struct rdmareg_attachment *attachment)
 	WRITE_ONCE(point->count, point->count - 1);
 }
 
-/* Both the driver and the device's removal call this, in either order. */
+/*
+ * Revokes and removes the point's spans, and frees its name. Both
+ * rdmareg_unpublish() and the device's removal call this, in either order.
+ */
 static void rdmareg_point_withdraw(struct rdmareg_attach_point *point)
 {
 	struct rdmareg_attachment *attachment, *next;

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Draining a driver's QPs when its domain is revoked, under pool->lock.
+ * Draining a QP puts it in the error state and waits until its send queue is
+ * empty. When a domain is revoked, this file drains the QPs on which the driver
+ * posted a pool's MRs. The caller holds pool->lock.
  *
  * rxe and siw keep a pointer to the MR in a queued REG_MR, and take no reference. If
  * the MR were deregistered first, the request would use freed memory. REG_MR is not
@@ -46,7 +48,10 @@ void rdmareg_pool_drain(struct rdmareg_pool *pool)
 		qp = READ_ONCE(pmr->qp);
 		if (!qp || (qp == drained && pmr->qp_num == drained_num))
 			continue;
-		/* Only a failed adapter cannot drain, and its keys must be revoked too. */
+		/*
+		 * A drain fails only on a failed adapter. Go on, since the keys
+		 * must be revoked in any case.
+		 */
 		ret = rdmareg_drain_if_alive(pool, qp, pmr->qp_num);
 		if (ret)
 			trace_rdmareg_pool_fail(pool, "drain", ret);

@@ -4,7 +4,10 @@
 
 #include "pool-types.h"
 
-/* Drains each QP on which an MR of a fencing pool may have a valid key. */
+/*
+ * Drains each QP on which a REG_MR was posted whose key may still be valid. The
+ * pool's fast path must have stopped.
+ */
 void rdmareg_pool_drain(struct rdmareg_pool *pool);
 
 #endif

@@ -7,7 +7,7 @@
  *
  * Release leads back to IDLE from every state in which no key can be valid. The
  * driver serializes the calls on one I/O. Whatever uses an ib_mr runs in an RCU read
- * section, which the fence waits for.
+ * section, which rdmareg_pool_fence() waits for.
  */
 #include <linux/rcupdate.h>
 #include <linux/slab.h>
@@ -102,8 +102,9 @@ static void rdmareg_pool_mr_set_key(struct rdmareg_pool_mr *pmr,
 
 	mr->iova = (u64)iova_tag << 32 | offset_in_page(mr->iova);
 	/*
-	 * Maps that are never posted can cycle back to the key that the device still
-	 * has. Skip that key: rxe would let a peer invalidate it before the REG_MR.
+	 * Each map advances the key, even if it is never posted, so the key can
+	 * wrap to the last one that the device was given. Skip that key: rxe
+	 * would let a peer invalidate it before the REG_MR.
 	 */
 	do
 		ib_update_fast_reg_key(mr, mr->rkey + pmr->key_stride);
@@ -172,7 +173,10 @@ static int rdmareg_io_map_check(const struct rdmareg_pool *pool,
 		return -EBUSY;
 	if (dma_nents <= 0 || !io->done)
 		return -EINVAL;
-	/* The mask says whether the rights are valid, and the full check says why not. */
+	/*
+	 * config.rights is the quick test. Only a failure takes the full check,
+	 * which finds the cause.
+	 */
 	if (access > RDMAREG_ACCESS_RIGHTS ||
 	    !(pool->config.rights & BIT(access)))
 		return rdmareg_rights_check(access, pool->domain->dev, NULL);
@@ -271,7 +275,10 @@ int rdmareg_io_post(struct rdmareg_io *io, struct ib_qp *qp,
 }
 EXPORT_SYMBOL_GPL(rdmareg_io_post);
 
-/* Without this report, the driver would see only that its own requests are flushed. */
+/*
+ * Logs a failed REG_MR or LOCAL_INV. Their completions come to us, so the
+ * driver sees only that its own requests are flushed.
+ */
 static void rdmareg_report_wc(struct ib_cq *cq, const struct ib_wc *wc,
 			      const char *request)
 {
@@ -372,7 +379,11 @@ static int rdmareg_io_invalidate(struct rdmareg_io *io, struct ib_qp *qp)
 	io->state = RDMAREG_IO_FINISHING;
 	WRITE_ONCE(last->finishing, io);
 	ret = ib_post_send(qp, chain, NULL);
-	/* siw can fail the post and still flush the requests, which completes the I/O. */
+	/*
+	 * siw can fail the post and still flush the requests. If that
+	 * completion has already taken the I/O from last->finishing, io->done
+	 * will be called.
+	 */
 	if (!ret || cmpxchg(&last->finishing, io, NULL) != io)
 		return -EINPROGRESS;
 	trace_rdmareg_pool_fail(io->pool, "invalidate", ret);
@@ -413,7 +424,10 @@ int rdmareg_io_finish(struct rdmareg_io *io, struct ib_qp *qp,
 	int ret = 0;
 
 	if (state != RDMAREG_IO_POSTED) {
-		/* The key may be a span's, and a span outlives this connection. */
+		/*
+		 * The peer may have invalidated a span's key. The span outlives
+		 * this connection, so keep later I/Os from using it.
+		 */
 		if (inv_rkey)
 			rdmareg_span_retire_key(qp->pd, *inv_rkey);
 		if (state == RDMAREG_IO_FINISHING)

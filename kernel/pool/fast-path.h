@@ -12,7 +12,10 @@ void rdmareg_io_complete(struct rdmareg_io *io, int error);
 
 void rdmareg_pool_free(struct rdmareg_pool *pool);
 
-/* The last put frees what rdmareg_pool_destroy() has left. Any context. */
+/*
+ * The last put frees the structs of the pool and its MRs, which outlive
+ * rdmareg_pool_destroy() while an I/O is not released. Any context.
+ */
 static inline void rdmareg_pool_put(struct rdmareg_pool *pool)
 {
 	if (refcount_dec_and_test(&pool->refs))

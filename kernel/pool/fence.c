@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The fence, which stops a pool's fast path and then deregisters all its MRs.
- * pool->lock serializes it with other fences, the quarantine and the pool's growth.
+ * Fencing a pool revokes all its keys for good: it stops the fast path, and
+ * then deregisters every MR. pool->lock serializes a fence with other fences,
+ * the quarantine and the pool's growth.
  */
 #include <linux/delay.h>
 #include <linux/rcupdate.h>
@@ -55,7 +56,10 @@ static int rdmareg_pool_fence_mrs(struct rdmareg_pool *pool)
 
 	lockdep_assert_held(&pool->lock);
 	list_for_each_entry(pmr, &pool->mrs, pool_node) {
-		/* A LOCAL_INV that was posted after the drain may never complete. */
+		/*
+		 * A LOCAL_INV that was posted after the drain may never
+		 * complete, so hand its I/O to the quarantine.
+		 */
 		struct rdmareg_io *io = xchg(&pmr->finishing, NULL);
 
 		if (io)
@@ -66,7 +70,10 @@ static int rdmareg_pool_fence_mrs(struct rdmareg_pool *pool)
 	fenced = !ret || rdmareg_domain_device_leaves(pool->domain);
 	if (ret && fenced)
 		ret = rdmareg_pool_retry_or_abandon(pool);
-	/* Wait for the completions that took their I/O before the loop above could. */
+	/*
+	 * rdmareg_inv_done() may have taken an I/O from pmr->finishing before
+	 * the loop above did. Wait until it has completed or queued that I/O.
+	 */
 	if (ever_posted)
 		synchronize_rcu_expedited();
 	if (!llist_empty(&quarantine->ios))

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Allocating and deregistering the ib_mr of a pool MR. Once the MR is in pool->mrs,
- * the caller holds pool->lock.
+ * Allocating and deregistering the ib_mr of a pool MR. Once the MR is in
+ * pool->mrs, the caller holds pool->lock.
  *
- * Both are part of a disk's recovery, and an RDMA driver allocates memory even to
- * deregister. So the verbs are called with reclaim I/O forbidden.
+ * A block driver needs both steps to recover its disk, and an RDMA driver
+ * allocates memory even to deregister. So the verbs are called with reclaim I/O
+ * forbidden.
  */
 #include <linux/random.h>
 #include <linux/sched/mm.h>
@@ -26,7 +27,10 @@ int rdmareg_pool_mr_alloc(struct rdmareg_pool_mr *pmr,
 		return rdmareg_fail_create(err, pool->domain->dev, PTR_ERR(mr),
 					   pool->domain->device->attrs.max_mr);
 	pmr->reg.mr = mr;
-	/* The stride is neither 1 nor -1, which a peer would guess first. */
+	/*
+	 * A random odd stride from 3 to 253. That excludes 1 and -1 (255),
+	 * which a peer would guess first.
+	 */
 	pmr->key_stride = 3 + 2 * (get_random_u32() % 126);
 	pmr->posted_key = mr->rkey;
 	ib_update_fast_reg_key(mr, get_random_u8());

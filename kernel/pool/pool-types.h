@@ -29,7 +29,11 @@ struct rdmareg_pool_mr {
 	struct ib_qp *qp;
 	u32 qp_num; /* of that QP, which the driver may have destroyed */
 	u32 posted_key; /* the last key that the device was given */
-	u8 key_stride; /* odd, so that a key repeats only after the 255 others */
+	/*
+	 * Added to the key's low byte at each map. It is odd, so that a key
+	 * repeats only after the 255 others.
+	 */
+	u8 key_stride;
 
 	/* Only the MR's owner writes these counters, so they need not be atomic. */
 	unsigned long registrations;
@@ -52,13 +56,14 @@ struct rdmareg_free_list {
 	spinlock_t lock; /* guards ready, taken and low_water; interrupt-safe */
 	struct llist_node *ready; /* the oldest first */
 	unsigned int taken;
-	unsigned int low_water;
+	unsigned int low_water; /* the fewest MRs that were ever free */
 	struct llist_head returned; /* the newest first */
 	atomic_t added; /* the number of free MRs is added - taken */
 };
 
 struct rdmareg_quarantine {
-	struct llist_head ios; /* I/Os whose LOCAL_INV failed */
+	/* I/Os whose LOCAL_INV failed, or was still pending at the fence. */
+	struct llist_head ios;
 	struct work_struct work;
 	struct llist_head to_refill; /* pool MRs that need a new ib_mr */
 	struct delayed_work refill_work;

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Creating, growing, describing and destroying a pool. A disk's recovery makes these
- * calls, so none of them lets reclaim do I/O. pool->lock guards the list of MRs.
+ * A pool is a set of fast-registration MRs that a driver borrows for its I/Os.
+ * This file creates, grows, describes and destroys pools. A block driver makes
+ * these calls to recover its disk, so none of them lets reclaim do I/O.
+ * pool->lock guards the list of MRs.
  */
 #include <linux/rculist.h>
 #include <linux/sched/mm.h>

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Replacing the MRs of an I/O whose LOCAL_INV failed, under pool->lock.
+ * The quarantine takes an I/O whose LOCAL_INV failed or may never complete, and
+ * replaces the I/O's MRs, under pool->lock.
  *
- * After a flush, nobody knows whether a REG_MR or a LOCAL_INV ran. Only deregistering
- * the MR makes sure that its key is invalid. The I/O waits for that step alone, on a
- * workqueue that runs without free memory. A second worker allocates the new MRs.
+ * After a flush, nobody knows whether a REG_MR or a LOCAL_INV ran. Only
+ * deregistering the MR makes sure that its key is invalid. io->done waits only
+ * for that step, which runs on a WQ_MEM_RECLAIM workqueue. A second worker, the
+ * refill, allocates the new MRs.
  */
 #include <trace/events/rdmareg.h>
 

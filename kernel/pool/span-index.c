@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Finding the span that an I/O lies in.
+ * The span index finds the span (memory that is registered in advance, see
+ * span.c) that holds all of an I/O's pages.
  *
  * A hash table leads from the I/O's first page to each place where a span has
  * that page, so a look-up takes no lock and does not slow down as spans are
@@ -32,8 +33,9 @@ struct rdmareg_page_table {
 };
 
 /*
- * The spans of every domain, for rdmareg_span_retire_key(). An I/O without data has no
- * pool, so its finish knows only the QP's PD, and cannot reach the domain's index.
+ * The spans of every domain, for rdmareg_span_retire_key(). An I/O without data
+ * has no pool, so rdmareg_io_finish() knows only the QP's PD, and cannot reach
+ * the domain's index.
  */
 static LIST_HEAD(all_spans);
 static DEFINE_SPINLOCK(all_spans_lock); /* guards changes */
@@ -114,9 +116,10 @@ static void rdmareg_unhash(struct rhltable *table, struct rdmareg_span *span,
 }
 
 /*
- * An insertion fails if the table is full and cannot grow without sleeping. The
- * table's worker then grows it, so try again. There is a time limit, because the
- * worker's reclaim may wait for a disk whose driver waits for this attach.
+ * An insertion fails if the table is full and cannot grow without sleeping.
+ * rhashtable's resize worker then grows it, so try again. The time limit breaks
+ * a deadlock: that worker's reclaim may wait for a disk whose driver waits for
+ * the attach point's lock, which rdmareg_attach() holds while it calls us.
  */
 static int rdmareg_hash_page(struct rhltable *table,
 			     struct rdmareg_span_page *page)
@@ -189,8 +192,8 @@ static unsigned long rdmareg_sg_pfn(struct scatterlist *sg)
 }
 
 /*
- * If the list has the same bytes as the span from offset @pos on, returns the offset
- * at which the list ends. Otherwise returns 0.
+ * If @sg covers the same memory as the span does from offset @pos on, returns
+ * the offset in the span at which @sg ends. Otherwise returns 0.
  */
 static u64 rdmareg_span_follow(const struct rdmareg_span *span, u64 pos,
 			       struct scatterlist *sg, unsigned int nents)
@@ -281,7 +284,10 @@ void rdmareg_span_retire_key(const struct ib_pd *pd, u32 rkey)
 	struct rdmareg_span *span;
 	unsigned int i;
 
-	/* A linear search is enough, since a peer that does this loses its connection. */
+	/*
+	 * A linear search is enough. This is rare, since a peer that
+	 * invalidates a span's key loses its connection.
+	 */
 	rcu_read_lock();
 	list_for_each_entry_rcu(span, &all_spans, all_node)
 		for (i = 0; span->pd == pd && i < span->nkeys; i++)

@@ -30,13 +30,17 @@ int rdmareg_span_insert(struct rdmareg_span_index *index,
 void rdmareg_span_delete(struct rdmareg_span_index *index,
 			 struct rdmareg_span *span);
 
-/* Any context. Returns a reference to a span that covers all of @sgl, or NULL. */
+/*
+ * Returns a lease, which is an I/O's reference to a span that covers all of
+ * @sgl and grants @access, and fills @key. Returns NULL if there is no such
+ * span. Any context.
+ */
 struct rdmareg_span *rdmareg_span_lease(struct rdmareg_span_index *index,
 					struct scatterlist *sgl,
 					unsigned int nents, unsigned int access,
 					struct rdmareg_key *key);
 
-/* Any context. No later look-up finds the span. */
+/* Marks the span so that no later look-up finds it. Any context. */
 void rdmareg_span_retire(struct rdmareg_span *span);
 /* Any context. Retires the span, if any, whose key a peer has invalidated. */
 void rdmareg_span_retire_key(const struct ib_pd *pd, u32 rkey);

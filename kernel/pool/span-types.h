@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* The types that span.c and span-index.c share. */
+/*
+ * A span is memory that is registered in advance for many I/Os. These are the
+ * types that span.c and span-index.c share.
+ */
 #ifndef RDMAREG_POOL_SPAN_TYPES_H
 #define RDMAREG_POOL_SPAN_TYPES_H
 
@@ -30,7 +33,7 @@ struct rdmareg_span_key {
 struct rdmareg_span_layout {
 	unsigned int key_pages; /* the most pages in one MR */
 	unsigned int stride; /* pages between the starts of two MRs */
-	unsigned int max_io;
+	unsigned int max_io; /* an I/O of this many bytes always fits one MR */
 };
 
 /* A span is freed after an RCU grace period. Its regions and its domain go sooner. */

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Creating and destroying spans. A span is a list of pages, covered by regions that
- * overlap. span->lock serializes revocations and guards the pin.
+ * A span is memory that is registered in advance, so that an I/O inside it
+ * needs no REG_MR or LOCAL_INV of its own. This file creates and destroys
+ * spans. The pages are covered by regions that overlap, each with its own key.
+ * span->lock serializes revocations and guards the pin.
  *
  *   pages  |--------------------------------|
  *   key 0  |--------------|
@@ -24,8 +26,9 @@
 #include "span.h"
 
 /*
- * mlx5 allocates an MR's page list in one piece, of 8 bytes a page. An attach
- * cannot compact memory, so it must not need more than a few contiguous pages.
+ * The preferred number of pages in one MR. mlx5 allocates an MR's page list in
+ * one piece, of 8 bytes a page. rdmareg_attach() forbids reclaim I/O and so
+ * cannot compact memory, so the list must fit in a few contiguous pages.
  */
 #define RDMAREG_SPAN_MR_PAGES 2048ULL
 

@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * Failing with a cause. Each macro returns the cause's negative errno. They have the
- * names of rdmareg.ko's macros, so that the headers in common/ serve both modules.
+ * Reporting a failure. Each macro stores an enum rdmareg_cause and its details
+ * in *@err, and returns the negative errno that belongs to that cause. They
+ * have the names of rdmareg.ko's macros, so that the headers in common/ serve
+ * both modules.
  */
 #ifndef RDMAREG_WATCH_ERROR_H
 #define RDMAREG_WATCH_ERROR_H

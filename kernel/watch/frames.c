@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Recording the page frames of a range, and comparing them later.
+ * A frame is a physical page, named by its PFN. This file records the frames
+ * behind a watched range. After the watch has fired, a check compares them with
+ * the frames that are mapped now, to tell whether the process's MR is stale.
  *
  * A record holds no page references, because they would pin memory outside
  * RLIMIT_MEMLOCK. The caller's MR pins the frames, so none is freed and reused while
@@ -25,9 +27,13 @@
 #define FIRST_EXTENTS 509UL /* with the header, 4 KiB */
 #define EXTENT_BITS 12
 
-/* With FOLL_FORCE, older kernels also see a page that NUMA balancing has hidden. */
+/*
+ * Gets the page that is mapped now, without a fault. Older kernels need
+ * FOLL_FORCE to return a page that NUMA balancing has made PROT_NONE.
+ */
 #define FOLL_AS_MAPPED (FOLL_NOFAULT | FOLL_FORCE)
 
+/* A run of consecutive PFNs. */
 struct watch_extent {
 	u64 pfn : 64 - EXTENT_BITS;
 	u64 npages : EXTENT_BITS;
@@ -204,7 +210,11 @@ static long pin_and_compare(const struct vm_area_struct *vma,
 	return i == got ? got : -ESTALE;
 }
 
-/* Only for anonymous memory, where the mmap lock keeps the upper page tables in place. */
+/*
+ * Whether the PMD at @addr is a transparent huge page, present or not. Use it
+ * only for anonymous memory, where the mmap lock keeps the upper page tables in
+ * place.
+ */
 static bool has_huge_page(struct mm_struct *mm, unsigned long addr)
 {
 	pgd_t *pgd = pgd_offset(mm, addr);

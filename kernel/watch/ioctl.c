@@ -173,7 +173,10 @@ static int ioctl_list(struct watch_call *call)
 	return 0;
 }
 
-/* @member names the struct, and @last its last field when it was first released. */
+/*
+ * @member is the command's field of union watch_cmd. @last is the last field in
+ * the first released version of that struct, and so sets the minimum size.
+ */
 #define COMMAND(name, fn, member, last, ...)                                  \
 	{                                                                     \
 		.nr = RDMAREG_IOC_##name, .handler = fn,                      \

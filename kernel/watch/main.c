@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The node of rdmareg_watch.ko, a module that needs neither rdmareg.ko nor ib_core. */
+/*
+ * /dev/rdmareg-watch, which tells a process when the pages behind its addresses
+ * change. Its module, rdmareg_watch.ko, needs neither rdmareg.ko nor ib_core.
+ */
 #include <linux/miscdevice.h>
 #include <linux/mm.h>
 #include <linux/module.h>

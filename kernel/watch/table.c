@@ -41,7 +41,7 @@
 struct watch {
 	struct mmu_interval_notifier notifier;
 	struct watch_table *table;
-	struct watch_frames *frames; /* NULL unless a check can succeed */
+	struct watch_frames *frames; /* NULL if not recorded, or stale */
 	u64 generation; /* the word's value until the watch fires */
 	u32 index;
 	bool inserted;
@@ -52,7 +52,10 @@ static size_t shared_size(const struct watch_table *table)
 	return PAGE_ALIGN(struct_size(table->shared, words, table->size));
 }
 
-/* Every watch is paid for in advance, so that setting one cannot exceed the limit. */
+/*
+ * Every watch is charged when the table is made, so that setting a watch cannot
+ * fail on the user's max_user_kmem.
+ */
 static size_t table_cost(const struct watch_table *table)
 {
 	/* Two longs cover a watch's bit in table->fired and its slab overhead. */
@@ -112,7 +115,10 @@ static void watch_disarm(struct watch *watch)
 	spin_unlock(&watch->table->fire_lock);
 }
 
-/* Every event fires the watch, because its type does not tell whether the pages stay. */
+/*
+ * Every MMU notifier event fires the watch, because the event's type does not
+ * tell whether the same pages will be mapped afterwards.
+ */
 static bool watch_fire(struct mmu_interval_notifier *notifier,
 		       const struct mmu_notifier_range *range,
 		       unsigned long seq)
@@ -125,7 +131,10 @@ static bool watch_fire(struct mmu_interval_notifier *notifier,
 	mmu_interval_set_seq(notifier, seq);
 	fired = watch_disarm_locked(watch);
 	if (fired) {
-		/* Count first, so that a reader who takes the bit cannot underflow. */
+		/*
+		 * Raise the count before setting the bit, so that
+		 * watch_take_events() cannot take it below 0.
+		 */
 		atomic_inc(&table->unread);
 		if (test_and_set_bit(watch->index, table->fired))
 			atomic_dec(&table->unread);
@@ -171,7 +180,11 @@ static void watch_stop(struct watch *watch)
 	watch->inserted = false;
 }
 
-/* In a user namespace, a process cannot tell whether RLIMIT_MEMLOCK applies to it. */
+/*
+ * Copies the process's effective RLIMIT_MEMLOCK and its pinned bytes to the
+ * mapped table. In a user namespace, the process cannot tell by itself whether
+ * the limit applies to it.
+ */
 static void table_update_memlock(struct watch_table *table)
 {
 	unsigned long limit = rlimit(RLIMIT_MEMLOCK);
@@ -337,7 +350,10 @@ int watch_take_events(struct watch_table *table,
 		/* Copy before clearing the bit, so that a fault loses no event. */
 		ret = rdmareg_array_write(&cmd->slots, cmd->out_count, &index,
 					  sizeof(index), err);
-		/* Earlier bits are cleared already, so those must be reported. */
+		/*
+		 * The bits of the indexes copied so far are cleared, so return
+		 * those indexes instead of the error.
+		 */
 		if (ret)
 			return cmd->out_count ? 0 : ret;
 		if (test_and_clear_bit(index, table->fired)) {
