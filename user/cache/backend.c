@@ -66,8 +66,8 @@ static int register_region(struct rdmareg_domain *domain, struct key *key,
 }
 
 /*
- * Whether eviction may cure the failure of ibv_reg_mr() with @err. If so, this
- * describes the failure in @shortage.
+ * Whether eviction may cure the failure of ibv_reg_mr() with @err. If so, fills
+ * in @shortage.
  */
 static bool is_shortage(int err, const struct range *range,
 			const struct watches *watches,
@@ -141,9 +141,10 @@ int key_register(const struct backend *backend, struct key *key,
 }
 
 /*
- * An operation that is not yet reaped holds its region, so a put alone may leave
- * the key working. The cache promises that a remote or preregistered key stops
- * working now, so such a key is revoked first.
+ * A send or RDMA operation holds a reference to its region until the program
+ * reaps its completion, so dropping our reference may leave the key working.
+ * The cache promises that a remote or preregistered key stops working now, so
+ * such a key is revoked first.
  */
 static int deregister_region(struct key *key, bool preregistered)
 {
@@ -151,7 +152,7 @@ static int deregister_region(struct key *key, bool preregistered)
 
 	if (preregistered || (load_relaxed(&key->access) & ACCESS_REMOTE))
 		ret = rdmareg_region_revoke(key->region);
-	/* The removal of the device has already ended the key. */
+	/* The device was removed, so the key has already stopped working. */
 	if (ret == -ENODEV)
 		ret = 0;
 	return rdmareg_region_put(key->region) ?: ret;

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* The two kinds of key that a cache can hold: regions, and libibverbs MRs. */
+/*
+ * A cache's back end is the library that registers its keys: librdmareg for
+ * regions in a domain, or libibverbs for MRs in a PD.
+ */
 #ifndef RDMAREG_CACHE_BACKEND_H
 #define RDMAREG_CACHE_BACKEND_H
 
@@ -44,8 +47,8 @@ void backend_dofork(const struct range *range);
 
 /*
  * If registering an MR meets a limit, @make_room is asked to evict entries, and
- * @watches tells how much of RLIMIT_MEMLOCK is left. A failure of either call sets
- * the thread's last cause and last error.
+ * @watches tells how much of RLIMIT_MEMLOCK is left. On failure, both functions
+ * record the thread's last error, with its message.
  */
 int key_register(const struct backend *backend, struct key *key,
 		 const struct range *range, const struct watches *watches,

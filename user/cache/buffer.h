@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Preregistered buffers. Callers hold cache->lock, except where stated. */
+/*
+ * A "buffer" is a range that the program passed to rdmareg_cache_preregister().
+ * Callers hold cache->lock, except where stated.
+ */
 #ifndef RDMAREG_CACHE_BUFFER_H
 #define RDMAREG_CACHE_BUFFER_H
 
@@ -8,22 +11,23 @@
 #pragma GCC visibility push(hidden)
 
 /*
- * One preregistration. It outlives its entries: if the pages change, the next get
- * inside the buffer makes a new entry for it.
+ * A buffer outlives its entries: if the pages change, the next get inside the
+ * buffer makes a new entry for it.
  */
 struct buffer {
 	struct interval node; /* in cache->buffers; must come first */
 	unsigned int access;
 	/*
 	 * One reference until the preregistration ends, one for each entry that
-	 * was made for it, and one for each key that it waits for.
+	 * was made for the buffer, and, once an invalidation has ended it, one
+	 * for each key that must be deregistered before its release.
 	 */
 	unsigned int refs;
-	bool needs_entry; /* it has no cached entry, and no get is making one */
+	bool needs_entry; /* no entry is cached, and no get is making one */
 	bool ended;
-	bool waits_for_keys; /* an invalidation ended it */
+	bool waits_for_keys; /* ended by an invalidation, not by a failure */
 	bool dereg_failed; /* a key may still work, so release is not called */
-	uint32_t end_epoch; /* entries from before this epoch are waited for */
+	uint32_t end_epoch; /* cache->epoch when an invalidation ended it */
 	void (*release)(void *context);
 	void *context;
 
@@ -55,7 +59,10 @@ void buffer_put(struct buffer *buffer, struct buffer_list *to_release);
 /* Whether @buffer, when it ends, must wait for the key of an overlapping entry. */
 bool buffer_must_wait_for(const struct buffer *buffer,
 			  const struct entry *entry);
-/* Drops the references that the key of @entry held, now that it is deregistered. */
+/*
+ * Drops the buffer references that were held for the key of @entry, after its
+ * deregistration. @failed says that the deregistration failed.
+ */
 void buffers_drop_key(struct rdmareg_cache *cache, struct entry *entry,
 		      bool failed, struct buffer_list *to_release);
 /* Calls the release callbacks and frees the buffers. Hold no lock. */

@@ -80,10 +80,16 @@ static int map_tables(struct rdmareg_cache *cache)
 	cache->lru.heap = (void *)(cache->array.entries + cache->array.size);
 
 	madvise(base, size, MADV_NOHUGEPAGE);
-	/* Hints are scattered, so each early miss would take two page faults. */
+	/*
+	 * Fault the hints in now. The hash scatters them, so each early miss
+	 * would take one page fault to read its hint and one to write it.
+	 */
 	if (cache->limits.max_entries <= DEFAULT_ENTRIES)
 		madvise(base + page, hints, MADV_POPULATE_WRITE);
-	/* This tells a child of fork() from its parent with no system call. */
+	/*
+	 * A child of fork() reads this page as zeroes, so *in_owner tells child
+	 * from parent without a system call.
+	 */
 	if (madvise(base, page, MADV_WIPEONFORK))
 		return rr_fail(RDMAREG_CAUSE_SYSTEM, errno, 0);
 	*(bool *)base = true;
@@ -91,8 +97,8 @@ static int map_tables(struct rdmareg_cache *cache)
 }
 
 /*
- * This uses no lock and no entry, since a child of fork() may have inherited them
- * in any state. It also frees a cache that is only partly set up.
+ * Frees a cache, which may be only partly set up. It touches no lock and no
+ * entry, since a child of fork() may have inherited them in any state.
  */
 static void cache_free(struct rdmareg_cache *cache)
 {
@@ -126,7 +132,9 @@ static struct rdmareg_cache *cache_new(struct rdmareg_domain *domain,
 	*cache = (struct rdmareg_cache){
 		.watches.fd = -1,
 		.events.epoll_fd = -1,
-		/* The lock is held briefly, so a hit spins before it sleeps. */
+		/*
+		 * The lock is held briefly, so a thread spins before it sleeps.
+		 */
 		.lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
 		.array.first_unused = 1,
 		.frees.lists = TAILQ_HEAD_INITIALIZER(cache->frees.lists),
@@ -191,7 +199,7 @@ int rdmareg_cache_query(struct rdmareg_cache *cache,
 	gets = atomic_load(&cache->gets);
 	pthread_mutex_unlock(&cache->lock);
 
-	/* A miss in progress is counted as a miss, but not yet as a get. */
+	/* A miss in progress is in stats->misses, but not yet in gets. */
 	stats->hits = gets > stats->misses ? gets - stats->misses : 0;
 	stats->max_entries = cache->limits.max_entries;
 	stats->max_bytes = cache->limits.max_bytes;

@@ -69,7 +69,10 @@ static inline bool same_version(uint64_t a, uint64_t b)
 	return a / STATE_VERSION == b / STATE_VERSION;
 }
 
-/* Whether the key was revoked, was given a deadline or lost its device. */
+/*
+ * A key has "ended" if it was revoked, was given a deadline or lost its device.
+ * This is always false for a libibverbs MR, whose handle is 0.
+ */
 static inline bool entry_key_ended(const struct rdmareg_cache *cache,
 				   const struct entry *entry)
 {
@@ -127,10 +130,12 @@ static inline bool entry_matches(const struct entry *entry, uint64_t state,
  *
  * Another thread may be retiring the entry, or reusing it for another key. The
  * acquire load pairs with the release store in registration_insert(), so the
- * fields that are read next are at least as new as the state. They may be newer,
- * but then STATE_VERSION has advanced and the compare-and-swap fails. That is a
- * full barrier, so the reads cannot move after it. When it fails, it reloads the
- * state with the ordering that the next round needs.
+ * fields that are read next are at least as new as the state. If they belong to
+ * a newer key, STATE_VERSION has advanced and the compare-and-swap fails.
+ *
+ * A successful compare-and-swap is a release, so those reads cannot move after
+ * it. A failed one reloads the state as an acquire, so the next iteration reads
+ * the fields with the same guarantee as the first.
  */
 static inline bool entry_try_lease(struct rdmareg_cache *cache,
 				   struct entry *entry,
@@ -154,7 +159,10 @@ static inline void entry_fill_lease(struct rdmareg_cache *cache,
 				    const struct range *want,
 				    struct rdmareg_lease *lease)
 {
-	/* The count only feeds the statistics and the LRU, so it orders nothing. */
+	/*
+	 * cache->gets only feeds the statistics and the LRU, so relaxed will
+	 * do.
+	 */
 	uint64_t now = atomic_fetch_add_explicit(&cache->gets, 1,
 						 memory_order_relaxed);
 

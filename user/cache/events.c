@@ -21,7 +21,7 @@
 #include "../lib/objects.h"
 #include "events.h"
 
-/* No region has this handle, and its bit stands for the device. */
+/* No region has this handle. Its bit is set when the device is removed. */
 #define DEVICE_HANDLE 0
 
 static int listen_to(struct events *events, int fd, uint32_t mask)

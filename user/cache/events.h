@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* How a cache learns that a watch fired, a key was revoked or the device went. */
+/* How a cache learns of a fired watch, a revoked key or a device removal. */
 #ifndef RDMAREG_CACHE_EVENTS_H
 #define RDMAREG_CACHE_EVENTS_H
 
@@ -14,8 +14,8 @@ struct ibv_pd;
 
 struct events {
 	int epoll_fd; /* what rdmareg_cache_fd() returns */
-	const struct rdmareg_ended_map *ended; /* only over a domain */
-	struct ibv_comp_channel *channel; /* only over a PD */
+	const struct rdmareg_ended_map *ended; /* NULL over a PD */
+	struct ibv_comp_channel *channel; /* NULL over a domain */
 };
 
 /* Exactly one of @domain and @pd is set. */
@@ -23,7 +23,10 @@ int events_open(struct events *events, int watch_fd,
 		struct rdmareg_domain *domain, struct ibv_pd *pd);
 void events_close(struct events *events, bool in_owner);
 bool events_device_removed(const struct events *events);
-/* Whether the newest region took the user past half of max_user_kmem. */
+/*
+ * Whether the module had charged the user more than half of its max_user_kmem
+ * parameter when the domain last created an object. Always false over a PD.
+ */
 bool events_user_kmem_is_low(const struct events *events);
 
 /*

@@ -1,11 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* The hash table that leads most gets to their entry without the tree. */
+/*
+ * A hint is the index of the entry that last served a similar
+ * rdmareg_cache_get(). A get tries its two hints before it takes cache->lock to
+ * search the tree. A hint may be out of date, so the get tests the entry.
+ */
 #ifndef RDMAREG_CACHE_HINTS_H
 #define RDMAREG_CACHE_HINTS_H
 
 #include "types.h"
 
-/* Gets that start in the same 4 KiB share their hints, whatever the page size. */
+/*
+ * Requests share their hints if they have the same access rights and start in
+ * the same 4 KiB block, whatever the page size.
+ */
 #define HINT_BLOCK_SHIFT 12
 
 /* The position of the first hint for @want. The second is at that position ^ 1. */

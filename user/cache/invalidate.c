@@ -25,7 +25,11 @@ static bool retire(struct interval *node, void *arg)
 	return false;
 }
 
-/* A leased entry stays: without a cache, the program would hold an MR there too. */
+/*
+ * Retires an idle entry whose pages a child of fork() would not inherit. Leased
+ * and preregistered entries stay: the program knows that their memory is
+ * registered, so it does not expect the child to have it.
+ */
 static bool retire_if_dontfork(struct interval *node, void *arg)
 {
 	struct entry *entry = entry_of(node);
@@ -67,7 +71,10 @@ static bool hold_buffer_for_key(struct interval *node, void *arg)
 	if (!buffer_must_wait_for(walk->ending, entry))
 		return false;
 	walk->ending->refs++;
-	/* An idle key would otherwise delay the release until it is evicted. */
+	/*
+	 * Retire the entry, or its key would delay the release until it is
+	 * evicted. An entry of another buffer stays.
+	 */
 	if (!entry->buffer || entry->buffer == walk->ending)
 		retire(node, walk);
 	return false;
@@ -134,7 +141,10 @@ int rdmareg_cache_flush(struct rdmareg_cache *cache)
 	if (ret)
 		return ret;
 
-	/* Eviction and reaping cannot report their failures, so a flush does. */
+	/*
+	 * Eviction and reaping have nobody to tell when a deregistration fails,
+	 * so a flush reports that failure.
+	 */
 	pthread_mutex_lock(&cache->lock);
 	ret = cache->frees.error;
 	pthread_mutex_unlock(&cache->lock);

@@ -26,7 +26,10 @@ int finish_last_put(struct rdmareg_cache *cache, struct entry *entry,
 	pthread_mutex_lock(&cache->lock);
 	now = atomic_load(&entry->state);
 	if (!same_version(now, state)) {
-		/* Another thread is freeing it. The key must be gone on return. */
+		/*
+		 * Another thread took the entry to free it. Wait, because the
+		 * key must be deregistered when the put returns.
+		 */
 		wait_for_frees_locked(cache);
 	} else if ((now & STATE_SLOW_PUT) && !(now & STATE_LEASES)) {
 		if (!(now & STATE_CACHED)) {
@@ -34,7 +37,11 @@ int finish_last_put(struct rdmareg_cache *cache, struct entry *entry,
 		} else if (now & STATE_EXACT) {
 			entry_retire(cache, entry, &to_free);
 		} else {
-			/* evict_oldest() found it leased. A hit may race with us. */
+			/*
+			 * evict_oldest() took the entry off the heap while it
+			 * was leased. A hit may be changing the state now, so
+			 * clear the flag atomically.
+			 */
 			atomic_fetch_and(&entry->state, ~STATE_SLOW_PUT);
 			lru_add(cache, entry);
 			back_in_lru = true;

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The common cases of get and put, which take no lock: a get whose first hint
- * names a good entry, and a put that only drops the count of leases.
+ * A lease is a caller's hold on an entry's key, from rdmareg_cache_get() to
+ * rdmareg_cache_put(). This file has their common cases, which take no lock: a
+ * get whose first hint (hints.h) names a usable entry, and a put that only
+ * decrements the count of leases.
  */
 #include "entry.h"
 #include "hints.h"
@@ -47,8 +49,8 @@ int rdmareg_cache_put(struct rdmareg_cache *cache, struct rdmareg_lease *lease)
 
 	entry = lease->private_entry;
 	/*
-	 * This is a full barrier, so every holder's use of the key comes before
-	 * its deregistration, whichever thread does that.
+	 * The decrement is a full barrier, so every holder's use of the key
+	 * comes before its deregistration, whichever thread does that.
 	 */
 	state = atomic_fetch_sub(&entry->state, 1) - 1;
 	if (!(state & STATE_SLOW_PUT) || (state & STATE_LEASES))

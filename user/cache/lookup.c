@@ -10,7 +10,7 @@
 #include "lookup.h"
 #include "retire.h"
 
-/* If a watch keeps firing, a get registers again after this many checks. */
+/* If watches keep firing, a get stops after this many checks and is a miss. */
 #define MAX_CHECKS 3
 
 bool entry_retire_if_stale(struct rdmareg_cache *cache, struct entry *entry,

@@ -30,7 +30,10 @@ static struct registration registration_for(const struct rdmareg_cache *cache,
 	} else if (range_is_valid(want)) {
 		uintptr_t mask = page_offset_mask();
 
-		/* No peer sees this key, and whole pages are pinned anyway. */
+		/*
+		 * Round out to whole pages, which are pinned anyway. No peer
+		 * can use this key, so that exposes nothing.
+		 */
 		if (want->end <= UINTPTR_MAX - mask) {
 			reg.range.start &= ~mask;
 			reg.range.end = (want->end + mask) & ~mask;
@@ -72,7 +75,10 @@ struct entry *lease_new_entry(struct rdmareg_cache *cache,
 	pthread_mutex_lock(&cache->lock);
 	cache->stats.misses++;
 	epoch = cache->epoch;
-	/* An empty or wrapping range is never cached. The back end judges it. */
+	/*
+	 * An empty or wrapping range is never cached. It still goes to
+	 * librdmareg or libibverbs, which decides whether it is an error.
+	 */
 	if (range_is_valid(want)) {
 		buffer = buffer_get_unregistered(cache, want);
 		index = entry_index_alloc(&cache->array);

@@ -9,7 +9,10 @@
 #include "reap.h"
 #include "register.h"
 
-/* Fails for an empty or wrapping range, with the back end's error if it has one. */
+/*
+ * Always fails, as @range is empty or wraps around. It tries the registration
+ * so as to report the same error as the back end would without a cache.
+ */
 static int refuse_range(struct rdmareg_cache *cache, const struct range *range)
 {
 	size_t length = range_length(range);
@@ -27,7 +30,7 @@ static int refuse_range(struct rdmareg_cache *cache, const struct range *range)
 			 range->start);
 }
 
-/* Sets the cause if it returns NULL. */
+/* On failure, records the cause (see error.h) and returns NULL. */
 static struct buffer *buffer_new(struct rdmareg_cache *cache,
 				 const struct range *range, void *context)
 {
@@ -93,17 +96,23 @@ static int add_buffer(struct rdmareg_cache *cache, struct buffer *buffer,
 	}
 
 	pthread_mutex_lock(&cache->lock);
-	/* Which of the two limits to report, if there was no room. */
+	/*
+	 * If there was no room, report max_entries if the cache is at that
+	 * limit or the entry has no watch, and otherwise max_bytes.
+	 */
 	limit = reg.watched && cache->stats.entries < limits->max_entries ?
 			limits->max_bytes :
 			limits->max_entries;
-	/* No entry has taken its reference over. */
+	/* No entry was made, so drop the reference that was meant for it. */
 	if (ret)
 		buffer_put(buffer, &to_release);
 	if (!ret && !reg.no_room) {
 		buffer->release = release;
 	} else if (!buffer->ended) {
-		/* With no callback, the buffer need not wait for any key. */
+		/*
+		 * The call fails, so end the buffer. It has no release
+		 * callback, and so need not wait for any key.
+		 */
 		buffer->ended = true;
 		buffer_put(buffer, &to_release);
 	}

@@ -17,7 +17,7 @@
 #include "reap.h"
 #include "retire.h"
 
-/* Other threads can take the room that one makes, so its tries are bounded. */
+/* Other threads can use up what an eviction frees, so retries are bounded. */
 #define MAX_SHORTAGE_TRIES 64
 
 /*
@@ -45,7 +45,7 @@ enum scope {
 struct totals {
 	uint64_t bytes; /* an upper bound on what eviction could unpin */
 	uint64_t freed; /* the entries freed so far */
-	struct rdmareg_cache *largest; /* of the caches with an entry to evict */
+	struct rdmareg_cache *largest; /* pins the most in its LRU heap */
 };
 
 static void stop_using_locked(struct rdmareg_cache *cache)
@@ -148,7 +148,10 @@ void process_trim(struct rdmareg_cache *cache)
 {
 	uint64_t budget = idle_budget(cache);
 
-	/* With a budget of 0, on-demand entries stay, as they pin nothing. */
+	/*
+	 * To evict(), 0 means everything. Pass 1 instead, so that it stops when
+	 * only on-demand entries are left, which pin nothing.
+	 */
 	if (budget != UINT64_MAX)
 		evict(MEMLOCK_SHARING_CACHES, UINT64_MAX, budget ?: 1);
 }
@@ -158,20 +161,21 @@ bool process_evict_regions(uint64_t count)
 	return evict(DOMAIN_CACHES, count, 0);
 }
 
-/* Whether the call would still fail after @bytes had been unpinned. */
+/* Whether the call that met the limit would still fail with @bytes unpinned. */
 static bool would_still_fail(const struct rr_shortage *shortage, uint64_t bytes)
 {
 	const struct rdmareg_error *why = &shortage->details;
 
 	/*
-	 * The value is what the user holds plus the new object. The first part
-	 * is within the limit, so past twice the limit the object alone is not.
+	 * why->value is the user's kernel memory plus that of the new object.
+	 * The former is within the limit, so if the sum is over twice the
+	 * limit, the new object alone exceeds it.
 	 */
 	if (why->cause == RDMAREG_CAUSE_USER_LIMIT)
 		return why->value / 2 > why->limit;
 	if (why->cause != RDMAREG_CAUSE_MEMLOCK)
 		return false;
-	/* Here the value is what the process has pinned. */
+	/* For RLIMIT_MEMLOCK, why->value is what the process has pinned. */
 	return shortage->bytes > why->limit ||
 	       why->value - MIN(bytes, why->value) >
 		       why->limit - shortage->bytes;
@@ -203,7 +207,7 @@ bool process_make_room(struct rr_shortage *shortage)
 	progress = totals.freed != shortage->freed;
 	shortage->freed = totals.freed;
 
-	/* Freeing stale entries may have been enough. Later tries evict anyway. */
+	/* On the first try, retry without evicting if reaping freed entries. */
 	if (first && progress)
 		return true;
 	if (!would_still_fail(shortage, totals.bytes)) {
@@ -215,8 +219,9 @@ bool process_make_room(struct rr_shortage *shortage)
 		progress |= count != 0;
 	}
 	/*
-	 * The first failure always earns another try, since another thread may
-	 * have freed an entry between that failure and our first count.
+	 * Retry if any thread has freed an entry since the last try. On the
+	 * first try, always retry: another thread may have freed one after the
+	 * caller's attempt failed but before shortage->freed was first set.
 	 */
 	return progress || first || add_up(scope).freed != totals.freed;
 }

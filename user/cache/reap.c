@@ -51,15 +51,18 @@ static int reap(struct rdmareg_cache *cache)
 	pthread_mutex_lock(&cache->reaper.lock);
 	/* Read this first, so that a watch that fires from now on is not missed. */
 	fire_count = watches_fire_count(&cache->watches);
-	/* A watch that a check arms again can keep firing, so the loop is bounded. */
+	/*
+	 * A check re-arms its watch, which may fire again, so bound the loop.
+	 */
 	do {
 		count = watches_take_fired(&cache->watches, indexes, BATCH);
 		stale += retire_stale(cache, indexes, count, &to_free);
 		taken += BATCH;
 	} while (count == BATCH && taken <= cache->array.size);
 	/*
-	 * This store pairs with the load in cache_reap_if_fired(). A thread that
-	 * skips reaping because of it finds our to-free list when it waits.
+	 * If no fired watch is left, let cache_reap_if_fired() skip reaping
+	 * until another fires. Our to-free list is already in cache->frees, so
+	 * a thread that skips and then calls wait_for_frees() waits for it.
 	 */
 	if (count >= 0 && count < BATCH)
 		atomic_store(&cache->reaper.fire_count, fire_count);
@@ -110,7 +113,8 @@ static void *reaper_thread(void *arg)
 
 	/*
 	 * handle_events() fails once the device is removed, or if the program
-	 * closed one of our descriptors. Polling on would then spin.
+	 * closed one of our descriptors. The thread then exits, because poll()
+	 * would return at once every time.
 	 */
 	while (!fds[0].revents && handle_events(cache) >= 0)
 		poll(fds, 2, -1);

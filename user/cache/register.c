@@ -23,7 +23,10 @@
 
 #define MAX_TRIES 3
 
-/* Returns true if a child of fork() may not inherit the pages. */
+/*
+ * Has the kernel record the entry's page frames. Returns true if a child of
+ * fork() may not inherit the pages.
+ */
 static bool record_frames(struct rdmareg_cache *cache,
 			  const struct registration *reg)
 {
@@ -32,7 +35,11 @@ static bool record_frames(struct rdmareg_cache *cache,
 	bool write = access &
 		     (RDMAREG_ACCESS_LOCAL_WRITE | RDMAREG_ACCESS_MW_BIND);
 
-	/* Only a pinned key that outlives its put is worth the system call. */
+	/*
+	 * The record lets a cached key survive a firing of its watch. An exact
+	 * key goes at its last put and an on-demand key pins no pages, so
+	 * neither is worth the system call.
+	 */
 	if (!reg->watched || reg->exact || (access & RDMAREG_ACCESS_ON_DEMAND))
 		return false;
 	return watch_record(&cache->watches, entry_index(cache, reg->entry),
@@ -113,8 +120,10 @@ static bool is_evictable(const struct registration *reg)
 }
 
 /*
- * A user's processes cannot evict each other's entries. So once the user is past
- * half of max_user_kmem, a process caches a region only in place of two of its own.
+ * The module's max_user_kmem limit covers all of a user's processes, which
+ * cannot evict each other's entries. So once the user is past half of it, a
+ * process evicts up to two of its own regions for each one that it caches.
+ * Returns false if it had none to evict, and the new entry is then not cached.
  */
 static bool make_room_for_user(struct rdmareg_cache *cache,
 			       const struct registration *reg)

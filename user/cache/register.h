@@ -16,7 +16,7 @@ struct registration {
 	/* These are results. */
 	struct entry *entry;
 	bool watched;
-	bool no_room; /* the entry was not cached because of a limit */
+	bool no_room; /* not cached, because of a limit or for lack of a watch */
 };
 
 /*

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The end of an entry, and cache->frees, which cache->lock guards.
+ * Retiring, evicting and freeing entries. This file owns cache->frees, which
+ * cache->lock guards.
  *
  * Deregistering a key is a system call, so it cannot be done under the lock. A
- * thread therefore collects entries on a to-free list of its own under the lock,
- * and frees them afterwards. Each such list is linked into cache->frees meanwhile,
- * so that a call which promises that keys are gone can wait for other threads.
+ * thread therefore collects entries on a to-free list of its own under the
+ * lock, and frees them afterwards. Each such list is linked into cache->frees
+ * meanwhile, so that a call which promises that keys are gone can wait for
+ * other threads.
  */
 #include <stdlib.h>
 
@@ -42,7 +44,8 @@ void entry_retire(struct rdmareg_cache *cache, struct entry *entry,
 	 * Gets and puts do not take the lock, so both flags change in one step
 	 * that also reads the leases. Either there is no lease and no get can
 	 * take one, or the last put will see STATE_SLOW_PUT and free the entry.
-	 * The barrier orders earlier holders' use of the key before its end.
+	 * The successful swap is also an acquire, so the key is deregistered
+	 * only after earlier holders have finished with it.
 	 */
 	do
 		retired = (state & ~STATE_CACHED) | STATE_SLOW_PUT;
@@ -129,7 +132,10 @@ int free_entries(struct rdmareg_cache *cache, struct to_free_list *to_free)
 	pthread_cond_broadcast(&cache->frees.list_done);
 	pthread_mutex_unlock(&cache->lock);
 
-	/* This comes last, as a callback may call the cache and wait for frees. */
+	/*
+	 * Release the buffers only now that our list is unlinked. A release
+	 * callback may call into the cache, which may wait for that list.
+	 */
 	buffers_release(cache, &to_release);
 	return first_error;
 }

@@ -18,7 +18,10 @@ void entry_retire(struct rdmareg_cache *cache, struct entry *entry,
 /* For a retired entry whose last lease has been put. */
 void entry_queue_free(struct rdmareg_cache *cache, struct entry *entry,
 		      struct to_free_list *to_free);
-/* Takes the oldest entry out of the LRU heap. If it is idle, evicts it too. */
+/*
+ * Takes the oldest entry out of the LRU heap. If that entry is idle, also
+ * retires it and returns true.
+ */
 bool evict_oldest(struct rdmareg_cache *cache, struct to_free_list *to_free);
 
 /*

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The history of a verbs cache's deregistered rkeys. history->lock guards it. No
- * other lock is taken, and no system call is made, under that lock.
+ * The history of the rkeys that a cache over a PD has deregistered. No other lock
+ * is taken, and no system call is made, under history->lock, which guards it.
  *
  * mlx5 gives the rkey of the MR that was deregistered last to the next MR of the
  * same size. If that MR is for the same buffer, the previous lease's peer has
@@ -10,7 +10,7 @@
  * placeholder MRs.
  *
  * A placeholder counts against RLIMIT_MEMLOCK, so each old rkey is avoided only
- * once. A domain's regions need none of this, as the module protects them.
+ * once. For a domain's regions, the module does this (kernel/mr/dead-keys.c).
  */
 #include <errno.h>
 #include <pthread.h>
@@ -97,10 +97,11 @@ static bool history_find(struct rkey_history *history, const struct ibv_mr *mr,
 }
 
 /*
- * Adds placeholders to @list until the driver offers an rkey that is not old. That
- * last MR is deregistered, so that the caller's MR gets its rkey. A placeholder
- * keeps the atomic right, because mlx5 may take the rkeys of such MRs from a
- * separate supply. Returns 0 or an errno.
+ * Adds placeholders to @list until the driver offers an rkey that is not in the
+ * history. The MR with that rkey is deregistered, so that the caller's MR gets
+ * the rkey next. A placeholder has no remote read or write right. It keeps the
+ * atomic right, because mlx5 may take the rkeys of such MRs from a separate
+ * supply. Returns 0 or an errno.
  */
 static int occupy_old_rkeys(struct rkey_history *history, struct ibv_pd *pd,
 			    const struct range *range,
@@ -151,7 +152,9 @@ struct ibv_mr *reg_mr_with_new_rkey(struct rkey_history *history,
 		if (!mr) {
 			err = errno ?: EIO;
 		} else if (history_find(history, mr, range, false)) {
-			/* Another thread has just deregistered this rkey. */
+			/*
+			 * Another thread has just freed an old rkey. Try again.
+			 */
 			err = ibv_dereg_mr(mr);
 			mr = NULL;
 		}

@@ -60,7 +60,9 @@ int slow_get(struct rdmareg_cache *cache, void *addr, size_t length,
 	entry = lease_entry(cache, &want);
 	if (!entry) {
 		*lease = (struct rdmareg_lease){};
-		/* It was counted as a miss, so it must count as a get. */
+		/*
+		 * Hits are reported as gets minus misses, and this was a miss.
+		 */
 		atomic_fetch_add(&cache->gets, 1);
 		return -errno;
 	}

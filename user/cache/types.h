@@ -50,11 +50,13 @@
 struct entry {
 	_Atomic uint64_t state;
 	struct interval node; /* in cache->keys */
-	/* The generation that its watch had when the key was last known good. */
+	/*
+	 * The generation of the entry's watch when the key was last known good.
+	 */
 	_Atomic uint64_t generation;
 	struct key key;
 	struct buffer *buffer; /* the preregistration that the key is for */
-	_Atomic bool preregistered; /* buffer is set; for a hit to read */
+	_Atomic bool preregistered; /* buffer != NULL, for lockless hits */
 	bool dontfork; /* a child of fork() may not inherit the pages */
 	uint32_t epoch; /* cache->epoch when it was inserted */
 	uint32_t next; /* on the free list or a to-free list */
@@ -76,7 +78,7 @@ struct entry_array {
 	uint64_t overflow; /* how many overflow entries are leased */
 };
 
-/* A hash table from a page and rights to the entries that last served them. */
+/* A hash table from start address and rights to entry indexes; see hints.h. */
 struct hints {
 	_Atomic uint32_t *table; /* needs no lock, as any index is safe to try */
 	unsigned int shift; /* constant */
@@ -93,7 +95,7 @@ struct lru {
 /* The entries that one thread must free once it has dropped the lock. */
 struct to_free_list {
 	uint32_t first;
-	uint64_t ticket;
+	uint64_t ticket; /* orders the lists by age */
 
 	TAILQ_ENTRY(to_free_list) link;
 };
@@ -103,7 +105,7 @@ struct pending_frees {
 	TAILQ_HEAD(, to_free_list) lists; /* oldest first */
 	uint64_t next_ticket;
 	pthread_cond_t list_done;
-	_Atomic uint64_t freed; /* counts entries; read without the lock too */
+	_Atomic uint64_t freed; /* entries freed so far; read without the lock */
 	int error; /* the errno of a key that could not be deregistered */
 };
 
@@ -111,8 +113,10 @@ struct pending_frees {
 struct cache_limits {
 	uint64_t max_entries;
 	uint64_t max_bytes;
-	bool shares_kmem; /* max_entries is the default */
-	bool shares_memlock; /* max_bytes is the default */
+	/* max_entries was not given, so make_room_for_user() applies too. */
+	bool shares_kmem;
+	/* max_bytes was not given, so idle_budget() applies too. */
+	bool shares_memlock;
 };
 
 struct reaper {
@@ -157,7 +161,7 @@ struct rdmareg_cache {
 	struct process_member member;
 };
 
-/* Sets the cause and fails, unless @cache is a cache that this process made. */
+/* Fails, and records the cause, unless this process created @cache. */
 static inline int cache_validate(const struct rdmareg_cache *cache)
 {
 	if (!cache)

@@ -63,7 +63,10 @@ void watch_clear(const struct watches *watches, uint32_t index)
 	watch_set(watches, index, 0, 0);
 }
 
-/* If this fails, so does every check, and the key goes when the watch fires. */
+/*
+ * If recording fails, every watch_check() fails too, so the entry is retired
+ * the first time that its watch fires.
+ */
 bool watch_record(const struct watches *watches, uint32_t index, bool write)
 {
 	struct rdmareg_ioc_watch_frames cmd = {

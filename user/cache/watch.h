@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * A cache's table of MMU notifier watches. Only the functions that return an
- * int set the cause of a failure.
+ * A watch is an MMU notifier on a range of addresses. It "fires" when the pages
+ * there may change, which changes its "generation", a word in a table that the
+ * cache maps read-only.
+ *
+ * Only the functions that return an int record the cause of a failure.
  */
 #ifndef RDMAREG_CACHE_WATCH_H
 #define RDMAREG_CACHE_WATCH_H

@@ -45,8 +45,8 @@ void rr_close(int fd, uint32_t handle)
 	int saved = errno;
 
 	/*
-	 * close() alone leaves the object alive while a forked child has the
-	 * fd.
+	 * A child of fork() may share the open file, and close() alone would
+	 * then leave the object alive.
 	 */
 	if (handle)
 		rr_try_destroy(fd, handle, &ignored);

@@ -59,9 +59,9 @@ struct rr_shortage {
 	struct rdmareg_error details; /* why the last attempt failed */
 	uint64_t bytes; /* what that attempt still had to pin */
 	/* Only the cache's callback uses the members below. */
-	unsigned int tries;
-	uint64_t evicted;
-	uint64_t freed;
+	unsigned int tries; /* calls of the callback so far */
+	uint64_t evicted; /* entries that those calls evicted */
+	uint64_t freed; /* the caches' total of freed entries at the last try */
 };
 
 /*
@@ -79,7 +79,10 @@ RR_SHARED int rr_retry_with_room(int fd, unsigned long request,
 				 struct rdmareg_ioc *hdr,
 				 struct rdmareg_error *details, int ret);
 
-/* On failure, the functions below set the cause and return a negative errno. */
+/*
+ * On failure, the functions below record the cause (see error.h) and return a
+ * negative errno.
+ */
 
 static inline int rr_ioctl(int fd, unsigned long request,
 			   struct rdmareg_ioc *hdr, uint32_t size)

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Addresses. Every struct rdmareg_address has its own handle, and the module
- * shares one address handle (AH) among equal ones. Only the reference count
- * changes after creation, so there is no lock.
+ * Addresses, which are the destinations of datagrams. Each struct
+ * rdmareg_address has its own ioctl handle, but the module shares one address
+ * handle (AH) among equal addresses. Only the reference count changes after
+ * creation, so there is no lock.
  */
 #include <arpa/inet.h>
 #include <stdlib.h>

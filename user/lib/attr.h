@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* On failure, these functions set the cause and return a negative errno. */
+/*
+ * Copying and checking the structs that callers pass in. On failure, these
+ * functions record the cause (see error.h) and return a negative errno.
+ */
 #ifndef RDMAREG_LIB_ATTR_H
 #define RDMAREG_LIB_ATTR_H
 

@@ -168,8 +168,8 @@ int rdmareg_region_put_batch(struct rdmareg_region *const *regions,
 		return 0;
 
 	/*
-	 * If the batch is refused, as in a child of fork(), destroy them
-	 * singly.
+	 * If the module refuses the batch, as it does for a child of fork(),
+	 * rr_region_end() destroys each handle by itself.
 	 */
 	destroyed = !rr_try(last[0]->domain->fd,
 			    RDMAREG_IOC_REGION_DESTROY_BATCH, &cmd.hdr,

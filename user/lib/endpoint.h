@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * The code that conns and dgrams share. Unless noted, a function that fails sets
- * the cause and leaves the message to its caller.
+ * An endpoint is a conn (a reliable connection) or a dgram (a datagram QP).
+ * Unless noted, a function that fails records the cause and leaves the message
+ * to its caller (see error.h).
  */
 #ifndef RDMAREG_LIB_ENDPOINT_H
 #define RDMAREG_LIB_ENDPOINT_H
@@ -20,7 +21,10 @@ static inline const char *rr_device_of(const struct rr_endpoint *ep)
 /* endpoint.c */
 int rr_endpoint_attr(struct rdmareg_endpoint_attr *copy,
 		     const struct rdmareg_endpoint_attr *attr);
-/* Returns a conn or dgram. @out_handle points into the struct that has @hdr. */
+/*
+ * Returns a conn or dgram. @out_handle points into the ioctl struct that starts
+ * with @hdr.
+ */
 void *rr_endpoint_create(struct rdmareg_domain *domain, unsigned long request,
 			 struct rdmareg_ioc *hdr, uint32_t size,
 			 const uint32_t *out_handle, void *context);
@@ -67,7 +71,10 @@ int rr_queue_submit(struct rr_endpoint *ep, const struct rdmareg_op *ops,
 int rr_queue_reap(struct rr_endpoint *ep,
 		  struct rdmareg_completion *completions, unsigned int min,
 		  unsigned int max, int timeout_ms);
-/* Runs a blocking operation. @value, if not NULL, gets an atomic's result. */
+/*
+ * Submits @op and waits for its completion. @value, if not NULL, gets an
+ * atomic's result.
+ */
 int rr_queue_run(struct rr_endpoint *ep, const struct rdmareg_op *op,
 		 uint64_t *value, int timeout_ms);
 

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * A failure is recorded in two steps. The code that detects it sets the cause.
+ * Each thread has a "last error", which rdmareg_last_error() and
+ * rdmareg_last_details() return. A failure is recorded there in two steps. The
+ * code that detects it sets the cause, an enum rdmareg_cause, with rr_fail().
  * The public function, which knows the call's arguments, then adds the message
  * with rr_cannot().
  */
@@ -21,7 +23,11 @@ struct rr_text {
 	char s[4 * RDMAREG_NAME_MAX + 8];
 };
 
-/* These set the cause, and return its negative errno. */
+/*
+ * These store the cause in the thread's last error, and leave errno alone.
+ * rr_fail_details() returns -@errnum. The others return the negative errno that
+ * common/causes.h gives for @cause.
+ */
 RR_SHARED int rr_fail_details(const struct rdmareg_error *details, int errnum);
 RR_SHARED int rr_fail(enum rdmareg_cause cause, uint64_t value, uint64_t limit);
 /* @reason replaces the cause's standard text, and is not copied. */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The rdmareg_list_*() calls, which collect a listing into one array. No state.
+ * The rdmareg_list_*() calls. Each repeats a list ioctl until it has all the
+ * entries in one array. No state.
  */
 #include <limits.h>
 #include <stdlib.h>

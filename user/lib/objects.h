@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* The library's objects. A handle is valid only on its domain's descriptor. */
+/*
+ * The library's objects. A handle is the number by which ioctls name an object.
+ * It is valid only on the file descriptor that created it.
+ */
 #ifndef RDMAREG_LIB_OBJECTS_H
 #define RDMAREG_LIB_OBJECTS_H
 
@@ -13,7 +16,7 @@
 
 #pragma GCC visibility push(hidden)
 
-/* These rights require local-write, and a window gets it with them. */
+/* These rights require local-write, which a window gets implicitly. */
 #define RR_ACCESS_PEER_WRITES \
 	(RDMAREG_ACCESS_REMOTE_WRITE | RDMAREG_ACCESS_REMOTE_ATOMIC)
 
@@ -40,7 +43,7 @@ struct rdmareg_region {
 	uint32_t access;
 	void (*release)(void *context);
 	void *context;
-	/* a window holds a reference to its parent */
+	/* Set only for a window, which holds a reference to its parent. */
 	struct rdmareg_region *parent;
 };
 

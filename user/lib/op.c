@@ -21,8 +21,8 @@ static int check(const struct rr_endpoint *ep, const struct rdmareg_op *op)
 		return rr_missing("data");
 
 	/*
-	 * Handles are per descriptor: a foreign one could name the wrong
-	 * object.
+	 * Each domain numbers its handles by itself, so the module could take
+	 * another domain's handle for an object of this one.
 	 */
 	if ((op->region && op->region->domain != ep->domain) ||
 	    (op->address && op->address->domain != ep->domain))

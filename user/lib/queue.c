@@ -1,21 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Submits operations and reaps their completions. ep->lock guards the list of
- * pending operations and the counts of struct rr_endpoint.
+ * Submits operations and reaps their completions. ep->lock guards ep->pending,
+ * ep->nr_pending, ep->nr_reapers and ep->blocking.
  *
  * Each submitted operation has a struct rr_pending, which holds a reference to
  * its region. The module gets that struct's address as the cookie. So when
  * several threads reap, each drops the regions of exactly the operations that
  * it returns.
  *
- * A blocking operation must reap its own completion. It starts only when no
- * operation is pending and no thread is reaping, so the next completion is its
- * own. It holds the serial lock (serial.c) until then, which keeps out later
- * reapers and blocking operations.
+ * A blocking operation, such as rdmareg_conn_read(), must reap its own
+ * completion. It starts only when no operation is pending and no thread is
+ * reaping, so the next completion is its own. It holds the serial lock
+ * (serial.c) until then, which keeps out later reapers and blocking operations.
  *
  * A child of fork() may inherit either lock in the held state, and would wait
- * forever. So before waiting for a lock we make an ioctl, which fails in a
- * child.
+ * forever. So a thread that finds a lock held first calls check_usable(). Its
+ * query ioctl fails in a child, because the module accepts ioctls only from the
+ * process that opened the descriptor.
  */
 #include <stdlib.h>
 
@@ -219,8 +220,8 @@ static int begin_reap(struct rr_endpoint *ep, int *timeout_ms)
 }
 
 /*
- * A zero cookie is the completion of a blocking operation that could not reap
- * it. That operation has no struct rr_pending.
+ * A completion with a zero cookie belongs to a blocking operation that gave up
+ * waiting for it. Such an operation has no struct rr_pending.
  */
 static void end_reap(struct rr_endpoint *ep,
 		     struct rdmareg_completion *completions, int count)
@@ -237,9 +238,7 @@ static void end_reap(struct rr_endpoint *ep,
 	}
 	pthread_mutex_unlock(&ep->lock);
 
-	/*
-	 * Drop the regions unlocked: a release callback may use the endpoint.
-	 */
+	/* A region's release callback may use the endpoint, so hold no lock. */
 	for (int i = 0; i < count; i++) {
 		struct rr_pending *pending = pending_of(completions[i].cookie);
 

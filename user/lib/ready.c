@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Reports which conns and dgrams of a domain are ready. The module returns
- * handles, which the domain's hash table maps to endpoints.
+ * Reports which conns and dgrams of a domain have an event for the program. The
+ * module returns handles, which the domain's hash table maps to endpoints.
  * domain->endpoints_lock guards the table.
  *
- * A child of fork() may inherit that lock in the held state. So it is taken
- * only after an ioctl has succeeded, which cannot happen in a child.
+ * A child of fork() may inherit that lock in the held state. The module refuses
+ * a child's ioctls on its parent's descriptor, so the lock is taken only after
+ * an ioctl that was not refused for that reason.
  */
 #include "endpoint.h"
 

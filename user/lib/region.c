@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Regions. Only a region's reference count changes after creation, so there is
- * no lock.
+ * Regions, which are registered ranges of memory. Only a region's reference
+ * count changes after creation, so there is no lock.
  */
 #include <inttypes.h>
 #include <stdlib.h>
@@ -252,7 +252,8 @@ int rdmareg_region_query(struct rdmareg_region *region,
 }
 
 /*
- * Accessors cannot return an error. For NULL they return 0 and set the cause.
+ * Accessors cannot return an error. For a NULL region they return 0, and record
+ * the thread's last error.
  */
 static const struct rdmareg_region *
 or_empty(const struct rdmareg_region *region)

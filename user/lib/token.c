@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The public token calls. A token grants access, so no error message quotes
- * one.
+ * A token is what a peer needs to reach a region: its address, length, rkey and
+ * rights. A token grants access, so no error message quotes one.
  */
 #include <ctype.h>
 #include <inttypes.h>

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Creates windows. Once created, a window is a region, and region.c owns it. */
+/*
+ * A window is a second key for part of a parent region, with its own rights.
+ * Once created, a window is a region, and region.c owns it.
+ */
 #include <inttypes.h>
 #include <stdlib.h>
 
