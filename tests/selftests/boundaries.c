@@ -427,7 +427,8 @@ TEST(a_dgram_follows_the_mtu_of_its_link_at_once)
 
 	EXPECT_NOT_MADE(rdmareg_dgram_open(domain, &attr), EMSGSIZE,
 			MESSAGE_SIZE);
-	ASSERT_TRUE(rig_run("ip link set %s mtu 9000", rig_netdev()));
+	/* This is the least MTU with which rxe's port reports 4096. */
+	ASSERT_TRUE(rig_run("ip link set %s mtu 4176", rig_netdev()));
 	EXPECT_NE(NULL, rdmareg_dgram_open(domain, &attr));
 	ASSERT_TRUE(rig_run("ip link set %s mtu 1500", rig_netdev()));
 	EXPECT_NOT_MADE(rdmareg_dgram_open(domain, &attr), EMSGSIZE,

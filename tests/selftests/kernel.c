@@ -36,7 +36,19 @@ static bool attach_to_slow(void)
 	return attached;
 }
 
+static bool add_route(void)
+{
+	return rig_run("ip route add 198.51.100.0/24 dev %s", rig_netdev());
+}
+
+static bool delete_route(void)
+{
+	return rig_run("ip route delete 198.51.100.0/24");
+}
+
 static const struct ktest_action actions[] = {
+	{ "add-route", add_route },
+	{ "delete-route", delete_route },
 	{ "unplug", unplug_device },
 	{ "replug", replug_device },
 	{ "link-down", link_down },

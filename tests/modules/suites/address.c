@@ -294,6 +294,24 @@ KTEST(an_address_put_with_interrupts_off_is_kept_and_holds_nothing_up)
 	ktest_undo(t, client);
 }
 
+/* A driver checks before each send, so the first check must see the change. */
+KTEST(the_first_check_in_process_context_sees_a_deleted_route)
+{
+	struct sockaddr_in far = { .sin_family = AF_INET,
+				   .sin_addr.s_addr = htonl(0xc6336409) };
+	struct rdmareg_domain *domain = domain_new(t);
+	struct rdmareg_address_attr attr = to_self(t, domain, AF_INET);
+	struct rdmareg_address *address;
+
+	rdma_ip2gid((struct sockaddr *)&far, (union ib_gid *)attr.dgid);
+	ktest_action(t, "add-route");
+	address = KEEP(address,
+		       rdmareg_address_create(domain, &attr, WAIT, NULL));
+	ASSERT(!rdmareg_address_stale(address));
+	ktest_action(t, "delete-route");
+	ASSERT(rdmareg_address_stale(address));
+}
+
 KTEST(bad_attributes_are_refused)
 {
 	struct rdmareg_domain *domain = domain_new(t);
