@@ -1179,8 +1179,8 @@ struct ib_ah *rdmareg_address_ah(const struct rdmareg_address *address);
  * through a stale address can put the QP in the error state. So check before
  * each send, and get a new address if this one is stale.
  *
- * Context: Any. The call looks up no route: after a change to the routes it
- * starts a worker, and gives the new answer once that worker has run.
+ * Context: Any. In atomic context the call looks up no route. It starts a
+ * worker, and reports a changed route once that worker has run.
  * Return: True if it is stale.
  */
 bool rdmareg_address_stale(const struct rdmareg_address *address);

@@ -183,7 +183,7 @@ rdmareg_ah_get(struct rdmareg_domain *domain,
 		unsigned long began = jiffies;
 
 		address = rdmareg_ah_resolve(domain, request, timeout_ms, err);
-		if (IS_ERR(address) || !rdmareg_address_stale_sync(address))
+		if (IS_ERR(address) || !rdmareg_address_stale(address))
 			return address;
 		rdmareg_address_put_sync(address);
 		if (timeout_ms > 0)

@@ -6,8 +6,8 @@
  * No event tells of a completed change to the routes. So, like a socket, an AH saves
  * its routes, and dst_check() tells when the routing tables have changed. Most such
  * changes leave the AH's path as it was. The AH is therefore revalidated by new
- * lookups, and turns stale only if their result differs. Callers that may sleep
- * revalidate it themselves. The others leave that to a worker.
+ * lookups, and turns stale only if their result differs. A caller in atomic context
+ * leaves the lookups to a worker.
  */
 #include <linux/etherdevice.h>
 #include <trace/events/rdmareg.h>
@@ -107,7 +107,6 @@ int rdmareg_ah_revalidate(struct rdmareg_address *address)
 	struct net *net = NULL;
 	int ret = -ESTALE;
 
-	might_sleep();
 	if (!routes->net)
 		return rdmareg_ah_known_stale(address) ? -ESTALE : 0;
 
@@ -152,13 +151,17 @@ int rdmareg_ah_check(struct rdmareg_address *address)
 
 bool rdmareg_address_stale(const struct rdmareg_address *address)
 {
-	const struct work_struct *work = &address->routes.revalidate_work;
+	/* Revalidating changes only the flags and the saved routes. */
+	struct rdmareg_address *ah = (struct rdmareg_address *)address;
 
-	if (rdmareg_ah_known_stale(address))
+	if (!preempt_count() && !irqs_disabled())
+		return rdmareg_ah_check(ah) == -ESTALE;
+
+	/* Under a spinlock, as in a listing, the route lookups are left to a worker. */
+	if (rdmareg_ah_known_stale(ah))
 		return true;
-	/* Until the worker has run, a send takes the old route, which harms no QP. */
-	if (!rdmareg_ah_routes_current(address))
-		queue_work(rdmareg_wq, (struct work_struct *)work);
+	if (!rdmareg_ah_routes_current(ah))
+		queue_work(rdmareg_wq, &ah->routes.revalidate_work);
 	return false;
 }
 EXPORT_SYMBOL_GPL(rdmareg_address_stale);

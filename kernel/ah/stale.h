@@ -22,16 +22,11 @@ void rdmareg_ah_compare_mac(struct rdmareg_address *address,
 
 /*
  * Looks up the AH's routes and neighbour again. Returns 0 if the AH is good, -ESTALE
- * if it is stale, and -ENOMEM if a lookup failed for lack of memory. It may sleep.
+ * if it is stale, and -ENOMEM if a lookup failed for lack of memory. It does not
+ * sleep, but it is too slow to run under a spinlock.
  */
 int rdmareg_ah_revalidate(struct rdmareg_address *address);
 /* The same, but it looks up nothing unless the routing tables have changed. */
 int rdmareg_ah_check(struct rdmareg_address *address);
-
-/* As rdmareg_address_stale(), but it may sleep, and sees a changed route at once. */
-static inline bool rdmareg_address_stale_sync(struct rdmareg_address *address)
-{
-	return rdmareg_ah_check(address) == -ESTALE;
-}
 
 #endif

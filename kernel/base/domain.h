@@ -75,9 +75,9 @@ static inline void *rdmareg_feature_find(const struct rdmareg_domain *domain,
 {
 	struct rdmareg_feature *feature;
 
-	list_for_each_entry_lockless(feature, &domain->features,
-				     node) if (feature->ops ==
-					       ops) return feature;
+	list_for_each_entry_lockless(feature, &domain->features, node)
+		if (feature->ops == ops)
+			return feature;
 	return NULL;
 }
 

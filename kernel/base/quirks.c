@@ -85,10 +85,14 @@ static const struct rdmareg_quirk_row {
 	{ RDMAREG_QUIRK_LOSES_MADS, DRIVER(RXE),
 	  .until = KERNEL_VERSION(6, 12, 0) },
 	/*
-	 * These run over any netdev. If it reports no speed, each ib_query_port()
-	 * logs a line, with no rate limit.
+	 * ib_query_port() asks the netdev for its speed. That takes the RTNL and, if
+	 * the speed is unknown, logs a line with no rate limit.
 	 */
-	{ RDMAREG_QUIRK_QUERY_PORT_LOGS, DRIVER(RXE) | DRIVER(SIW) },
+	{ RDMAREG_QUIRK_QUERY_PORT_LOGS,
+	  DRIVER(BNXT_RE) | DRIVER(CXGB4) | DRIVER(ERDMA) | DRIVER(HNS) |
+		  DRIVER(IRDMA) | DRIVER(RXE) | DRIVER(SIW) },
+	/* The port's MTU leaves 80 bytes for headers, where iboe_get_mtu() leaves 96. */
+	{ RDMAREG_QUIRK_SHORT_HEADERS, DRIVER(RXE) },
 	/*
 	 * A later completion does not show that an unsignalled request is done. A
 	 * write completes ahead of an earlier read, and the pages of an unsignalled

@@ -41,6 +41,7 @@ enum rdmareg_quirk {
 	RDMAREG_QUIRK_NEEDS_SIGNALLED_WRS = BIT(20),
 	RDMAREG_QUIRK_CLOSE_DOES_NOT_FLUSH = BIT(21),
 	RDMAREG_QUIRK_CLOSE_LOOKS_LIKE_FAILURE = BIT(22),
+	RDMAREG_QUIRK_SHORT_HEADERS = BIT(23),
 };
 
 /* Reads the table. struct rdmareg_device keeps the result. */

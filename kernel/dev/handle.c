@@ -312,10 +312,13 @@ static int rdmareg_batch_collect(struct rdmareg_handles *table,
 	int ret;
 
 	for (i = 0; i < ids->count; i++) {
-		u64 from = rdmareg_array_addr(ids, i);
+		void __user *from = u64_to_user_ptr(rdmareg_array_addr(ids, i));
 
-		if (copy_from_user_nofault(&id, u64_to_user_ptr(from),
-					   sizeof(id)))
+		/* copy_from_user_nofault() would refuse a tagged pointer on arm64. */
+		pagefault_disable();
+		ret = copy_from_user(&id, from, sizeof(id));
+		pagefault_enable();
+		if (ret)
 			return -EAGAIN;
 		handle = rdmareg_handle_find(table, id);
 		if (!handle) {

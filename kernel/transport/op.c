@@ -186,7 +186,7 @@ static int prepare_datagram(struct rdmareg_prepared_op *prepared,
 		return rdmareg_fail(err, RDMAREG_CAUSE_OTHER_DOMAIN);
 	if (address->path.attr.port != ep->port)
 		return rdmareg_fail(err, RDMAREG_CAUSE_OTHER_DEVICE);
-	if (rdmareg_address_stale_sync(op->address))
+	if (rdmareg_address_stale(op->address))
 		return rdmareg_fail(err, RDMAREG_CAUSE_STALE_ADDRESS);
 	prepared->ud.ah = address->ah;
 	prepared->ud.remote_qpn = op->qpn;

@@ -14,6 +14,8 @@
 #include "../base/error.h"
 #include "port.h"
 
+#define RDMAREG_SHORT_HEADERS_SAVE 16
+
 /* The first GID belongs to the port's own netdev. Returns 0 if there is none. */
 static unsigned int port_netdev_mtu(struct ib_device *device, u32 port)
 {
@@ -41,6 +43,8 @@ int rdmareg_port_mtu(struct rdmareg_domain *domain, u32 port,
 	if (rdmareg_has_quirk(domain, RDMAREG_QUIRK_QUERY_PORT_LOGS))
 		netdev_mtu = port_netdev_mtu(domain->device, port);
 	if (netdev_mtu) {
+		if (rdmareg_has_quirk(domain, RDMAREG_QUIRK_SHORT_HEADERS))
+			netdev_mtu += RDMAREG_SHORT_HEADERS_SAVE;
 		attr.active_mtu = iboe_get_mtu(netdev_mtu);
 	} else {
 		ret = ib_query_port(domain->device, port, &attr);
