@@ -16,7 +16,7 @@ import sys
 from pathlib import Path
 
 # The folders of kernel/, and the other folders that each may use.
-LAYERS = {
+LAYERS: dict[str, set[str]] = {
     "compat": set(),
     "base": {"compat"},
     "mr": {"compat", "base"},
