@@ -34,7 +34,7 @@ enum rdmareg_io_state {
  * Disabling preemption is the cheapest RCU read section. PREEMPT_RT cannot use it,
  * because there the spinlocks of the RDMA driver sleep.
  */
-static void rdmareg_pool_read_lock(void)
+static inline void rdmareg_pool_read_lock(void)
 {
 	if (IS_ENABLED(CONFIG_PREEMPT_RT))
 		rcu_read_lock();
@@ -42,7 +42,7 @@ static void rdmareg_pool_read_lock(void)
 		rcu_read_lock_sched();
 }
 
-static void rdmareg_pool_read_unlock(void)
+static inline void rdmareg_pool_read_unlock(void)
 {
 	if (IS_ENABLED(CONFIG_PREEMPT_RT))
 		rcu_read_unlock();

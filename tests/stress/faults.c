@@ -52,12 +52,26 @@ static bool disarm(void)
 	return ioctl(control, FLAKY_IOC_DISARM) > 0;
 }
 
-static struct flaky_census census_take(void)
+static struct flaky_census census_read(void)
 {
 	struct flaky_census census;
 
 	if (ioctl(control, FLAKY_IOC_CENSUS, &census))
 		fatal("cannot count the device's objects");
+	return census;
+}
+
+/*
+ * A domain destroys its private QP after an idle second, and makes it again when it is
+ * needed. So that QP and its CQ are left out here. If one leaked, it would keep its PD.
+ */
+static struct flaky_census census_take(void)
+{
+	struct flaky_census census = census_read();
+
+	census.qps -= census.private_qps;
+	census.cqs -= census.private_qps;
+	census.private_qps = 0;
 	return census;
 }
 
@@ -423,7 +437,7 @@ FIXTURE_SETUP(sweep)
 	rig_publish(true);
 	open_scene(&self->scene);
 
-	/* A domain keeps the QP that it makes for its first fast registration. */
+	/* A domain keeps the state that it allocates for its first fast registration. */
 	for (size_t i = 0; i < ARRAY_SIZE(first_uses); i++) {
 		struct sweep sweep = { &self->scene, .nr = first_uses[i] };
 
@@ -463,6 +477,7 @@ TEST_F_TIMEOUT(sweep, every_ioctl_fails_cleanly, LIMIT_S)
 	}
 	TH_LOG("%u faults, of which %u failed a call", faults, failures);
 	EXPECT_GT(failures, 0);
+	EXPECT_TRUE(eventually(!census_read().private_qps));
 }
 
 FIXTURE(teardown) {

@@ -21,7 +21,7 @@ module_param_named(device, device_name, charp, 0444);
 MODULE_PARM_DESC(device, "The device whose driver is to fail");
 
 static typeof_member(struct ib_device, ops) real;
-static atomic_t pds, mrs, cqs, qps, ahs;
+static atomic_t pds, mrs, cqs, qps, ahs, private_qps;
 static atomic_t injected; /* since loading */
 static struct dentry *root;
 static bool unloading;
@@ -109,6 +109,7 @@ struct flaky_census flaky_census(void)
 		.cqs = atomic_read(&cqs),
 		.qps = atomic_read(&qps),
 		.ahs = atomic_read(&ahs),
+		.private_qps = atomic_read(&private_qps),
 	};
 }
 EXPORT_SYMBOL_GPL(flaky_census);
@@ -380,13 +381,20 @@ static int flaky_post_recv(struct ib_qp *qp, const struct ib_recv_wr *wr,
 	return ret ?: real.post_recv(qp, wr, bad);
 }
 
+static int count_qp(struct ib_qp *qp, int change, int ret)
+{
+	if (!qp->qp_context)
+		count(&private_qps, qp->pd->res.kern_name, change, ret);
+	return count(&qps, qp->pd->res.kern_name, change, ret);
+}
+
 static int flaky_create_qp(struct ib_qp *qp, struct ib_qp_init_attr *attr,
 			   struct ib_udata *udata)
 {
 	int ret = refusal(FLAKY_CREATE_QP, qp->pd);
 
-	return count(&qps, qp->pd->res.kern_name, 1,
-		     ret ?: with_memory(real.create_qp(qp, attr, udata)));
+	return count_qp(qp, 1,
+			ret ?: with_memory(real.create_qp(qp, attr, udata)));
 }
 
 static int flaky_modify_qp(struct ib_qp *qp, struct ib_qp_attr *attr, int mask,
@@ -405,8 +413,7 @@ static int flaky_modify_qp(struct ib_qp *qp, struct ib_qp_attr *attr, int mask,
 static int flaky_destroy_qp(struct ib_qp *qp, struct ib_udata *udata)
 {
 	flush_delayed_work(&stall_work);
-	return count(&qps, qp->pd->res.kern_name, -1,
-		     real.destroy_qp(qp, udata));
+	return count_qp(qp, -1, real.destroy_qp(qp, udata));
 }
 
 static int flaky_create_ah(struct ib_ah *ah, struct rdma_ah_init_attr *attr,

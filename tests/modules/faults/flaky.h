@@ -21,6 +21,7 @@ enum flaky_mode {
 /* What rdmareg and its test modules hold of the device. */
 struct flaky_census {
 	int pds, mrs, cqs, qps, ahs;
+	int private_qps; /* those of @qps that have no context, as a private QP has none */
 };
 
 /* The first two touch no user memory, so they cannot themselves fail. */
