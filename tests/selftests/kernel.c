@@ -38,7 +38,7 @@ static bool attach_to_slow(void)
 
 static bool add_route(void)
 {
-	return rig_run("ip route add 198.51.100.0/24 dev %s", rig_netdev());
+	return rig_run("ip route add 198.51.100.0/24 via 192.0.2.254");
 }
 
 static bool delete_route(void)
