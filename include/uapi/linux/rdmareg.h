@@ -1678,7 +1678,7 @@ struct rdmareg_ioc_attach {
  * this open file. The descriptor then polls ``POLLPRI``.
  */
 
-#define RDMAREG_ENDED_SIZE (132 * 1024)
+#define RDMAREG_ENDED_SIZE (132UL * 1024)
 
 /**
  * struct rdmareg_ended_map - what a registration cache maps of /dev/rdmareg
