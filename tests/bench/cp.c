@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* rdmareg cp, from its start to its exit, beside perftest's bare transfers. */
 #include <err.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdint.h>
@@ -20,6 +21,7 @@
 #define FILE_SIZE (64 * MIB)
 #define MESSAGE_SIZE (64 * KIB)
 #define MESSAGES 256
+#define COPIES 3
 #define TARGET 0.9
 
 #define ORIGINAL "/dev/shm/bench-cp-original"
@@ -102,11 +104,25 @@ static void copy_one_byte(void *url)
 	bench_command("rdmareg", "cp", url, "/dev/null", "--length", "1");
 }
 
-static double copy_rate(const char *from, const char *to)
+/*
+ * Starting a program waits for the host's files, and meanwhile a clock that counts
+ * instructions can jump by seconds. So the best of several copies counts. The file
+ * @emptied, if any, is truncated before each.
+ */
+static double copy_rate(const char *from, const char *to, const char *emptied)
 {
 	struct copy copy = { from, to };
+	double best = 0;
 
-	return (double)FILE_SIZE * 1e9 / bench_once(run_copy, &copy);
+	for (int i = 0; i < COPIES; i++) {
+		double rate;
+
+		if (emptied && truncate(emptied, 0) && errno != ENOENT)
+			err(EXIT_FAILURE, "cannot truncate %s", emptied);
+		rate = (double)FILE_SIZE * 1e9 / bench_once(run_copy, &copy);
+		best = MAX(best, rate);
+	}
+	return best;
 }
 
 /* Polling on the one CPU can starve rxe, so the best of several ways counts. */
@@ -149,15 +165,16 @@ int main(void)
 
 	peer = peer_rate("ib_write_bw", 2);
 	bench_table("cp of 64 MiB to the server", unit, "cp", "ib_write_bw");
-	row("into an empty file", copy_rate(ORIGINAL, url), peer, TARGET);
+	row("into an empty file", copy_rate(ORIGINAL, url, SERVED), peer,
+	    TARGET);
 	bench_command("cmp", ORIGINAL, SERVED);
-	row("over the same file", copy_rate(ORIGINAL, url), peer, TARGET);
+	row("over the same file", copy_rate(ORIGINAL, url, NULL), peer, TARGET);
 
 	peer = peer_rate("ib_read_bw", 3);
 	bench_table("cp of 64 MiB from the server", unit, "cp", "ib_read_bw");
-	row("into a new file", copy_rate(url, COPY), peer, TARGET);
+	row("into an empty file", copy_rate(url, COPY, COPY), peer, TARGET);
 	bench_command("cmp", ORIGINAL, COPY);
-	row("into /dev/null", copy_rate(url, "/dev/null"), peer,
+	row("into /dev/null", copy_rate(url, "/dev/null", NULL), peer,
 	    BENCH_NO_TARGET);
 	printf("\ncp of one byte: %.0f %s\n", bench_once(copy_one_byte, url),
 	       bench_unit());
