@@ -5,6 +5,7 @@
 #include "base/domain.h"
 #include "base/listing.h"
 #include "dev/chardev.h"
+#include "mr/arena.h"
 #include "mr/deadline.h"
 #include "pool/attach.h"
 #include "transport/rxe-destroy-qp.h"
@@ -14,6 +15,7 @@ static int __init rdmareg_init(void)
 	int ret;
 
 	rdmareg_listing_init();
+	rdmareg_arenas_init();
 	rdmareg_attach_init();
 
 	ret = rdmareg_workqueues_init();

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* The messages between the sample and its peer. */
+/* The messages between the samples and their peers. */
 #ifndef RDMAREG_SAMPLE_OFFER_H
 #define RDMAREG_SAMPLE_OFFER_H
 
 #include <linux/types.h>
 
-/* Sent to each peer when it connects. */
+/* offer.c sends one to each peer that connects, and pool.c one for each I/O. */
 struct offer {
 	__be64 iova;
 	__be32 length;

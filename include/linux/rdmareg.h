@@ -30,14 +30,17 @@
  */
 
 struct bio_vec;
+struct dma_buf;
 struct net;
 struct rdmareg_address;
+struct rdmareg_arena;
 struct rdmareg_attach_point;
 struct rdmareg_conn;
 struct rdmareg_dgram;
 struct rdmareg_domain;
 struct rdmareg_listener;
 struct rdmareg_pool;
+struct rdmareg_pool_mr;
 struct rdmareg_region;
 struct rdmareg_span;
 struct sockaddr;
@@ -61,7 +64,7 @@ const char *rdmareg_error_format(const struct rdmareg_error *err, char *buf,
  * Context: Any.
  * Return: The flags, or -EOPNOTSUPP if a bit is undefined.
  */
-int rdmareg_access_to_ib(unsigned int access);
+int __must_check rdmareg_access_to_ib(unsigned int access);
 
 /**
  * rdmareg_access_from_ib() - convert ``IB_ACCESS_*`` to rights
@@ -70,7 +73,7 @@ int rdmareg_access_to_ib(unsigned int access);
  * Context: Any.
  * Return: &enum rdmareg_access, or -EOPNOTSUPP if a bit has no counterpart.
  */
-int rdmareg_access_from_ib(unsigned int ib_access);
+int __must_check rdmareg_access_from_ib(unsigned int ib_access);
 
 /**
  * rdmareg_access_format() - write rights as text
@@ -94,8 +97,8 @@ int rdmareg_access_format(unsigned int access, char *buf, size_t size);
  * Context: Any.
  * Return: 0, or -EINVAL if a name is unknown or there is no name.
  */
-int rdmareg_access_parse(const char *text, unsigned int *access,
-			 struct rdmareg_error *err);
+int __must_check rdmareg_access_parse(const char *text, unsigned int *access,
+				      struct rdmareg_error *err);
 
 /**
  * struct rdmareg_client - a consumer of this API; zero the unused members
@@ -134,9 +137,9 @@ struct rdmareg_client {
  *	unregistered
  *
  * Context: Process context, normally the consumer's module init.
- * Return: 0, or -EINVAL if @client has no name.
+ * Return: 0; -EINVAL if @client has no name; -EEXIST if it is registered.
  */
-int rdmareg_client_register(struct rdmareg_client *client);
+int __must_check rdmareg_client_register(struct rdmareg_client *client);
 
 /**
  * rdmareg_client_unregister() - remove every device from a client
@@ -144,9 +147,38 @@ int rdmareg_client_register(struct rdmareg_client *client);
  *
  * When it returns, the client has no domain and no callback is running.
  *
- * Context: Process context; not from one of the client's callbacks.
+ * Context: Process context. In one of the client's callbacks it only logs an error.
  */
 void rdmareg_client_unregister(struct rdmareg_client *client);
+
+/**
+ * rdmareg_client_set_data() - keep a pointer of the client's with a device
+ * @client: a registered client
+ * @device: a device that was added to @client, or is being added
+ * @data: the pointer. What it points to stays the caller's
+ *
+ * The pointer is kept until &rdmareg_client.remove returns, or until
+ * &rdmareg_client.add fails. The call cannot fail inside those two callbacks.
+ *
+ * Context: Process context.
+ * Return: 0, or -ENODEV if @client does not have @device.
+ */
+int rdmareg_client_set_data(struct rdmareg_client *client,
+			    struct ib_device *device, void *data);
+
+/**
+ * rdmareg_client_get_data() - get the pointer that a client keeps with a device
+ * @client: a registered client
+ * @device: any device
+ *
+ * Outside the client's callbacks, the caller must keep &rdmareg_client.remove
+ * from freeing the data while it is in use.
+ *
+ * Context: Process context.
+ * Return: The pointer; NULL if none was set or @client does not have @device.
+ */
+void *rdmareg_client_get_data(struct rdmareg_client *client,
+			      struct ib_device *device);
 
 /**
  * rdmareg_device_query() - get a device's limits
@@ -181,7 +213,7 @@ struct rdmareg_domain_attr {
  * Return: A domain with one reference. -ENODEV if @device was not added to
  * @client, or is being removed; -ENOMEM; or the driver's error.
  */
-struct rdmareg_domain *
+struct rdmareg_domain *__must_check
 rdmareg_domain_create(struct rdmareg_client *client, struct ib_device *device,
 		      const struct rdmareg_domain_attr *attr,
 		      struct rdmareg_error *err);
@@ -231,8 +263,8 @@ struct ib_pd *rdmareg_domain_pd(const struct rdmareg_domain *domain);
  * Return: 0, or the driver's first error. The other keys are revoked even after
  * an error.
  */
-int rdmareg_domain_revoke(struct rdmareg_domain *domain,
-			  struct rdmareg_error *err);
+int __must_check rdmareg_domain_revoke(struct rdmareg_domain *domain,
+				       struct rdmareg_error *err);
 
 /**
  * struct rdmareg_region_attr - how to register memory
@@ -244,9 +276,9 @@ int rdmareg_domain_revoke(struct rdmareg_domain *domain,
  *	memory
  * @qp: a connected QP of the domain, on which to post the fast registration.
  *	Required with %RDMAREG_DEVICE_NEEDS_QP. It must have a free send queue
- *	entry, and a send CQ from ib_alloc_cq() that is polled without the
- *	caller's help. If the request fails or takes 10 seconds, the QP is left
- *	in the error state
+ *	entry, and a send CQ from ib_alloc_cq(). If that CQ is polled on demand,
+ *	the call polls it. If the request fails or takes 10 seconds, the QP is
+ *	left in the error state
  * @release: optional. Called once, in process context, after the last put. By
  *	then the key is revoked and the memory is unmapped and unpinned, so the
  *	callback may free the memory. It is not called if creation fails
@@ -281,7 +313,7 @@ struct rdmareg_region_attr {
  * device failed both to register the memory and to destroy the MR; then never
  * free or reuse that memory.
  */
-struct rdmareg_region *
+struct rdmareg_region *__must_check
 rdmareg_region_create(struct rdmareg_domain *domain, void *buf, size_t length,
 		      const struct rdmareg_region_attr *attr,
 		      struct rdmareg_error *err);
@@ -300,7 +332,7 @@ rdmareg_region_create(struct rdmareg_domain *domain, void *buf, size_t length,
  * Return: As rdmareg_region_create(), or -ERANGE if the range does not fit in
  * @pages.
  */
-struct rdmareg_region *
+struct rdmareg_region *__must_check
 rdmareg_region_create_pages(struct rdmareg_domain *domain,
 			    struct page *const *pages, unsigned int npages,
 			    size_t offset, size_t length,
@@ -320,7 +352,7 @@ rdmareg_region_create_pages(struct rdmareg_domain *domain,
  * Return: As rdmareg_region_create(). A gap between entries gives -EINVAL, and
  * a list with fewer than @nents entries gives -ERANGE.
  */
-struct rdmareg_region *
+struct rdmareg_region *__must_check
 rdmareg_region_create_sg(struct rdmareg_domain *domain, struct scatterlist *sgl,
 			 unsigned int nents,
 			 const struct rdmareg_region_attr *attr,
@@ -338,7 +370,7 @@ rdmareg_region_create_sg(struct rdmareg_domain *domain, struct scatterlist *sgl,
  * Context: As rdmareg_region_create().
  * Return: As rdmareg_region_create(). A gap between entries gives -EINVAL.
  */
-struct rdmareg_region *
+struct rdmareg_region *__must_check
 rdmareg_region_create_bvec(struct rdmareg_domain *domain,
 			   const struct bio_vec *bvec, unsigned int count,
 			   const struct rdmareg_region_attr *attr,
@@ -361,7 +393,7 @@ rdmareg_region_create_bvec(struct rdmareg_domain *domain,
  * these rights, or if the device could write to a disk file through it; -ENOMEM
  * if RLIMIT_MEMLOCK would be exceeded; -EPERM if that limit is zero.
  */
-struct rdmareg_region *
+struct rdmareg_region *__must_check
 rdmareg_region_create_user(struct rdmareg_domain *domain, void __user *addr,
 			   size_t length,
 			   const struct rdmareg_region_attr *attr,
@@ -396,11 +428,11 @@ struct rdmareg_region_request {
  * Context: As rdmareg_region_create(), or rdmareg_region_create_user().
  * Return: 0; an error of those two calls; or -EINVAL for a bad @count.
  */
-int rdmareg_region_create_batch(struct rdmareg_domain *domain,
-				const struct rdmareg_region_request *requests,
-				unsigned int count,
-				struct rdmareg_region **regions,
-				struct rdmareg_error *err);
+int __must_check
+rdmareg_region_create_batch(struct rdmareg_domain *domain,
+			    const struct rdmareg_region_request *requests,
+			    unsigned int count, struct rdmareg_region **regions,
+			    struct rdmareg_error *err);
 
 /**
  * rdmareg_region_put_batch() - drop a reference to each of many regions
@@ -432,10 +464,164 @@ void rdmareg_region_put_batch(struct rdmareg_region *const *regions,
  * @parent; -EINVAL if @parent lacks a needed right; -EKEYREVOKED or
  * -EKEYEXPIRED if @parent is revoked or expired.
  */
-struct rdmareg_region *
+struct rdmareg_region *__must_check
 rdmareg_window_create(struct rdmareg_region *parent, u64 offset, u64 length,
 		      const struct rdmareg_region_attr *attr,
 		      struct rdmareg_error *err);
+
+/**
+ * struct rdmareg_arena_attr - options of an arena
+ * @access: the most rights that its regions and spans may have: any of
+ *	LOCAL_WRITE and the three remote rights
+ * @release: optional. Called once, in process context, by the last put of the
+ *	arena or of a region or span that holds it. By then every key is revoked
+ *	and the memory is unmapped and unpinned. It is not called if creation
+ *	fails, or if the driver failed to revoke a key
+ * @context: the argument of @release
+ */
+struct rdmareg_arena_attr {
+	unsigned int access;
+	void (*release)(void *context);
+	void *context;
+};
+
+/**
+ * rdmareg_arena_create_user() - pin the current process's memory, for many keys
+ * @client: the owner, whose name is copied for listings
+ * @addr: the first byte
+ * @length: in bytes; no device limits it
+ * @attr: rights and options
+ * @err: gets the cause of a failure
+ *
+ * An arena has no domain, no device and no key. It is mapped for DMA once for
+ * each device, when the first region is cut there. It never delays a device's
+ * removal. The pages are charged to RLIMIT_MEMLOCK once. The arena may outlive
+ * the process, and any task may use it.
+ *
+ * Context: The process that owns the memory, without its mmap lock.
+ * Return: An arena with one reference. -EINVAL or -EOPNOTSUPP for a bad length
+ * or set of rights; -EINTR if a signal arrives while more than 2 MiB are being
+ * pinned; or an error of rdmareg_region_create_user() about the memory.
+ */
+struct rdmareg_arena *__must_check
+rdmareg_arena_create_user(const struct rdmareg_client *client,
+			  void __user *addr, size_t length,
+			  const struct rdmareg_arena_attr *attr,
+			  struct rdmareg_error *err);
+
+/**
+ * rdmareg_arena_create_pages() - make an arena of an array of pages
+ * @client: the owner, whose name is copied for listings
+ * @pages: the pages; the array is not kept, and no page reference is taken. The
+ *	caller must keep the pages until the arena is revoked or released
+ * @npages: how many
+ * @attr: rights and options
+ * @err: gets the cause of a failure
+ *
+ * Context: Process context.
+ * Return: An arena with one reference. -EINVAL or -EOPNOTSUPP for a bad length
+ * or set of rights; -EFAULT for a NULL page; or -ENOMEM.
+ */
+struct rdmareg_arena *__must_check
+rdmareg_arena_create_pages(const struct rdmareg_client *client,
+			   struct page *const *pages, unsigned long npages,
+			   const struct rdmareg_arena_attr *attr,
+			   struct rdmareg_error *err);
+
+/**
+ * rdmareg_arena_import() - make an arena of part of a dma-buf
+ * @client: the owner, whose name is copied for listings
+ * @dmabuf: the buffer; the arena takes a reference of its own
+ * @offset: the first byte in it
+ * @length: in bytes
+ * @attr: rights and options
+ * @err: gets the cause of a failure
+ *
+ * The exporter is asked to pin and map the buffer for a device when the first
+ * region is cut on that device. If it takes the buffer back, a worker revokes
+ * the arena.
+ *
+ * Context: Process context. No call on the arena or its regions may be made
+ * under the buffer's reservation lock.
+ * Return: An arena with one reference. -EINVAL or -EOPNOTSUPP for a bad length
+ * or set of rights; -ERANGE; -EACCES if the mode of the buffer's file does not
+ * allow the rights; or -ENOMEM.
+ */
+struct rdmareg_arena *__must_check
+rdmareg_arena_import(const struct rdmareg_client *client,
+		     struct dma_buf *dmabuf, u64 offset, u64 length,
+		     const struct rdmareg_arena_attr *attr,
+		     struct rdmareg_error *err);
+
+/**
+ * rdmareg_arena_region() - cut a region from an arena
+ * @arena: the arena, which the region holds until its last put
+ * @domain: any domain, on any device
+ * @offset: the region's first byte in @arena
+ * @length: in bytes. The device's max_fast_length always fits, and more does if
+ *	the memory allows one of its larger page_sizes
+ * @attr: options, and rights that @arena has. The default iova is the virtual
+ *	address for user memory. Otherwise it is a constant plus the byte's offset
+ *	in the dma-buf or arena, shifted so that huge pages can be used. The
+ *	release callback means only that the region's own key is revoked
+ * @err: gets the cause of a failure
+ *
+ * Context: As rdmareg_region_create().
+ * Return: As rdmareg_region_create(). -ERANGE if the region is not inside
+ * @arena; -EACCES if @arena lacks a right; -EKEYREVOKED if @arena is revoked;
+ * -EOPNOTSUPP if a software device cannot use the dma-buf; -EINTR; or the
+ * exporter's error.
+ */
+struct rdmareg_region *__must_check
+rdmareg_arena_region(struct rdmareg_arena *arena, struct rdmareg_domain *domain,
+		     u64 offset, u64 length,
+		     const struct rdmareg_region_attr *attr,
+		     struct rdmareg_error *err);
+
+/**
+ * rdmareg_arena_get() - take another reference
+ * @arena: an arena that the caller holds
+ *
+ * Context: Any.
+ * Return: @arena.
+ */
+struct rdmareg_arena *rdmareg_arena_get(struct rdmareg_arena *arena);
+
+/**
+ * rdmareg_arena_put() - drop a reference
+ * @arena: the arena, or NULL. Its regions and spans hold their own references
+ *
+ * Before it returns, the last put unmaps the memory, unpins it and calls the
+ * release callback.
+ *
+ * Context: Process context.
+ */
+void rdmareg_arena_put(struct rdmareg_arena *arena);
+
+/**
+ * rdmareg_arena_revoke() - revoke every key of an arena, and unpin it for good
+ * @arena: the arena; references to it and to its regions stay valid
+ * @err: gets the cause of a failure
+ *
+ * Its regions and their windows are revoked and its spans are retired, in all
+ * domains. Revoking twice is harmless.
+ *
+ * Context: As rdmareg_region_revoke().
+ * Return: 0, or the driver's first error. After an error a key may still be
+ * live, and the memory stays pinned.
+ */
+int __must_check rdmareg_arena_revoke(struct rdmareg_arena *arena,
+				      struct rdmareg_error *err);
+
+/**
+ * rdmareg_arena_query() - describe an arena
+ * @arena: the arena
+ * @info: filled in
+ *
+ * Context: Any.
+ */
+void rdmareg_arena_query(const struct rdmareg_arena *arena,
+			 struct rdmareg_arena_info *info);
 
 /**
  * rdmareg_region_get() - take another reference
@@ -477,16 +663,16 @@ void rdmareg_region_put_async(struct rdmareg_region *region);
  * @err: gets the cause of a failure
  *
  * On success, the keys of the region and of its windows are revoked, and the
- * memory that the region mapped and pinned is unmapped and unpinned. A
- * connection that is using one of those keys, or uses one later, ends. Revoking
- * twice is harmless.
+ * memory that the region mapped and pinned is unmapped and unpinned. An arena
+ * stays mapped and pinned. A connection that is using one of those keys, or uses
+ * one later, ends. Revoking twice is harmless.
  *
  * Context: Process context. It waits until each borrower has called
  * rdmareg_region_put_mr().
  * Return: 0, or the driver's error. After an error the keys may still be live.
  */
-int rdmareg_region_revoke(struct rdmareg_region *region,
-			  struct rdmareg_error *err);
+int __must_check rdmareg_region_revoke(struct rdmareg_region *region,
+				       struct rdmareg_error *err);
 
 /**
  * rdmareg_region_set_deadline() - set, move or clear a region's deadline
@@ -502,8 +688,9 @@ int rdmareg_region_revoke(struct rdmareg_region *region,
  * Context: Process context.
  * Return: 0; -EKEYEXPIRED if the old deadline has passed; -EKEYREVOKED; -ENOMEM.
  */
-int rdmareg_region_set_deadline(struct rdmareg_region *region, u64 deadline_ms,
-				struct rdmareg_error *err);
+int __must_check rdmareg_region_set_deadline(struct rdmareg_region *region,
+					     u64 deadline_ms,
+					     struct rdmareg_error *err);
 
 /**
  * rdmareg_region_query() - get a region's keys, range, rights and state
@@ -571,7 +758,7 @@ void *rdmareg_region_buffer(const struct rdmareg_region *region);
  * Context: Any.
  * Return: The MR, or NULL once revocation has begun.
  */
-struct ib_mr *rdmareg_region_get_mr(struct rdmareg_region *region);
+struct ib_mr *__must_check rdmareg_region_get_mr(struct rdmareg_region *region);
 
 /**
  * rdmareg_region_put_mr() - give back the raw MR
@@ -591,9 +778,9 @@ void rdmareg_region_put_mr(struct rdmareg_region *region);
  * Return: 0; -EINVAL if the region has no remote right; -EKEYREVOKED or
  * -EKEYEXPIRED.
  */
-int rdmareg_region_token(const struct rdmareg_region *region,
-			 struct rdmareg_token *token,
-			 struct rdmareg_error *err);
+int __must_check rdmareg_region_token(const struct rdmareg_region *region,
+				      struct rdmareg_token *token,
+				      struct rdmareg_error *err);
 
 /**
  * rdmareg_token_slice() - narrow a token to a part of its range
@@ -610,9 +797,10 @@ int rdmareg_region_token(const struct rdmareg_region *region,
  * Return: 0; -ERANGE if the part is not inside the range; -EINVAL if it is
  * empty; or an error of rdmareg_token_encode() if @token is invalid.
  */
-int rdmareg_token_slice(const struct rdmareg_token *token, u64 offset,
-			u64 length, struct rdmareg_token *slice,
-			struct rdmareg_error *err);
+int __must_check rdmareg_token_slice(const struct rdmareg_token *token,
+				     u64 offset, u64 length,
+				     struct rdmareg_token *slice,
+				     struct rdmareg_error *err);
 
 /**
  * rdmareg_token_encode() - write a token's binary form
@@ -625,8 +813,9 @@ int rdmareg_token_slice(const struct rdmareg_token *token, u64 offset,
  * Return: 0, or -ENOBUFS if @buf is too small. -EINVAL, -EOVERFLOW or
  * -EOPNOTSUPP if the token could not describe any region.
  */
-int rdmareg_token_encode(const struct rdmareg_token *token, void *buf,
-			 size_t size, struct rdmareg_error *err);
+int __must_check rdmareg_token_encode(const struct rdmareg_token *token,
+				      void *buf, size_t size,
+				      struct rdmareg_error *err);
 
 /**
  * rdmareg_token_decode() - read a token's binary form
@@ -639,9 +828,9 @@ int rdmareg_token_encode(const struct rdmareg_token *token, void *buf,
  * Return: 0; -EBADMSG; -EPROTONOSUPPORT for another version of the format; or
  * an error of rdmareg_token_encode() if the decoded token is invalid.
  */
-int rdmareg_token_decode(const void *buf, size_t size,
-			 struct rdmareg_token *token,
-			 struct rdmareg_error *err);
+int __must_check rdmareg_token_decode(const void *buf, size_t size,
+				      struct rdmareg_token *token,
+				      struct rdmareg_error *err);
 
 /**
  * rdmareg_token_format() - write a token as one word of text
@@ -653,8 +842,9 @@ int rdmareg_token_decode(const void *buf, size_t size,
  * Context: Any.
  * Return: As rdmareg_token_encode().
  */
-int rdmareg_token_format(const struct rdmareg_token *token, char *buf,
-			 size_t size, struct rdmareg_error *err);
+int __must_check rdmareg_token_format(const struct rdmareg_token *token,
+				      char *buf, size_t size,
+				      struct rdmareg_error *err);
 
 /**
  * rdmareg_token_parse() - read a token from text
@@ -665,22 +855,48 @@ int rdmareg_token_format(const struct rdmareg_token *token, char *buf,
  * Context: Any.
  * Return: As rdmareg_token_decode().
  */
-int rdmareg_token_parse(const char *text, struct rdmareg_token *token,
-			struct rdmareg_error *err);
+int __must_check rdmareg_token_parse(const char *text,
+				     struct rdmareg_token *token,
+				     struct rdmareg_error *err);
 
 /**
- * struct rdmareg_pool_attr - the size of a pool
+ * enum rdmareg_pool_create_flags - options of a pool
+ * @RDMAREG_POOL_CREATE_GAPS: use MRs that tolerate gaps (%IB_MR_TYPE_SG_GAPS),
+ *	if the device has them. &rdmareg_pool_limits.boundary_mask is then 0
+ * @RDMAREG_POOL_CREATE_DMA: let the pool map pages for DMA itself, in
+ *	rdmareg_io_add_bvec() and rdmareg_io_add_pages(). Each MR then takes a
+ *	scatterlist entry for each of its pages
+ * @RDMAREG_POOL_CREATE_NODE: use &rdmareg_pool_attr.node
+ */
+enum rdmareg_pool_create_flags {
+	RDMAREG_POOL_CREATE_GAPS = 1 << 0,
+	RDMAREG_POOL_CREATE_DMA = 1 << 1,
+	RDMAREG_POOL_CREATE_NODE = 1 << 2,
+};
+
+/**
+ * struct rdmareg_pool_attr - the size and options of a pool
  * @mrs: the number of MRs. With the queue's depth times @max_keys, the pool
  *	never runs out
  * @mr_length: the bytes that one MR must hold, at any alignment; the pool adds
  *	the extra page that an unaligned buffer needs. Default: 1 MiB, or the
  *	device's limit if that is less
  * @max_keys: the most MRs for one I/O. Default 1
+ * @flags: &enum rdmareg_pool_create_flags
+ * @page_size: the size of an MR's pages, which sets where an I/O has a gap. The
+ *	device must support it, and it is at most %PAGE_SIZE and the IOMMU's
+ *	smallest page. Default: the largest such size
+ * @node: with %RDMAREG_POOL_CREATE_NODE, the NUMA node of the pool's memory, or
+ *	%NUMA_NO_NODE. Default: the device's node. The RDMA driver places its
+ *	own part of each MR
  */
 struct rdmareg_pool_attr {
 	unsigned int mrs;
 	unsigned int mr_length;
 	unsigned int max_keys;
+	unsigned int flags;
+	unsigned int page_size;
+	int node;
 };
 
 /**
@@ -690,7 +906,8 @@ struct rdmareg_pool_attr {
  *	buffer
  * @max_segments: the most scatterlist entries that such an I/O can have
  * @boundary_mask: entries that meet on a multiple of this mask plus one leave
- *	no gap. Use it as the block layer's virt_boundary_mask
+ *	no gap. Use it as the block layer's virt_boundary_mask. It is 0 if the
+ *	MRs tolerate gaps; then @max_segments entries always fit
  * @max_keys: the most MRs for one I/O. Each gap starts another MR
  * @send_slots: the most send queue entries that the pool adds to one I/O
  * @bounced: DMA mapping may move an entry to a bounce buffer with another page
@@ -726,14 +943,21 @@ struct rdmareg_key {
 /**
  * struct rdmareg_io - one I/O's keys; embed it in the request
  * @done: called once for each rdmareg_io_finish() that returned -EINPROGRESS,
- *	possibly before that call returns. It runs in any context and must not
- *	sleep. An error of 0 means that the keys were invalidated. -ECANCELED
- *	means that the QP failed, and the MRs were deregistered instead. -EIO
- *	means that deregistering failed too, so the keys may be live
+ *	possibly before that call returns. An error of 0 means that the keys
+ *	were invalidated. -ECANCELED means that the QP failed or the pool was
+ *	fenced, and the MRs were deregistered instead. -EIO means that the keys
+ *	may be live until the pool is fenced
  *
  * Zero the struct and set @done once. It can then be reused for one I/O after
- * another. Calls on the same I/O must not overlap each other. They may overlap
- * calls on the pool's other I/Os, and rdmareg_pool_fence().
+ * another. Calls on the same I/O must not overlap each other, except that
+ * rdmareg_io_finish() may overlap rdmareg_io_post(). They may overlap calls on
+ * the pool's other I/Os, and rdmareg_pool_fence().
+ *
+ * @done runs where the completions of the QP's send CQ run, or in a worker. So
+ * with %IB_POLL_WORKQUEUE it never runs in a softirq, and with %IB_POLL_DIRECT
+ * the driver must poll that CQ until @done has run. It never runs inside a call
+ * on an I/O, so such a call may be made under a lock that @done takes. @done
+ * must not sleep. It may release the I/O, and use it again.
  */
 struct rdmareg_io {
 	void (*done)(struct rdmareg_io *io, int error);
@@ -741,15 +965,19 @@ struct rdmareg_io {
 	/* private: */
 	struct rdmareg_pool *pool;
 	struct llist_node *mrs;
-	struct rdmareg_span *span;
+	union {
+		struct rdmareg_span *span;
+		struct rdmareg_pool_mr *invalidated;
+	};
 	struct llist_node node;
 	unsigned int state;
+	int error;
 };
 
 /**
  * rdmareg_pool_create() - create a pool of MRs for one queue's I/Os
  * @domain: the domain, which the pool keeps alive
- * @attr: its size
+ * @attr: its size and options
  * @err: gets the cause of a failure
  *
  * A pool is not tied to a QP, so it can be created first and its limits used to
@@ -758,13 +986,14 @@ struct rdmareg_io {
  *
  * Context: Process context. Neither this call nor the RDMA driver starts I/O to
  * reclaim memory, so it is safe in a disk's error recovery.
- * Return: The pool. -EINVAL if it would have fewer MRs than one I/O may need;
- * -EMSGSIZE if the device's MRs are too small; -EOPNOTSUPP; -ENOSPC; -ENOMEM;
- * or the driver's error.
+ * Return: The pool. -EINVAL if it would have fewer MRs than one I/O may need,
+ * or for a bad page size or node; -EMSGSIZE if the device's MRs are too small;
+ * -EOPNOTSUPP; -ENOSPC; -ENOMEM; or the driver's error.
  */
-struct rdmareg_pool *rdmareg_pool_create(struct rdmareg_domain *domain,
-					 const struct rdmareg_pool_attr *attr,
-					 struct rdmareg_error *err);
+struct rdmareg_pool *__must_check
+rdmareg_pool_create(struct rdmareg_domain *domain,
+		    const struct rdmareg_pool_attr *attr,
+		    struct rdmareg_error *err);
 
 /**
  * rdmareg_pool_grow() - add MRs to a pool that may be in use, all or none
@@ -776,8 +1005,25 @@ struct rdmareg_pool *rdmareg_pool_create(struct rdmareg_domain *domain,
  * Return: 0; -ESHUTDOWN if the pool is fenced; -ENOSPC; -ENOMEM; or the
  * driver's error.
  */
-int rdmareg_pool_grow(struct rdmareg_pool *pool, unsigned int mrs,
-		      struct rdmareg_error *err);
+int __must_check rdmareg_pool_grow(struct rdmareg_pool *pool, unsigned int mrs,
+				   struct rdmareg_error *err);
+
+/**
+ * rdmareg_pool_wait() - wait until a pool has free MRs
+ * @pool: the pool. To end a wait before destroying the pool, fence it
+ * @mrs: how many must be free
+ * @timeout_ms: how long to wait
+ * @err: gets the cause of a failure
+ *
+ * Nothing is reserved, so the next map can still give -EAGAIN. Wait only with
+ * an idle I/O: two I/Os that each keep some MRs could wait for each other.
+ *
+ * Context: Process context.
+ * Return: 0; -ETIMEDOUT; -EINTR; -ENODEV; -ESHUTDOWN if the pool is fenced; or
+ * -EINVAL if the pool has fewer than @mrs in all.
+ */
+int __must_check rdmareg_pool_wait(struct rdmareg_pool *pool, unsigned int mrs,
+				   int timeout_ms, struct rdmareg_error *err);
 
 /**
  * rdmareg_pool_limits() - get a pool's limits, which never change
@@ -803,8 +1049,8 @@ void rdmareg_pool_query(struct rdmareg_pool *pool,
  * rdmareg_pool_fence() - permanently revoke every key of a pool
  * @pool: a pool whose QPs are drained
  *
- * New calls to rdmareg_io_find(), rdmareg_io_map() and rdmareg_io_post() fail,
- * and the fence waits for those that are running. When it returns 0, every
+ * New calls that find, map or post an I/O fail, and the fence waits one RCU grace
+ * period for those that are running. No CQ needs polling. When it returns 0, every
  * pending &rdmareg_io.done callback has run and every I/O can be released. The
  * call may be repeated. It does not affect spans.
  *
@@ -817,7 +1063,21 @@ void rdmareg_pool_query(struct rdmareg_pool *pool,
  * cannot be released. -ENODEV if MRs were abandoned. The pool then counts as
  * fenced, so every I/O can be released; complete those I/Os with an error.
  */
-int rdmareg_pool_fence(struct rdmareg_pool *pool);
+int __must_check rdmareg_pool_fence(struct rdmareg_pool *pool);
+
+/**
+ * rdmareg_pool_fence_batch() - fence many pools with one grace period
+ * @pools: pools whose QPs are drained, of any domains; any may be NULL
+ * @count: how many
+ *
+ * Every pool is tried, even after a failure. The call may be repeated.
+ *
+ * Context: As rdmareg_pool_fence().
+ * Return: 0 if every pool is fenced. -ENODEV if every pool is fenced, but MRs
+ * were abandoned. Otherwise the driver's error for a pool that is not fenced.
+ */
+int __must_check rdmareg_pool_fence_batch(struct rdmareg_pool *const *pools,
+					  unsigned int count);
 
 /**
  * rdmareg_pool_destroy() - fence a pool and free it
@@ -846,13 +1106,17 @@ void rdmareg_pool_destroy(struct rdmareg_pool *pool);
  * peer has not answered, drain the QP before giving the pages back to their
  * owner.
  *
+ * The cost grows with @nents, and not with the I/O's pages or the number of
+ * spans. A hit writes only to @pool, @io and per-CPU counters.
+ *
  * Context: Any. It does not sleep or allocate.
  * Return: 0 for a hit and -ENOENT for a miss. -ESHUTDOWN if the pool is fenced;
  * -EBUSY if @io is not idle.
  */
-int rdmareg_io_find(struct rdmareg_pool *pool, struct rdmareg_io *io,
-		    struct scatterlist *sgl, unsigned int nents,
-		    unsigned int access, struct rdmareg_key *key);
+int __must_check rdmareg_io_find(struct rdmareg_pool *pool,
+				 struct rdmareg_io *io, struct scatterlist *sgl,
+				 unsigned int nents, unsigned int access,
+				 struct rdmareg_key *key);
 
 /**
  * rdmareg_io_map() - take MRs for an I/O, all that it needs or none
@@ -875,28 +1139,108 @@ int rdmareg_io_find(struct rdmareg_pool *pool, struct rdmareg_io *io,
  * pool is fenced; -EBUSY if @io is not idle; -EINVAL or -EOPNOTSUPP for bad
  * rights, an empty list or a NULL &rdmareg_io.done; or the driver's error.
  */
-int rdmareg_io_map(struct rdmareg_pool *pool, struct rdmareg_io *io,
-		   struct scatterlist *sgl, int dma_nents, unsigned int access,
-		   u32 iova_tag, struct rdmareg_key *keys,
-		   unsigned int max_keys);
+int __must_check rdmareg_io_map(struct rdmareg_pool *pool,
+				struct rdmareg_io *io, struct scatterlist *sgl,
+				int dma_nents, unsigned int access,
+				u32 iova_tag, struct rdmareg_key *keys,
+				unsigned int max_keys);
+
+/**
+ * rdmareg_io_add_sg() - add a scatterlist to an I/O, with rights of its own
+ * @pool: the pool of the I/O's queue
+ * @io: an idle I/O, or one that is mapped from @pool and not yet posted
+ * @sgl: as for rdmareg_io_map()
+ * @dma_nents: the mapped entries of @sgl
+ * @access: the exact rights of this piece's keys
+ * @iova_tag: as for rdmareg_io_map()
+ * @keys: gets this piece's keys. No key covers parts of two pieces
+ * @max_keys: the number of elements in @keys
+ *
+ * One post registers all pieces of the I/O, and one finish invalidates them.
+ * Together they may have the pool's ``max_keys``. After a failure the I/O is as
+ * it was before the call.
+ *
+ * Context: Any. It does not sleep or allocate.
+ * Return: As rdmareg_io_map(). -EBUSY if @io is posted or uses a span; -EXDEV
+ * if it is mapped from another pool.
+ */
+int __must_check rdmareg_io_add_sg(struct rdmareg_pool *pool,
+				   struct rdmareg_io *io,
+				   struct scatterlist *sgl, int dma_nents,
+				   unsigned int access, u32 iova_tag,
+				   struct rdmareg_key *keys,
+				   unsigned int max_keys);
+
+/**
+ * rdmareg_io_add_bvec() - map bio_vecs for DMA, and add them to an I/O
+ * @pool: a pool with %RDMAREG_POOL_CREATE_DMA
+ * @io: as for rdmareg_io_add_sg()
+ * @bvec: the array, which is not kept; no page reference is taken
+ * @count: the number of entries in @bvec
+ * @access: the exact rights of this piece's keys
+ * @iova_tag: as for rdmareg_io_map()
+ * @keys: gets this piece's keys
+ * @max_keys: the number of elements in @keys
+ *
+ * The pages belong to the device until rdmareg_io_release() has unmapped them.
+ * So fill them before this call, and read what the peer wrote after that one.
+ *
+ * Context: Any. It does not sleep.
+ * Return: As rdmareg_io_add_sg(). -EOPNOTSUPP if @pool lacks the flag; -EFAULT
+ * for a NULL page; -EIO if the pages cannot be mapped for DMA.
+ */
+int __must_check rdmareg_io_add_bvec(struct rdmareg_pool *pool,
+				     struct rdmareg_io *io,
+				     const struct bio_vec *bvec,
+				     unsigned int count, unsigned int access,
+				     u32 iova_tag, struct rdmareg_key *keys,
+				     unsigned int max_keys);
+
+/**
+ * rdmareg_io_add_pages() - map an array of pages for DMA, and add it to an I/O
+ * @pool: a pool with %RDMAREG_POOL_CREATE_DMA
+ * @io: as for rdmareg_io_add_sg()
+ * @pages: the pages; the array is not kept, and no page reference is taken
+ * @offset: the first byte, counted from the start of the first page
+ * @length: in bytes
+ * @access: the exact rights of this piece's keys
+ * @iova_tag: as for rdmareg_io_map()
+ * @keys: gets this piece's keys
+ * @max_keys: the number of elements in @keys
+ *
+ * Context: Any. It does not sleep.
+ * Return: As rdmareg_io_add_bvec().
+ */
+int __must_check rdmareg_io_add_pages(struct rdmareg_pool *pool,
+				      struct rdmareg_io *io,
+				      struct page *const *pages, size_t offset,
+				      size_t length, unsigned int access,
+				      u32 iova_tag, struct rdmareg_key *keys,
+				      unsigned int max_keys);
 
 /**
  * rdmareg_io_post() - post an I/O's registrations, then the caller's requests
  * @io: an I/O that was mapped or found. With an idle I/O, only @wr is posted
  * @qp: the QP
- * @wr: the caller's chain of work requests. It should be signalled, because the
- *	registrations are not. The request that lets the peer answer must come
- *	last
+ * @wr: the caller's chain of work requests, in which the request that lets the
+ *	peer answer comes last. With NULL only the registrations are posted, and
+ *	the keys are live for whatever is posted on @qp later
+ *
+ * The registrations are not signalled, and @wr need not be. As always, their
+ * send queue entries are free again only once a later request has completed.
  *
  * After a failure, call rdmareg_io_release() to learn whether anything was
- * posted. If that call fails, keep the pages until the pool is fenced.
+ * posted. If that call fails, keep the pages until the pool is fenced. If the
+ * I/O was finished during the call, the call returns 0, and a failure goes to
+ * &rdmareg_io.done.
  *
  * Context: Any. It does not sleep or allocate.
- * Return: 0; -ESHUTDOWN if the pool is fenced; -EBUSY if @io is posted already;
- * -EXDEV for a QP of another domain; or the error of ib_post_send().
+ * Return: 0; -ESHUTDOWN if the pool is fenced; -EBUSY if @io is posted or
+ * finished already; -EXDEV for a QP of another domain; -EINVAL if the QP's send
+ * CQ is from ib_create_cq(); or the error of ib_post_send().
  */
-int rdmareg_io_post(struct rdmareg_io *io, struct ib_qp *qp,
-		    const struct ib_send_wr *wr);
+int __must_check rdmareg_io_post(struct rdmareg_io *io, struct ib_qp *qp,
+				 const struct ib_send_wr *wr);
 
 /**
  * rdmareg_io_finish() - invalidate the keys of an answered or aborted I/O
@@ -904,21 +1248,21 @@ int rdmareg_io_post(struct rdmareg_io *io, struct ib_qp *qp,
  * @qp: the QP that it was posted on
  * @inv_rkey: the key that the peer invalidated with its answer, or NULL
  *
- * A faulty peer can answer a request that has not been sent yet, and some
- * devices accept an invalidation that overtakes its registration. So do not
- * finish an I/O until rdmareg_io_post() has returned or the I/O's own work
- * request has completed.
+ * The answer may arrive before rdmareg_io_post() has returned. This call then
+ * returns -EINPROGRESS and leaves the rest to the post, so that no invalidation
+ * overtakes its registration. A mapped I/O that is finished before its post has
+ * begun can no longer be posted.
  *
  * Context: Any. It does not sleep or allocate.
- * Return: 0 if no key is live. -EINPROGRESS if invalidations were posted;
- * &rdmareg_io.done is then called. -EPROTO if @inv_rkey is not a key that the
- * peer may invalidate for this I/O; the I/O is unchanged. -EBUSY if the I/O is
- * already being finished; -EXDEV if @qp is another QP. -ESHUTDOWN during a
- * fence, -EIO after a partly failed post, or the error of ib_post_send(): after
- * these three, only rdmareg_pool_fence() revokes the keys.
+ * Return: 0 if no key is live. -EINPROGRESS if &rdmareg_io.done will be called.
+ * -EPROTO if @inv_rkey is not a key that the peer may invalidate for this I/O;
+ * the I/O is unchanged. -EBUSY if the I/O is already being finished; -EXDEV if
+ * @qp is another QP. -ESHUTDOWN during a fence, -EIO after a partly failed
+ * post, or the error of ib_post_send(): after these three, only
+ * rdmareg_pool_fence() revokes the keys.
  */
-int rdmareg_io_finish(struct rdmareg_io *io, struct ib_qp *qp,
-		      const u32 *inv_rkey);
+int __must_check rdmareg_io_finish(struct rdmareg_io *io, struct ib_qp *qp,
+				   const u32 *inv_rkey);
 
 /**
  * rdmareg_pool_stray_key() - report a remote invalidation that matches no I/O
@@ -935,9 +1279,11 @@ void rdmareg_pool_stray_key(struct rdmareg_pool *pool, u32 rkey);
 
 /**
  * rdmareg_io_release() - give back an I/O's MRs or lease, and make it idle
- * @io: an I/O whose own work requests have completed. If rdmareg_io_finish()
- *	returned -EINPROGRESS, first wait until &rdmareg_io.done is called or
- *	the pool is fenced
+ * @io: the I/O. If rdmareg_io_finish() returned -EINPROGRESS, first wait until
+ *	&rdmareg_io.done is called or the pool is fenced
+ *
+ * The caller's own requests need not have completed, unless they use one of the
+ * I/O's lkeys. So a send may be unsignalled.
  *
  * Unmap the pages and give them back to their owner only after this call has
  * succeeded.
@@ -946,7 +1292,7 @@ void rdmareg_pool_stray_key(struct rdmareg_pool *pool, u32 rkey);
  * Return: 0, or -EBUSY if a key may still be live. The I/O is then unchanged:
  * finish it or fence the pool, and call this again.
  */
-int rdmareg_io_release(struct rdmareg_io *io);
+int __must_check rdmareg_io_release(struct rdmareg_io *io);
 
 /**
  * struct rdmareg_span_attr - how to preregister memory
@@ -984,11 +1330,10 @@ struct rdmareg_span_attr {
  * Context: Process context.
  * Return: The span, or an error as of rdmareg_region_create_pages().
  */
-struct rdmareg_span *rdmareg_span_create(struct rdmareg_domain *domain,
-					 struct page *const *pages,
-					 unsigned long npages,
-					 const struct rdmareg_span_attr *attr,
-					 struct rdmareg_error *err);
+struct rdmareg_span *__must_check
+rdmareg_span_create(struct rdmareg_domain *domain, struct page *const *pages,
+		    unsigned long npages, const struct rdmareg_span_attr *attr,
+		    struct rdmareg_error *err);
 
 /**
  * rdmareg_span_create_user() - pin and preregister the current process's memory
@@ -1001,10 +1346,30 @@ struct rdmareg_span *rdmareg_span_create(struct rdmareg_domain *domain,
  * Context: As rdmareg_region_create_user().
  * Return: The span, or an error as of rdmareg_region_create_user().
  */
-struct rdmareg_span *
+struct rdmareg_span *__must_check
 rdmareg_span_create_user(struct rdmareg_domain *domain, void __user *addr,
 			 size_t length, const struct rdmareg_span_attr *attr,
 			 struct rdmareg_error *err);
+
+/**
+ * rdmareg_span_create_arena() - preregister part of an arena
+ * @domain: the domain, which the span keeps alive
+ * @arena: an arena of user memory or of pages, which the span holds
+ * @offset: the span's first byte in @arena
+ * @length: in bytes; it may exceed what one MR holds
+ * @attr: options, and rights that @arena has. The release callback means only
+ *	that the span's own keys are revoked
+ * @err: gets the cause of a failure
+ *
+ * Context: Process context.
+ * Return: The span, or an error as of rdmareg_arena_region(). -EOPNOTSUPP for a
+ * dma-buf, because I/Os find a span by their pages.
+ */
+struct rdmareg_span *__must_check
+rdmareg_span_create_arena(struct rdmareg_domain *domain,
+			  struct rdmareg_arena *arena, u64 offset, u64 length,
+			  const struct rdmareg_span_attr *attr,
+			  struct rdmareg_error *err);
 
 /**
  * rdmareg_span_remove() - remove a span from its domain
@@ -1043,7 +1408,7 @@ void rdmareg_span_query(const struct rdmareg_span *span,
  * Return: The attach point. -EEXIST if the name is taken; -EINVAL, -EOPNOTSUPP
  * or -EMSGSIZE for a bad @name or @attr; -ENODEV; or -ENOMEM.
  */
-struct rdmareg_attach_point *
+struct rdmareg_attach_point *__must_check
 rdmareg_publish(struct rdmareg_domain *domain, const char *name,
 		const struct rdmareg_span_attr *attr,
 		struct rdmareg_error *err);
@@ -1078,7 +1443,7 @@ void rdmareg_unpublish(struct rdmareg_attach_point *point);
  * -ESTALE if the network keeps changing; -ENOBUFS if the neighbour table is
  * full; -EOPNOTSUPP on iWARP; -ENOMEM; or the driver's error.
  */
-struct rdmareg_address *
+struct rdmareg_address *__must_check
 rdmareg_address_create(struct rdmareg_domain *domain,
 		       const struct rdmareg_address_attr *attr, int timeout_ms,
 		       struct rdmareg_error *err);
@@ -1098,7 +1463,7 @@ rdmareg_address_create(struct rdmareg_domain *domain,
  * Return: As rdmareg_address_create(); -EAFNOSUPPORT; or -EXDEV if only another
  * device has a route.
  */
-struct rdmareg_address *
+struct rdmareg_address *__must_check
 rdmareg_address_resolve(struct rdmareg_domain *domain,
 			const struct sockaddr *dst,
 			const struct rdmareg_resolve_attr *attr, int timeout_ms,
@@ -1119,7 +1484,7 @@ rdmareg_address_resolve(struct rdmareg_domain *domain,
  * Context: Process context.
  * Return: As rdmareg_address_create().
  */
-struct rdmareg_address *
+struct rdmareg_address *__must_check
 rdmareg_address_from_wc(struct rdmareg_domain *domain, u32 port,
 			const struct ib_wc *wc, const struct ib_grh *grh,
 			int timeout_ms, struct rdmareg_error *err);
@@ -1134,7 +1499,7 @@ rdmareg_address_from_wc(struct rdmareg_domain *domain, u32 port,
  * Context: Process context.
  * Return: As rdmareg_address_from_wc().
  */
-struct rdmareg_address *
+struct rdmareg_address *__must_check
 rdmareg_address_reply(struct rdmareg_domain *domain,
 		      const struct rdmareg_sender *sender, int timeout_ms,
 		      struct rdmareg_error *err);
@@ -1288,7 +1653,7 @@ struct rdmareg_op {
  * Return: The listener, or -EADDRINUSE, -EADDRNOTAVAIL, -EACCES,
  * -EAFNOSUPPORT, -EINVAL or -ENOMEM.
  */
-struct rdmareg_listener *
+struct rdmareg_listener *__must_check
 rdmareg_listener_create(const struct sockaddr *local,
 			const struct rdmareg_listener_attr *attr,
 			struct rdmareg_error *err);
@@ -1336,7 +1701,7 @@ void rdmareg_listener_query(struct rdmareg_listener *listener,
  * Return: A conn, which keeps @domain alive. -ETIMEDOUT; -ENOTCONN after a
  * shutdown; -EINVAL; -ENOMEM; or the driver's error.
  */
-struct rdmareg_conn *
+struct rdmareg_conn *__must_check
 rdmareg_conn_accept(struct rdmareg_domain *domain,
 		    struct rdmareg_listener *listener,
 		    const struct rdmareg_endpoint_attr *attr, int timeout_ms,
@@ -1358,7 +1723,7 @@ rdmareg_conn_accept(struct rdmareg_domain *domain,
  * -ENOBUFS if the neighbour table is full; -EINVAL; -ENOMEM; or the driver's
  * error.
  */
-struct rdmareg_conn *
+struct rdmareg_conn *__must_check
 rdmareg_conn_connect(struct rdmareg_domain *domain, const struct sockaddr *dst,
 		     const struct rdmareg_endpoint_attr *attr, int timeout_ms,
 		     struct rdmareg_error *err);
@@ -1381,8 +1746,10 @@ rdmareg_conn_connect(struct rdmareg_domain *domain, const struct sockaddr *dst,
  * -ENOTCONN; -EKEYREVOKED, -EKEYEXPIRED, -ERANGE or -EXDEV for an unusable
  * region; -EMSGSIZE; -EOPNOTSUPP; or -EINVAL.
  */
-int rdmareg_conn_submit(struct rdmareg_conn *conn, const struct rdmareg_op *ops,
-			unsigned int count, struct rdmareg_error *err);
+int __must_check rdmareg_conn_submit(struct rdmareg_conn *conn,
+				     const struct rdmareg_op *ops,
+				     unsigned int count,
+				     struct rdmareg_error *err);
 
 /**
  * rdmareg_conn_reap() - take completions, in the order of submission
@@ -1398,10 +1765,10 @@ int rdmareg_conn_submit(struct rdmareg_conn *conn, const struct rdmareg_op *ops,
  * ended early. If the wait ended early with no completion: -ETIMEDOUT, -EINTR,
  * -ENODEV or -ENOTCONN. -EINVAL if @min exceeds @max or the queue's depth.
  */
-int rdmareg_conn_reap(struct rdmareg_conn *conn,
-		      struct rdmareg_completion *completions, unsigned int min,
-		      unsigned int max, int timeout_ms,
-		      struct rdmareg_error *err);
+int __must_check rdmareg_conn_reap(struct rdmareg_conn *conn,
+				   struct rdmareg_completion *completions,
+				   unsigned int min, unsigned int max,
+				   int timeout_ms, struct rdmareg_error *err);
 
 /**
  * rdmareg_conn_receive() - take the next message
@@ -1417,8 +1784,9 @@ int rdmareg_conn_reap(struct rdmareg_conn *conn,
  * rdmareg_conn_receive_immediate(). -ETIMEDOUT. -ENOTCONN once the conn has
  * ended, every operation has completed, and no message is left.
  */
-int rdmareg_conn_receive(struct rdmareg_conn *conn, void *buf, size_t size,
-			 int timeout_ms, struct rdmareg_error *err);
+int __must_check rdmareg_conn_receive(struct rdmareg_conn *conn, void *buf,
+				      size_t size, int timeout_ms,
+				      struct rdmareg_error *err);
 
 /**
  * rdmareg_conn_receive_immediate() - take the next message and its immediate data
@@ -1436,10 +1804,10 @@ int rdmareg_conn_receive(struct rdmareg_conn *conn, void *buf, size_t size,
  * Context: Process context.
  * Return: As rdmareg_conn_receive(), but never -ENOMSG.
  */
-int rdmareg_conn_receive_immediate(struct rdmareg_conn *conn, void *buf,
-				   size_t size,
-				   struct rdmareg_immediate *immediate,
-				   int timeout_ms, struct rdmareg_error *err);
+int __must_check
+rdmareg_conn_receive_immediate(struct rdmareg_conn *conn, void *buf,
+			       size_t size, struct rdmareg_immediate *immediate,
+			       int timeout_ms, struct rdmareg_error *err);
 
 /**
  * rdmareg_conn_shutdown() - disconnect, and wake all waiters
@@ -1488,7 +1856,7 @@ struct ib_qp *rdmareg_conn_qp(const struct rdmareg_conn *conn);
  * Return: A dgram, which keeps @domain alive. -EOPNOTSUPP on iWARP; -EINVAL;
  * -EMSGSIZE; -ENOMEM; or the driver's error.
  */
-struct rdmareg_dgram *
+struct rdmareg_dgram *__must_check
 rdmareg_dgram_create(struct rdmareg_domain *domain,
 		     const struct rdmareg_endpoint_attr *attr,
 		     struct rdmareg_error *err);
@@ -1504,9 +1872,10 @@ rdmareg_dgram_create(struct rdmareg_domain *domain,
  * Context: Process context.
  * Return: As rdmareg_conn_submit(), or -ESTALE for a stale address.
  */
-int rdmareg_dgram_submit(struct rdmareg_dgram *dgram,
-			 const struct rdmareg_op *ops, unsigned int count,
-			 struct rdmareg_error *err);
+int __must_check rdmareg_dgram_submit(struct rdmareg_dgram *dgram,
+				      const struct rdmareg_op *ops,
+				      unsigned int count,
+				      struct rdmareg_error *err);
 
 /**
  * rdmareg_dgram_reap() - take completions, in the order of submission
@@ -1520,10 +1889,10 @@ int rdmareg_dgram_submit(struct rdmareg_dgram *dgram,
  * Context: Process context.
  * Return: As rdmareg_conn_reap().
  */
-int rdmareg_dgram_reap(struct rdmareg_dgram *dgram,
-		       struct rdmareg_completion *completions, unsigned int min,
-		       unsigned int max, int timeout_ms,
-		       struct rdmareg_error *err);
+int __must_check rdmareg_dgram_reap(struct rdmareg_dgram *dgram,
+				    struct rdmareg_completion *completions,
+				    unsigned int min, unsigned int max,
+				    int timeout_ms, struct rdmareg_error *err);
 
 /**
  * rdmareg_dgram_receive() - take the next datagram
@@ -1537,9 +1906,11 @@ int rdmareg_dgram_reap(struct rdmareg_dgram *dgram,
  * Context: Process context.
  * Return: As rdmareg_conn_receive().
  */
-int rdmareg_dgram_receive(struct rdmareg_dgram *dgram, void *buf, size_t size,
-			  struct rdmareg_sender *sender, int timeout_ms,
-			  struct rdmareg_error *err);
+int __must_check rdmareg_dgram_receive(struct rdmareg_dgram *dgram, void *buf,
+				       size_t size,
+				       struct rdmareg_sender *sender,
+				       int timeout_ms,
+				       struct rdmareg_error *err);
 
 /**
  * rdmareg_dgram_shutdown() - stop a dgram, and wake all waiters

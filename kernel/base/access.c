@@ -104,8 +104,8 @@ u16 rdmareg_valid_rights(const struct rdmareg_device *dev)
 	return valid;
 }
 
-int rdmareg_rights_check(unsigned int access, const struct rdmareg_device *dev,
-			 struct rdmareg_error *err)
+int rdmareg_rights_check_flags(unsigned int access, u32 device_flags,
+			       struct rdmareg_error *err)
 {
 	unsigned int others = access & RDMAREG_ACCESS_ALL &
 			      ~RDMAREG_ACCESS_RIGHTS;
@@ -113,5 +113,12 @@ int rdmareg_rights_check(unsigned int access, const struct rdmareg_device *dev,
 	if (others)
 		return rdmareg_fail_value(err, RDMAREG_CAUSE_NOT_A_RIGHT,
 					  others);
-	return rdmareg_access_check(access, rdmareg_device_flags(dev), err);
+	return rdmareg_access_check(access, device_flags, err);
+}
+
+int rdmareg_rights_check(unsigned int access, const struct rdmareg_device *dev,
+			 struct rdmareg_error *err)
+{
+	return rdmareg_rights_check_flags(access, rdmareg_device_flags(dev),
+					  err);
 }

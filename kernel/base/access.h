@@ -18,8 +18,11 @@ int rdmareg_access_check(unsigned int access, u32 device_flags,
 			 struct rdmareg_error *err);
 /*
  * As rdmareg_access_check(), but also refuses every flag that is not a right.
- * Pools and spans take only rights.
+ * Pools, spans and arenas take only rights.
  */
+int rdmareg_rights_check_flags(unsigned int access, u32 device_flags,
+			       struct rdmareg_error *err);
+/* Likewise, with the flags of @dev. */
 int rdmareg_rights_check(unsigned int access, const struct rdmareg_device *dev,
 			 struct rdmareg_error *err);
 /* Returns a mask in which bit n is set if rdmareg_rights_check() accepts n. */

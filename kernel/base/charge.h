@@ -14,6 +14,7 @@
  */
 #define RDMAREG_COST_DOMAIN SZ_4K
 #define RDMAREG_COST_REGION (6 * SZ_1K)
+#define RDMAREG_COST_ARENA SZ_1K /* without its extents and DMA mappings */
 #define RDMAREG_COST_WINDOW_PAGE 64
 #define RDMAREG_COST_ON_DEMAND_PAGE 16
 #define RDMAREG_COST_ADDRESS SZ_1K

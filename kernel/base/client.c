@@ -41,7 +41,7 @@ static void rdmareg_device_event(struct ib_event_handler *handler,
 	raw_notifier_call_chain(&rdmareg_chain, RDMAREG_NOTIFY_IB_EVENT, event);
 }
 
-static void rdmareg_device_hold_put(struct rdmareg_device_hold *hold)
+void rdmareg_device_hold_put(struct rdmareg_device_hold *hold)
 {
 	if (!refcount_dec_and_test(&hold->refs))
 		return;
@@ -136,7 +136,6 @@ static void rdmareg_unbind(struct rdmareg_binding *binding,
 			   struct list_head *removed)
 {
 	lockdep_assert_held(&bindings_lock);
-	list_del(&binding->client_node);
 	list_move_tail(&binding->device_node, removed);
 	WRITE_ONCE(binding->removed, true);
 	wake_up_all(&binding->removal);
@@ -151,8 +150,12 @@ static void rdmareg_call_remove(struct list_head *removed)
 
 		wait_for_completion(&binding->add_done);
 		trace_rdmareg_device_remove(binding);
+		WRITE_ONCE(binding->caller, current);
 		if (binding->accepted && client->remove)
 			client->remove(client, binding->device);
+		mutex_lock(&bindings_lock);
+		list_del(&binding->client_node);
+		mutex_unlock(&bindings_lock);
 		raw_notifier_call_chain(&rdmareg_chain, RDMAREG_NOTIFY_REMOVED,
 					binding);
 		queue_delayed_work(rdmareg_wq, &binding->overdue_work,
@@ -170,12 +173,16 @@ static void rdmareg_call_add(struct list_head *added)
 		LIST_HEAD(refused);
 
 		trace_rdmareg_device_add(binding);
+		WRITE_ONCE(binding->caller, current);
 		/* If a removal has begun, calling add would only delay it. */
 		binding->accepted = !READ_ONCE(binding->removed) &&
 				    (!client->add ||
 				     !client->add(client, binding->device));
 
 		mutex_lock(&bindings_lock);
+		WRITE_ONCE(binding->caller, NULL);
+		if (!binding->accepted)
+			binding->data = NULL;
 		if (!binding->accepted && !binding->removed)
 			rdmareg_unbind(binding, &refused);
 		mutex_unlock(&bindings_lock);
@@ -192,7 +199,7 @@ struct rdmareg_binding *rdmareg_binding_next(struct rdmareg_client *client,
 
 	mutex_lock(&bindings_lock);
 	list_for_each_entry(binding, &client->bindings, client_node) {
-		if (binding->device->index < *cursor)
+		if (binding->removed || binding->device->index < *cursor)
 			continue;
 		*cursor = binding->device->index + 1ULL;
 		refcount_inc(&binding->refs);
@@ -264,6 +271,7 @@ static void rdmareg_remove_device(struct ib_device *device, void *data)
 		rdmareg_unbind(binding, &removed);
 	mutex_unlock(&bindings_lock);
 	rdmareg_call_remove(&removed);
+	raw_notifier_call_chain(&rdmareg_chain, RDMAREG_NOTIFY_LEAVING, hold);
 	rdmareg_device_hold_put(hold);
 }
 
@@ -273,6 +281,17 @@ static struct ib_client rdmareg_ib_client = {
 	.remove = rdmareg_remove_device,
 };
 
+static bool rdmareg_client_registered(const struct rdmareg_client *client)
+{
+	struct rdmareg_client *each;
+
+	lockdep_assert_held(&bindings_lock);
+	list_for_each_entry(each, &clients, node)
+		if (each == client)
+			return true;
+	return false;
+}
+
 int rdmareg_client_register(struct rdmareg_client *client)
 {
 	struct rdmareg_device_hold *hold;
@@ -280,10 +299,14 @@ int rdmareg_client_register(struct rdmareg_client *client)
 
 	if (!client->name)
 		return -EINVAL;
-	INIT_LIST_HEAD(&client->bindings);
-	atomic_set(&client->nr_bindings, 0);
 
 	mutex_lock(&bindings_lock);
+	if (rdmareg_client_registered(client)) {
+		mutex_unlock(&bindings_lock);
+		return -EEXIST;
+	}
+	INIT_LIST_HEAD(&client->bindings);
+	atomic_set(&client->nr_bindings, 0);
 	list_add_tail(&client->node, &clients);
 	list_for_each_entry(hold, &devices, node)
 		rdmareg_bind(client, hold, &added);
@@ -293,21 +316,84 @@ int rdmareg_client_register(struct rdmareg_client *client)
 }
 EXPORT_SYMBOL_GPL(rdmareg_client_register);
 
+/* Returns why the current task cannot unregister @client, or NULL if it can. */
+static const char *rdmareg_client_must_stay(struct rdmareg_client *client)
+{
+	struct rdmareg_binding *binding;
+
+	if (!rdmareg_client_registered(client))
+		return "it is not registered";
+	list_for_each_entry(binding, &client->bindings, client_node)
+		if (READ_ONCE(binding->caller) == current)
+			return "its callback would wait for itself";
+	return NULL;
+}
+
 void rdmareg_client_unregister(struct rdmareg_client *client)
 {
-	struct rdmareg_binding *binding, *next;
+	struct rdmareg_binding *binding;
 	LIST_HEAD(removed);
+	const char *why;
 
 	mutex_lock(&bindings_lock);
+	why = rdmareg_client_must_stay(client);
+	if (why) {
+		mutex_unlock(&bindings_lock);
+		pr_err("rdmareg: %ps cannot unregister a client: %s\n",
+		       __builtin_return_address(0), why);
+		return;
+	}
 	list_del(&client->node);
-	list_for_each_entry_safe(binding, next, &client->bindings, client_node)
-		rdmareg_unbind(binding, &removed);
+	list_for_each_entry(binding, &client->bindings, client_node)
+		if (!binding->removed)
+			rdmareg_unbind(binding, &removed);
 	mutex_unlock(&bindings_lock);
 	rdmareg_call_remove(&removed);
 	wait_var_event(&client->nr_bindings,
 		       !atomic_read_acquire(&client->nr_bindings));
 }
 EXPORT_SYMBOL_GPL(rdmareg_client_unregister);
+
+/* Unlike rdmareg_binding_find(), this finds a binding that is being removed. */
+static struct rdmareg_binding *
+rdmareg_client_binding(struct rdmareg_client *client, struct ib_device *device)
+{
+	struct rdmareg_binding *binding;
+
+	lockdep_assert_held(&bindings_lock);
+	list_for_each_entry(binding, &client->bindings, client_node)
+		if (binding->device == device)
+			return binding;
+	return NULL;
+}
+
+int rdmareg_client_set_data(struct rdmareg_client *client,
+			    struct ib_device *device, void *data)
+{
+	struct rdmareg_binding *binding;
+
+	mutex_lock(&bindings_lock);
+	binding = rdmareg_client_binding(client, device);
+	if (binding)
+		binding->data = data;
+	mutex_unlock(&bindings_lock);
+	return binding ? 0 : -ENODEV;
+}
+EXPORT_SYMBOL_GPL(rdmareg_client_set_data);
+
+void *rdmareg_client_get_data(struct rdmareg_client *client,
+			      struct ib_device *device)
+{
+	struct rdmareg_binding *binding;
+	void *data;
+
+	mutex_lock(&bindings_lock);
+	binding = rdmareg_client_binding(client, device);
+	data = binding ? binding->data : NULL;
+	mutex_unlock(&bindings_lock);
+	return data;
+}
+EXPORT_SYMBOL_GPL(rdmareg_client_get_data);
 
 int rdmareg_clients_init(void)
 {

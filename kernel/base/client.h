@@ -14,7 +14,7 @@
 /* The module's hold on a device. ib_core cannot finish a removal while it exists. */
 struct rdmareg_device_hold {
 	struct rdmareg_device dev;
-	/* One for each binding, and one until rdmareg_remove_device() ends. */
+	/* One for each binding or DMA mapping, and one until our removal ends. */
 	refcount_t refs;
 	struct list_head node; /* in the list of devices, until removal begins */
 	struct list_head bindings; /* the newest first */
@@ -29,9 +29,12 @@ struct rdmareg_binding {
 	struct ib_device *device;
 	struct rdmareg_device_hold *hold;
 	refcount_t refs;
-	struct list_head client_node; /* sorted by device index */
+	/* Sorted by device index. It stays there until the remove callback returns. */
+	struct list_head client_node;
+	void *data; /* the client's; guarded by bindings_lock */
 	struct list_head device_node;
 	struct list_head add_node; /* until the client's add callback is called */
+	struct task_struct *caller; /* in the client's add or remove callback */
 	struct completion add_done;
 	bool accepted; /* by the add callback; valid after add_done */
 	bool removed; /* the device is being removed, or the client unregistered */
@@ -48,6 +51,8 @@ enum rdmareg_notification {
 	RDMAREG_NOTIFY_REMOVED,
 	/* Domains still hold a removed binding, which is the data. This repeats. */
 	RDMAREG_NOTIFY_OVERDUE,
+	/* All clients have heard of a device's removal. The data is the hold. */
+	RDMAREG_NOTIFY_LEAVING,
 };
 
 /* Call this only before rdmareg_clients_init(), since the chain has no lock. */
@@ -62,6 +67,17 @@ struct rdmareg_binding *rdmareg_binding_find(struct rdmareg_client *client,
 struct rdmareg_binding *rdmareg_binding_next(struct rdmareg_client *client,
 					     u64 *cursor);
 void rdmareg_binding_put(struct rdmareg_binding *binding);
+
+/* The caller must have a domain on the device. */
+static inline struct rdmareg_device_hold *
+rdmareg_device_hold_get(struct rdmareg_device_hold *hold)
+{
+	refcount_inc(&hold->refs);
+	return hold;
+}
+
+/* This sleeps. */
+void rdmareg_device_hold_put(struct rdmareg_device_hold *hold);
 
 int rdmareg_clients_init(void);
 void rdmareg_clients_exit(void);

@@ -53,35 +53,72 @@ u32 rdmareg_device_flags(const struct rdmareg_device *dev)
 }
 
 /*
- * Picks the largest MR page size of the device that does not exceed the DMA
- * granule. With 64 KiB CPU pages that can be less than PAGE_SIZE: the device
- * may lack so large a size, or an IOMMU with smaller pages may give a buffer a
- * DMA address with another offset in the CPU page.
+ * These are the device's MR page sizes that do not exceed the DMA granule. With
+ * 64 KiB CPU pages they can all be less than PAGE_SIZE: the device may lack so
+ * large a size, or an IOMMU with smaller pages may give a buffer a DMA address
+ * with another offset in the CPU page.
  */
-unsigned int rdmareg_device_mr_page_size(struct ib_device *device)
+unsigned long rdmareg_device_mr_page_sizes(struct ib_device *device)
 {
 	unsigned long sizes = device->attrs.page_size_cap ?: PAGE_SIZE;
 
-	sizes &= 2 * rdmareg_dma_granule(device) - 1;
+	return sizes & (2 * rdmareg_dma_granule(device) - 1);
+}
+
+unsigned int rdmareg_device_mr_page_size(struct ib_device *device)
+{
+	unsigned long sizes = rdmareg_device_mr_page_sizes(device);
+
 	return sizes ? rounddown_pow_of_two(sizes) : 0;
+}
+
+unsigned long rdmareg_device_region_page_sizes(const struct rdmareg_device *dev)
+{
+	unsigned long small = rdmareg_device_mr_page_size(dev->device);
+
+	if (!small || !(dev->quirks & RDMAREG_QUIRK_LARGE_PAGES_WORK))
+		return small;
+	return small | (dev->device->attrs.page_size_cap &
+			GENMASK(ilog2(SZ_1G), ilog2(small)));
+}
+
+u32 rdmareg_device_max_fast_pages(const struct rdmareg_device *dev)
+{
+	struct ib_device *device = dev->device;
+	u32 pages = device->attrs.max_fast_reg_page_list_len;
+
+	if (!(device->attrs.device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS) ||
+	    !device->ops.alloc_mr)
+		return 0;
+	if (dev->quirks & RDMAREG_QUIRK_FAST_MR_ONE_LEVEL)
+		return min_t(u32, pages, RDMAREG_ONE_LEVEL_PAGES);
+	return pages;
+}
+
+static u64 rdmareg_fast_bytes(const struct rdmareg_device *dev, u64 page_size)
+{
+	/* Scatterlists count bytes in 32 bits. */
+	u64 bytes = min3(rdmareg_device_max_fast_pages(dev) * page_size,
+			 dev->device->attrs.max_mr_size, (u64)SZ_2G);
+
+	return round_down(bytes, PAGE_SIZE);
 }
 
 u64 rdmareg_device_max_fast(const struct rdmareg_device *dev)
 {
-	struct ib_device *device = dev->device;
-	const struct ib_device_attr *attrs = &device->attrs;
-	u64 pages = attrs->max_fast_reg_page_list_len;
-	u64 bytes;
+	return rdmareg_fast_bytes(dev,
+				  rdmareg_device_mr_page_size(dev->device));
+}
 
-	if (!(attrs->device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS) ||
-	    !device->ops.alloc_mr)
-		return 0;
-	if (dev->quirks & RDMAREG_QUIRK_FAST_MR_ONE_LEVEL)
-		pages = min_t(u64, pages, RDMAREG_ONE_LEVEL_PAGES);
-	/* Scatterlists count bytes in 32 bits. */
-	bytes = min3(pages * rdmareg_device_mr_page_size(device),
-		     attrs->max_mr_size, (u64)SZ_2G);
-	return round_down(bytes, PAGE_SIZE);
+u64 rdmareg_device_max_large(const struct rdmareg_device *dev)
+{
+	unsigned long sizes = rdmareg_device_region_page_sizes(dev);
+	u64 bytes = rdmareg_fast_bytes(dev,
+				       sizes ? rounddown_pow_of_two(sizes) : 0);
+
+	if (dev->quirks & RDMAREG_QUIRK_SPLITS_LARGE_PAGES)
+		return min(bytes, rdmareg_device_max_user_mr(dev));
+	return bytes;
 }
 
 u64 rdmareg_device_max_user_mr(const struct rdmareg_device *dev)
@@ -108,6 +145,7 @@ void rdmareg_device_query(struct ib_device *device,
 		.max_addresses = device->attrs.max_ah,
 		.max_fast_length = rdmareg_device_max_fast(&dev),
 		.dma = rdmareg_dma_kind(device),
+		.page_sizes = rdmareg_device_region_page_sizes(&dev),
 	};
 	info->max_user_length = info->flags & RDMAREG_DEVICE_USER_MR ?
 					rdmareg_device_max_user_mr(&dev) :

@@ -27,10 +27,19 @@ static inline void rdmareg_device_init(struct rdmareg_device *dev,
 
 /* Returns the flags of struct rdmareg_device_info. */
 u32 rdmareg_device_flags(const struct rdmareg_device *dev);
-/* The page size of fast registrations, at most PAGE_SIZE; 0 if there is none. */
+/* The mask of the page sizes with which any CPU pages can be fast-registered. */
+unsigned long rdmareg_device_mr_page_sizes(struct ib_device *device);
+/* The largest of those sizes, which is at most PAGE_SIZE; 0 if there is none. */
 unsigned int rdmareg_device_mr_page_size(struct ib_device *device);
-/* The bytes that one fast registration can cover, in whole CPU pages. */
+/* That size, and the larger ones that a region may use if its memory allows. */
+unsigned long
+rdmareg_device_region_page_sizes(const struct rdmareg_device *dev);
+/* The pages that one fast registration can have, whatever their size. */
+u32 rdmareg_device_max_fast_pages(const struct rdmareg_device *dev);
+/* The bytes that one fast registration can always cover, in whole CPU pages. */
 u64 rdmareg_device_max_fast(const struct rdmareg_device *dev);
+/* The bytes that one fast registration can cover with the largest pages. */
+u64 rdmareg_device_max_large(const struct rdmareg_device *dev);
 /* The bytes that one MR from ib_reg_user_mr() can cover. */
 u64 rdmareg_device_max_user_mr(const struct rdmareg_device *dev);
 

@@ -73,7 +73,7 @@ bool rdmareg_dma_reaches_pages(struct ib_device *device, struct sg_table *sgt,
 			return false;
 		last_byte = sg_dma_address(sg) + sg_dma_len(sg) - 1;
 	}
-	if (!iommu)
+	if (!iommu || !last)
 		return true;
 
 	/* Only partial pages are bounced here, so check just the two ends. */

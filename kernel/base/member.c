@@ -49,6 +49,25 @@ static struct rdmareg_member *rdmareg_members_next(struct xarray *members,
 	return member;
 }
 
+static void rdmareg_member_leave(struct rdmareg_member *member)
+{
+	if (atomic_dec_and_test(&member->revokers))
+		wake_up_var(&member->revokers);
+	cond_resched();
+}
+
+void rdmareg_members_begin_revoke(struct xarray *members)
+{
+	struct rdmareg_member *member;
+	unsigned long id;
+
+	for (id = 0; (member = rdmareg_members_next(members, &id)); id++) {
+		if (member->ops->begin_revoke)
+			member->ops->begin_revoke(member);
+		rdmareg_member_leave(member);
+	}
+}
+
 int rdmareg_members_revoke(struct xarray *members, struct rdmareg_error *err)
 {
 	struct rdmareg_member *member;
@@ -61,9 +80,7 @@ int rdmareg_members_revoke(struct xarray *members, struct rdmareg_error *err)
 		if (member->ops->revoke)
 			ret = member->ops->revoke(member, first ? NULL : err);
 		first = first ?: ret;
-		if (atomic_dec_and_test(&member->revokers))
-			wake_up_var(&member->revokers);
-		cond_resched();
+		rdmareg_member_leave(member);
 	}
 	return first;
 }

@@ -29,6 +29,8 @@ struct rdmareg_member_ops {
 	 * already be 0, so this must not take a reference.
 	 */
 	int (*revoke)(struct rdmareg_member *member, struct rdmareg_error *err);
+	/* Optional. Does as much of that as it can without waiting for a peer. */
+	void (*begin_revoke)(struct rdmareg_member *member);
 };
 
 /* Every object in a domain embeds this, so that it can be listed and revoked. */
@@ -49,6 +51,8 @@ int rdmareg_members_insert(struct xarray *members,
 /* Removes @member, and waits until no revocation is using it. */
 void rdmareg_members_erase(struct xarray *members,
 			   struct rdmareg_member *member);
+/* Calls ops->begin_revoke of every member. */
+void rdmareg_members_begin_revoke(struct xarray *members);
 /* Revokes every member, and reports the first failure. */
 int rdmareg_members_revoke(struct xarray *members, struct rdmareg_error *err);
 

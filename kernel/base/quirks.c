@@ -33,6 +33,21 @@ static const struct rdmareg_quirk_row {
 	 * reuses the key that was freed last, and any other driver might.
 	 */
 	{ RDMAREG_QUIRK_KEYS_DO_NOT_REPEAT, DRIVER(RXE) | DRIVER(SIW) },
+	/*
+	 * Most drivers advertise pages larger than PAGE_SIZE, but the kernel's own
+	 * clients never fast-register any. These drivers pass the size on in REG_MR.
+	 */
+	{ RDMAREG_QUIRK_LARGE_PAGES_WORK,
+	  DRIVER(CXGB4) | DRIVER(IRDMA) | DRIVER(MLX4) | DRIVER(MLX5) },
+	/*
+	 * After Linux 6.1, rxe came to ignore the MR's page size when it copies, and so
+	 * reached the wrong bytes. Only the versions whose source was checked are listed.
+	 */
+	{ RDMAREG_QUIRK_LARGE_PAGES_WORK, DRIVER(RXE),
+	  .until = KERNEL_VERSION(6, 2, 0) },
+	{ RDMAREG_QUIRK_LARGE_PAGES_WORK, DRIVER(RXE),
+	  .since = KERNEL_VERSION(6, 12, 122),
+	  .until = KERNEL_VERSION(6, 13, 0) },
 
 	/* A user MR's iova is the buffer's address, whatever the caller asks for. */
 	{ RDMAREG_QUIRK_USER_MR_IGNORES_IOVA, DRIVER(SIW) },
@@ -61,6 +76,12 @@ static const struct rdmareg_quirk_row {
 	 * and even before the MR's REG_MR has run.
 	 */
 	{ RDMAREG_QUIRK_INVALIDATES_ANY_KEY, DRIVER(SIW) },
+	/*
+	 * ib_map_mr_sg() lists every CPU page of each large page, also those outside
+	 * the MR's range, in one kmalloc() like that of a user MR.
+	 */
+	{ RDMAREG_QUIRK_SPLITS_LARGE_PAGES, DRIVER(RXE),
+	  .since = KERNEL_VERSION(6, 2, 0) },
 	/* Creating an object fails with EINVAL when the device has no more of them. */
 	{ RDMAREG_QUIRK_EINVAL_WHEN_FULL, DRIVER(RXE) },
 

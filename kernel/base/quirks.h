@@ -11,12 +11,13 @@
 
 enum rdmareg_quirk {
 	/*
-	 * These three enable an optional path. An unknown driver has none of
+	 * These four enable an optional path. An unknown driver has none of
 	 * them, which is safe.
 	 */
 	RDMAREG_QUIRK_USER_MR_WORKS = BIT(0),
 	RDMAREG_QUIRK_ON_DEMAND_WORKS = BIT(1),
 	RDMAREG_QUIRK_KEYS_DO_NOT_REPEAT = BIT(2),
+	RDMAREG_QUIRK_LARGE_PAGES_WORK = BIT(24),
 
 	/* Memory regions. */
 	RDMAREG_QUIRK_USER_MR_IGNORES_IOVA = BIT(3),
@@ -29,6 +30,7 @@ enum rdmareg_quirk {
 	RDMAREG_QUIRK_MAP_REFUSES_LONG_LIST = BIT(10),
 	RDMAREG_QUIRK_INVALIDATES_ANY_KEY = BIT(11),
 	RDMAREG_QUIRK_EINVAL_WHEN_FULL = BIT(12),
+	RDMAREG_QUIRK_SPLITS_LARGE_PAGES = BIT(25),
 
 	/* Queue pairs and connections. */
 	RDMAREG_QUIRK_NO_KERNEL_ATOMICS = BIT(13),

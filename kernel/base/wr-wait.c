@@ -8,6 +8,7 @@
 #include <linux/slab.h>
 
 #include "domain.h"
+#include "error.h"
 #include "wr-wait.h"
 
 #define RDMAREG_WR_TIMEOUT (10 * HZ)
@@ -16,6 +17,16 @@
 #define RDMAREG_WR_GRACE HZ
 /* How often a wait polls a direct CQ, and checks for a removal. */
 #define RDMAREG_WR_STEP (HZ / 10)
+
+int rdmareg_qp_check(const struct rdmareg_domain *domain,
+		     const struct ib_qp *qp, struct rdmareg_error *err)
+{
+	if (qp && qp->pd != domain->pd)
+		return rdmareg_fail(err, RDMAREG_CAUSE_OTHER_DOMAIN);
+	if (qp && !rdmareg_qp_calls_done(qp))
+		return rdmareg_fail(err, RDMAREG_CAUSE_RAW_CQ);
+	return 0;
+}
 
 void rdmareg_wr_wait_put(struct rdmareg_wr_wait *wait)
 {

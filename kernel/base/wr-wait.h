@@ -33,4 +33,17 @@ int rdmareg_post_and_wait(struct rdmareg_domain *domain, struct ib_qp *qp,
 /* As ib_drain_sq(), but with a time limit. Returns 0 if the queue is empty. */
 int rdmareg_drain_sq(struct rdmareg_domain *domain, struct ib_qp *qp);
 
+/*
+ * Whether completions on the QP's send CQ go to wr_cqe->done. On a CQ from
+ * ib_create_cq() the driver would get our wr_cqe, and take it for its own wr_id.
+ */
+static inline bool rdmareg_qp_calls_done(const struct ib_qp *qp)
+{
+	return qp->send_cq->wc;
+}
+
+/* Checks a driver's QP, which may be NULL, before we post on it. */
+int rdmareg_qp_check(const struct rdmareg_domain *domain,
+		     const struct ib_qp *qp, struct rdmareg_error *err);
+
 #endif

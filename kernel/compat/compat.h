@@ -20,6 +20,12 @@
 #define RDMAREG_READ_PIN_UNSHARES \
 	(LINUX_VERSION_CODE >= KERNEL_VERSION(6, 2, 0))
 
+/* This was is_cow_mapping(), which Linux 7.3 no longer has. */
+static inline bool rdmareg_copies_on_write(vm_flags_t flags)
+{
+	return !(flags & VM_SHARED) && (flags & VM_MAYWRITE);
+}
+
 static inline void rdmareg_vm_flags_mod(struct vm_area_struct *vma,
 					vm_flags_t set, vm_flags_t clear)
 {
@@ -53,6 +59,37 @@ rdmareg_hrtimer_setup(struct hrtimer *timer,
 	timer->function = function;
 #endif
 }
+
+/* Since Linux 6.2, the plain calls expect the caller to hold the reservation lock. */
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 2, 0)
+#define rdmareg_dma_buf_vmap dma_buf_vmap_unlocked
+#define rdmareg_dma_buf_vunmap dma_buf_vunmap_unlocked
+#else
+#define rdmareg_dma_buf_vmap dma_buf_vmap
+#define rdmareg_dma_buf_vunmap dma_buf_vunmap
+#endif
+
+/*
+ * Whether udmabuf's kernel mapping may have a large folio's first page in place of
+ * each of its pages. That page need not even be part of the buffer. The fault is in
+ * Linux 6.12.122, and later kernels have not been checked.
+ */
+#define RDMAREG_UDMABUF_VMAPS_HEADS \
+	(LINUX_VERSION_CODE >= KERNEL_VERSION(6, 2, 0))
+
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(7, 1, 0)
+#define RDMAREG_DMA_BUF_MOVE_NOTIFY invalidate_mappings
+#define rdmareg_dma_buf_move_notify dma_buf_invalidate_mappings
+#else
+#define RDMAREG_DMA_BUF_MOVE_NOTIFY move_notify
+#define rdmareg_dma_buf_move_notify dma_buf_move_notify
+#endif
+
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 13, 0)
+#define RDMAREG_IMPORT_NS(name) MODULE_IMPORT_NS(#name)
+#else
+#define RDMAREG_IMPORT_NS(name) MODULE_IMPORT_NS(name)
+#endif
 
 #if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 4, 0)
 #include <linux/hex.h>

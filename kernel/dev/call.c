@@ -3,6 +3,8 @@
  * A "call" is one ioctl in progress. These helpers let its handler create handles and
  * answer queries.
  */
+#include <linux/file.h>
+
 #include "../base/domain.h"
 #include "call.h"
 
@@ -51,6 +53,28 @@ struct rdmareg_notify rdmareg_call_notify(struct rdmareg_call *call)
 		.fn = rdmareg_ready_add,
 		.context = &rdmareg_call_newest(call)->ready,
 	};
+}
+
+int rdmareg_call_get_from(struct rdmareg_call *call, int fd, u32 id,
+			  unsigned int types, struct rdmareg_ref *ref)
+{
+	struct file *filp = fd == -1 ? get_file(call->filp) : fget(fd);
+	struct rdmareg_file *file = NULL;
+	int ret;
+
+	if (filp && filp->f_op == call->filp->f_op)
+		file = filp->private_data;
+	if (!file)
+		ret = rdmareg_fail_value(&call->err, RDMAREG_CAUSE_WRONG_TYPE,
+					 (u32)fd);
+	else if (file->mm != current->mm)
+		ret = rdmareg_fail(&call->err, RDMAREG_CAUSE_OTHER_PROCESS);
+	else
+		ret = rdmareg_handle_get(&file->handles, id, types, ref,
+					 &call->err);
+	if (filp)
+		fput(filp);
+	return ret;
 }
 
 int rdmareg_call_reply(struct rdmareg_call *call, const void *info, size_t size,

@@ -41,6 +41,13 @@ int rdmareg_call_charge(struct rdmareg_call *call, size_t bytes);
 struct rdmareg_notify rdmareg_call_notify(struct rdmareg_call *call);
 
 /*
+ * As rdmareg_handle_get(), on the calling process's descriptor @fd, or on the call's
+ * own for -1. It does not hold that file, because closing it must end a wait in accept.
+ */
+int rdmareg_call_get_from(struct rdmareg_call *call, int fd, u32 id,
+			  unsigned int types, struct rdmareg_ref *ref);
+
+/*
  * Copies @info to the buffer of a struct rdmareg_ioc_query. @min_size is the size that
  * @info's struct had in its first release, and so the smallest buffer allowed.
  */

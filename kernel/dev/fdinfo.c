@@ -20,6 +20,7 @@ static const char *const rdmareg_count_names[] = {
 	[RDMAREG_TYPE_CONN] = "conns",
 	[RDMAREG_TYPE_DGRAM] = "dgrams",
 	[RDMAREG_TYPE_SPAN] = "spans",
+	[RDMAREG_TYPE_ARENA] = "arenas",
 };
 
 /* Domains are found through all handles, since a domain can outlive its own handle. */

@@ -11,6 +11,11 @@ int rdmareg_ioctl_address_resolve(struct rdmareg_call *call);
 int rdmareg_ioctl_address_reply(struct rdmareg_call *call);
 int rdmareg_ioctl_query_address(struct rdmareg_call *call);
 
+/* ioctl-arena.c */
+int rdmareg_ioctl_arena_create(struct rdmareg_call *call);
+int rdmareg_ioctl_arena_import(struct rdmareg_call *call);
+int rdmareg_ioctl_query_arena(struct rdmareg_call *call);
+
 /* ioctl-domain.c */
 int rdmareg_ioctl_domain_create(struct rdmareg_call *call);
 int rdmareg_ioctl_query_device(struct rdmareg_call *call);
@@ -36,6 +41,7 @@ int rdmareg_ioctl_list_gids(struct rdmareg_call *call);
 int rdmareg_ioctl_list_objects(struct rdmareg_call *call);
 int rdmareg_ioctl_list_listeners(struct rdmareg_call *call);
 int rdmareg_ioctl_list_holders(struct rdmareg_call *call);
+int rdmareg_ioctl_list_arenas(struct rdmareg_call *call);
 
 /* ioctl-queue.c */
 int rdmareg_ioctl_submit(struct rdmareg_call *call);
@@ -45,6 +51,7 @@ int rdmareg_ioctl_receive(struct rdmareg_call *call);
 /* ioctl-region.c */
 int rdmareg_ioctl_region_create(struct rdmareg_call *call);
 int rdmareg_ioctl_window_create(struct rdmareg_call *call);
+int rdmareg_ioctl_arena_region(struct rdmareg_call *call);
 int rdmareg_ioctl_region_create_batch(struct rdmareg_call *call);
 int rdmareg_ioctl_region_destroy_batch(struct rdmareg_call *call);
 int rdmareg_ioctl_deadline(struct rdmareg_call *call);
@@ -53,6 +60,7 @@ int rdmareg_ioctl_query_token(struct rdmareg_call *call);
 
 /* ioctl-span.c */
 int rdmareg_ioctl_attach(struct rdmareg_call *call);
+int rdmareg_ioctl_attach_arena(struct rdmareg_call *call);
 int rdmareg_ioctl_query_span(struct rdmareg_call *call);
 
 #endif

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The ioctls that create, end and query endpoints: listeners, conns and dgrams. */
 #include <linux/capability.h>
-#include <linux/file.h>
 #include <linux/nsproxy.h>
 
 #include "../transport/endpoint.h"
@@ -117,33 +116,6 @@ int rdmareg_ioctl_listen(struct rdmareg_call *call)
 	return rdmareg_call_charge(call, (1 + info.depth) * RDMAREG_COST_CM_ID);
 }
 
-/*
- * Holds the listener but not its file, because closing that file must end a wait in
- * accept.
- */
-static int rdmareg_get_listener(struct rdmareg_call *call, int fd, u32 id,
-				struct rdmareg_ref *ref)
-{
-	struct file *filp = fd == -1 ? get_file(call->filp) : fget(fd);
-	struct rdmareg_file *file = NULL;
-	int ret;
-
-	if (filp && filp->f_op == call->filp->f_op)
-		file = filp->private_data;
-	if (!file)
-		ret = rdmareg_fail_value(&call->err, RDMAREG_CAUSE_WRONG_TYPE,
-					 (u32)fd);
-	else if (file->mm != current->mm)
-		ret = rdmareg_fail(&call->err, RDMAREG_CAUSE_OTHER_PROCESS);
-	else
-		ret = rdmareg_handle_get(&file->handles, id,
-					 RDMAREG_TYPE_BIT(LISTENER), ref,
-					 &call->err);
-	if (filp)
-		fput(filp);
-	return ret;
-}
-
 int rdmareg_ioctl_accept(struct rdmareg_call *call)
 {
 	struct rdmareg_domain *domain = call->target.object;
@@ -155,8 +127,8 @@ int rdmareg_ioctl_accept(struct rdmareg_call *call)
 
 	if (memchr_inv(cmd->queue.reserved, 0, sizeof(cmd->queue.reserved)))
 		return rdmareg_fail(&call->err, RDMAREG_CAUSE_RESERVED);
-	ret = rdmareg_get_listener(call, cmd->listener_fd, cmd->listener,
-				   &listener);
+	ret = rdmareg_call_get_from(call, cmd->listener_fd, cmd->listener,
+				    RDMAREG_TYPE_BIT(LISTENER), &listener);
 	if (ret)
 		return ret;
 	ret = rdmareg_call_reserve(call, &rdmareg_conn_kind, domain,

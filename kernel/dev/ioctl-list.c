@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * The RDMAREG_IOC_LIST_* ioctls, or "listings", each of which fills a user's array
- * with devices, GIDs, objects, listeners or the holders of regions. No lock is held
- * while an element is copied out, so a cursor records where the next element is.
+ * with devices, GIDs, objects, listeners, arenas or the holders of regions. No lock is
+ * held while an element is copied out, so a cursor records where the next element is.
  */
 #include <linux/capability.h>
 #include <linux/sched/signal.h>
@@ -10,6 +10,7 @@
 #include "../base/domain.h"
 #include "../base/gid.h"
 #include "../base/listing.h"
+#include "../mr/arena.h"
 #include "handlers.h"
 
 union rdmareg_element {
@@ -18,6 +19,7 @@ union rdmareg_element {
 	struct rdmareg_entry entry;
 	struct rdmareg_holder holder;
 	struct rdmareg_listener_info listener;
+	struct rdmareg_arena_info arena;
 };
 
 typedef bool rdmareg_next_fn(void *source, u64 *cursor,
@@ -174,6 +176,21 @@ int rdmareg_ioctl_list_listeners(struct rdmareg_call *call)
 			    sizeof(struct rdmareg_listener_info),
 			    offsetofend(struct rdmareg_listener_info,
 					reserved));
+}
+
+static bool rdmareg_next_arena(void *all, u64 *cursor,
+			       union rdmareg_element *element)
+{
+	return rdmareg_arena_next(cursor, *(bool *)all, &element->arena);
+}
+
+int rdmareg_ioctl_list_arenas(struct rdmareg_call *call)
+{
+	bool all = rdmareg_may_list_all();
+
+	return rdmareg_list(call, rdmareg_next_arena, &all,
+			    sizeof(struct rdmareg_arena_info),
+			    offsetofend(struct rdmareg_arena_info, owner));
 }
 
 struct rdmareg_holders_source {

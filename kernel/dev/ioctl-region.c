@@ -21,7 +21,8 @@ static void rdmareg_region_kind_usage(void *object, struct rdmareg_usage *usage)
 	const struct rdmareg_region *region = object;
 
 	usage->charged += region->charge.bytes;
-	if (!region->parent && !READ_ONCE(region->dead) &&
+	if (!(region->kind & (RDMAREG_REGION_WINDOW | RDMAREG_REGION_ARENA)) &&
+	    !READ_ONCE(region->dead) &&
 	    !(region->access & RDMAREG_ACCESS_ON_DEMAND))
 		usage->pinned +=
 			rdmareg_page_count(region->user_addr, region->length)
@@ -137,6 +138,47 @@ int rdmareg_ioctl_window_create(struct rdmareg_call *call)
 	struct rdmareg_region *parent = call->target.object;
 
 	return rdmareg_create_region(call, parent->domain, parent);
+}
+
+int rdmareg_ioctl_arena_region(struct rdmareg_call *call)
+{
+	struct rdmareg_ioc_arena_region *cmd = call->cmd;
+	struct rdmareg_domain *domain = call->target.object;
+	struct rdmareg_region_attr attr = {
+		.access = cmd->access,
+		.flags = cmd->hdr.flags,
+		.iova = cmd->iova,
+		.deadline_ms = cmd->deadline_ms,
+	};
+	struct rdmareg_ref arena = {}, conn = {};
+	struct rdmareg_region *region;
+	int ret;
+
+	if (cmd->reserved)
+		return rdmareg_fail(&call->err, RDMAREG_CAUSE_RESERVED);
+	ret = rdmareg_call_get_from(call, cmd->arena_fd, cmd->arena,
+				    RDMAREG_TYPE_BIT(ARENA), &arena);
+	if (!ret)
+		ret = rdmareg_get_conn(call, cmd->conn, &conn, &attr.qp);
+	if (!ret)
+		ret = rdmareg_call_reserve(call, &rdmareg_region_kind, domain,
+					   &cmd->out_handle);
+	if (ret)
+		goto out;
+
+	region = rdmareg_arena_region(arena.object, domain, cmd->offset,
+				      cmd->length, &attr, &call->err);
+	ret = rdmareg_call_fill(call, region);
+	if (ret)
+		goto out;
+	WRITE_ONCE(region->handle, cmd->out_handle);
+	cmd->out_iova = region->iova;
+	cmd->out_lkey = region->lkey;
+	cmd->out_rkey = region->rkey;
+out:
+	rdmareg_ref_put(&conn);
+	rdmareg_ref_put(&arena);
+	return ret;
 }
 
 static int rdmareg_create_element(struct rdmareg_call *call, u32 index,

@@ -47,6 +47,32 @@ int rdmareg_ioctl_attach(struct rdmareg_call *call)
 	return rdmareg_call_fill(call, attachment);
 }
 
+int rdmareg_ioctl_attach_arena(struct rdmareg_call *call)
+{
+	struct rdmareg_ioc_attach_arena *cmd = call->cmd;
+	bool read_only = cmd->hdr.flags & RDMAREG_ATTACH_READ_ONLY;
+	struct rdmareg_attachment *attachment;
+	struct rdmareg_ref arena;
+	int ret;
+
+	if (cmd->reserved)
+		return rdmareg_fail(&call->err, RDMAREG_CAUSE_RESERVED);
+	ret = rdmareg_call_get_from(call, cmd->arena_fd, cmd->arena,
+				    RDMAREG_TYPE_BIT(ARENA), &arena);
+	if (ret)
+		return ret;
+	ret = rdmareg_call_reserve(call, &rdmareg_span_kind, NULL,
+				   &cmd->out_handle);
+	if (!ret) {
+		attachment = rdmareg_attach_arena(cmd->name, arena.object,
+						  cmd->offset, cmd->length,
+						  read_only, &call->err);
+		ret = rdmareg_call_fill(call, attachment);
+	}
+	rdmareg_ref_put(&arena);
+	return ret;
+}
+
 int rdmareg_ioctl_query_span(struct rdmareg_call *call)
 {
 	struct rdmareg_span_info info;

@@ -31,6 +31,10 @@ union rdmareg_cmd {
 	struct rdmareg_ioc_receive receive;
 	struct rdmareg_ioc_ready ready;
 	struct rdmareg_ioc_attach attach;
+	struct rdmareg_ioc_arena_create arena_create;
+	struct rdmareg_ioc_arena_import arena_import;
+	struct rdmareg_ioc_arena_region arena_region;
+	struct rdmareg_ioc_attach_arena attach_arena;
 };
 
 struct rdmareg_command {
@@ -59,13 +63,15 @@ struct rdmareg_command {
 
 #define DOMAIN RDMAREG_TYPE_BIT(DOMAIN)
 #define REGION RDMAREG_TYPE_BIT(REGION)
+#define ARENA RDMAREG_TYPE_BIT(ARENA)
 #define ADDRESS RDMAREG_TYPE_BIT(ADDRESS)
 #define QUEUE (RDMAREG_TYPE_BIT(CONN) | RDMAREG_TYPE_BIT(DGRAM))
 #define ENDPOINT (QUEUE | RDMAREG_TYPE_BIT(LISTENER))
 
 static const struct rdmareg_command rdmareg_commands[] = {
 	COMMAND(DESTROY, destroy, hdr, reserved, .own_lookup = true),
-	COMMAND(REVOKE, revoke, hdr, reserved, .types = DOMAIN | REGION),
+	COMMAND(REVOKE, revoke, hdr, reserved,
+		.types = DOMAIN | REGION | ARENA),
 	COMMAND(SHUTDOWN, shutdown, hdr, reserved, .types = ENDPOINT),
 	COMMAND(LIST_DEVICES, list_devices, list, reserved, OUTPUTS),
 	COMMAND(LIST_GIDS, list_gids, list, reserved, .types = DOMAIN, OUTPUTS),
@@ -111,6 +117,15 @@ static const struct rdmareg_command rdmareg_commands[] = {
 	COMMAND(LIST_LISTENERS, list_listeners, list, reserved, OUTPUTS),
 	COMMAND(LIST_HOLDERS, list_holders, list_holders, reserved, OUTPUTS),
 	COMMAND(READY, ready, ready, reserved, OUTPUTS),
+	COMMAND(ARENA_CREATE, arena_create, arena_create, out_handle, OUTPUTS),
+	COMMAND(ARENA_IMPORT, arena_import, arena_import, reserved, OUTPUTS),
+	COMMAND(ARENA_REGION, arena_region, arena_region, reserved,
+		.types = DOMAIN, OUTPUTS,
+		.format.flags = RDMAREG_REGION_CREATE_IOVA),
+	COMMAND(QUERY_ARENA, query_arena, query, info, .types = ARENA),
+	COMMAND(LIST_ARENAS, list_arenas, list, reserved, OUTPUTS),
+	COMMAND(ATTACH_ARENA, attach_arena, attach_arena, reserved, OUTPUTS,
+		.format.flags = RDMAREG_ATTACH_READ_ONLY),
 };
 
 static const struct rdmareg_command *rdmareg_command(unsigned int nr)

@@ -216,29 +216,26 @@ static int rdmareg_post_reg_private(struct rdmareg_fastreg *fastreg,
 	return ret;
 }
 
-/* Allocates an MR and maps @list into it, ready for REG_MR. */
+/* Allocates an MR and maps @layout into it, ready for REG_MR. */
 static struct ib_mr *rdmareg_map_mr(struct rdmareg_domain *domain,
-				    const struct rdmareg_pagelist *list,
-				    u64 iova, struct rdmareg_error *err)
+				    const struct rdmareg_layout *layout,
+				    struct rdmareg_error *err)
 {
-	unsigned int page_size = rdmareg_device_mr_page_size(domain->device);
-	u64 mask = page_size - 1;
 	struct ib_mr *mr;
 	int ret;
 
-	mr = ib_alloc_mr(domain->pd, IB_MR_TYPE_MEM_REG,
-			 DIV_ROUND_UP_ULL((iova & mask) + list->length,
-					  page_size));
+	mr = ib_alloc_mr(domain->pd, IB_MR_TYPE_MEM_REG, layout->pages);
 	if (IS_ERR(mr))
 		return ERR_PTR(rdmareg_fail_create(err, domain->dev,
 						   PTR_ERR(mr),
 						   domain->device->attrs
 							   .max_mr));
 
-	ret = ib_map_mr_sg(mr, list->sgt.sgl, list->sgt.nents, NULL, page_size);
-	if (ret == list->sgt.nents && mr->length == list->length &&
-	    !((mr->iova ^ iova) & mask)) {
-		mr->iova = iova;
+	ret = ib_map_mr_sg(mr, layout->sgl, layout->nents, NULL,
+			   layout->page_size);
+	if (ret == layout->nents && mr->length == layout->length &&
+	    !((mr->iova ^ layout->iova) & (layout->page_size - 1))) {
+		mr->iova = layout->iova;
 		ib_update_fast_reg_key(mr, rdmareg_dead_keys_pick(domain,
 								  mr->lkey));
 		return mr;
@@ -248,7 +245,7 @@ static struct ib_mr *rdmareg_map_mr(struct rdmareg_domain *domain,
 		ret = rdmareg_fail_device(err, ret);
 	else
 		ret = rdmareg_fail_limit(err, RDMAREG_CAUSE_SHORT_MAP,
-					 mr->length, list->length);
+					 mr->length, layout->length);
 	ib_dereg_mr(mr);
 	return ERR_PTR(ret);
 }
@@ -292,14 +289,13 @@ static int rdmareg_fastreg_post(struct rdmareg_domain *domain, struct ib_qp *qp,
 }
 
 int rdmareg_fastreg_mr(struct rdmareg_domain *domain, struct ib_qp *qp,
-		       const struct rdmareg_pagelist *list, u64 iova,
-		       unsigned int access, struct ib_mr **out,
-		       struct rdmareg_error *err)
+		       const struct rdmareg_layout *layout, unsigned int access,
+		       struct ib_mr **out, struct rdmareg_error *err)
 {
 	int tries, ret;
 
 	for (tries = 0; tries < 2; tries++) {
-		struct ib_mr *mr = rdmareg_map_mr(domain, list, iova, err);
+		struct ib_mr *mr = rdmareg_map_mr(domain, layout, err);
 		bool retry = false;
 
 		if (IS_ERR(mr))

@@ -5,49 +5,35 @@
 #include <linux/rdmareg.h>
 #include <linux/scatterlist.h>
 
-/* Memory with no gaps, which one MR can cover. The list holds no page references. */
+#include "extents.h"
+
+/* The pages to work on between two chances to reschedule. */
+#define RDMAREG_PAGE_BATCH 512UL
+
+/* Pages with no gap between them. The list holds no page references. */
 struct rdmareg_pagelist {
-	struct sg_table sgt; /* orig_nents counts the entries in use */
-	struct scatterlist *last;
-	unsigned int capacity; /* the entries that were allocated */
+	struct rdmareg_extents frames;
+	unsigned int offset; /* of the first byte, in the first page */
 	u64 length;
-	enum dma_data_direction dir;
-	unsigned long dma_attrs;
-	bool mapped;
+	phys_addr_t end; /* the address after the last byte */
 };
 
 /* Each fills a zeroed list. The caller frees the list even after a failure. */
 int rdmareg_pagelist_from_buf(struct rdmareg_pagelist *list, void *buf,
 			      size_t length, struct rdmareg_error *err);
 int rdmareg_pagelist_from_pages(struct rdmareg_pagelist *list,
-				struct ib_device *device,
 				struct page *const *pages, size_t offset,
-				size_t length, struct rdmareg_error *err);
+				u64 length, struct rdmareg_error *err);
 int rdmareg_pagelist_from_sg(struct rdmareg_pagelist *list,
 			     struct scatterlist *sgl, unsigned int nents,
 			     struct rdmareg_error *err);
 int rdmareg_pagelist_from_bvec(struct rdmareg_pagelist *list,
 			       const struct bio_vec *bvec, unsigned int count,
 			       struct rdmareg_error *err);
-/* The range must lie inside @whole. */
-int rdmareg_pagelist_from_part(struct rdmareg_pagelist *list,
-			       const struct rdmareg_pagelist *whole, u64 offset,
-			       u64 length, struct rdmareg_error *err);
 
-int rdmareg_pagelist_map(struct rdmareg_pagelist *list,
-			 struct ib_device *device, unsigned int access,
-			 struct rdmareg_error *err);
-/* Unmaps and frees the list. It does nothing to a zeroed or freed list. */
-void rdmareg_pagelist_free(struct rdmareg_pagelist *list,
-			   struct ib_device *device);
-/* Frees the list and leaves its memory mapped, for an MR that cannot be deregistered. */
-void rdmareg_pagelist_abandon(struct rdmareg_pagelist *list);
-
-/* The first byte's offset in its page. */
-static inline unsigned int
-rdmareg_pagelist_offset(const struct rdmareg_pagelist *list)
+static inline void rdmareg_pagelist_free(struct rdmareg_pagelist *list)
 {
-	return list->length ? list->sgt.sgl->offset : 0;
+	rdmareg_extents_free(&list->frames);
 }
 
 /* How many pages a range touches; @length is not 0. Cannot overflow. */

@@ -12,14 +12,11 @@
 #include <linux/mm.h>
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
+#include <linux/slab.h>
 
 #include "../compat/compat.h"
 #include "../base/error.h"
-#include "pagelist.h"
 #include "pin.h"
-
-/* Pages to pin or unpin between chances to reschedule. */
-#define RDMAREG_PIN_BATCH 512UL
 
 static int rdmareg_check_memlock(u64 pinned, u64 npages,
 				 struct rdmareg_error *err)
@@ -32,11 +29,6 @@ static int rdmareg_check_memlock(u64 pinned, u64 npages,
 				  limit ? RDMAREG_CAUSE_MEMLOCK :
 					  RDMAREG_CAUSE_MEMLOCK_ZERO,
 				  pinned << PAGE_SHIFT, limit);
-}
-
-static bool rdmareg_copies_on_write(vm_flags_t flags)
-{
-	return !(flags & VM_SHARED) && (flags & VM_MAYWRITE);
 }
 
 /*
@@ -167,7 +159,7 @@ static int rdmareg_pin_batch(unsigned long addr, unsigned long npages,
 	else if (!RDMAREG_READ_PIN_UNSHARES && rdmareg_copies_on_write(flags))
 		gup |= FOLL_WRITE | FOLL_FORCE;
 
-	npages = min3(npages, (end - addr) >> PAGE_SHIFT, RDMAREG_PIN_BATCH);
+	npages = min3(npages, (end - addr) >> PAGE_SHIFT, RDMAREG_PAGE_BATCH);
 	ret = pin_user_pages_fast(addr, npages, gup, pages);
 	if (ret > 0)
 		return ret;
@@ -178,84 +170,201 @@ static int rdmareg_pin_batch(unsigned long addr, unsigned long npages,
 	return rdmareg_fail_value(err, RDMAREG_CAUSE_NOT_PINNABLE, addr);
 }
 
-static void rdmareg_unpin_pages(struct page **pages, unsigned long npages,
-				bool dirty)
+static struct page **rdmareg_batch_alloc(unsigned long npages)
 {
-	unsigned long i;
+	return kmalloc_array(min(npages, RDMAREG_PAGE_BATCH),
+			     sizeof(struct page *), GFP_KERNEL);
+}
 
-	for (i = 0; i < npages; i += RDMAREG_PIN_BATCH) {
-		unpin_user_pages_dirty_lock(pages + i,
-					    min(npages - i, RDMAREG_PIN_BATCH),
-					    dirty);
-		cond_resched();
+static void rdmareg_unpin_frames(const struct rdmareg_extents *frames,
+				 bool dirty)
+{
+	const struct rdmareg_extent *extent;
+	unsigned long done = 0;
+
+	rdmareg_for_each_extent(extent, frames) {
+		unsigned long pfn = extent->base;
+
+		while (done < extent[1].start) {
+			unsigned long count =
+				min_t(u64, extent[1].start,
+				      ALIGN(done + 1, RDMAREG_PAGE_BATCH)) -
+				done;
+
+			unpin_user_page_range_dirty_lock(pfn_to_page(pfn),
+							 count, dirty);
+			pfn += count;
+			done += count;
+			if (IS_ALIGNED(done, RDMAREG_PAGE_BATCH))
+				cond_resched();
+		}
 	}
 }
 
-int rdmareg_pin(struct rdmareg_pin *pin, unsigned long addr, size_t length,
-		bool write, struct rdmareg_error *err)
+/*
+ * Whether a signal is pending after which the system call would fail with EINTR.
+ * Other signals wait for the pinning to end. A restart would begin with the first
+ * page again, so a profiler's timer could keep a large range from ever being pinned.
+ */
+static bool rdmareg_pin_interrupted(void)
 {
-	unsigned long npages = rdmareg_page_count(addr, length), done = 0;
+	/* Only the task itself replaces this pointer. */
+	struct sighand_struct *sighand =
+		rcu_dereference_protected(current->sighand, true);
+	bool interrupted = false;
+	sigset_t pending;
+	int sig;
+
+	if (!task_sigpending(current))
+		return false;
+	spin_lock_irq(&sighand->siglock);
+	sigorsets(&pending, &current->pending.signal,
+		  &current->signal->shared_pending.signal);
+	sigandnsets(&pending, &pending, &current->blocked);
+	for (sig = 1; sig <= _NSIG; sig++) {
+		const struct sigaction *action = &sighand->action[sig - 1].sa;
+
+		if (sigismember(&pending, sig) &&
+		    action->sa_handler != SIG_DFL &&
+		    action->sa_handler != SIG_IGN &&
+		    !(action->sa_flags & SA_RESTART))
+			interrupted = true;
+	}
+	spin_unlock_irq(&sighand->siglock);
+	return interrupted;
+}
+
+/* If this fails, the pages that are not in @frames have been unpinned. */
+static int rdmareg_record_batch(struct rdmareg_extents *frames,
+				struct page **pages, int count,
+				struct rdmareg_error *err)
+{
+	int i;
+
+	for (i = 0; i < count; i++) {
+		if (rdmareg_extents_add(frames, page_to_pfn(pages[i]), 1)) {
+			unpin_user_pages(pages + i, count - i);
+			return rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY);
+		}
+	}
+	return 0;
+}
+
+static int rdmareg_pin_frames(struct rdmareg_extents *frames,
+			      unsigned long addr, unsigned long npages,
+			      bool write, bool interruptible,
+			      struct rdmareg_error *err)
+{
+	struct page **pages = rdmareg_batch_alloc(npages);
+	int count, ret = 0;
+	unsigned long done;
+
+	if (!pages)
+		return rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY);
+	for (done = 0; !ret && done < npages; done += count) {
+		if (done >= RDMAREG_PAGE_BATCH &&
+		    (fatal_signal_pending(current) ||
+		     (interruptible && rdmareg_pin_interrupted()))) {
+			ret = rdmareg_fail(err, RDMAREG_CAUSE_INTERRUPTED);
+			break;
+		}
+		count = rdmareg_pin_batch(addr + (done << PAGE_SHIFT),
+					  npages - done, write, pages, err);
+		ret = count < 0 ?
+			      count :
+			      rdmareg_record_batch(frames, pages, count, err);
+		cond_resched();
+	}
+	kfree(pages);
+	return ret;
+}
+
+int rdmareg_pin(struct rdmareg_pin *pin, struct rdmareg_pagelist *list,
+		unsigned long addr, size_t length, bool write,
+		bool interruptible, struct rdmareg_error *err)
+{
+	unsigned long npages = rdmareg_page_count(addr, length);
 	struct mm_struct *mm = current->mm;
-	struct page **pages = NULL;
 	int ret;
 
 	ret = rdmareg_check_memlock(atomic64_fetch_add(npages, &mm->pinned_vm),
 				    npages, err);
-	if (ret)
-		goto err_undo;
-
-	pages = kvmalloc_array(npages, sizeof(*pages),
-			       GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
-	if (!pages) {
-		ret = rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY);
-		goto err_undo;
+	if (!ret)
+		ret = rdmareg_pin_frames(&list->frames, addr & PAGE_MASK,
+					 npages, write, interruptible, err);
+	if (ret) {
+		rdmareg_unpin_frames(&list->frames, false);
+		rdmareg_pagelist_free(list);
+		atomic64_sub(npages, &mm->pinned_vm);
+		return ret;
 	}
-	for (addr &= PAGE_MASK; done < npages; done += ret) {
-		ret = rdmareg_pin_batch(addr + (done << PAGE_SHIFT),
-					npages - done, write, pages + done,
-					err);
-		if (ret < 0)
-			goto err_undo;
+
+	list->offset = offset_in_page(addr);
+	list->length = length;
+	mmgrab(mm);
+	*pin = (struct rdmareg_pin){ mm, npages, write, .charged = true };
+	return 0;
+}
+
+int rdmareg_pin_compare(const struct rdmareg_pin *pin,
+			const struct rdmareg_pagelist *list, unsigned long addr,
+			struct rdmareg_error *err)
+{
+	const struct rdmareg_extent *extent = list->frames.array;
+	struct page **pages = rdmareg_batch_alloc(pin->npages);
+	unsigned long done = 0;
+	int count, i, ret = 0;
+
+	if (!pages)
+		return rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY);
+	addr &= PAGE_MASK;
+	while (!ret && done < pin->npages) {
+		count = rdmareg_pin_batch(addr, pin->npages - done, pin->write,
+					  pages, err);
+		if (count < 0) {
+			ret = count;
+			break;
+		}
+		for (i = 0; !ret && i < count; i++, done++, addr += PAGE_SIZE) {
+			if (done == extent[1].start)
+				extent++;
+			if (page_to_pfn(pages[i]) !=
+			    extent->base + done - extent->start)
+				ret = rdmareg_fail_value(err,
+							 RDMAREG_CAUSE_REMAPPED,
+							 addr);
+		}
+		unpin_user_pages(pages, count);
 		cond_resched();
 	}
-
-	mmgrab(mm);
-	*pin = (struct rdmareg_pin){ mm, pages, npages, write };
-	return 0;
-
-err_undo:
-	rdmareg_unpin_pages(pages, done, false);
-	kvfree(pages);
-	atomic64_sub(npages, &mm->pinned_vm);
+	kfree(pages);
 	return ret;
 }
 
-int rdmareg_check_and_pin(struct rdmareg_pin *pin, u64 addr, u64 length,
-			  bool write, struct rdmareg_error *err)
+void rdmareg_pin_set_charged(struct rdmareg_pin *pin, bool charged)
 {
-	bool unused;
-	int ret;
-
-	ret = rdmareg_user_range_check(addr, length, err);
-	if (!ret)
-		ret = rdmareg_pin_check(addr, length, write, &unused, err);
-	return ret ?: rdmareg_pin(pin, addr, length, write, err);
+	if (!pin->mm || pin->charged == charged)
+		return;
+	pin->charged = charged;
+	if (charged)
+		atomic64_add(pin->npages, &pin->mm->pinned_vm);
+	else
+		atomic64_sub(pin->npages, &pin->mm->pinned_vm);
 }
 
 void rdmareg_pin_abandon(struct rdmareg_pin *pin)
 {
 	if (!pin->mm)
 		return;
-	kvfree(pin->pages);
 	mmdrop(pin->mm);
-	memset(pin, 0, sizeof(*pin));
+	pin->mm = NULL;
 }
 
-void rdmareg_unpin(struct rdmareg_pin *pin)
+void rdmareg_unpin(struct rdmareg_pin *pin, const struct rdmareg_pagelist *list)
 {
 	if (!pin->mm)
 		return;
-	rdmareg_unpin_pages(pin->pages, pin->npages, pin->write);
-	atomic64_sub(pin->npages, &pin->mm->pinned_vm);
+	rdmareg_unpin_frames(&list->frames, pin->write);
+	rdmareg_pin_set_charged(pin, false);
 	rdmareg_pin_abandon(pin);
 }

@@ -5,9 +5,12 @@
  * A region always ends in the same order: the MR is deregistered, and so are those
  * of its windows; the DMA mapping is removed; the pages are unpinned; the release
  * callback runs; the domain is put. Revocation takes the first three steps early.
+ * A region that was cut from a shared arena leaves the second and third to the arena.
  *
  * A block driver may wait for these steps while it recovers its disk. So they
- * allocate nothing, and the RDMA driver is called with reclaim I/O forbidden.
+ * allocate nothing, and the RDMA driver is called with reclaim I/O forbidden. The one
+ * exception is a dma-buf: unmapping it takes its reservation lock, whose holder may wait
+ * for any disk.
  */
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
@@ -17,6 +20,9 @@
 #include "../base/access.h"
 #include "deadline.h"
 #include "region.h"
+
+/* Set in region->mr_users until revocation begins. The bits below count borrowers. */
+#define RDMAREG_MR_LIVE BIT(30)
 
 static void rdmareg_region_note_revoked(struct rdmareg_region *region,
 					enum rdmareg_cause why)
@@ -40,7 +46,7 @@ static int rdmareg_region_dereg(struct rdmareg_region *region,
 		WRITE_ONCE(region->ended, why);
 		if (refcount_read(&region->refs))
 			rdmareg_region_note_revoked(region, why);
-		if (!atomic_dec_and_test(&region->mr_users))
+		if (!atomic_sub_and_test(RDMAREG_MR_LIVE, &region->mr_users))
 			wait_var_event(&region->mr_users,
 				       !atomic_read_acquire(&region->mr_users));
 	}
@@ -60,15 +66,24 @@ static int rdmareg_region_dereg(struct rdmareg_region *region,
 	noio = memalloc_noio_save();
 	ret = ib_dereg_mr(region->backing.mr);
 	memalloc_noio_restore(noio);
-	if (!ret)
-		region->backing.mr = NULL;
-	return ret;
+	if (ret)
+		return ret;
+	region->backing.mr = NULL;
+	/* A user MR paid for our pin of the same pages, which can outlast it. */
+	if (region->backing.owns_arena)
+		rdmareg_pin_set_charged(&region->backing.arena->pin, true);
+	return 0;
 }
 
 static void rdmareg_region_unmap(struct rdmareg_region *region)
 {
-	rdmareg_pagelist_free(&region->backing.list, region->domain->device);
-	rdmareg_unpin(&region->backing.pin);
+	struct rdmareg_backing *backing = &region->backing;
+
+	if (backing->map)
+		rdmareg_arena_map_put(backing->arena, backing->map);
+	backing->map = NULL;
+	if (backing->owns_arena)
+		rdmareg_arena_end(backing->arena);
 	/*
 	 * Pairs with rdmareg_region_query(). A task that sees this flag may
 	 * reuse the memory, and must also see region->ended.
@@ -197,13 +212,15 @@ static void rdmareg_region_abandon(struct rdmareg_region *region, int error)
 		&region->domain->device->dev,
 		"rdmareg: an MR cannot be deregistered (%d), so its %llu bytes are never given back\n",
 		error, region->length);
-	rdmareg_pagelist_abandon(&region->backing.list);
-	rdmareg_pin_abandon(&region->backing.pin);
+	if (region->backing.arena)
+		rdmareg_arena_abandon(region->backing.arena,
+				      region->backing.map);
 }
 
 static bool rdmareg_region_free(struct rdmareg_region *region)
 {
 	struct rdmareg_domain *domain = region->domain;
+	struct rdmareg_arena *arena = region->backing.arena;
 	struct rdmareg_region *parent = region->parent;
 	int ret = rdmareg_region_revoke(region, NULL);
 
@@ -211,6 +228,8 @@ static bool rdmareg_region_free(struct rdmareg_region *region)
 		trace_rdmareg_region_free(region, ret);
 		rdmareg_member_remove(domain, &region->member);
 	}
+	if (arena)
+		rdmareg_arena_leave(arena, &region->backing.member);
 	rdmareg_dead_keys_unlink(domain, &region->lkey_users);
 	if (region->deadline)
 		rdmareg_deadline_free(region->deadline);
@@ -226,6 +245,9 @@ static bool rdmareg_region_free(struct rdmareg_region *region)
 	kfree(region);
 	if (parent)
 		rdmareg_region_put(parent);
+	if (arena)
+		atomic_dec(&arena->nr_regions);
+	rdmareg_arena_put(arena);
 	rdmareg_domain_put(domain);
 	return !ret;
 }
@@ -257,8 +279,7 @@ static bool rdmareg_region_holder(struct rdmareg_member *member, u32 *index,
 		container_of(member, struct rdmareg_region, member);
 	u32 handle = READ_ONCE(region->handle), span = READ_ONCE(region->span);
 	u32 parent = region->parent ? region->parent->member.id : 0;
-	bool live = !rdmareg_region_revoking(region);
-	int borrowers = atomic_read(&region->mr_users) - live;
+	int borrowers = atomic_read(&region->mr_users) & ~RDMAREG_MR_LIVE;
 	const struct rdmareg_holder holds[] = {
 		{ member->id, RDMAREG_HOLDER_HANDLE, handle, !!handle },
 		{ member->id, RDMAREG_HOLDER_SPAN, span, !!span },
@@ -318,11 +339,39 @@ rdmareg_region_alloc(struct rdmareg_domain *domain,
 	region->access = attr->access;
 	region->release = attr->release;
 	region->context = attr->context;
-	atomic_set(&region->mr_users, 1);
+	atomic_set(&region->mr_users, RDMAREG_MR_LIVE);
 	mutex_init(&region->lock);
 	INIT_LIST_HEAD(&region->windows.list);
 	INIT_LIST_HEAD(&region->lkey_users.node);
 	return region;
+}
+
+void rdmareg_region_set_arena(struct rdmareg_region *region,
+			      struct rdmareg_arena *arena, u64 offset)
+{
+	region->backing.arena = rdmareg_arena_get(arena);
+	region->backing.offset = offset;
+	atomic_inc(&arena->nr_regions);
+	if (arena->id)
+		region->kind |= RDMAREG_REGION_ARENA;
+}
+
+int rdmareg_region_own_arena(struct rdmareg_region *region,
+			     struct rdmareg_error *err)
+{
+	unsigned int access = region->access;
+	struct rdmareg_arena *arena;
+
+	/* The windows share the DMA mapping, and may need strict ordering. */
+	if (access & RDMAREG_ACCESS_MW_BIND)
+		access &= ~RDMAREG_ACCESS_RELAXED_ORDERING;
+	arena = rdmareg_arena_alloc(access, err);
+	if (IS_ERR(arena))
+		return PTR_ERR(arena);
+	rdmareg_region_set_arena(region, arena, 0);
+	region->backing.owns_arena = true;
+	rdmareg_arena_put(arena);
+	return 0;
 }
 
 int rdmareg_region_abort(struct rdmareg_region *region, int error,
@@ -397,7 +446,17 @@ EXPORT_SYMBOL_GPL(rdmareg_region_get_mr);
 
 void rdmareg_region_put_mr(struct rdmareg_region *region)
 {
-	if (atomic_dec_and_test(&region->mr_users))
+	int users = atomic_read(&region->mr_users);
+
+	do {
+		if (!(users & ~RDMAREG_MR_LIVE)) {
+			pr_err_ratelimited(
+				"rdmareg: %ps gave back an MR that it had not borrowed\n",
+				__builtin_return_address(0));
+			return;
+		}
+	} while (!atomic_try_cmpxchg(&region->mr_users, &users, users - 1));
+	if (users == 1)
 		wake_up_var(&region->mr_users);
 }
 EXPORT_SYMBOL_GPL(rdmareg_region_put_mr);
@@ -418,6 +477,8 @@ void rdmareg_region_query(const struct rdmareg_region *region,
 		.state = region->kind,
 		.holders = refcount_read(&region->refs),
 		.parent = region->parent ? region->parent->member.id : 0,
+		.arena = region->backing.arena ? region->backing.arena->id : 0,
+		.page_size = region->page_size,
 	};
 	/* This pairs with the store in rdmareg_region_unmap(). */
 	if (smp_load_acquire(&region->dead))

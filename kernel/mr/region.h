@@ -6,17 +6,20 @@
 
 #include "../base/domain.h"
 #include "../base/error.h"
+#include "arena.h"
 #include "dead-keys.h"
-#include "pagelist.h"
-#include "pin.h"
 
 struct rdmareg_deadline;
 
 /* What revoking a region undoes, in this order. */
 struct rdmareg_backing {
 	struct ib_mr *mr; /* NULL once it is deregistered */
-	struct rdmareg_pagelist list; /* of a fast registration */
-	struct rdmareg_pin pin; /* of user pages, unless the driver pins them */
+	struct rdmareg_arena_map *map; /* of a fast registration */
+	/* The memory, unless only the driver pins it. It is held until the last put. */
+	struct rdmareg_arena *arena;
+	u64 offset; /* of the region in the arena */
+	bool owns_arena; /* the arena is private, and ends with this region */
+	struct rdmareg_member member; /* of the arena */
 };
 
 /* The windows that were made from a region. */
@@ -36,7 +39,8 @@ struct rdmareg_region {
 	u32 lkey;
 	u32 rkey;
 	unsigned int access;
-	u32 kind; /* RDMAREG_REGION_USER, _FAST and _WINDOW */
+	u32 kind; /* RDMAREG_REGION_USER, _FAST, _WINDOW and _ARENA */
+	unsigned int page_size; /* of a fast registration */
 	struct rdmareg_region *parent; /* a window holds its parent */
 	u64 iova;
 	u64 length;
@@ -50,7 +54,7 @@ struct rdmareg_region {
 	u32 handle;
 	u32 span;
 
-	/* One for each rdmareg_region_get_mr(), and one until revocation begins. */
+	/* One for each rdmareg_region_get_mr(), and a flag until revocation begins. */
 	atomic_t mr_users;
 	struct rdmareg_lkey_users lkey_users;
 	struct list_head window_node; /* guarded by the parent's lock */
@@ -98,6 +102,13 @@ static inline void rdmareg_region_lock(struct rdmareg_region *region)
 int rdmareg_region_revoke_locked(struct rdmareg_region *region,
 				 enum rdmareg_cause why,
 				 struct rdmareg_error *err);
+
+/* Makes a new region hold @arena, in which it starts at @offset. */
+void rdmareg_region_set_arena(struct rdmareg_region *region,
+			      struct rdmareg_arena *arena, u64 offset);
+/* Gives a new region an empty, private arena, for the caller to fill. */
+int rdmareg_region_own_arena(struct rdmareg_region *region,
+			     struct rdmareg_error *err);
 
 /* Puts the only reference. Returns false if the MR could not be deregistered. */
 bool rdmareg_region_put_last(struct rdmareg_region *region);

@@ -1,16 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Regions of kernel memory. Each form of it becomes a list of pages. */
+/* Regions of kernel memory. Each form of it becomes a private arena. */
 #include <linux/mm.h>
 #include <linux/overflow.h>
 
 #include "../base/device.h"
 #include "register.h"
-
-/*
- * The default iova of kernel memory, which hides its real address from the peer. It
- * is not 0, so that a peer who forgot to set the address gets an error.
- */
-#define RDMAREG_KERNEL_IOVA BIT_ULL(32)
 
 static struct rdmareg_region *
 rdmareg_kernel_begin(struct rdmareg_domain *domain,
@@ -18,9 +12,15 @@ rdmareg_kernel_begin(struct rdmareg_domain *domain,
 		     struct rdmareg_error *err)
 {
 	u32 flags = rdmareg_device_flags(domain->dev);
+	struct rdmareg_region *region;
+	int ret;
 
-	return rdmareg_register_begin(domain, attr,
-				      flags & ~RDMAREG_DEVICE_ON_DEMAND, err);
+	region = rdmareg_register_begin(domain, attr,
+					flags & ~RDMAREG_DEVICE_ON_DEMAND, err);
+	if (IS_ERR(region))
+		return region;
+	ret = rdmareg_region_own_arena(region, err);
+	return ret ? ERR_PTR(rdmareg_region_abort(region, ret, err)) : region;
 }
 
 int rdmareg_check_kernel_iova(u64 iova, struct rdmareg_error *err)
@@ -53,15 +53,17 @@ rdmareg_kernel_finish(struct rdmareg_region *region,
 		      const struct rdmareg_region_attr *attr, int ret,
 		      struct rdmareg_error *err)
 {
-	const struct rdmareg_pagelist *list = &region->backing.list;
+	struct rdmareg_arena *arena = region->backing.arena;
 
 	/* The length of a scatterlist or a bio_vec array is known only now. */
 	if (!ret && !region->length)
-		ret = rdmareg_kernel_range(region, attr,
-					   rdmareg_pagelist_offset(list),
-					   list->length, err);
-	if (!ret)
-		ret = rdmareg_register_list(region, attr, err);
+		ret = rdmareg_kernel_range(region, attr, arena->list.offset,
+					   arena->list.length, err);
+	if (!ret) {
+		arena->iova = region->iova;
+		arena->length = region->length;
+		ret = rdmareg_register_fast(region, attr, err);
+	}
 	return rdmareg_region_finish(region, attr, ret, err);
 }
 
@@ -79,8 +81,8 @@ rdmareg_region_create(struct rdmareg_domain *domain, void *buf, size_t length,
 	ret = rdmareg_kernel_range(region, attr, (unsigned long)buf, length,
 				   err);
 	if (!ret)
-		ret = rdmareg_pagelist_from_buf(&region->backing.list, buf,
-						length, err);
+		ret = rdmareg_pagelist_from_buf(&region->backing.arena->list,
+						buf, length, err);
 	return rdmareg_kernel_finish(region, attr, ret, err);
 }
 EXPORT_SYMBOL_GPL(rdmareg_region_create);
@@ -103,9 +105,8 @@ rdmareg_region_create_pages(struct rdmareg_domain *domain,
 		ret = rdmareg_fail_limit(err, RDMAREG_CAUSE_OUT_OF_BOUNDS,
 					 size_add(offset, length), room);
 	if (!ret)
-		ret = rdmareg_pagelist_from_pages(&region->backing.list,
-						  domain->device, pages, offset,
-						  length, err);
+		ret = rdmareg_pagelist_from_pages(&region->backing.arena->list,
+						  pages, offset, length, err);
 	return rdmareg_kernel_finish(region, attr, ret, err);
 }
 EXPORT_SYMBOL_GPL(rdmareg_region_create_pages);
@@ -121,7 +122,8 @@ rdmareg_region_create_sg(struct rdmareg_domain *domain, struct scatterlist *sgl,
 
 	if (IS_ERR(region))
 		return region;
-	ret = rdmareg_pagelist_from_sg(&region->backing.list, sgl, nents, err);
+	ret = rdmareg_pagelist_from_sg(&region->backing.arena->list, sgl, nents,
+				       err);
 	return rdmareg_kernel_finish(region, attr, ret, err);
 }
 EXPORT_SYMBOL_GPL(rdmareg_region_create_sg);
@@ -137,8 +139,8 @@ rdmareg_region_create_bvec(struct rdmareg_domain *domain,
 
 	if (IS_ERR(region))
 		return region;
-	ret = rdmareg_pagelist_from_bvec(&region->backing.list, bvec, count,
-					 err);
+	ret = rdmareg_pagelist_from_bvec(&region->backing.arena->list, bvec,
+					 count, err);
 	return rdmareg_kernel_finish(region, attr, ret, err);
 }
 EXPORT_SYMBOL_GPL(rdmareg_region_create_bvec);

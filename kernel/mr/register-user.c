@@ -1,13 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * Regions of a process's memory. Where ib_reg_user_mr() works, the driver pins the
- * pages and makes a user MR. Elsewhere we pin the pages and fast-register them.
+ * pages and makes a user MR. Elsewhere we pin the pages in a private arena and
+ * fast-register them. Windows need such an arena, so a parent that is too large for one
+ * fast registration has both.
  */
 #include <linux/capability.h>
 #include <linux/mm.h>
 
 #include "../base/access.h"
 #include "../base/device.h"
+#include "arena-create.h"
 #include "register.h"
 
 int rdmareg_check_late_access(const struct rdmareg_domain *domain,
@@ -24,36 +27,41 @@ int rdmareg_check_late_access(const struct rdmareg_domain *domain,
 	return 0;
 }
 
+static int rdmareg_region_pin(struct rdmareg_region *region,
+			      struct rdmareg_error *err)
+{
+	int ret;
+
+	ret = rdmareg_check_late_access(region->domain, err) ?:
+		      rdmareg_region_own_arena(region, err);
+	if (ret)
+		return ret;
+	ret = rdmareg_arena_pin(region->backing.arena, region->user_addr,
+				region->length, false, err);
+	region->backing.arena->iova = region->iova;
+	return ret;
+}
+
 static int rdmareg_register_pinned(struct rdmareg_region *region,
 				   const struct rdmareg_region_attr *attr,
 				   struct rdmareg_error *err)
 {
 	int ret;
 
-	ret = rdmareg_check_fast_size(region, err);
-	if (ret)
-		return ret;
-	ret = rdmareg_check_late_access(region->domain, err);
-	if (ret)
-		return ret;
-	ret = rdmareg_pin(&region->backing.pin, region->user_addr,
-			  region->length,
-			  region->access & RDMAREG_ACCESS_LOCAL_WRITE, err);
-	if (ret)
-		return ret;
-	ret = rdmareg_pagelist_from_pages(&region->backing.list,
-					  region->domain->device,
-					  region->backing.pin.pages,
-					  offset_in_page(region->user_addr),
-					  region->length, err);
-	return ret ?: rdmareg_register_list(region, attr, err);
+	ret = rdmareg_check_large_size(region, err) ?:
+		      rdmareg_region_pin(region, err);
+	return ret ?: rdmareg_register_fast(region, attr, err);
 }
 
 static int rdmareg_register_umem(struct rdmareg_region *region,
 				 struct rdmareg_error *err)
 {
-	/* An iova of 0 makes the MR zero-based, and not every driver knows the flag. */
-	unsigned int access = region->access & ~RDMAREG_ACCESS_ZERO_BASED;
+	/*
+	 * An iova of 0 makes the MR zero-based, and not every driver knows the flag.
+	 * MW_BIND would force a pin for writing, and our windows do not need it.
+	 */
+	unsigned int access = region->access & ~(RDMAREG_ACCESS_ZERO_BASED |
+						 RDMAREG_ACCESS_MW_BIND);
 	struct rdmareg_domain *domain = region->domain;
 	struct ib_mr *mr;
 	bool unused;
@@ -90,6 +98,33 @@ static int rdmareg_register_umem(struct rdmareg_region *region,
 }
 
 /*
+ * Gives a large parent a user MR for its own key, and an arena for its windows.
+ *
+ * Both pin the same pages, so only the user MR is charged while it exists. Our pin
+ * comes first. It breaks copy-on-write, and from then on the kernel neither moves nor
+ * shares those pages. The process itself can still replace one before the driver pins
+ * it, and then the parent and its windows would reach different memory. So the pages
+ * are compared afterwards. Until then, such a process can have twice as many pages
+ * pinned as it is charged for.
+ */
+static int rdmareg_register_large_parent(struct rdmareg_region *region,
+					 struct rdmareg_error *err)
+{
+	struct rdmareg_arena *arena;
+	int ret;
+
+	ret = rdmareg_region_pin(region, err);
+	if (ret)
+		return ret;
+	arena = region->backing.arena;
+	rdmareg_pin_set_charged(&arena->pin, false);
+	ret = rdmareg_register_umem(region, err);
+	return ret   ?:
+		       rdmareg_pin_compare(&arena->pin, &arena->list,
+					   region->user_addr, err);
+}
+
+/*
  * An on-demand MR pins nothing, so RLIMIT_MEMLOCK does not bound the page
  * tables that ib_core allocates for it. Charge them to the user's account.
  */
@@ -110,8 +145,8 @@ static int rdmareg_register_user(struct rdmareg_region *region,
 				 size_t length, u32 device_flags,
 				 struct rdmareg_error *err)
 {
-	bool own_pin = !(device_flags & RDMAREG_DEVICE_USER_MR) ||
-		       (attr->access & RDMAREG_ACCESS_MW_BIND);
+	bool own_pin = !(device_flags & RDMAREG_DEVICE_USER_MR);
+	bool parent = attr->access & RDMAREG_ACCESS_MW_BIND;
 	struct rdmareg_domain *domain = region->domain;
 	unsigned long addr = region->user_addr;
 	int ret;
@@ -126,12 +161,22 @@ static int rdmareg_register_user(struct rdmareg_region *region,
 	if (region->iova != addr &&
 	    rdmareg_has_quirk(domain, RDMAREG_QUIRK_USER_MR_IGNORES_IOVA))
 		own_pin = true;
+	/* A parent is pinned only once if one fast registration is sure to cover it. */
+	if (parent) {
+		u64 max_fast = rdmareg_device_max_fast(domain->dev);
 
-	ret = rdmareg_check_size(region,
-				 own_pin ?
-					 rdmareg_device_max_fast(domain->dev) :
+		if (!max_fast)
+			return rdmareg_fail(err, RDMAREG_CAUSE_DEVICE_UNABLE);
+		if (rdmareg_page_count(addr, length) <= max_fast >> PAGE_SHIFT)
+			own_pin = true;
+	}
+
+	if (own_pin)
+		ret = rdmareg_check_large_size(region, err);
+	else
+		ret = rdmareg_check_size(region,
 					 rdmareg_device_max_user_mr(domain->dev),
-				 err);
+					 err);
 	if (ret)
 		return ret;
 	ret = rdmareg_pin_check(addr, length,
@@ -141,6 +186,8 @@ static int rdmareg_register_user(struct rdmareg_region *region,
 		return ret;
 	if (own_pin)
 		return rdmareg_register_pinned(region, attr, err);
+	if (parent)
+		return rdmareg_register_large_parent(region, err);
 	return rdmareg_register_umem(region, err);
 }
 

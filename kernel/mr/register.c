@@ -10,6 +10,7 @@
 #include "../base/access.h"
 #include "../base/device.h"
 #include "../base/dma.h"
+#include "../base/wr-wait.h"
 #include "fastreg.h"
 #include "register.h"
 
@@ -29,9 +30,9 @@ rdmareg_register_begin(struct rdmareg_domain *domain,
 						 ~RDMAREG_REGION_CREATE_IOVA);
 	else if (attr->iova && !(attr->flags & RDMAREG_REGION_CREATE_IOVA))
 		ret = rdmareg_fail(err, RDMAREG_CAUSE_RESERVED);
-	else if (attr->qp && attr->qp->pd != domain->pd)
-		ret = rdmareg_fail(err, RDMAREG_CAUSE_OTHER_DOMAIN);
 	else
+		ret = rdmareg_qp_check(domain, attr->qp, err);
+	if (!ret)
 		ret = rdmareg_access_check(attr->access, device_flags, err);
 	/*
 	 * Refuse user MRs too: ib_umem_get() would silently map them through a
@@ -89,9 +90,8 @@ int rdmareg_check_size(const struct rdmareg_region *region, u64 limit,
 	if (!limit)
 		return rdmareg_fail(err, RDMAREG_CAUSE_DEVICE_UNABLE);
 	if (npages > limit >> PAGE_SHIFT)
-		return rdmareg_fail_limit(err, RDMAREG_CAUSE_TOO_LARGE,
-					  npages << PAGE_SHIFT ?: U64_MAX,
-					  limit);
+		return rdmareg_fail_too_large(region->iova, region->length,
+					      limit, err);
 	return 0;
 }
 
@@ -103,21 +103,51 @@ int rdmareg_check_fast_size(const struct rdmareg_region *region,
 	return rdmareg_check_size(region, limit, err);
 }
 
-int rdmareg_register_list(struct rdmareg_region *region,
+int rdmareg_check_large_size(const struct rdmareg_region *region,
+			     struct rdmareg_error *err)
+{
+	const struct rdmareg_device *dev = region->domain->dev;
+
+	if (rdmareg_page_count(region->iova, region->length) <=
+	    rdmareg_device_max_large(dev) >> PAGE_SHIFT)
+		return 0;
+	/* Report the limit that holds for all memory. */
+	return rdmareg_check_fast_size(region, err);
+}
+
+int rdmareg_charge_page_table(struct rdmareg_region *region,
+			      struct rdmareg_error *err)
+{
+	u64 npages = rdmareg_page_count(region->iova, region->length);
+
+	return rdmareg_charge_memory(&region->charge,
+				     region->domain->process.account,
+				     npages * RDMAREG_COST_WINDOW_PAGE, err);
+}
+
+int rdmareg_register_fast(struct rdmareg_region *region,
 			  const struct rdmareg_region_attr *attr,
 			  struct rdmareg_error *err)
 {
+	struct rdmareg_layout layout = { region->iova, region->length };
+	struct rdmareg_backing *backing = &region->backing;
 	struct rdmareg_domain *domain = region->domain;
+	struct rdmareg_arena_map *map;
 	int ret;
 
-	ret = rdmareg_pagelist_map(&region->backing.list, domain->device,
-				   region->access, err);
+	map = rdmareg_arena_map_get(backing->arena, domain, err);
+	if (IS_ERR(map))
+		return PTR_ERR(map);
+	backing->map = map;
+	ret = rdmareg_layout_init(&layout, domain->dev, &map->runs,
+				  backing->offset, err);
 	if (ret)
 		return ret;
 	region->kind |= RDMAREG_REGION_FAST;
-	ret = rdmareg_fastreg_mr(domain, attr->qp, &region->backing.list,
-				 region->iova, region->access,
-				 &region->backing.mr, err);
+	region->page_size = layout.page_size;
+	ret = rdmareg_fastreg_mr(domain, attr->qp, &layout, region->access,
+				 &backing->mr, err);
+	rdmareg_layout_free(&layout);
 	if (ret)
 		return ret;
 	if (rdmareg_has_quirk(domain, RDMAREG_QUIRK_FAST_MR_IS_RELAXED))

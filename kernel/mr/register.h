@@ -19,6 +19,9 @@ int rdmareg_check_size(const struct rdmareg_region *region, u64 limit,
 		       struct rdmareg_error *err);
 int rdmareg_check_fast_size(const struct rdmareg_region *region,
 			    struct rdmareg_error *err);
+/* Refuses a range that one fast registration cannot cover, even with large pages. */
+int rdmareg_check_large_size(const struct rdmareg_region *region,
+			     struct rdmareg_error *err);
 /* Refuses an iova that would show a peer a kernel address. */
 int rdmareg_check_kernel_iova(u64 iova, struct rdmareg_error *err);
 /*
@@ -27,8 +30,23 @@ int rdmareg_check_kernel_iova(u64 iova, struct rdmareg_error *err);
  */
 int rdmareg_check_late_access(const struct rdmareg_domain *domain,
 			      struct rdmareg_error *err);
-/* Maps the region's page list for DMA, and fast-registers it. */
-int rdmareg_register_list(struct rdmareg_region *region,
+/* Fast-registers the region's part of its arena. */
+int rdmareg_register_fast(struct rdmareg_region *region,
+			  const struct rdmareg_region_attr *attr,
+			  struct rdmareg_error *err);
+/*
+ * Charges for the page table of a fast registration that pins nothing itself, and so
+ * is not bounded by RLIMIT_MEMLOCK.
+ */
+int rdmareg_charge_page_table(struct rdmareg_region *region,
+			      struct rdmareg_error *err);
+/*
+ * Makes one key of a span. The default iova is that of kernel memory, and the span
+ * answers for the region when the arena is revoked.
+ */
+struct rdmareg_region *
+rdmareg_register_span_key(struct rdmareg_domain *domain,
+			  struct rdmareg_arena *arena, u64 offset, u64 length,
 			  const struct rdmareg_region_attr *attr,
 			  struct rdmareg_error *err);
 

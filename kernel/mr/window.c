@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * Windows. Kernel clients cannot bind the memory windows of verbs, so a window
- * is a second fast registration, of pages that its parent keeps pinned.
+ * is a second fast registration, cut from its parent's arena.
  *
  * The registration can wait for a peer, so the parent's lock is not held meanwhile.
  * Otherwise the peer could delay the parent's deadline. If the parent is revoked
@@ -31,26 +31,19 @@ static int rdmareg_window_check(const struct rdmareg_region *parent, u64 offset,
 		return rdmareg_fail(err, RDMAREG_CAUSE_NEEDS_MW_BIND);
 	if (access & ~parent->access & RDMAREG_ACCESS_LOCAL_WRITE)
 		return rdmareg_fail(err, RDMAREG_CAUSE_NEEDS_LOCAL_WRITE);
-	if (offset > parent->length || length > parent->length - offset)
-		return rdmareg_fail_limit(err, RDMAREG_CAUSE_OUT_OF_BOUNDS,
-					  offset +
-						  min(length, U64_MAX - offset),
-					  parent->length);
-	return 0;
+	return rdmareg_bounds_check(offset, length, parent->length, err) ?:
+		       rdmareg_arena_check(parent->backing.arena,
+					   parent->backing.offset + offset,
+					   length, access, err);
 }
 
-static int rdmareg_window_begin(struct rdmareg_region *window,
-				struct rdmareg_region *parent, u64 offset,
+static int rdmareg_window_begin(struct rdmareg_region *parent,
 				struct rdmareg_error *err)
 {
 	int ret;
 
 	rdmareg_region_lock(parent);
 	ret = rdmareg_region_check_live(parent, err);
-	if (!ret)
-		ret = rdmareg_pagelist_from_part(&window->backing.list,
-						 &parent->backing.list, offset,
-						 window->length, err);
 	if (!ret)
 		WRITE_ONCE(parent->windows.binding,
 			   parent->windows.binding + 1);
@@ -79,18 +72,17 @@ static int rdmareg_window_bind(struct rdmareg_region *window,
 			       const struct rdmareg_region_attr *attr,
 			       struct rdmareg_error *err)
 {
-	u64 npages = rdmareg_page_count(window->iova, window->length);
 	int ret;
 
-	/* A window pins nothing, so RLIMIT_MEMLOCK does not bound its page table. */
-	ret = rdmareg_charge_memory(&window->charge,
-				    window->domain->process.account,
-				    npages * RDMAREG_COST_WINDOW_PAGE, err);
+	ret = rdmareg_check_large_size(window, err) ?:
+		      rdmareg_charge_page_table(window, err);
 	if (!ret)
-		ret = rdmareg_window_begin(window, parent, offset, err);
+		ret = rdmareg_window_begin(parent, err);
 	if (ret)
 		return ret;
-	ret = rdmareg_register_list(window, attr, err);
+	rdmareg_region_set_arena(window, parent->backing.arena,
+				 parent->backing.offset + offset);
+	ret = rdmareg_register_fast(window, attr, err);
 	rdmareg_window_link(window, parent);
 	return ret ?: rdmareg_region_check_live(window, err);
 }
@@ -142,7 +134,7 @@ rdmareg_window_create(struct rdmareg_region *parent, u64 offset, u64 length,
 				err);
 	if (parent->kind & RDMAREG_REGION_USER)
 		window->user_addr = parent->user_addr + offset;
-	else if (!ret)
+	else if (!ret && !rdmareg_domain_is_user(domain))
 		ret = rdmareg_check_kernel_iova(window->iova, err);
 	if (!ret && rdmareg_domain_is_user(domain))
 		ret = rdmareg_window_bind(window, parent, offset, &own, err);

@@ -21,6 +21,7 @@
 
 #include "../base/access.h"
 #include "../base/error.h"
+#include "../mr/arena-create.h"
 #include "attach.h"
 #include "span.h"
 
@@ -45,7 +46,15 @@ struct rdmareg_attachment {
 	struct rdmareg_span *span;
 	/* True until the process or a withdrawal removes the span. */
 	bool owns_span;
-	unsigned long npages;
+	unsigned long npages; /* that the span itself pins */
+};
+
+/* The part of an arena that a process attaches. */
+struct rdmareg_attach_range {
+	struct rdmareg_arena *arena;
+	u64 offset;
+	u64 length;
+	bool read_only;
 };
 
 static DEFINE_MUTEX(attach_points_lock);
@@ -218,6 +227,7 @@ out:
 
 void rdmareg_unpublish(struct rdmareg_attach_point *point)
 {
+	might_sleep();
 	if (!point)
 		return;
 	rdmareg_point_withdraw(point);
@@ -285,7 +295,7 @@ static void rdmareg_attachment_span_destroyed(void *context)
 
 static int rdmareg_point_add_span(struct rdmareg_attach_point *point,
 				  struct rdmareg_attachment *attachment,
-				  u64 addr, u64 length, struct rdmareg_pin *pin,
+				  const struct rdmareg_attach_range *range,
 				  struct rdmareg_error *err)
 {
 	struct rdmareg_span_attr attr = point->attr;
@@ -296,16 +306,16 @@ static int rdmareg_point_add_span(struct rdmareg_attach_point *point,
 						     current->nsproxy->net_ns))
 		return rdmareg_fail(err, RDMAREG_CAUSE_NO_ATTACH_POINT);
 	attr.context = attachment;
-	if (!pin->write)
+	if (range->read_only)
 		attr.access &= RDMAREG_ACCESS_REMOTE_READ;
 
-	span = rdmareg_span_create_pinned(point->domain, pin, addr, length,
-					  &attr, err);
+	span = rdmareg_span_cut(point->domain, range->arena, range->offset,
+				range->length, &attr, err);
 	if (IS_ERR(span))
 		return PTR_ERR(span);
 	span->on_destroy = rdmareg_attachment_span_destroyed;
 	attachment->span = span;
-	attachment->npages = span->npages;
+	attachment->npages = range->arena->id ? 0 : span->npages;
 	attachment->owns_span = true;
 	attachment->point = point;
 	list_add_tail(&attachment->node, &point->attachments);
@@ -313,41 +323,15 @@ static int rdmareg_point_add_span(struct rdmareg_attach_point *point,
 	return 0;
 }
 
-static int rdmareg_attach_pinned(struct rdmareg_attachment *attachment,
-				 const char *name, u64 addr, u64 length,
-				 struct rdmareg_pin *pin,
-				 struct rdmareg_error *err)
-{
-	struct rdmareg_attach_point *point = rdmareg_point_get(name);
-	unsigned int noio;
-	int ret;
-
-	if (!point)
-		return rdmareg_fail(err, RDMAREG_CAUSE_NO_ATTACH_POINT);
-	mutex_lock(&point->lock);
-	noio = memalloc_noio_save();
-	ret = rdmareg_point_add_span(point, attachment, addr, length, pin, err);
-	memalloc_noio_restore(noio);
-	mutex_unlock(&point->lock);
-	/* After a success, the attachment keeps the reference. */
-	if (ret)
-		rdmareg_point_put(point);
-	return ret;
-}
-
-struct rdmareg_attachment *rdmareg_attach(const char *name, u64 addr,
-					  u64 length, bool read_only,
-					  struct rdmareg_error *err)
+static struct rdmareg_attachment *
+rdmareg_attach_pinned(const char *name,
+		      const struct rdmareg_attach_range *range,
+		      struct rdmareg_error *err)
 {
 	struct rdmareg_attachment *attachment;
-	struct rdmareg_pin pin = {};
+	struct rdmareg_attach_point *point;
+	unsigned int noio;
 	int ret;
-
-	ret = rdmareg_name_check(name, err);
-	if (!ret && !capable(CAP_SYS_ADMIN))
-		ret = rdmareg_fail(err, RDMAREG_CAUSE_NEEDS_ADMIN);
-	if (ret)
-		return ERR_PTR(ret);
 
 	attachment = kzalloc(sizeof(*attachment), GFP_KERNEL_ACCOUNT);
 	if (!attachment)
@@ -355,15 +339,63 @@ struct rdmareg_attachment *rdmareg_attach(const char *name, u64 addr,
 	refcount_set(&attachment->users, 1);
 	refcount_set(&attachment->refs, 2);
 
-	ret = rdmareg_check_and_pin(&pin, addr, length, !read_only, err);
-	if (!ret)
-		ret = rdmareg_attach_pinned(attachment, name, addr, length,
-					    &pin, err);
-	rdmareg_unpin(&pin);
+	point = rdmareg_point_get(name);
+	if (!point) {
+		kfree(attachment);
+		return ERR_PTR(rdmareg_fail(err,
+					    RDMAREG_CAUSE_NO_ATTACH_POINT));
+	}
+	mutex_lock(&point->lock);
+	noio = memalloc_noio_save();
+	ret = rdmareg_point_add_span(point, attachment, range, err);
+	memalloc_noio_restore(noio);
+	mutex_unlock(&point->lock);
+	/* After a success, the attachment keeps the reference. */
 	if (!ret)
 		return attachment;
+	rdmareg_point_put(point);
 	kfree(attachment);
 	return ERR_PTR(ret);
+}
+
+static int rdmareg_attach_check(const char *name, struct rdmareg_error *err)
+{
+	int ret = rdmareg_name_check(name, err);
+
+	if (!ret && !capable(CAP_SYS_ADMIN))
+		return rdmareg_fail(err, RDMAREG_CAUSE_NEEDS_ADMIN);
+	return ret;
+}
+
+struct rdmareg_attachment *rdmareg_attach(const char *name, u64 addr,
+					  u64 length, bool read_only,
+					  struct rdmareg_error *err)
+{
+	struct rdmareg_attach_range range = { NULL, 0, length, read_only };
+	unsigned int access = read_only ? 0 : RDMAREG_ACCESS_LOCAL_WRITE;
+	struct rdmareg_attachment *attachment;
+	int ret;
+
+	ret = rdmareg_attach_check(name, err);
+	if (ret)
+		return ERR_PTR(ret);
+	range.arena = rdmareg_arena_pin_private(addr, length, access, err);
+	if (IS_ERR(range.arena))
+		return ERR_CAST(range.arena);
+	attachment = rdmareg_attach_pinned(name, &range, err);
+	rdmareg_arena_put(range.arena);
+	return attachment;
+}
+
+struct rdmareg_attachment *
+rdmareg_attach_arena(const char *name, struct rdmareg_arena *arena, u64 offset,
+		     u64 length, bool read_only, struct rdmareg_error *err)
+{
+	struct rdmareg_attach_range range = { arena, offset, length,
+					      read_only };
+	int ret = rdmareg_attach_check(name, err);
+
+	return ret ? ERR_PTR(ret) : rdmareg_attach_pinned(name, &range, err);
 }
 
 void rdmareg_attachment_get(struct rdmareg_attachment *attachment)

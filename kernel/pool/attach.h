@@ -11,6 +11,10 @@ struct rdmareg_attachment;
 struct rdmareg_attachment *rdmareg_attach(const char *name, u64 addr,
 					  u64 length, bool read_only,
 					  struct rdmareg_error *err);
+/* Likewise attaches part of an arena, which the span then holds. */
+struct rdmareg_attachment *
+rdmareg_attach_arena(const char *name, struct rdmareg_arena *arena, u64 offset,
+		     u64 length, bool read_only, struct rdmareg_error *err);
 void rdmareg_attachment_get(struct rdmareg_attachment *attachment);
 /* Sleeps. The last put removes the span. */
 void rdmareg_attachment_put(struct rdmareg_attachment *attachment);

@@ -1,279 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The calls that a driver makes for each I/O. Nothing here sleeps or allocates.
- *
- *   IDLE --map--> MAPPED --post--> POSTED --finish--> FINISHING --> INVALIDATED
- *     '--find--> LEASED              '--finish, no LOCAL_INV needed------^
- *
- * Release leads back to IDLE from every state in which no key can be valid. The
- * driver serializes the calls on one I/O. Whatever uses an ib_mr runs in an RCU read
- * section, which rdmareg_pool_fence() waits for.
+ * Posting, finishing and releasing an I/O. Nothing here sleeps or allocates. io.h
+ * has the states through which these calls take the I/O.
  */
-#include <linux/rcupdate.h>
 #include <linux/slab.h>
 #include <trace/events/rdmareg.h>
 
 #include "../base/access.h"
+#include "../base/wr-wait.h"
 #include "fast-path.h"
-#include "free-list.h"
+#include "io.h"
 #include "span-index.h"
 #include "span.h"
-
-enum rdmareg_io_state {
-	RDMAREG_IO_IDLE,
-	RDMAREG_IO_LEASED, /* the I/O uses a span's key */
-	RDMAREG_IO_MAPPED, /* no REG_MR has been posted */
-	RDMAREG_IO_INVALIDATED,
-	/* In the states below, a key may be valid. */
-	RDMAREG_IO_POSTED,
-	RDMAREG_IO_FINISHING, /* io->done is still to be called */
-	RDMAREG_IO_IN_DOUBT, /* a verb failed, and the I/O must wait for the fence */
-};
-
-/*
- * Disabling preemption is the cheapest RCU read section. PREEMPT_RT cannot use it,
- * because there the spinlocks of the RDMA driver sleep.
- */
-static inline void rdmareg_pool_read_lock(void)
-{
-	if (IS_ENABLED(CONFIG_PREEMPT_RT))
-		rcu_read_lock();
-	else
-		rcu_read_lock_sched();
-}
-
-static inline void rdmareg_pool_read_unlock(void)
-{
-	if (IS_ENABLED(CONFIG_PREEMPT_RT))
-		rcu_read_unlock();
-	else
-		rcu_read_unlock_sched();
-}
-
-static bool rdmareg_pool_is_open(const struct rdmareg_pool *pool)
-{
-	return READ_ONCE(pool->phase) == RDMAREG_PHASE_OPEN;
-}
-
-static bool rdmareg_pool_is_fenced(struct rdmareg_pool *pool)
-{
-	/* Pairs with the fence's store, which follows its last deregistration. */
-	return smp_load_acquire(&pool->phase) == RDMAREG_PHASE_FENCED;
-}
 
 void rdmareg_pool_free(struct rdmareg_pool *pool)
 {
 	struct rdmareg_pool_mr *pmr, *next;
 
 	list_for_each_entry_safe(pmr, next, &pool->mrs, pool_node)
-		kfree(pmr);
+		rdmareg_pool_mr_free(pmr);
 	kfree(pool);
 }
-
-int rdmareg_io_find(struct rdmareg_pool *pool, struct rdmareg_io *io,
-		    struct scatterlist *sgl, unsigned int nents,
-		    unsigned int access, struct rdmareg_key *key)
-{
-	if (io->state != RDMAREG_IO_IDLE)
-		return -EBUSY;
-	if (!rdmareg_pool_is_open(pool))
-		return -ESHUTDOWN;
-	if (rdmareg_span_index_empty(pool->spans))
-		return -ENOENT;
-
-	io->span = rdmareg_span_lease(pool->spans, sgl, nents, access, key);
-	if (!io->span)
-		return -ENOENT;
-	atomic_long_inc(&pool->span_hits);
-	refcount_inc(&pool->refs);
-	io->pool = pool;
-	io->state = RDMAREG_IO_LEASED;
-	return 0;
-}
-EXPORT_SYMBOL_GPL(rdmareg_io_find);
-
-/* Gives an MR that was just mapped its next key, and describes it in @key. */
-static void rdmareg_pool_mr_set_key(struct rdmareg_pool_mr *pmr,
-				    unsigned int access, u32 iova_tag,
-				    struct rdmareg_key *key)
-{
-	bool remote = access & RDMAREG_ACCESS_REMOTE;
-	struct ib_mr *mr = pmr->reg.mr;
-
-	mr->iova = (u64)iova_tag << 32 | offset_in_page(mr->iova);
-	/*
-	 * Each map advances the key, even if it is never posted, so the key can
-	 * wrap to the last one that the device was given. Skip that key: rxe
-	 * would let a peer invalidate it before the REG_MR.
-	 */
-	do
-		ib_update_fast_reg_key(mr, mr->rkey + pmr->key_stride);
-	while (mr->rkey == pmr->posted_key);
-	pmr->reg.key = mr->rkey;
-	pmr->reg.access = access;
-
-	key->iova = mr->iova;
-	key->length = mr->length;
-	key->lkey = mr->lkey;
-	key->rkey = remote ? mr->rkey : 0;
-	key->may_invalidate = remote;
-}
-
-static inline void rdmareg_io_return_mrs(struct rdmareg_io *io)
-{
-	struct rdmareg_pool_mr *pmr, *next;
-
-	llist_for_each_entry_safe(pmr, next, io->mrs, node)
-		rdmareg_free_list_add(&io->pool->free, pmr);
-	io->mrs = NULL;
-}
-
-/* Returns the number of keys. After a failure, io->mrs has the MRs that were taken. */
-static int rdmareg_io_map_sg(struct rdmareg_io *io, struct scatterlist *sg,
-			     int nents, unsigned int access, u32 iova_tag,
-			     struct rdmareg_key *keys, unsigned int max_keys)
-{
-	struct rdmareg_pool *pool = io->pool;
-	struct llist_node **link = &io->mrs;
-	unsigned int count = 0, offset = 0;
-
-	for (;;) {
-		struct rdmareg_pool_mr *pmr =
-			rdmareg_free_list_take(&pool->free);
-		int mapped;
-
-		if (!pmr)
-			return -EAGAIN;
-		*link = &pmr->node;
-		link = &pmr->node.next;
-
-		mapped = ib_map_mr_sg(pmr->reg.mr, sg,
-				      min(nents, pool->config.max_map_nents),
-				      &offset, pool->config.page_size);
-		if (mapped < 0)
-			return mapped;
-		if (!pmr->reg.mr->length)
-			return -EINVAL;
-		rdmareg_pool_mr_set_key(pmr, access, iova_tag, &keys[count++]);
-		if (mapped >= nents)
-			return count;
-
-		if (count == min(max_keys, pool->config.max_keys))
-			return -EMSGSIZE;
-		for (nents -= mapped; mapped; mapped--)
-			sg = sg_next(sg);
-	}
-}
-
-static int rdmareg_io_map_check(const struct rdmareg_pool *pool,
-				const struct rdmareg_io *io, int dma_nents,
-				unsigned int access, unsigned int max_keys)
-{
-	if (io->state != RDMAREG_IO_IDLE)
-		return -EBUSY;
-	if (dma_nents <= 0 || !io->done)
-		return -EINVAL;
-	/*
-	 * config.rights is the quick test. Only a failure takes the full check,
-	 * which finds the cause.
-	 */
-	if (access > RDMAREG_ACCESS_RIGHTS ||
-	    !(pool->config.rights & BIT(access)))
-		return rdmareg_rights_check(access, pool->domain->dev, NULL);
-	return max_keys ? 0 : -EMSGSIZE;
-}
-
-int rdmareg_io_map(struct rdmareg_pool *pool, struct rdmareg_io *io,
-		   struct scatterlist *sgl, int dma_nents, unsigned int access,
-		   u32 iova_tag, struct rdmareg_key *keys,
-		   unsigned int max_keys)
-{
-	int ret;
-
-	ret = rdmareg_io_map_check(pool, io, dma_nents, access, max_keys);
-	if (ret) {
-		trace_rdmareg_pool_fail(pool, "map", ret);
-		return ret;
-	}
-
-	io->pool = pool;
-	rdmareg_pool_read_lock();
-	if (rdmareg_pool_is_open(pool))
-		ret = rdmareg_io_map_sg(io, sgl, dma_nents, access, iova_tag,
-					keys, max_keys);
-	else
-		ret = -ESHUTDOWN;
-	rdmareg_pool_read_unlock();
-	if (ret < 0) {
-		rdmareg_io_return_mrs(io);
-		return ret;
-	}
-	refcount_inc(&pool->refs);
-	io->state = RDMAREG_IO_MAPPED;
-	return ret;
-}
-EXPORT_SYMBOL_GPL(rdmareg_io_map);
-
-/* Posts a REG_MR for each of the I/O's MRs, followed by @wr. */
-static int rdmareg_io_register(struct rdmareg_io *io, struct ib_qp *qp,
-			       const struct ib_send_wr *wr)
-{
-	const struct ib_send_wr *bad_wr = NULL;
-	struct rdmareg_pool_mr *pmr;
-	int ret;
-
-	llist_for_each_entry(pmr, io->mrs, node) {
-		WRITE_ONCE(pmr->qp, qp);
-		pmr->qp_num = qp->qp_num;
-		pmr->registrations++;
-		pmr->reg.wr.next = (struct ib_send_wr *)wr;
-		wr = &pmr->reg.wr;
-	}
-
-	/* The peer's answer can end the I/O before ib_post_send() returns. */
-	io->state = RDMAREG_IO_POSTED;
-	ret = ib_post_send(qp, wr, &bad_wr);
-	if (!ret)
-		return 0;
-
-	trace_rdmareg_pool_fail(io->pool, "post", ret);
-	if (bad_wr != wr) {
-		io->state = RDMAREG_IO_IN_DOUBT;
-		return ret;
-	}
-	/* The first request was refused, so nothing was posted. */
-	llist_for_each_entry(pmr, io->mrs, node) {
-		WRITE_ONCE(pmr->qp, NULL);
-		pmr->registrations--;
-	}
-	io->state = RDMAREG_IO_MAPPED;
-	return ret;
-}
-
-int rdmareg_io_post(struct rdmareg_io *io, struct ib_qp *qp,
-		    const struct ib_send_wr *wr)
-{
-	enum rdmareg_io_state state = io->state;
-	int ret;
-
-	if (state == RDMAREG_IO_IDLE)
-		return ib_post_send(qp, wr, NULL);
-	if (qp->pd != io->pool->pd)
-		return -EXDEV;
-	if (state != RDMAREG_IO_MAPPED && state != RDMAREG_IO_LEASED)
-		return -EBUSY;
-
-	rdmareg_pool_read_lock();
-	if (!rdmareg_pool_is_open(io->pool))
-		ret = -ESHUTDOWN;
-	else if (state == RDMAREG_IO_MAPPED)
-		ret = rdmareg_io_register(io, qp, wr);
-	else
-		ret = ib_post_send(qp, wr, NULL);
-	rdmareg_pool_read_unlock();
-	return ret;
-}
-EXPORT_SYMBOL_GPL(rdmareg_io_post);
 
 /*
  * Logs a failed REG_MR or LOCAL_INV. Their completions come to us, so the
@@ -320,10 +67,12 @@ static void rdmareg_inv_done(struct ib_cq *cq, struct ib_wc *wc)
 {
 	struct rdmareg_pool_mr *pmr = container_of(wc->wr_cqe, typeof(*pmr),
 						   inv_cqe);
-	struct rdmareg_io *io;
+	struct rdmareg_io *io = NULL;
 
 	rdmareg_pool_read_lock();
-	io = xchg(&pmr->finishing, NULL);
+	/* Once a fence has begun, the fence completes the I/O. */
+	if (rdmareg_pool_is_open(pmr->pool))
+		io = xchg(&pmr->finishing, NULL);
 	if (wc->status != IB_WC_SUCCESS) {
 		rdmareg_inv_failed(cq, wc);
 		if (io) {
@@ -352,7 +101,10 @@ void rdmareg_pool_mr_init_wrs(struct rdmareg_pool_mr *pmr)
 	pmr->inv_cqe.done = rdmareg_inv_done;
 }
 
-/* Posts a LOCAL_INV for each key that is still valid, and signals only the last. */
+/*
+ * Posts a LOCAL_INV for each key that is still valid, and signals only the last.
+ * Unless the result is -EINPROGRESS, the caller must give the I/O its next state.
+ */
 static int rdmareg_io_invalidate(struct rdmareg_io *io, struct ib_qp *qp)
 {
 	struct rdmareg_pool_mr *pmr, *last = NULL;
@@ -371,12 +123,10 @@ static int rdmareg_io_invalidate(struct rdmareg_io *io, struct ib_qp *qp)
 		chain = &pmr->inv;
 		last = last ?: pmr;
 	}
-	if (!chain) {
-		io->state = RDMAREG_IO_INVALIDATED;
+	if (!chain)
 		return 0;
-	}
 
-	io->state = RDMAREG_IO_FINISHING;
+	WRITE_ONCE(io->state, RDMAREG_IO_FINISHING);
 	WRITE_ONCE(last->finishing, io);
 	ret = ib_post_send(qp, chain, NULL);
 	/*
@@ -387,7 +137,6 @@ static int rdmareg_io_invalidate(struct rdmareg_io *io, struct ib_qp *qp)
 	if (!ret || cmpxchg(&last->finishing, io, NULL) != io)
 		return -EINPROGRESS;
 	trace_rdmareg_pool_fail(io->pool, "invalidate", ret);
-	io->state = RDMAREG_IO_IN_DOUBT;
 	return ret;
 }
 
@@ -397,60 +146,215 @@ void rdmareg_pool_stray_key(struct rdmareg_pool *pool, u32 rkey)
 }
 EXPORT_SYMBOL_GPL(rdmareg_pool_stray_key);
 
-/* Records that the peer invalidated @rkey, which must be one of the I/O's keys. */
-static int rdmareg_io_record_remote_inv(struct rdmareg_io *io, u32 rkey)
+/* Sets io->invalidated to the MR of *@inv_rkey, if the peer may invalidate that. */
+static inline int rdmareg_io_note_answer(struct rdmareg_io *io,
+					 const u32 *inv_rkey)
 {
 	struct rdmareg_pool_mr *pmr;
 
-	llist_for_each_entry(pmr, io->mrs, node) {
-		if (pmr->reg.key != rkey)
-			continue;
-		if (io->pool->config.trust_remote_inv) {
-			WRITE_ONCE(pmr->qp, NULL);
-			pmr->remote_invalidations++;
-		}
+	io->invalidated = NULL;
+	if (!inv_rkey)
 		return 0;
+	llist_for_each_entry(pmr, io->mrs, node) {
+		if (pmr->reg.key == *inv_rkey &&
+		    (pmr->reg.access & RDMAREG_ACCESS_REMOTE)) {
+			io->invalidated = pmr;
+			return 0;
+		}
 	}
-	rdmareg_pool_stray_key(io->pool, rkey);
+	rdmareg_pool_stray_key(io->pool, *inv_rkey);
 	trace_rdmareg_pool_fail(io->pool, "finish", -EPROTO);
 	return -EPROTO;
 }
 
-int rdmareg_io_finish(struct rdmareg_io *io, struct ib_qp *qp,
-		      const u32 *inv_rkey)
+/* Invalidates the keys of an answered I/O, but for io->invalidated. */
+static inline int rdmareg_io_end_keys(struct rdmareg_io *io, struct ib_qp *qp)
+{
+	struct rdmareg_pool_mr *pmr = io->invalidated;
+
+	if (pmr && io->pool->config.trust_remote_inv) {
+		WRITE_ONCE(pmr->qp, NULL);
+		pmr->remote_invalidations++;
+	}
+	return rdmareg_io_invalidate(io, qp);
+}
+
+/*
+ * Finishes an I/O that was answered during its post, whose result was @ret. A worker
+ * calls io->done, because the poster may hold a lock that io->done takes.
+ */
+static void rdmareg_io_finish_late(struct rdmareg_io *io, struct ib_qp *qp,
+				   int ret)
+{
+	struct rdmareg_quarantine *quarantine = &io->pool->quarantine;
+
+	if (!ret) {
+		ret = rdmareg_io_end_keys(io, qp);
+		if (ret == -EINPROGRESS)
+			return;
+	}
+	io->error = ret ? -EIO : 0;
+	llist_add(&io->node, &quarantine->answered);
+	queue_work(rdmareg_io_wq, &quarantine->work);
+}
+
+/* Returns the state of an I/O after a failed post, in which @none were posted. */
+static enum rdmareg_io_state rdmareg_io_post_failed(struct rdmareg_io *io,
+						    bool none, int ret)
+{
+	struct rdmareg_pool_mr *pmr;
+
+	trace_rdmareg_pool_fail(io->pool, "post", ret);
+	if (!none)
+		return RDMAREG_IO_IN_DOUBT;
+	llist_for_each_entry(pmr, io->mrs, node) {
+		WRITE_ONCE(pmr->qp, NULL);
+		pmr->registrations--;
+	}
+	return RDMAREG_IO_MAPPED;
+}
+
+/* Posts a REG_MR for each of the I/O's MRs, followed by @wr. */
+static int rdmareg_io_register(struct rdmareg_io *io, struct ib_qp *qp,
+			       const struct ib_send_wr *wr)
+{
+	enum rdmareg_io_state next = RDMAREG_IO_POSTED;
+	const struct ib_send_wr *bad_wr = NULL;
+	struct rdmareg_pool_mr *pmr;
+	int ret;
+
+	if (cmpxchg(&io->state, RDMAREG_IO_MAPPED, RDMAREG_IO_POSTING) !=
+	    RDMAREG_IO_MAPPED)
+		return -EBUSY;
+	llist_for_each_entry(pmr, io->mrs, node) {
+		WRITE_ONCE(pmr->qp, qp);
+		pmr->qp_num = qp->qp_num;
+		pmr->registrations++;
+		pmr->reg.wr.next = (struct ib_send_wr *)wr;
+		wr = &pmr->reg.wr;
+	}
+
+	ret = ib_post_send(qp, wr, &bad_wr);
+	if (ret)
+		next = rdmareg_io_post_failed(io, bad_wr == wr, ret);
+	/* After this exchange, the peer's answer can end the I/O at any moment. */
+	if (cmpxchg(&io->state, RDMAREG_IO_POSTING, next) == RDMAREG_IO_POSTING)
+		return ret;
+	rdmareg_io_finish_late(io, qp, ret);
+	return 0;
+}
+
+int rdmareg_io_post(struct rdmareg_io *io, struct ib_qp *qp,
+		    const struct ib_send_wr *wr)
 {
 	enum rdmareg_io_state state = READ_ONCE(io->state);
 	struct rdmareg_pool *pool = io->pool;
 	int ret = 0;
 
-	if (state != RDMAREG_IO_POSTED) {
-		/*
-		 * The peer may have invalidated a span's key. The span outlives
-		 * this connection, so keep later I/Os from using it.
-		 */
-		if (inv_rkey)
-			rdmareg_span_retire_key(qp->pd, *inv_rkey);
-		if (state == RDMAREG_IO_FINISHING)
-			return -EBUSY;
-		if (state == RDMAREG_IO_IN_DOUBT)
-			return rdmareg_pool_is_fenced(pool) ? 0 : -EIO;
-		return inv_rkey ? -EPROTO : 0;
-	}
+	if (state == RDMAREG_IO_IDLE)
+		return wr ? ib_post_send(qp, wr, NULL) : 0;
+	if (qp->pd != pool->pd)
+		return -EXDEV;
+	if (state != RDMAREG_IO_MAPPED && state != RDMAREG_IO_LEASED)
+		return -EBUSY;
+	if (!rdmareg_qp_calls_done(qp))
+		return -EINVAL;
 
 	rdmareg_pool_read_lock();
+	if (!rdmareg_pool_is_open(pool))
+		ret = -ESHUTDOWN;
+	else if (state == RDMAREG_IO_MAPPED)
+		ret = rdmareg_io_register(io, qp, wr);
+	else if (wr)
+		ret = ib_post_send(qp, wr, NULL);
+	rdmareg_pool_read_unlock();
+	return ret;
+}
+EXPORT_SYMBOL_GPL(rdmareg_io_post);
+
+static int rdmareg_io_finish_posted(struct rdmareg_io *io, struct ib_qp *qp,
+				    const u32 *inv_rkey)
+{
+	struct rdmareg_pool *pool = io->pool;
+	int ret;
+
 	if (!rdmareg_pool_is_open(pool)) {
 		if (inv_rkey)
 			rdmareg_pool_stray_key(pool, *inv_rkey);
-		ret = rdmareg_pool_is_fenced(pool) ? 0 : -ESHUTDOWN;
-	} else if (qp !=
-		   llist_entry(io->mrs, struct rdmareg_pool_mr, node)->qp) {
-		ret = -EXDEV;
-	} else {
-		if (inv_rkey)
-			ret = rdmareg_io_record_remote_inv(io, *inv_rkey);
-		if (!ret)
-			ret = rdmareg_io_invalidate(io, qp);
+		return rdmareg_pool_is_fenced(pool) ? 0 : -ESHUTDOWN;
 	}
+	if (qp != llist_entry(io->mrs, struct rdmareg_pool_mr, node)->qp)
+		return -EXDEV;
+	ret = rdmareg_io_note_answer(io, inv_rkey);
+	if (ret)
+		return ret;
+
+	ret = rdmareg_io_end_keys(io, qp);
+	if (ret != -EINPROGRESS)
+		WRITE_ONCE(io->state,
+			   ret ? RDMAREG_IO_IN_DOUBT : RDMAREG_IO_INVALIDATED);
+	return ret;
+}
+
+/* Leaves an answer to the post that is running. Returns -EAGAIN if that has ended. */
+static int rdmareg_io_finish_early(struct rdmareg_io *io, struct ib_qp *qp,
+				   const u32 *inv_rkey)
+{
+	struct rdmareg_pool_mr *pmr = llist_entry(io->mrs, typeof(*pmr), node);
+	/* This is NULL only while nothing is posted. */
+	struct ib_qp *posted = READ_ONCE(pmr->qp);
+
+	if (posted && posted != qp)
+		return -EXDEV;
+	if (rdmareg_io_note_answer(io, inv_rkey))
+		return -EPROTO;
+	if (cmpxchg(&io->state, RDMAREG_IO_POSTING, RDMAREG_IO_ANSWERED) !=
+	    RDMAREG_IO_POSTING)
+		return -EAGAIN;
+	return -EINPROGRESS;
+}
+
+/* Finishes an I/O in any @state but POSTED. Returns -EAGAIN if a post changed it. */
+static int rdmareg_io_finish_other(struct rdmareg_io *io,
+				   enum rdmareg_io_state state,
+				   struct ib_qp *qp, const u32 *inv_rkey)
+{
+	if (state == RDMAREG_IO_POSTING)
+		return rdmareg_io_finish_early(io, qp, inv_rkey);
+
+	/*
+	 * The peer may have invalidated a span's key. The span outlives this
+	 * connection, so keep later I/Os from using it.
+	 */
+	if (inv_rkey)
+		rdmareg_span_retire_key(qp->pd, *inv_rkey);
+	if (state > RDMAREG_IO_POSTING)
+		return -EBUSY;
+	if (state == RDMAREG_IO_IN_DOUBT)
+		return rdmareg_pool_is_fenced(io->pool) ? 0 : -EIO;
+	if (inv_rkey)
+		return -EPROTO;
+	/* The caller is told that no key is live, so none may become live. */
+	if (state == RDMAREG_IO_MAPPED &&
+	    cmpxchg(&io->state, state, RDMAREG_IO_INVALIDATED) != state)
+		return -EAGAIN;
+	return 0;
+}
+
+int rdmareg_io_finish(struct rdmareg_io *io, struct ib_qp *qp,
+		      const u32 *inv_rkey)
+{
+	enum rdmareg_io_state state;
+	int ret;
+
+	/* Pairs with the exchange at the end of rdmareg_io_register(). */
+	while ((state = smp_load_acquire(&io->state)) != RDMAREG_IO_POSTED) {
+		ret = rdmareg_io_finish_other(io, state, qp, inv_rkey);
+		if (ret != -EAGAIN)
+			return ret;
+	}
+	rdmareg_pool_read_lock();
+	ret = rdmareg_io_finish_posted(io, qp, inv_rkey);
 	rdmareg_pool_read_unlock();
 	return ret;
 }
@@ -465,13 +369,13 @@ int rdmareg_io_release(struct rdmareg_io *io)
 	if (state == RDMAREG_IO_IDLE)
 		return 0;
 	if (state >= RDMAREG_IO_POSTED &&
-	    (state == RDMAREG_IO_FINISHING || !rdmareg_pool_is_fenced(pool)))
+	    (state >= RDMAREG_IO_POSTING || !rdmareg_pool_is_fenced(pool)))
 		return -EBUSY;
 
 	if (state == RDMAREG_IO_LEASED)
-		rdmareg_span_put_async(io->span);
+		rdmareg_span_end_lease(io->span);
 	else
-		rdmareg_io_return_mrs(io);
+		rdmareg_pool_return_mrs(pool, &io->mrs);
 	io->state = RDMAREG_IO_IDLE;
 	rdmareg_pool_put(pool);
 	return 0;

@@ -50,8 +50,8 @@ static int rdmareg_pool_retry_or_abandon(struct rdmareg_pool *pool)
 static int rdmareg_pool_fence_mrs(struct rdmareg_pool *pool)
 {
 	struct rdmareg_quarantine *quarantine = &pool->quarantine;
-	bool ever_posted = false, fenced;
 	struct rdmareg_pool_mr *pmr;
+	bool fenced;
 	int ret;
 
 	lockdep_assert_held(&pool->lock);
@@ -64,18 +64,13 @@ static int rdmareg_pool_fence_mrs(struct rdmareg_pool *pool)
 
 		if (io)
 			llist_add(&io->node, &quarantine->ios);
-		ever_posted |= pmr->registrations != 0;
 	}
 	ret = rdmareg_pool_dereg_all(pool);
 	fenced = !ret || rdmareg_domain_device_leaves(pool->domain);
 	if (ret && fenced)
 		ret = rdmareg_pool_retry_or_abandon(pool);
-	/*
-	 * rdmareg_inv_done() may have taken an I/O from pmr->finishing before
-	 * the loop above did. Wait until it has completed or queued that I/O.
-	 */
-	if (ever_posted)
-		synchronize_rcu_expedited();
+	else if (ret == -ENODEV)
+		ret = -EIO; /* -ENODEV tells the driver that the pool is fenced */
 	if (!llist_empty(&quarantine->ios))
 		queue_work(rdmareg_io_wq, &quarantine->work);
 	if (fenced) {
@@ -86,14 +81,27 @@ static int rdmareg_pool_fence_mrs(struct rdmareg_pool *pool)
 	return ret;
 }
 
-static int __rdmareg_pool_fence(struct rdmareg_pool *pool, bool drain)
+/* Makes new fast-path calls fail. Returns false if the pool is fenced already. */
+static bool rdmareg_pool_close(struct rdmareg_pool *pool)
+{
+	bool fenced;
+
+	mutex_lock(&pool->lock);
+	fenced = pool->phase == RDMAREG_PHASE_FENCED;
+	if (!fenced)
+		WRITE_ONCE(pool->phase, RDMAREG_PHASE_FENCING);
+	mutex_unlock(&pool->lock);
+	wake_up_all(&pool->free.waiters);
+	return !fenced;
+}
+
+/* A grace period must have passed since rdmareg_pool_close(). */
+static int rdmareg_pool_fence_closed(struct rdmareg_pool *pool, bool drain)
 {
 	int ret = 0;
 
 	mutex_lock(&pool->lock);
 	if (pool->phase != RDMAREG_PHASE_FENCED) {
-		WRITE_ONCE(pool->phase, RDMAREG_PHASE_FENCING);
-		synchronize_rcu_expedited();
 		if (drain)
 			rdmareg_pool_drain(pool);
 		ret = rdmareg_pool_fence_mrs(pool);
@@ -107,13 +115,42 @@ static int __rdmareg_pool_fence(struct rdmareg_pool *pool, bool drain)
 	return ret;
 }
 
+static int rdmareg_pools_fence(struct rdmareg_pool *const *pools,
+			       unsigned int count, bool drain)
+{
+	bool running = false;
+	int result = 0, ret;
+	unsigned int i;
+
+	might_sleep();
+	for (i = 0; i < count; i++)
+		if (pools[i])
+			running |= rdmareg_pool_close(pools[i]);
+	if (running)
+		synchronize_rcu_expedited();
+
+	for (i = 0; i < count; i++) {
+		ret = pools[i] ? rdmareg_pool_fence_closed(pools[i], drain) : 0;
+		if (ret && (!result || result == -ENODEV))
+			result = ret;
+	}
+	return result;
+}
+
+int rdmareg_pool_fence_batch(struct rdmareg_pool *const *pools,
+			     unsigned int count)
+{
+	return rdmareg_pools_fence(pools, count, false);
+}
+EXPORT_SYMBOL_GPL(rdmareg_pool_fence_batch);
+
 int rdmareg_pool_fence(struct rdmareg_pool *pool)
 {
-	return __rdmareg_pool_fence(pool, false);
+	return rdmareg_pools_fence(&pool, 1, false);
 }
 EXPORT_SYMBOL_GPL(rdmareg_pool_fence);
 
 int rdmareg_pool_drain_and_fence(struct rdmareg_pool *pool)
 {
-	return __rdmareg_pool_fence(pool, true);
+	return rdmareg_pools_fence(&pool, 1, true);
 }

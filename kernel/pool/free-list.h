@@ -45,6 +45,9 @@ static inline void rdmareg_free_list_add(struct rdmareg_free_list *list,
 	/* Count the MR before it can be taken, so that the count is never negative. */
 	atomic_inc(&list->added);
 	llist_add(&pmr->node, &list->returned);
+	/* llist_add() is a full barrier, which pairs with prepare_to_wait(). */
+	if (waitqueue_active(&list->waiters))
+		wake_up_all(&list->waiters);
 }
 
 #endif

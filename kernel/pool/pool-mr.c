@@ -20,7 +20,7 @@ int rdmareg_pool_mr_alloc(struct rdmareg_pool_mr *pmr,
 	unsigned int noio = memalloc_noio_save();
 	struct ib_mr *mr;
 
-	mr = ib_alloc_mr(pool->pd, IB_MR_TYPE_MEM_REG,
+	mr = ib_alloc_mr(pool->pd, pool->config.mr_type,
 			 pool->config.alloc_pages);
 	memalloc_noio_restore(noio);
 	if (IS_ERR(mr))

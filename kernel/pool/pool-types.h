@@ -11,6 +11,8 @@
 #define RDMAREG_POOL_POOL_TYPES_H
 
 #include <linux/llist.h>
+#include <linux/scatterlist.h>
+#include <linux/wait.h>
 #include <linux/workqueue.h>
 
 #include "../base/domain.h"
@@ -49,6 +51,14 @@ struct rdmareg_pool_mr {
 	struct rdmareg_io *finishing;
 	struct rdmareg_pool *pool;
 	struct list_head pool_node; /* in pool->mrs */
+
+	/*
+	 * With RDMAREG_POOL_CREATE_DMA, the pages that the pool has mapped for DMA.
+	 * sg_nents is 0 while there are none.
+	 */
+	unsigned int sg_nents;
+	enum dma_data_direction sg_dir;
+	struct scatterlist *sgl;
 };
 
 /* The free MRs. They are added to @returned, and taken from @ready. */
@@ -59,11 +69,14 @@ struct rdmareg_free_list {
 	unsigned int low_water; /* the fewest MRs that were ever free */
 	struct llist_head returned; /* the newest first */
 	atomic_t added; /* the number of free MRs is added - taken */
+	wait_queue_head_t waiters; /* woken by each addition, and by the fence */
 };
 
 struct rdmareg_quarantine {
 	/* I/Os whose LOCAL_INV failed, or was still pending at the fence. */
 	struct llist_head ios;
+	/* I/Os that were finished during their post, and wait only for io->done. */
+	struct llist_head answered;
 	struct work_struct work;
 	struct llist_head to_refill; /* pool MRs that need a new ib_mr */
 	struct delayed_work refill_work;
@@ -72,6 +85,9 @@ struct rdmareg_quarantine {
 /* Derived from the pool's attributes and the device's quirks. It never changes. */
 struct rdmareg_pool_config {
 	unsigned int max_keys; /* for one I/O */
+	enum ib_mr_type mr_type;
+	int node;
+	bool maps_dma; /* each MR has a scatterlist */
 	unsigned int page_size;
 	unsigned int mr_pages; /* the pages that one MR covers */
 	unsigned int alloc_pages; /* what ib_alloc_mr() is asked for */
@@ -83,6 +99,7 @@ struct rdmareg_pool_config {
 struct rdmareg_pool {
 	struct rdmareg_member member;
 	struct rdmareg_domain *domain; /* held until rdmareg_pool_destroy() */
+	struct ib_device *device;
 	struct ib_pd *pd;
 	struct rdmareg_span_index *spans;
 	struct rdmareg_pool_config config;

@@ -7,18 +7,15 @@
  */
 #include <linux/rculist.h>
 #include <linux/sched/mm.h>
-#include <linux/sizes.h>
 #include <linux/slab.h>
 #include <trace/events/rdmareg.h>
 
-#include "../base/access.h"
-#include "../base/device.h"
-#include "../base/dma.h"
 #include "../base/error.h"
+#include "../base/wait.h"
 #include "fast-path.h"
 #include "fence.h"
-#include "free-list.h"
-#include "pool-mr.h"
+#include "io.h"
+#include "pool-config.h"
 #include "quarantine.h"
 #include "span-index.h"
 
@@ -26,13 +23,23 @@
 static int rdmareg_pool_new_mr(struct rdmareg_pool *pool, struct list_head *mrs,
 			       struct rdmareg_error *err)
 {
-	struct rdmareg_pool_mr *pmr = kzalloc(sizeof(*pmr), GFP_NOIO);
+	const struct rdmareg_pool_config *config = &pool->config;
+	struct rdmareg_pool_mr *pmr;
 
+	pmr = kzalloc_node(sizeof(*pmr), GFP_NOIO, config->node);
 	if (!pmr)
 		return rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY);
 	pmr->pool = pool;
 	rdmareg_pool_mr_init_wrs(pmr);
 	list_add_tail(&pmr->pool_node, mrs);
+	if (config->maps_dma) {
+		pmr->sgl = kmalloc_array_node(config->mr_pages,
+					      sizeof(*pmr->sgl),
+					      GFP_NOIO | __GFP_NOWARN,
+					      config->node);
+		if (!pmr->sgl)
+			return rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY);
+	}
 	return rdmareg_pool_mr_alloc(pmr, err);
 }
 
@@ -84,12 +91,49 @@ int rdmareg_pool_grow(struct rdmareg_pool *pool, unsigned int mrs,
 	/* The list is empty unless a step failed. */
 	list_for_each_entry_safe(pmr, next, &new_mrs, pool_node) {
 		rdmareg_pool_mr_dereg(pmr);
-		kfree(pmr);
+		rdmareg_pool_mr_free(pmr);
 		cond_resched();
 	}
 	return ret;
 }
 EXPORT_SYMBOL_GPL(rdmareg_pool_grow);
+
+struct rdmareg_pool_waiter {
+	struct rdmareg_pool *pool;
+	unsigned int mrs;
+};
+
+static bool rdmareg_pool_wait_over(void *arg)
+{
+	struct rdmareg_pool_waiter *waiter = arg;
+	struct rdmareg_free_list *list = &waiter->pool->free;
+	unsigned long flags;
+	unsigned int free;
+
+	spin_lock_irqsave(&list->lock, flags);
+	free = rdmareg_free_list_count(list);
+	spin_unlock_irqrestore(&list->lock, flags);
+	return free >= waiter->mrs || !rdmareg_pool_is_open(waiter->pool);
+}
+
+int rdmareg_pool_wait(struct rdmareg_pool *pool, unsigned int mrs,
+		      int timeout_ms, struct rdmareg_error *err)
+{
+	struct rdmareg_timeout timeout = rdmareg_timeout(timeout_ms);
+	struct rdmareg_pool_waiter waiter = { pool, mrs };
+	unsigned int size = READ_ONCE(pool->size);
+	int ret;
+
+	if (mrs > size)
+		return rdmareg_fail_limit(err, RDMAREG_CAUSE_POOL_SIZE, size,
+					  mrs);
+	ret = rdmareg_wait(pool->domain, &pool->free.waiters,
+			   rdmareg_pool_wait_over, &waiter, &timeout, err);
+	if (!ret && !rdmareg_pool_is_open(pool))
+		ret = rdmareg_fail(err, RDMAREG_CAUSE_FENCED);
+	return ret;
+}
+EXPORT_SYMBOL_GPL(rdmareg_pool_wait);
 
 void rdmareg_pool_query(struct rdmareg_pool *pool,
 			struct rdmareg_pool_info *info)
@@ -123,27 +167,6 @@ void rdmareg_pool_query(struct rdmareg_pool *pool,
 }
 EXPORT_SYMBOL_GPL(rdmareg_pool_query);
 
-void rdmareg_pool_limits(const struct rdmareg_pool *pool,
-			 struct rdmareg_pool_limits *limits)
-{
-	const struct rdmareg_pool_config *config = &pool->config;
-	size_t mapping = rdmareg_dma_max_mapping(pool->domain->device);
-	u64 pages = (u64)(config->mr_pages - 1) * config->max_keys;
-
-	/* An I/O may be one contiguous entry, which must fit a bounce buffer. */
-	pages = min_t(u64, pages,
-		      min_t(size_t, mapping, INT_MAX) / config->page_size);
-	*limits = (struct rdmareg_pool_limits){
-		.max_length = pages * config->page_size,
-		.max_segments = pages + 1,
-		.boundary_mask = config->page_size - 1,
-		.max_keys = config->max_keys,
-		.send_slots = 2 * config->max_keys,
-		.bounced = mapping != SIZE_MAX,
-	};
-}
-EXPORT_SYMBOL_GPL(rdmareg_pool_limits);
-
 static void rdmareg_pool_describe(struct rdmareg_member *member,
 				  struct rdmareg_entry *entry)
 {
@@ -166,45 +189,6 @@ static const struct rdmareg_member_ops rdmareg_pool_ops = {
 	.revoke = rdmareg_pool_revoke,
 };
 
-static int rdmareg_pool_configure(struct rdmareg_pool_config *config,
-				  const struct rdmareg_device *dev,
-				  const struct rdmareg_pool_attr *attr,
-				  struct rdmareg_error *err)
-{
-	unsigned int page_size = rdmareg_device_mr_page_size(dev->device);
-	u64 cap = rdmareg_device_max_fast(dev), length;
-	u32 quirks = dev->quirks;
-
-	if (!attr)
-		return rdmareg_fail(err, RDMAREG_CAUSE_MISSING_ARGUMENT);
-	config->max_keys = attr->max_keys ?: 1;
-	if (attr->mrs < config->max_keys)
-		return rdmareg_fail_limit(err, RDMAREG_CAUSE_POOL_SIZE,
-					  attr->mrs, config->max_keys);
-	if (cap < 2 * PAGE_SIZE || (quirks & RDMAREG_QUIRK_FAST_MR_SINGLE_USE))
-		return rdmareg_fail(err, RDMAREG_CAUSE_DEVICE_UNABLE);
-
-	/* The extra page is for a buffer that does not start on a page boundary. */
-	length = attr->mr_length ?: min_t(u64, SZ_1M, cap - page_size);
-	length = ALIGN(length, page_size) + page_size;
-	if (length > cap)
-		return rdmareg_fail_limit(err, RDMAREG_CAUSE_TOO_LARGE, length,
-					  cap);
-	config->page_size = page_size;
-	config->mr_pages = (u32)length / page_size;
-	config->rights = rdmareg_valid_rights(dev);
-
-	config->alloc_pages = config->mr_pages;
-	if (quirks & RDMAREG_QUIRK_FAST_MR_POWER_OF_TWO)
-		config->alloc_pages = roundup_pow_of_two(config->mr_pages);
-	config->max_map_nents = INT_MAX;
-	if (quirks & RDMAREG_QUIRK_MAP_REFUSES_LONG_LIST)
-		config->max_map_nents = config->mr_pages;
-	config->trust_remote_inv = !(quirks &
-				     RDMAREG_QUIRK_INVALIDATES_ANY_KEY);
-	return 0;
-}
-
 /*
  * An I/O that the driver forgot to release keeps the pool's memory. It does not keep
  * the MRs or the domain, so it cannot hold up the device's removal.
@@ -212,9 +196,17 @@ static int rdmareg_pool_configure(struct rdmareg_pool_config *config,
 static void rdmareg_pool_teardown(struct rdmareg_pool *pool)
 {
 	struct rdmareg_domain *domain = pool->domain;
+	struct rdmareg_pool_mr *pmr;
+	int ret;
 
 	mutex_lock(&pool->lock);
-	rdmareg_pool_dereg_all(pool);
+	ret = rdmareg_pool_dereg_all(pool);
+	/* The device may be gone by the time that such an I/O is released. */
+	list_for_each_entry(pmr, &pool->mrs, pool_node) {
+		if (!ret)
+			rdmareg_pool_mr_unmap(pmr);
+		pmr->sg_nents = 0;
+	}
 	mutex_unlock(&pool->lock);
 
 	if (refcount_read(&pool->refs) > 1) {
@@ -227,21 +219,17 @@ static void rdmareg_pool_teardown(struct rdmareg_pool *pool)
 	rdmareg_domain_put(domain);
 }
 
-static int rdmareg_pool_setup(struct rdmareg_pool *pool,
-			      const struct rdmareg_pool_attr *attr,
+static int rdmareg_pool_setup(struct rdmareg_pool *pool, unsigned int mrs,
 			      struct rdmareg_error *err)
 {
 	struct rdmareg_domain *domain = pool->domain;
 	unsigned int noio;
 	int ret;
 
-	ret = rdmareg_pool_configure(&pool->config, domain->dev, attr, err);
-	if (ret)
-		return ret;
 	pool->spans = rdmareg_span_index_get(domain, err);
 	if (IS_ERR(pool->spans))
 		return PTR_ERR(pool->spans);
-	ret = rdmareg_pool_grow(pool, attr->mrs, err);
+	ret = rdmareg_pool_grow(pool, mrs, err);
 	if (ret)
 		return ret;
 	pool->free.low_water = pool->size;
@@ -256,21 +244,28 @@ struct rdmareg_pool *rdmareg_pool_create(struct rdmareg_domain *domain,
 					 const struct rdmareg_pool_attr *attr,
 					 struct rdmareg_error *err)
 {
+	struct rdmareg_pool_config config;
 	struct rdmareg_pool *pool;
 	int ret;
 
-	pool = kzalloc(sizeof(*pool), GFP_NOIO);
+	ret = rdmareg_pool_configure(&config, domain->dev, attr, err);
+	if (ret)
+		return ERR_PTR(ret);
+	pool = kzalloc_node(sizeof(*pool), GFP_NOIO, config.node);
 	if (!pool)
 		return ERR_PTR(rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY));
 	pool->domain = rdmareg_domain_get(domain);
+	pool->device = domain->device;
 	pool->pd = domain->pd;
+	pool->config = config;
 	refcount_set(&pool->refs, 1);
 	spin_lock_init(&pool->free.lock);
+	init_waitqueue_head(&pool->free.waiters);
 	mutex_init(&pool->lock);
 	INIT_LIST_HEAD(&pool->mrs);
 	rdmareg_quarantine_init(&pool->quarantine);
 
-	ret = rdmareg_pool_setup(pool, attr, err);
+	ret = rdmareg_pool_setup(pool, attr->mrs, err);
 	if (ret) {
 		rdmareg_pool_teardown(pool);
 		return ERR_PTR(ret);
@@ -282,9 +277,12 @@ EXPORT_SYMBOL_GPL(rdmareg_pool_create);
 
 void rdmareg_pool_destroy(struct rdmareg_pool *pool)
 {
+	might_sleep();
 	if (!pool)
 		return;
-	rdmareg_pool_fence(pool);
+	/* The teardown tries once more to deregister what the fence could not. */
+	if (rdmareg_pool_fence(pool))
+		trace_rdmareg_pool_fail(pool, "destroy", -EIO);
 	trace_rdmareg_pool_free(pool);
 	rdmareg_member_remove(pool->domain, &pool->member);
 	cancel_delayed_work_sync(&pool->quarantine.refill_work);

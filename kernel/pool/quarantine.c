@@ -7,12 +7,14 @@
  * deregistering the MR makes sure that its key is invalid. io->done waits only
  * for that step, which runs on a WQ_MEM_RECLAIM workqueue. A second worker, the
  * refill, allocates the new MRs.
+ *
+ * The first worker also calls io->done for an I/O that was finished during its
+ * post, so that a fence has only one worker to wait for.
  */
 #include <trace/events/rdmareg.h>
 
 #include "fast-path.h"
-#include "free-list.h"
-#include "pool-mr.h"
+#include "io.h"
 #include "quarantine.h"
 
 #define RDMAREG_REFILL_RETRY HZ
@@ -53,25 +55,43 @@ static int rdmareg_io_quarantine(struct rdmareg_io *io)
 			return -EIO;
 		last = pmr;
 	}
+	/* One MR's list can be the memory of several keys, so all must be gone first. */
+	llist_for_each_entry(pmr, io->mrs, node)
+		rdmareg_pool_mr_unmap(pmr);
 	llist_add_batch(io->mrs, &last->node, &pool->quarantine.to_refill);
 	io->mrs = NULL;
 	trace_rdmareg_pool_quarantine(pool);
 	return -ECANCELED;
 }
 
+/* io->done may never sleep. In the read section, a debug kernel checks that here too. */
+static void rdmareg_quarantine_complete(struct rdmareg_io *io, int error)
+{
+	rdmareg_pool_read_lock();
+	rdmareg_io_complete(io, error);
+	rdmareg_pool_read_unlock();
+}
+
 static void rdmareg_quarantine_work(struct work_struct *work)
 {
 	struct rdmareg_pool *pool = container_of(work, struct rdmareg_pool,
 						 quarantine.work);
-	struct llist_node *ios = llist_del_all(&pool->quarantine.ios);
 	struct rdmareg_io *io, *next;
+	struct llist_node *ios;
 	int ret;
 
+	ios = llist_del_all(&pool->quarantine.answered);
+	llist_for_each_entry_safe(io, next, ios, node)
+		rdmareg_quarantine_complete(io, io->error);
+
+	ios = llist_del_all(&pool->quarantine.ios);
+	if (!ios)
+		return;
 	llist_for_each_entry_safe(io, next, ios, node) {
 		mutex_lock(&pool->lock);
 		ret = rdmareg_io_quarantine(io);
 		mutex_unlock(&pool->lock);
-		rdmareg_io_complete(io, ret);
+		rdmareg_quarantine_complete(io, ret);
 	}
 	queue_delayed_work(rdmareg_wq, &pool->quarantine.refill_work, 0);
 }

@@ -7,12 +7,14 @@
 
 #include "span-types.h"
 
-/* A domain's spans, by page. Readers use RCU. */
+/* A domain's spans, by page frame. Readers use RCU. */
 struct rdmareg_span_index {
 	struct rdmareg_feature feature;
 	struct mutex lock; /* guards changes */
 	struct list_head spans;
 	struct rhltable *pages; /* allocated with the first span */
+	/* Bit n is set once an extent of level n was indexed. */
+	unsigned long levels;
 };
 
 /* Returns the domain's index, which lasts as long as the domain, or an ERR_PTR(). */

@@ -10,13 +10,15 @@
 #include <linux/workqueue.h>
 
 #include "../base/domain.h"
-#include "../mr/pin.h"
+#include "../mr/arena.h"
+#include "leases.h"
 
-/* The index's entry for one page of a span. */
-struct rdmareg_span_page {
+/* The index's entry for one block of page frames that an extent of a span touches. */
+struct rdmareg_span_entry {
 	struct rhlist_head node;
-	unsigned long pfn;
+	unsigned long block;
 	struct rdmareg_span *span;
+	const struct rdmareg_extent *extent;
 };
 
 /* One MR of a span. Offsets count from the start of the span's first page. */
@@ -39,15 +41,16 @@ struct rdmareg_span_layout {
 /* A span is freed after an RCU grace period. Its regions and its domain go sooner. */
 struct rdmareg_span {
 	/* What a look-up in the index uses, under RCU. */
-	refcount_t refs; /* one for the owner, and one for each lease */
+	struct rdmareg_leases leases; /* open until the owner removes the span */
 	atomic_t state; /* enum rdmareg_span_state */
 	unsigned int access;
 	struct rdmareg_span_layout layout;
 	unsigned int nkeys;
 	struct rdmareg_span_key *keys;
 	unsigned long npages;
-	struct rdmareg_span_page *pages;
-	atomic_long_t hits;
+	struct rdmareg_extents extents;
+	unsigned long nentries;
+	struct rdmareg_span_entry *entries;
 	struct list_head index_node; /* in index->spans */
 	struct list_head all_node; /* in the list of every domain's spans */
 	const struct ib_pd *pd; /* only compared, since the PD may be freed */
@@ -64,8 +67,11 @@ struct rdmareg_span {
 	void (*on_destroy)(void *context);
 	void *context;
 
-	struct mutex lock; /* serializes revocations, and guards pin */
-	struct rdmareg_pin pin;
+	struct rdmareg_arena *arena; /* a private one ends with the span */
+	struct rdmareg_member arena_member;
+
+	struct mutex lock; /* serializes revocations */
+	struct work_struct remove_work;
 	struct work_struct free_work;
 	struct rcu_head rcu;
 };

@@ -11,23 +11,23 @@ int rdmareg_span_layout(struct rdmareg_span_layout *layout,
 			struct rdmareg_error *err);
 
 /*
- * Makes a span of the current process's pinned pages. The span may take the pages
- * over and leave @pin empty. The caller unpins @pin afterwards in either case.
+ * As rdmareg_span_create_arena(), for a caller that has checked for late access. The
+ * span takes a reference of its own. If @arena is private, it serves only this span.
  */
-struct rdmareg_span *
-rdmareg_span_create_pinned(struct rdmareg_domain *domain,
-			   struct rdmareg_pin *pin, unsigned long addr,
-			   size_t length, const struct rdmareg_span_attr *attr,
-			   struct rdmareg_error *err);
+struct rdmareg_span *rdmareg_span_cut(struct rdmareg_domain *domain,
+				      struct rdmareg_arena *arena, u64 offset,
+				      u64 length,
+				      const struct rdmareg_span_attr *attr,
+				      struct rdmareg_error *err);
 
 /*
- * Revokes the span's regions and unpins its pages, even if I/Os hold leases. The
+ * Revokes the span's regions and unpins its own pages, even if I/Os hold leases. The
  * caller needs no reference, but must keep the span from being freed.
  */
 int rdmareg_span_revoke(struct rdmareg_span *span, struct rdmareg_error *err);
 
-/* Drops a lease. Any context: after the last reference, a worker frees the span. */
-void rdmareg_span_put_async(struct rdmareg_span *span);
+/* Any context. A worker frees a removed span after its last lease. */
+void rdmareg_span_end_lease(struct rdmareg_span *span);
 /* As rdmareg_span_remove(), but in any context. */
 void rdmareg_span_remove_async(struct rdmareg_span *span);
 

@@ -84,6 +84,7 @@ struct rdmareg_send_queue {
 	unsigned int held; /* entries that are held back */
 	unsigned int held_signalled; /* how many of those are signalled */
 	bool open; /* the QP can take work requests */
+	bool run_cut; /* a failed post left unsignalled requests last on the QP */
 
 	struct mutex reap_lock; /* guards to_reap and the completed entries */
 	struct rdmareg_send_entry *to_reap;

@@ -9,6 +9,7 @@
 
 #include "../base/device.h"
 #include "../base/error.h"
+#include "../base/wr-wait.h"
 #include "endpoint.h"
 #include "rxe-destroy-qp.h"
 
@@ -60,6 +61,13 @@ static void endpoint_drain(struct rdmareg_endpoint *ep)
 	int ret = ib_modify_qp(ep->qp, &attr, IB_QP_STATE);
 	struct rdmareg_domain *domain = ep->domain;
 	unsigned int waited;
+
+	/*
+	 * A run that the driver took only in part has no signalled request. If it has
+	 * succeeded, it is not flushed either. So send a marker after it.
+	 */
+	if (!ret && ep->send.run_cut)
+		ret = rdmareg_drain_sq(domain, ep->qp);
 
 	for (waited = 0; waited < DRAIN_TIMEOUT_MS; waited += DRAIN_STEP_MS) {
 		/* A device that has failed must not hold up its own removal. */

@@ -21,28 +21,15 @@
 /* The most bytes in a run. This bounds how long a completion is delayed. */
 #define MAX_RUN_BYTES SZ_1M
 
-/*
- * If the driver took only the part of a run before @bad, that part has no signalled
- * request for the drain to wait for. Count its last request as signalled, since a
- * flush reports every request. If that request succeeds before the flush, no
- * completion comes, and the drain takes its whole timeout.
- */
-static void sq_count_partial_run(struct rdmareg_send_queue *sq,
-				 struct rdmareg_send_entry *entry,
-				 const struct ib_send_wr *bad)
+/* Whether the last request that the driver took before @bad is unsignalled. */
+static bool sq_run_is_cut(const struct rdmareg_send_entry *entry,
+			  const struct ib_send_wr *bad)
 {
 	if (!bad || &entry->op.wr == bad)
-		return;
+		return false;
 	while (&entry->next->op.wr != bad)
 		entry = entry->next;
-	/*
-	 * An unsignalled operation has a region until it finishes. Skip a finished
-	 * one.
-	 */
-	if (!rdmareg_signalled(&entry->op.wr) && entry->op.region) {
-		entry->op.wr.send_flags |= IB_SEND_SIGNALED;
-		sq->posted++;
-	}
+	return !rdmareg_signalled(&entry->op.wr);
 }
 
 /*
@@ -69,8 +56,8 @@ static void sq_post_held(struct rdmareg_endpoint *ep)
 	if (!ret)
 		return;
 
+	sq->run_cut |= sq_run_is_cut(first, bad);
 	spin_lock_irq(&ep->lock);
-	sq_count_partial_run(sq, first, bad);
 	for (; bad; bad = bad->next)
 		sq->posted -= rdmareg_signalled(bad);
 	rdmareg_endpoint_end_locked(ep, rdmareg_post_cause(ep, ret));

@@ -187,7 +187,7 @@ static bool page_matches(const struct vm_area_struct *vma, struct page *page,
 			 const struct watch_cursor *cursor)
 {
 	return page_to_pfn(page) == cursor_pfn(cursor) &&
-	       (!is_cow_mapping(vma->vm_flags) || PageAnon(page));
+	       (!rdmareg_copies_on_write(vma->vm_flags) || PageAnon(page));
 }
 
 /*
@@ -309,7 +309,7 @@ static long check_batch(struct watch_cursor *cursor, unsigned long npages,
 	ret = pin_and_compare(vma, cursor, npages, gup | FOLL_NOFAULT);
 	if (ret || userfaultfd_armed(vma))
 		return ret;
-	if (is_cow_mapping(vma->vm_flags))
+	if (rdmareg_copies_on_write(vma->vm_flags))
 		return fault_private(vma, cursor, gup);
 	return vma->vm_file ? fault_shared(vma, cursor, gup) : -ESTALE;
 }

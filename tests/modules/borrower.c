@@ -47,7 +47,7 @@ static int borrower_add(struct rdmareg_client *client, struct ib_device *device)
 	region = rdmareg_region_create(domain, buffer, PAGE_SIZE, &region_attr,
 				       NULL);
 	if (!IS_ERR(region))
-		rdmareg_region_get_mr(rdmareg_region_get(region));
+		WARN_ON(!rdmareg_region_get_mr(rdmareg_region_get(region)));
 	pool = rdmareg_pool_create(domain, &pool_attr, NULL);
 	dgram = rdmareg_dgram_create(domain, NULL, NULL);
 	rdmareg_domain_put(domain);

@@ -109,6 +109,7 @@ struct rdmareg_domain *domain_new(struct ktest *t)
 
 DEFINE_KEEP(domain, put)
 DEFINE_KEEP(region, put)
+DEFINE_KEEP(arena, put)
 DEFINE_KEEP(address, put)
 DEFINE_KEEP(listener, destroy)
 DEFINE_KEEP(conn, destroy)
@@ -148,19 +149,19 @@ void *copy_of(struct ktest *t, const void *buf, size_t length)
 	return memcpy(ktest_alloc(t, length), buf, length);
 }
 
-static struct arena *arena_of(struct ktest *t, void *bytes, size_t size)
+static struct memory *memory_of(struct ktest *t, void *bytes, size_t size)
 {
-	struct arena *arena = ktest_alloc(t, sizeof(*arena));
+	struct memory *mem = ktest_alloc(t, sizeof(*mem));
 
-	arena->bytes = bytes;
-	arena->size = size;
+	mem->bytes = bytes;
+	mem->size = size;
 	fill_pattern(bytes, size);
-	return arena;
+	return mem;
 }
 
-struct arena *arena_kmalloc(struct ktest *t, size_t size)
+struct memory *memory_kmalloc(struct ktest *t, size_t size)
 {
-	return arena_of(t, ktest_alloc(t, size), size);
+	return memory_of(t, ktest_alloc(t, size), size);
 }
 
 static void free_vmalloc(void *bytes)
@@ -168,11 +169,11 @@ static void free_vmalloc(void *bytes)
 	vfree(bytes);
 }
 
-struct arena *arena_vmalloc(struct ktest *t, size_t size)
+struct memory *memory_vmalloc(struct ktest *t, size_t size)
 {
 	void *bytes = ASSERT_PTR(vmalloc(size));
 
-	return arena_of(t, ktest_defer(t, free_vmalloc, bytes), size);
+	return memory_of(t, ktest_defer(t, free_vmalloc, bytes), size);
 }
 
 static void unmap_pages(void *bytes)
@@ -180,16 +181,16 @@ static void unmap_pages(void *bytes)
 	vunmap(bytes);
 }
 
-static struct arena *arena_of_pages(struct ktest *t, struct page **pages,
-				    unsigned int npages)
+static struct memory *memory_of_pages(struct ktest *t, struct page **pages,
+				      unsigned int npages)
 {
 	void *bytes = ASSERT_PTR(vmap(pages, npages, VM_MAP, PAGE_KERNEL));
-	struct arena *arena;
+	struct memory *mem;
 
 	ktest_defer(t, unmap_pages, bytes);
-	arena = arena_of(t, bytes, npages * PAGE_SIZE);
-	arena->pages = pages;
-	return arena;
+	mem = memory_of(t, bytes, npages * PAGE_SIZE);
+	mem->pages = pages;
+	return mem;
 }
 
 static void drop_page(void *page)
@@ -197,8 +198,8 @@ static void drop_page(void *page)
 	put_page(page);
 }
 
-struct arena *arena_pages(struct ktest *t, unsigned int runs,
-			  unsigned int order)
+struct memory *memory_pages(struct ktest *t, unsigned int runs,
+			    unsigned int order)
 {
 	unsigned int i, per_run = 1 << order, npages = runs * per_run;
 	struct page **pages = ktest_alloc(t, npages * sizeof(*pages));
@@ -213,14 +214,14 @@ struct arena *arena_pages(struct ktest *t, unsigned int runs,
 						  order + 1));
 		ktest_defer(t, drop_page, pages[i]);
 	}
-	return arena_of_pages(t, pages, npages);
+	return memory_of_pages(t, pages, npages);
 }
 
 /* Nothing unmaps this memory: the program runs one case and exits. */
-struct arena *arena_user(struct ktest *t, unsigned int npages)
+struct memory *memory_user(struct ktest *t, unsigned int npages)
 {
 	struct page **pages = ktest_alloc(t, npages * sizeof(*pages));
-	struct arena *arena;
+	struct memory *mem;
 	unsigned long addr;
 	int i, got;
 
@@ -231,23 +232,22 @@ struct arena *arena_user(struct ktest *t, unsigned int npages)
 	for (i = 0; i < got; i++)
 		ktest_defer(t, drop_page, pages[i]);
 	ASSERT_EQ(got, npages);
-	arena = arena_of_pages(t, pages, npages);
-	arena->user = (void __user *)addr;
-	return arena;
+	mem = memory_of_pages(t, pages, npages);
+	mem->user = (void __user *)addr;
+	return mem;
 }
 
 struct rdmareg_region *region_over(struct ktest *t,
 				   struct rdmareg_domain *domain,
-				   struct arena *arena, unsigned int access)
+				   struct memory *mem, unsigned int access)
 {
-	if (arena->user)
+	if (mem->user)
 		return KEEP(region,
-			    rdmareg_region_create_user(domain, arena->user,
-						       arena->size,
+			    rdmareg_region_create_user(domain, mem->user,
+						       mem->size,
 						       RIGHTS(access), NULL));
-	return KEEP(region,
-		    rdmareg_region_create(domain, arena->bytes, arena->size,
-					  RIGHTS(access), NULL));
+	return KEEP(region, rdmareg_region_create(domain, mem->bytes, mem->size,
+						  RIGHTS(access), NULL));
 }
 
 struct sockaddr *local_ip(struct ktest *t, int family)

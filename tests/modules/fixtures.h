@@ -35,6 +35,7 @@ void assert_failure(struct ktest *t, const char *where, long ret,
 #define DROPPER                         \
 	(IS_A(domain)  ? drop_domain :  \
 	 IS_A(region)  ? drop_region :  \
+	 IS_A(arena)   ? drop_arena :   \
 	 IS_A(address) ? drop_address : \
 	 IS_A(conn)    ? drop_conn :    \
 	 IS_A(span)    ? drop_span :    \
@@ -43,6 +44,7 @@ void drop_listener(void *object);
 void drop_dgram(void *object);
 void drop_domain(void *object);
 void drop_region(void *object);
+void drop_arena(void *object);
 void drop_address(void *object);
 void drop_conn(void *object);
 void drop_span(void *object);
@@ -76,28 +78,30 @@ struct rdmareg_domain *domain_new(struct ktest *t);
 #define KEEP(type, call) keep_##type(t, ASSERT_PTR(call))
 struct rdmareg_domain *keep_domain(struct ktest *t, void *domain);
 struct rdmareg_region *keep_region(struct ktest *t, void *region);
+struct rdmareg_arena *keep_arena(struct ktest *t, void *arena);
 struct rdmareg_address *keep_address(struct ktest *t, void *address);
 struct rdmareg_listener *keep_listener(struct ktest *t, void *listener);
 struct rdmareg_conn *keep_conn(struct ktest *t, void *conn);
 struct rdmareg_dgram *keep_dgram(struct ktest *t, void *dgram);
 
 /* Memory to register, filled with a pattern. */
-struct arena {
+struct memory {
 	u8 *bytes;
 	size_t size;
-	struct page **pages; /* not with arena_kmalloc() or arena_vmalloc() */
-	void __user *user; /* only with arena_user() */
+	struct page **pages; /* not with memory_kmalloc() or memory_vmalloc() */
+	void __user *user; /* only with memory_user() */
+	struct dma_buf *dmabuf; /* only with memory_dmabuf() of arenas.h */
 };
 
-struct arena *arena_kmalloc(struct ktest *t, size_t size);
-struct arena *arena_vmalloc(struct ktest *t, size_t size);
+struct memory *memory_kmalloc(struct ktest *t, size_t size);
+struct memory *memory_vmalloc(struct ktest *t, size_t size);
 /* Runs of 1 << @order contiguous pages; no run follows the one before it. */
-struct arena *arena_pages(struct ktest *t, unsigned int runs,
-			  unsigned int order);
-struct arena *arena_user(struct ktest *t, unsigned int npages);
+struct memory *memory_pages(struct ktest *t, unsigned int runs,
+			    unsigned int order);
+struct memory *memory_user(struct ktest *t, unsigned int npages);
 struct rdmareg_region *region_over(struct ktest *t,
 				   struct rdmareg_domain *domain,
-				   struct arena *arena, unsigned int access);
+				   struct memory *mem, unsigned int access);
 
 /* Each call gives different bytes, in the same sequence on every run. */
 void fill_pattern(void *buf, size_t length);

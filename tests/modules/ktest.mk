@@ -7,6 +7,6 @@
 with-ktest = ktest.o fixtures.o $(1) main.o
 
 # An object file can belong to only one module, so these are compiled again.
-ktest-shared := ktest.o fixtures.o peer.o queue.o main.o
+ktest-shared := ktest.o fixtures.o dmabuf.o peer.o queue.o main.o
 $(addprefix $(obj)/,$(ktest-shared)): $(obj)/%.o: $(src)/../%.c FORCE
 	$(call if_changed_rule,cc_o_c)

@@ -302,11 +302,11 @@ enum ib_wc_status peer_copy(struct ktest *t, struct rdmareg_domain *domain,
 }
 
 void assert_covers(struct ktest *t, struct rdmareg_domain *domain,
-		   struct rdmareg_region *region, struct arena *arena,
+		   struct rdmareg_region *region, struct memory *mem,
 		   size_t offset, size_t length)
 {
 	struct remote_key remote = remote_of(domain, region);
-	u8 *want = copy_of(t, arena->bytes, arena->size);
+	u8 *want = copy_of(t, mem->bytes, mem->size);
 	u8 *buf = ktest_alloc(t, length);
 	struct ib_sge *theirs, ours = {
 		.addr = remote.iova,
@@ -322,7 +322,7 @@ void assert_covers(struct ktest *t, struct rdmareg_domain *domain,
 	fill_pattern(buf, length);
 	memcpy(want + offset, buf, length);
 	ASSERT_EQ(peer_write(t, remote, 0, buf, length), IB_WC_SUCCESS);
-	ASSERT_BYTES(arena->bytes, want, arena->size);
+	ASSERT_BYTES(mem->bytes, want, mem->size);
 
 	memset(buf, 0, length);
 	theirs = raw_sge(t, domain, buf, length);
@@ -335,31 +335,31 @@ void assert_covers(struct ktest *t, struct rdmareg_domain *domain,
 	theirs = raw_sge(t, domain, buf, length);
 	ASSERT_EQ(peer_copy(t, domain, &ours, theirs), IB_WC_SUCCESS);
 	ktest_undo(t, theirs);
-	ASSERT_BYTES(arena->bytes, want, arena->size);
+	ASSERT_BYTES(mem->bytes, want, mem->size);
 
 	ASSERT_EQ(peer_write(t, remote, length, buf, 1), IB_WC_REM_ACCESS_ERR);
 	ASSERT_EQ(peer_write(t, remote, -1, buf, 1), IB_WC_REM_ACCESS_ERR);
-	ASSERT_BYTES(arena->bytes, want, arena->size);
+	ASSERT_BYTES(mem->bytes, want, mem->size);
 }
 
 void assert_readable(struct ktest *t, struct remote_key remote,
-		     struct arena *arena)
+		     struct memory *mem)
 {
 	u8 *buf = ktest_alloc(t, PROBE_BYTES);
 
 	ASSERT_EQ(peer_read(t, remote, 0, buf, PROBE_BYTES), IB_WC_SUCCESS);
-	ASSERT_BYTES(buf, arena->bytes, PROBE_BYTES);
+	ASSERT_BYTES(buf, mem->bytes, PROBE_BYTES);
 }
 
 void assert_refused(struct ktest *t, struct remote_key remote,
-		    struct arena *arena)
+		    struct memory *mem)
 {
-	u8 *before = copy_of(t, arena->bytes, arena->size);
+	u8 *before = copy_of(t, mem->bytes, mem->size);
 	u8 *buf = ktest_alloc(t, PROBE_BYTES);
 
 	ASSERT_EQ(peer_write(t, remote, 0, buf, PROBE_BYTES),
 		  IB_WC_REM_ACCESS_ERR);
-	ASSERT_BYTES(arena->bytes, before, arena->size);
+	ASSERT_BYTES(mem->bytes, before, mem->size);
 	ASSERT_EQ(peer_read(t, remote, 0, buf, PROBE_BYTES),
 		  IB_WC_REM_ACCESS_ERR);
 	ASSERT(!memchr_inv(buf, 0, PROBE_BYTES));

@@ -63,16 +63,16 @@ enum ib_wc_status peer_copy(struct ktest *t, struct rdmareg_domain *domain,
 
 /*
  * The lkey and the rkey move bytes both ways, to exactly @length bytes at
- * @offset in the arena. The rkey reaches no byte on either side.
+ * @offset in the memory. The rkey reaches no byte on either side.
  */
 void assert_covers(struct ktest *t, struct rdmareg_domain *domain,
-		   struct rdmareg_region *region, struct arena *arena,
+		   struct rdmareg_region *region, struct memory *mem,
 		   size_t offset, size_t length);
-/* A read gives the arena's first bytes. */
+/* A read gives the memory's first bytes. */
 void assert_readable(struct ktest *t, struct remote_key remote,
-		     struct arena *arena);
+		     struct memory *mem);
 /* A write and a read are refused, and neither moves a byte. */
 void assert_refused(struct ktest *t, struct remote_key remote,
-		    struct arena *arena);
+		    struct memory *mem);
 
 #endif

@@ -8,7 +8,7 @@ static void buffer_append(struct buffer *buffer, struct extent extent)
 
 	while (extent.length) {
 		struct page *page =
-			buffer->arena->pages[extent.offset >> PAGE_SHIFT];
+			buffer->mem->pages[extent.offset >> PAGE_SHIFT];
 		size_t offset = offset_in_page(extent.offset);
 		size_t length = min(extent.length, PAGE_SIZE - offset);
 
@@ -24,17 +24,17 @@ static void buffer_append(struct buffer *buffer, struct extent extent)
 	}
 }
 
-struct buffer *buffer_new(struct ktest *t, struct arena *arena,
+struct buffer *buffer_new(struct ktest *t, struct memory *mem,
 			  const struct extent *extents, unsigned int nextents)
 {
 	struct buffer *buffer = ktest_alloc(t, sizeof(*buffer));
 	unsigned int i, room;
 
-	buffer->arena = arena;
+	buffer->mem = mem;
 	buffer->extents = copy_of(t, extents, nextents * sizeof(*extents));
 	buffer->nextents = nextents;
 	for (i = 0; i < nextents; i++) {
-		ASSERT(extents[i].offset + extents[i].length <= arena->size);
+		ASSERT(extents[i].offset + extents[i].length <= mem->size);
 		buffer->length += extents[i].length;
 	}
 	room = (buffer->length >> PAGE_SHIFT) + 2 * nextents;
@@ -291,7 +291,7 @@ static void assert_gives(struct ktest *t, struct test_io *io,
 
 	move_io(t, io, opcode, buf);
 	for (; extent < buffer->extents + buffer->nextents; extent++) {
-		ASSERT_BYTES(got, buffer->arena->bytes + extent->offset,
+		ASSERT_BYTES(got, buffer->mem->bytes + extent->offset,
 			     extent->length);
 		got += extent->length;
 	}
@@ -306,8 +306,8 @@ void assert_io_sends(struct ktest *t, struct test_io *io)
 void assert_io_moves(struct ktest *t, struct test_io *io)
 {
 	struct buffer *buffer = io->buffer;
-	struct arena *arena = buffer->arena;
-	u8 *want = copy_of(t, arena->bytes, arena->size);
+	struct memory *mem = buffer->mem;
+	u8 *want = copy_of(t, mem->bytes, mem->size);
 	u8 *buf = ktest_alloc(t, buffer->length), *next = buf;
 	struct extent *extent = buffer->extents;
 
@@ -320,7 +320,7 @@ void assert_io_moves(struct ktest *t, struct test_io *io)
 		next += extent->length;
 	}
 	move_io(t, io, IB_WR_RDMA_WRITE, buf);
-	ASSERT_BYTES(arena->bytes, want, arena->size);
+	ASSERT_BYTES(mem->bytes, want, mem->size);
 	ktest_undo(t, buf);
 	ktest_undo(t, want);
 }
@@ -346,5 +346,5 @@ void assert_io_refused(struct ktest *t, struct test_io *io)
 
 	ASSERT(io->nkeys > 0);
 	for (i = 0; i < io->nkeys; i++)
-		assert_refused(t, io_remote(io, i), io->buffer->arena);
+		assert_refused(t, io_remote(io, i), io->buffer->mem);
 }

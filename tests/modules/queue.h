@@ -27,9 +27,9 @@ struct extent {
 	size_t length;
 };
 
-/* Ranges of an arena, as a list with one entry for each run of pages. */
+/* Ranges of the memory, as a list with one entry for each run of pages. */
 struct buffer {
-	struct arena *arena;
+	struct memory *mem;
 	struct extent *extents;
 	unsigned int nextents;
 	size_t length;
@@ -39,14 +39,13 @@ struct buffer {
 	int dma_nents;
 };
 
-struct buffer *buffer_new(struct ktest *t, struct arena *arena,
+struct buffer *buffer_new(struct ktest *t, struct memory *mem,
 			  const struct extent *extents, unsigned int nextents);
-#define BUFFER(arena, ...)                                     \
-	buffer_new(t, arena, (struct extent[]){ __VA_ARGS__ }, \
-		   sizeof((struct extent[]){ __VA_ARGS__ }) /  \
+#define BUFFER(mem, ...)                                      \
+	buffer_new(t, mem, (struct extent[]){ __VA_ARGS__ },  \
+		   sizeof((struct extent[]){ __VA_ARGS__ }) / \
 			   sizeof(struct extent))
-#define WHOLE(arena) \
-	buffer_new(t, arena, &(struct extent){ 0, (arena)->size }, 1)
+#define WHOLE(mem) buffer_new(t, mem, &(struct extent){ 0, (mem)->size }, 1)
 struct buffer *buffer_map(struct ktest *t, struct buffer *buffer,
 			  struct rdmareg_domain *domain);
 

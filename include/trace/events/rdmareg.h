@@ -12,6 +12,7 @@
 #include <linux/rdmareg.h>
 #include <linux/tracepoint.h>
 
+struct rdmareg_arena_map;
 struct rdmareg_binding;
 struct rdmareg_endpoint;
 
@@ -42,11 +43,22 @@ TRACE_DEFINE_ENUM(RDMAREG_ACCESS_RELAXED_ORDERING);
 TRACE_DEFINE_ENUM(RDMAREG_REGION_USER);
 TRACE_DEFINE_ENUM(RDMAREG_REGION_FAST);
 TRACE_DEFINE_ENUM(RDMAREG_REGION_WINDOW);
+TRACE_DEFINE_ENUM(RDMAREG_REGION_ARENA);
 
 #define rdmareg_show_kind(kind) __print_flags(kind, ",",	\
 	{ RDMAREG_REGION_USER, "user" },			\
 	{ RDMAREG_REGION_FAST, "fast" },			\
-	{ RDMAREG_REGION_WINDOW, "window" })
+	{ RDMAREG_REGION_WINDOW, "window" },			\
+	{ RDMAREG_REGION_ARENA, "arena" })
+
+TRACE_DEFINE_ENUM(RDMAREG_ARENA_USER);
+TRACE_DEFINE_ENUM(RDMAREG_ARENA_DMABUF);
+TRACE_DEFINE_ENUM(RDMAREG_ARENA_DRIVER);
+
+#define rdmareg_show_arena_kind(kind) __print_flags(kind, ",",	\
+	{ RDMAREG_ARENA_USER, "user" },				\
+	{ RDMAREG_ARENA_DMABUF, "dma-buf" },			\
+	{ RDMAREG_ARENA_DRIVER, "driver" })
 
 TRACE_DEFINE_ENUM(RDMAREG_TYPE_CONN);
 TRACE_DEFINE_ENUM(RDMAREG_TYPE_DGRAM);
@@ -77,6 +89,74 @@ TRACE_EVENT(rdmareg_fail,
 	TP_printk("cause=%s error=%d value=%llu limit=%llu caller=%s",
 		  __entry->cause, __entry->error, __entry->value,
 		  __entry->limit, __entry->caller)
+);
+
+DECLARE_EVENT_CLASS(rdmareg_arena_class,
+	TP_PROTO(const struct rdmareg_arena *arena),
+	TP_ARGS(arena),
+	TP_STRUCT__entry(
+		__field(u32, id)
+		__field(u32, kind)
+		__field(u32, access)
+		__field(u64, length)
+		__array(char, owner, RDMAREG_NAME_MAX)
+	),
+	TP_fast_assign(
+		__entry->id = arena->id;
+		__entry->kind = arena->kind;
+		__entry->access = arena->access;
+		__entry->length = arena->length;
+		rdmareg_escape(__entry->owner, arena->owner.name);
+	),
+	TP_printk("arena=%u length=%llu access=%s kind=%s owner=%s",
+		  __entry->id, __entry->length,
+		  rdmareg_show_access(__entry->access),
+		  rdmareg_show_arena_kind(__entry->kind), __entry->owner)
+);
+
+DEFINE_EVENT(rdmareg_arena_class, rdmareg_arena_create,
+	TP_PROTO(const struct rdmareg_arena *arena),
+	TP_ARGS(arena)
+);
+
+DEFINE_EVENT(rdmareg_arena_class, rdmareg_arena_revoke,
+	TP_PROTO(const struct rdmareg_arena *arena),
+	TP_ARGS(arena)
+);
+
+DEFINE_EVENT(rdmareg_arena_class, rdmareg_arena_free,
+	TP_PROTO(const struct rdmareg_arena *arena),
+	TP_ARGS(arena)
+);
+
+DECLARE_EVENT_CLASS(rdmareg_arena_map_class,
+	TP_PROTO(const struct rdmareg_arena *arena,
+		 const struct rdmareg_arena_map *map),
+	TP_ARGS(arena, map),
+	TP_STRUCT__entry(
+		__field(u32, id)
+		__field(unsigned long, runs)
+		__array(char, device, RDMAREG_NAME_MAX)
+	),
+	TP_fast_assign(
+		__entry->id = arena->id;
+		__entry->runs = map->runs.count;
+		rdmareg_escape(__entry->device, map->hold->dev.device->name);
+	),
+	TP_printk("arena=%u device=%s runs=%lu", __entry->id, __entry->device,
+		  __entry->runs)
+);
+
+DEFINE_EVENT(rdmareg_arena_map_class, rdmareg_arena_map,
+	TP_PROTO(const struct rdmareg_arena *arena,
+		 const struct rdmareg_arena_map *map),
+	TP_ARGS(arena, map)
+);
+
+DEFINE_EVENT(rdmareg_arena_map_class, rdmareg_arena_unmap,
+	TP_PROTO(const struct rdmareg_arena *arena,
+		 const struct rdmareg_arena_map *map),
+	TP_ARGS(arena, map)
 );
 
 DECLARE_EVENT_CLASS(rdmareg_device_class,

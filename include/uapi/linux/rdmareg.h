@@ -133,7 +133,7 @@
  * @RDMAREG_CAUSE_MEMLOCK: ENOMEM, RLIMIT_MEMLOCK is ``limit`` bytes, and
  *	``value`` bytes are pinned
  * @RDMAREG_CAUSE_MEMLOCK_ZERO: EPERM, RLIMIT_MEMLOCK is zero
- * @RDMAREG_CAUSE_REVOKED: EKEYREVOKED, the region was revoked
+ * @RDMAREG_CAUSE_REVOKED: EKEYREVOKED, the region or arena was revoked
  * @RDMAREG_CAUSE_OUT_OF_BOUNDS: ERANGE, the range ends at offset ``value``, but
  *	there are only ``limit`` bytes
  * @RDMAREG_CAUSE_BAD_PORT: EINVAL, the device has no port ``value``
@@ -187,7 +187,7 @@
  * @RDMAREG_CAUSE_UNPUBLISHED: ENODEV, the driver withdrew the attach point
  * @RDMAREG_CAUSE_NEEDS_ADMIN: EPERM, attaching needs CAP_SYS_ADMIN
  * @RDMAREG_CAUSE_NOT_A_RIGHT: EOPNOTSUPP, the access flags in ``value`` do not
- *	apply to a pool, span or window
+ *	apply to a pool, span, window, arena or arena's region
  * @RDMAREG_CAUSE_POOL_SIZE: EINVAL, a pool of ``value`` MRs is too small for an
  *	I/O that may need ``limit``
  * @RDMAREG_CAUSE_FENCED: ESHUTDOWN, the pool was fenced
@@ -237,6 +237,20 @@
  *	``value``, which this call cannot return
  * @RDMAREG_CAUSE_KEY_LIVES: ENOTRECOVERABLE, creating an object failed and left
  *	a live key that the device refuses to destroy
+ * @RDMAREG_CAUSE_BAD_PAGE_SIZE: EINVAL, MRs cannot have pages of value bytes;
+ *	limit is the largest size that they can have
+ * @RDMAREG_CAUSE_BAD_NODE: EINVAL, NUMA node value is not online
+ * @RDMAREG_CAUSE_RAW_CQ: EINVAL, the QP's send CQ is from ib_create_cq()
+ * @RDMAREG_CAUSE_ARENA_RIGHTS: EACCES, the arena lacks the rights in ``value``
+ * @RDMAREG_CAUSE_NOT_A_DMABUF: EBADF, descriptor ``value`` is not a dma-buf
+ * @RDMAREG_CAUSE_DMABUF_MODE: EACCES, the dma-buf's file is not open for
+ *	reading, or not for writing although the rights allow writes
+ * @RDMAREG_CAUSE_NEEDS_PAGES: EOPNOTSUPP, a software device cannot use a dma-buf
+ *	that is not ordinary pages, and a span cannot use any dma-buf
+ * @RDMAREG_CAUSE_EXPORTER_FAILED: the dma-buf's exporter failed with errno
+ *	``value``
+ * @RDMAREG_CAUSE_REMAPPED: EAGAIN, the page at address ``value`` was replaced
+ *	while it was being registered
  *
  * Each cause has one errno, which is given first. ``value`` and ``limit`` are
  * the fields of &struct rdmareg_error. New causes are added at the end, so
@@ -362,6 +376,15 @@ enum rdmareg_cause {
 	RDMAREG_CAUSE_MIXED_ZONES,
 	RDMAREG_CAUSE_HAS_IMMEDIATE,
 	RDMAREG_CAUSE_KEY_LIVES,
+	RDMAREG_CAUSE_BAD_PAGE_SIZE,
+	RDMAREG_CAUSE_BAD_NODE,
+	RDMAREG_CAUSE_RAW_CQ,
+	RDMAREG_CAUSE_ARENA_RIGHTS,
+	RDMAREG_CAUSE_NOT_A_DMABUF,
+	RDMAREG_CAUSE_DMABUF_MODE,
+	RDMAREG_CAUSE_NEEDS_PAGES,
+	RDMAREG_CAUSE_EXPORTER_FAILED,
+	RDMAREG_CAUSE_REMAPPED,
 };
 
 /**
@@ -488,11 +511,17 @@ enum rdmareg_dma {
  * @max_regions: the most keys, for all users together
  * @max_addresses: the most address handles, for all users together
  * @max_user_length: the most bytes of whole pages in one region of user memory.
- *	A region with MW_BIND, or on Linux 6.1 in a read-only shared mapping,
- *	may be limited to @max_fast_length instead
- * @max_fast_length: the most bytes of whole pages in one fast-registered region
+ *	On Linux 6.1, a region in a read-only shared mapping is fast-registered
+ *	whatever its size
+ * @max_fast_length: the bytes of whole pages that one fast-registered region can
+ *	always cover. With larger @page_sizes, a window, an arena's region or a
+ *	region of user memory can cover as many of those pages, up to 2 GiB
+ *	(1 GiB on rxe)
  * @dma: an &enum rdmareg_dma
  * @reserved: zero
+ * @page_sizes: a bit for each size of page that a fast registration may use.
+ *	The memory must be contiguous for the device in pages of that size, and
+ *	have the same offset in them as its iova
  */
 struct rdmareg_device_info {
 	char name[RDMAREG_NAME_MAX];
@@ -506,6 +535,7 @@ struct rdmareg_device_info {
 	__aligned_u64 max_fast_length;
 	__u32 dma;
 	__u32 reserved;
+	__aligned_u64 page_sizes;
 };
 
 /**
@@ -544,6 +574,7 @@ struct rdmareg_gid_info {
  * @RDMAREG_REGION_WINDOW: it is a window on another region
  * @RDMAREG_REGION_EXPIRED: it was revoked by its own or its parent's deadline
  * @RDMAREG_REGION_DEADLINE: it has a deadline that has not passed yet
+ * @RDMAREG_REGION_ARENA: it was cut from an arena, and has no pin of its own
  */
 enum rdmareg_region_state {
 	RDMAREG_REGION_REVOKED = 1 << 0,
@@ -552,11 +583,12 @@ enum rdmareg_region_state {
 	RDMAREG_REGION_WINDOW = 1 << 3,
 	RDMAREG_REGION_EXPIRED = 1 << 4,
 	RDMAREG_REGION_DEADLINE = 1 << 5,
+	RDMAREG_REGION_ARENA = 1 << 6,
 };
 
 /**
  * struct rdmareg_region_info - a region
- * @addr: the buffer's address in its process; 0 for kernel memory
+ * @addr: the buffer's address in its process; 0 for kernel memory or a dma-buf
  * @iova: the address by which keys reach the first byte
  * @length: in bytes
  * @lkey: the local key
@@ -567,6 +599,8 @@ enum rdmareg_region_state {
  *	one for each other user
  * @parent: for a window, its parent's number in the domain; otherwise 0
  * @time_left_ms: with %RDMAREG_REGION_DEADLINE, the time until the deadline
+ * @arena: with %RDMAREG_REGION_ARENA, the arena's number; otherwise 0
+ * @page_size: with %RDMAREG_REGION_FAST, the size of its MR's pages; otherwise 0
  */
 struct rdmareg_region_info {
 	__aligned_u64 addr;
@@ -579,6 +613,55 @@ struct rdmareg_region_info {
 	__u32 holders;
 	__u32 parent;
 	__aligned_u64 time_left_ms;
+	__u32 arena;
+	__u32 page_size;
+};
+
+/**
+ * enum rdmareg_arena_state - an arena's state, as flags
+ * @RDMAREG_ARENA_USER: it is user memory, charged to RLIMIT_MEMLOCK
+ * @RDMAREG_ARENA_DMABUF: it is part of a dma-buf
+ * @RDMAREG_ARENA_REVOKED: its keys are revoked and its memory is unpinned
+ * @RDMAREG_ARENA_DRIVER: a driver created it, not a process
+ */
+enum rdmareg_arena_state {
+	RDMAREG_ARENA_USER = 1 << 0,
+	RDMAREG_ARENA_DMABUF = 1 << 1,
+	RDMAREG_ARENA_REVOKED = 1 << 2,
+	RDMAREG_ARENA_DRIVER = 1 << 3,
+};
+
+/**
+ * struct rdmareg_arena_info - an arena
+ * @addr: the buffer's address in its process, or the offset in the dma-buf; 0 for
+ *	kernel memory
+ * @length: in bytes
+ * @extents: its physically contiguous runs of pages; 0 for a dma-buf
+ * @kmem: the bytes of kernel memory that describe it and its DMA mappings
+ * @id: its number among all arenas
+ * @access: the most rights that its regions may have
+ * @state: &enum rdmareg_arena_state
+ * @regions: the regions, windows and keys of spans that hold it, revoked or not
+ * @devices: the devices for which it is mapped
+ * @pid: the process, or 0 if there is none or the caller cannot see it
+ * @uid: its user
+ * @reserved: zero
+ * @owner: the name of the client or process: any bytes, ended by a NUL
+ */
+struct rdmareg_arena_info {
+	__aligned_u64 addr;
+	__aligned_u64 length;
+	__aligned_u64 extents;
+	__aligned_u64 kmem;
+	__u32 id;
+	__u32 access;
+	__u32 state;
+	__u32 regions;
+	__u32 devices;
+	__u32 pid;
+	__u32 uid;
+	__u32 reserved;
+	char owner[RDMAREG_NAME_MAX];
 };
 
 /* The bytes in a token's binary form. */
@@ -891,11 +974,13 @@ struct rdmareg_pool_info {
  *	to end
  * @RDMAREG_SPAN_RETIRED: it was revoked, or a peer invalidated one of its keys.
  *	I/O inside it is now registered like any other I/O
+ * @RDMAREG_SPAN_ARENA: it was made from an arena, and has no pin of its own
  */
 enum rdmareg_span_state {
 	RDMAREG_SPAN_USER = 1 << 0,
 	RDMAREG_SPAN_REMOVED = 1 << 1,
 	RDMAREG_SPAN_RETIRED = 1 << 2,
+	RDMAREG_SPAN_ARENA = 1 << 3,
 };
 
 /**
@@ -949,6 +1034,8 @@ struct rdmareg_attach_point_info {
  *	region
  * @RDMAREG_TYPE_ATTACH_POINT: a name at which processes can attach spans to a
  *	driver
+ * @RDMAREG_TYPE_ARENA: pinned memory from which regions are cut. It has no
+ *	domain, so %RDMAREG_IOC_LIST_OBJECTS omits it
  */
 enum rdmareg_type {
 	RDMAREG_TYPE_DOMAIN = 1,
@@ -960,6 +1047,7 @@ enum rdmareg_type {
 	RDMAREG_TYPE_POOL,
 	RDMAREG_TYPE_SPAN,
 	RDMAREG_TYPE_ATTACH_POINT,
+	RDMAREG_TYPE_ARENA,
 };
 
 /**
@@ -1126,12 +1214,15 @@ struct rdmareg_ioc_array {
  *
  * %RDMAREG_IOC_DESTROY releases a handle of any type. The object is freed once
  * nothing else holds it: a domain after all of its objects, a region after its
- * windows, and a region or address after the operations that use it. A conn,
- * dgram or listener ends at once.
+ * windows, an arena after its regions and spans, and a region or address after
+ * the operations that use it. A conn, dgram or listener ends at once.
  *
  * %RDMAREG_IOC_REVOKE revokes the keys of a region and of its windows, or every
  * key of a domain. Those regions are unpinned before it returns. It can be
  * repeated, and new objects can still be created in the domain.
+ * A region that was cut from an arena leaves the arena pinned. Revoking an arena
+ * revokes every region and span that was made from it, in all domains, and then
+ * unpins it for good.
  *
  * %RDMAREG_IOC_SHUTDOWN ends a conn, dgram or listener and wakes its waiters.
  * When it returns, every operation has completed and can be reaped.
@@ -1141,7 +1232,7 @@ struct rdmareg_ioc_array {
 #define RDMAREG_IOC_SHUTDOWN RDMAREG_IOC(2)
 
 /**
- * struct rdmareg_ioc_list - list devices, GIDs, objects or listeners
+ * struct rdmareg_ioc_list - list devices, GIDs, objects, listeners or arenas
  * @hdr: the header
  * @entries: the array to fill
  * @cursor: 0 at first, then the last call's @out_cursor
@@ -1166,6 +1257,9 @@ struct rdmareg_ioc_array {
  * %RDMAREG_IOC_LIST_LISTENERS takes no handle and gives a
  * &struct rdmareg_listener_info for each listener of a process. The same
  * visibility rule applies.
+ *
+ * %RDMAREG_IOC_LIST_ARENAS takes no handle and gives a
+ * &struct rdmareg_arena_info for each arena, by that rule too.
  */
 struct rdmareg_ioc_list {
 	struct rdmareg_ioc hdr;
@@ -1180,6 +1274,7 @@ struct rdmareg_ioc_list {
 #define RDMAREG_IOC_LIST_GIDS RDMAREG_IOC(4)
 #define RDMAREG_IOC_LIST_OBJECTS RDMAREG_IOC(5)
 #define RDMAREG_IOC_LIST_LISTENERS RDMAREG_IOC(34)
+#define RDMAREG_IOC_LIST_ARENAS RDMAREG_IOC(39)
 
 /**
  * struct rdmareg_ioc_list_holders - list what holds the regions of a domain
@@ -1209,6 +1304,7 @@ struct rdmareg_ioc_list_holders {
  * &struct rdmareg_region_info, %RDMAREG_IOC_QUERY_ADDRESS a
  * &struct rdmareg_address_info, and %RDMAREG_IOC_QUERY_ENDPOINT a
  * &struct rdmareg_endpoint_info for a conn, dgram or listener.
+ * %RDMAREG_IOC_QUERY_ARENA gives a &struct rdmareg_arena_info.
  *
  * %RDMAREG_IOC_QUERY_TOKEN takes a region with a live remote key, and gives the
  * %RDMAREG_TOKEN_SIZE bytes of its token's binary form.
@@ -1223,6 +1319,7 @@ struct rdmareg_ioc_query {
 #define RDMAREG_IOC_QUERY_ADDRESS RDMAREG_IOC(8)
 #define RDMAREG_IOC_QUERY_ENDPOINT RDMAREG_IOC(9)
 #define RDMAREG_IOC_QUERY_TOKEN RDMAREG_IOC(31)
+#define RDMAREG_IOC_QUERY_ARENA RDMAREG_IOC(38)
 
 /**
  * struct rdmareg_ioc_domain_create - create a protection domain
@@ -1287,6 +1384,97 @@ struct rdmareg_ioc_region_create {
 
 #define RDMAREG_IOC_REGION_CREATE RDMAREG_IOC(11)
 #define RDMAREG_IOC_WINDOW_CREATE RDMAREG_IOC(27)
+
+/**
+ * struct rdmareg_ioc_arena_create - pin the caller's memory, for many regions
+ * @hdr: the header, with no handle
+ * @addr: the first byte
+ * @length: in bytes; no device limits it
+ * @access: the most rights that its regions may have: any of LOCAL_WRITE and the
+ *	three remote rights
+ * @out_handle: the arena
+ *
+ * The pages are pinned and charged to the caller's RLIMIT_MEMLOCK once. An arena
+ * has no domain, no device and no key. A signal handler ends the pinning of more
+ * than 2 MiB with EINTR, unless it has SA_RESTART.
+ */
+struct rdmareg_ioc_arena_create {
+	struct rdmareg_ioc hdr;
+	__aligned_u64 addr;
+	__aligned_u64 length;
+	__u32 access;
+	__u32 out_handle;
+};
+
+#define RDMAREG_IOC_ARENA_CREATE RDMAREG_IOC(35)
+
+/**
+ * struct rdmareg_ioc_arena_import - make an arena of part of a dma-buf
+ * @hdr: the header, with no handle
+ * @offset: the first byte in the dma-buf
+ * @length: in bytes
+ * @fd: the dma-buf, which the caller may close afterwards. It must be open for
+ *	reading, and with LOCAL_WRITE for writing too
+ * @access: as in &struct rdmareg_ioc_arena_create
+ * @out_handle: the arena
+ * @reserved: zero
+ *
+ * The exporter is asked to pin and map the buffer for a device when the first
+ * region is cut on that device, so its refusal shows only then. Nothing is
+ * charged to RLIMIT_MEMLOCK. If the exporter takes the buffer back, the arena is
+ * revoked.
+ */
+struct rdmareg_ioc_arena_import {
+	struct rdmareg_ioc hdr;
+	__aligned_u64 offset;
+	__aligned_u64 length;
+	__s32 fd;
+	__u32 access;
+	__u32 out_handle;
+	__u32 reserved;
+};
+
+#define RDMAREG_IOC_ARENA_IMPORT RDMAREG_IOC(36)
+
+/**
+ * struct rdmareg_ioc_arena_region - cut a region from an arena
+ * @hdr: the header, with a domain; flags: %RDMAREG_REGION_CREATE_IOVA
+ * @offset: the first byte in the arena
+ * @length: in bytes, within the device's limits for a fast registration
+ * @iova: must have the page offset of the first byte; 0 without the flag.
+ *	Default: that byte's address, or 2^32 plus its offset in the dma-buf
+ * @deadline_ms: 0, or as in &struct rdmareg_ioc_deadline
+ * @arena_fd: the descriptor that owns the arena, or -1 for this descriptor. The
+ *	calling process must have opened it
+ * @arena: the arena's handle on that descriptor
+ * @access: rights that the arena has, and any of MW_BIND, ZERO_BASED and
+ *	RELAXED_ORDERING
+ * @conn: as in &struct rdmareg_ioc_region_create
+ * @out_iova: the region's iova
+ * @out_handle: the region, on this descriptor. It holds the arena until it is
+ *	freed
+ * @out_lkey: its local key
+ * @out_rkey: its remote key; 0 without a remote right
+ * @reserved: zero
+ */
+struct rdmareg_ioc_arena_region {
+	struct rdmareg_ioc hdr;
+	__aligned_u64 offset;
+	__aligned_u64 length;
+	__aligned_u64 iova;
+	__aligned_u64 deadline_ms;
+	__s32 arena_fd;
+	__u32 arena;
+	__u32 access;
+	__u32 conn;
+	__aligned_u64 out_iova;
+	__u32 out_handle;
+	__u32 out_lkey;
+	__u32 out_rkey;
+	__u32 reserved;
+};
+
+#define RDMAREG_IOC_ARENA_REGION RDMAREG_IOC(37)
 
 /**
  * struct rdmareg_ioc_deadline - set, move or clear a region's deadline
@@ -1662,6 +1850,32 @@ struct rdmareg_ioc_attach {
 #define RDMAREG_IOC_QUERY_SPAN RDMAREG_IOC(23)
 
 /**
+ * struct rdmareg_ioc_attach_arena - register part of an arena with a driver
+ * @hdr: the header, with no handle; flags: %RDMAREG_ATTACH_READ_ONLY
+ * @name: the driver's attach point
+ * @offset: the first byte in the arena
+ * @length: in bytes
+ * @arena_fd: as in &struct rdmareg_ioc_arena_region
+ * @arena: an arena of user memory, with the rights that the driver's peer gets
+ * @out_handle: the span, which holds the arena
+ * @reserved: zero
+ *
+ * This is %RDMAREG_IOC_ATTACH without a further pin or charge.
+ */
+struct rdmareg_ioc_attach_arena {
+	struct rdmareg_ioc hdr;
+	char name[RDMAREG_NAME_MAX];
+	__aligned_u64 offset;
+	__aligned_u64 length;
+	__s32 arena_fd;
+	__u32 arena;
+	__u32 out_handle;
+	__u32 reserved;
+};
+
+#define RDMAREG_IOC_ATTACH_ARENA RDMAREG_IOC(40)
+
+/**
  * DOC: Ended keys
  *
  * A registration cache must learn, without a system call, that one of its keys
@@ -1673,6 +1887,7 @@ struct rdmareg_ioc_attach {
  * bit is set when the region is revoked, any domain of this open file is
  * revoked, the region's deadline is changed, or its device is removed. It is
  * set before the call that does so returns.
+ * Revoking an arena does not set the bits of its regions.
  *
  * Bit 0 is set permanently once a device removal has affected any object of
  * this open file. The descriptor then polls ``POLLPRI``.

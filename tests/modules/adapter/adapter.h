@@ -31,6 +31,8 @@ enum adapter_habit {
 	ADAPTER_MAP_SLEEPS = BIT(7),
 	ADAPTER_NO_LOCAL_INV = BIT(8),
 	ADAPTER_NO_ALLOC_MR = BIT(9),
+	/* It has IB_MR_TYPE_SG_GAPS. */
+	ADAPTER_GAPS = BIT(10),
 };
 
 struct adapter_model {
@@ -74,11 +76,15 @@ struct adapter {
 	unsigned int post_refusals;
 	/* So many deregistrations give -EBUSY, and then they work again. */
 	unsigned int dereg_refusals;
+	/* The next post calls this before it returns, and fails if this does. */
+	int (*after_post)(void *context);
+	void *after_post_context;
 
 	/* A case may read these. */
 	atomic_t pds, mrs, cqs, qps, ahs;
 	atomic_t stuck; /* send requests that a failed adapter has not run */
 	u32 largest_mr; /* the most pages that ib_alloc_mr() was asked for */
+	u64 last_page_size; /* of the last REG_MR that ran */
 	struct ib_qp_attr last_rtr; /* of the last RC QP that was connected */
 	struct rdma_ah_attr last_sent; /* the path of the last datagram */
 	char complaint[128]; /* the first one */
@@ -130,5 +136,7 @@ void adapter_qp_event(struct adapter *adapter, u32 qpn,
  */
 enum ib_wc_status adapter_peer(struct ib_pd *pd, int right, u32 rkey, u64 iova,
 			       void *buf, size_t length);
+/* The same peer invalidates a key, as with a SEND_WITH_INV. */
+void adapter_peer_invalidate(struct ib_pd *pd, u32 rkey);
 
 #endif

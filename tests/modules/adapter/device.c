@@ -87,6 +87,8 @@ static int query_device(struct ib_device *device, struct ib_device_attr *attr,
 		attr->device_cap_flags |= IB_DEVICE_MEM_MGT_EXTENSIONS;
 	if (adapter_has(adapter, ADAPTER_ON_DEMAND))
 		attr->kernel_cap_flags |= IBK_ON_DEMAND_PAGING;
+	if (adapter_has(adapter, ADAPTER_GAPS))
+		attr->kernel_cap_flags |= IBK_SG_GAPS_REG;
 	if (adapter_has(adapter, ADAPTER_ATOMICS))
 		attr->atomic_cap = IB_ATOMIC_HCA;
 	return 0;

@@ -10,7 +10,7 @@
 
 #define MLX5_HABITS                                                  \
 	(ADAPTER_USER_MR | ADAPTER_CACHES_KEYS | ADAPTER_ON_DEMAND | \
-	 ADAPTER_ATOMICS)
+	 ADAPTER_ATOMICS | ADAPTER_GAPS)
 
 const struct adapter_model adapter_mlx5 = {
 	.name = "mlx5",

@@ -18,6 +18,12 @@
 	(IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE | \
 	 IB_ACCESS_REMOTE_ATOMIC)
 
+/* An entry of an MR that tolerates gaps, which mlx5 calls a KLM. */
+struct adapter_segment {
+	u8 *bytes;
+	u32 length;
+};
+
 struct adapter_mr {
 	struct ib_mr ibmr;
 	/* What the adapter checks. A consumer can change the copies in ibmr. */
@@ -30,6 +36,7 @@ struct adapter_mr {
 
 	u64 page_size;
 	u64 *pages;
+	struct adapter_segment *segments; /* in place of pages, with gaps */
 	u32 npages;
 	u32 max_pages;
 	u32 first_byte; /* its offset in the first page, as it was mapped */
@@ -104,6 +111,7 @@ static void free_mr(struct adapter_mr *mr)
 {
 	ib_umem_release(mr->umem);
 	kvfree(mr->pages);
+	kvfree(mr->segments);
 	kfree(mr);
 }
 
@@ -128,12 +136,14 @@ static struct ib_mr *alloc_mr(struct ib_pd *pd, enum ib_mr_type type,
 			      u32 max_pages)
 {
 	struct adapter *adapter = to_adapter(pd->device);
+	bool gaps = type == IB_MR_TYPE_SG_GAPS &&
+		    adapter_has(adapter, ADAPTER_GAPS);
 	int ret = adapter_command(adapter, __func__);
 	struct adapter_mr *mr;
 
 	if (ret)
 		return ERR_PTR(ret);
-	if (type != IB_MR_TYPE_MEM_REG || !max_pages ||
+	if ((type != IB_MR_TYPE_MEM_REG && !gaps) || !max_pages ||
 	    max_pages > adapter->model.fast_pages ||
 	    (adapter_has(adapter, ADAPTER_FLAT_512) && max_pages > FLAT_PAGES))
 		return ERR_PTR(adapter_complain(adapter, "an MR of %u pages",
@@ -146,8 +156,12 @@ static struct ib_mr *alloc_mr(struct ib_pd *pd, enum ib_mr_type type,
 	mr->pd = pd;
 	mr->max_pages = max_pages;
 	/* It is one contiguous allocation in mlx5 too. */
-	mr->pages = kcalloc(max_pages, sizeof(*mr->pages), GFP_KERNEL);
-	ret = mr->pages ? assign_key(adapter, mr) : -ENOMEM;
+	if (gaps)
+		mr->segments = kcalloc(max_pages, sizeof(*mr->segments),
+				       GFP_KERNEL);
+	else
+		mr->pages = kcalloc(max_pages, sizeof(*mr->pages), GFP_KERNEL);
+	ret = mr->pages || mr->segments ? assign_key(adapter, mr) : -ENOMEM;
 	if (!ret)
 		return &mr->ibmr;
 	free_mr(mr);
@@ -170,6 +184,26 @@ static int set_page(struct ib_mr *ibmr, u64 addr)
 	return -ENOMEM;
 }
 
+/* As in mlx5, each entry is taken whole, and the count has only 16 bits. */
+static int map_segments(struct adapter_mr *mr, struct scatterlist *sg,
+			u16 nents, unsigned int *offset)
+{
+	unsigned int skip = offset ? xchg(offset, 0) : 0;
+	struct adapter_segment *segment = mr->segments;
+
+	mr->ibmr.iova = sg_dma_address(sg) + skip;
+	mr->ibmr.length = 0;
+	mr->npages = min_t(u32, nents, mr->max_pages);
+	for (; segment < mr->segments + mr->npages; segment++) {
+		segment->bytes = (u8 *)(uintptr_t)sg_dma_address(sg) + skip;
+		segment->length = sg_dma_len(sg) - skip;
+		mr->ibmr.length += segment->length;
+		sg = sg_next(sg);
+		skip = 0;
+	}
+	return mr->npages;
+}
+
 static int map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sg, int nents,
 		     unsigned int *offset)
 {
@@ -187,9 +221,18 @@ static int map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sg, int nents,
 					ibmr->page_size);
 	mr->npages = 0;
 	mr->page_size = ibmr->page_size;
+	if (mr->segments)
+		return map_segments(mr, sg, nents, offset);
 	ret = ib_sg_to_pages(ibmr, sg, nents, offset, set_page);
 	mr->first_byte = ibmr->iova & (mr->page_size - 1);
 	return ret;
+}
+
+static bool fits_pages(const struct adapter_mr *mr,
+		       const struct adapter_request *request)
+{
+	return (request->iova & (mr->page_size - 1)) == mr->first_byte &&
+	       mr->first_byte + request->length <= mr->npages * mr->page_size;
 }
 
 int adapter_run_reg_mr(struct ib_pd *pd, const struct adapter_request *request)
@@ -201,15 +244,14 @@ int adapter_run_reg_mr(struct ib_pd *pd, const struct adapter_request *request)
 		return adapter_complain(
 			adapter, "REG_MR of %#x, which is no free MR of the PD",
 			request->key);
-	if (!mr->npages ||
-	    (request->iova & (mr->page_size - 1)) != mr->first_byte ||
-	    mr->first_byte + request->length > mr->npages * mr->page_size)
+	if (!mr->npages || (!mr->segments && !fits_pages(mr, request)))
 		return adapter_complain(adapter,
 					"REG_MR of %#llx+%llu, which was not mapped",
 					request->iova, request->length);
 	if (request->access & ~(IB_ACCESS_LOCAL_WRITE | REMOTE_RIGHTS))
 		return adapter_complain(adapter, "REG_MR with access %#x",
 					request->access);
+	adapter->last_page_size = mr->page_size;
 	mr->key = request->key;
 	mr->access = request->access;
 	mr->iova = request->iova;
@@ -394,6 +436,35 @@ static void copy_through_pages(const struct adapter_mr *mr, u64 offset, u8 *buf,
 	}
 }
 
+/* @offset counts from the MR's first byte. */
+static void copy_through_segments(const struct adapter_segment *segment,
+				  u64 offset, u8 *buf, size_t length,
+				  bool write)
+{
+	for (; length; segment++) {
+		size_t part;
+
+		if (offset >= segment->length) {
+			offset -= segment->length;
+			continue;
+		}
+		part = min_t(u64, length, segment->length - offset);
+		if (write)
+			memcpy(segment->bytes + offset, buf, part);
+		else
+			memcpy(buf, segment->bytes + offset, part);
+		offset = 0;
+		buf += part;
+		length -= part;
+	}
+}
+
+void adapter_peer_invalidate(struct ib_pd *pd, u32 rkey)
+{
+	guard(spinlock_irqsave)(&to_adapter(pd->device)->lock);
+	adapter_run_local_inv(pd, rkey);
+}
+
 enum ib_wc_status adapter_peer(struct ib_pd *pd, int right, u32 rkey, u64 iova,
 			       void *buf, size_t length)
 {
@@ -416,6 +487,9 @@ enum ib_wc_status adapter_peer(struct ib_pd *pd, int right, u32 rkey, u64 iova,
 		user = u64_to_user_ptr(round_down((u64)mr->user_addr,
 						  mr->page_size) +
 				       offset);
+	else if (mr->segments)
+		copy_through_segments(mr->segments, iova - mr->iova, buf,
+				      length, write);
 	else
 		copy_through_pages(mr, offset, buf, length, write);
 	spin_unlock_irq(&adapter->lock);

@@ -235,8 +235,8 @@ static int queue_send(struct adapter_qp *qp, const struct ib_send_wr *wr)
 	return 0;
 }
 
-static int post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
-		     const struct ib_send_wr **bad)
+static int queue_sends(struct ib_qp *ibqp, const struct ib_send_wr *wr,
+		       const struct ib_send_wr **bad)
 {
 	struct adapter *adapter = to_adapter(ibqp->device);
 	struct adapter_qp *qp = to_qp(ibqp);
@@ -254,6 +254,16 @@ static int post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 	if (!adapter->failed)
 		run_queues(qp);
 	return ret;
+}
+
+static int post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
+		     const struct ib_send_wr **bad)
+{
+	struct adapter *adapter = to_adapter(ibqp->device);
+	typeof(adapter->after_post) hook = xchg(&adapter->after_post, NULL);
+	int ret = queue_sends(ibqp, wr, bad);
+
+	return hook ? hook(adapter->after_post_context) ?: ret : ret;
 }
 
 static int post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,

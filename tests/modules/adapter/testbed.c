@@ -157,15 +157,15 @@ struct rdmareg_pool *testbed_pool(struct testbed *bed,
 	return ASSERT_PTR(testbed_try_pool(bed, attr, NULL));
 }
 
-struct rdmareg_span *testbed_span(struct testbed *bed, struct arena *arena,
+struct rdmareg_span *testbed_span(struct testbed *bed, struct memory *mem,
 				  const struct rdmareg_span_attr *attr)
 {
 	struct ktest *t = bed->t;
 
 	return ktest_defer(t, drop_span,
 			   ASSERT_PTR(rdmareg_span_create(bed->domain,
-							  arena->pages,
-							  arena->size >>
+							  mem->pages,
+							  mem->size >>
 								  PAGE_SHIFT,
 							  attr, NULL)));
 }
@@ -193,7 +193,7 @@ static void free_table(void *table)
 	sg_free_table(table);
 }
 
-struct test_io *testbed_io(struct testbed *bed, struct arena *arena,
+struct test_io *testbed_io(struct testbed *bed, struct memory *mem,
 			   size_t offset, size_t length)
 {
 	int i, nents = DIV_ROUND_UP(offset_in_page(offset) + length, PAGE_SIZE);
@@ -203,13 +203,13 @@ struct test_io *testbed_io(struct testbed *bed, struct arena *arena,
 
 	io->io.done = io_done;
 	init_completion(&io->done);
-	ASSERT(offset + length <= arena->size);
+	ASSERT(offset + length <= mem->size);
 	ASSERT_EQ(sg_alloc_table(&io->table, nents, GFP_KERNEL), 0);
 	ktest_defer(t, free_table, &io->table);
 	for_each_sgtable_sg(&io->table, sg, i) {
 		size_t part = min(length, PAGE_SIZE - offset_in_page(offset));
 
-		sg_set_page(sg, arena->pages[offset >> PAGE_SHIFT], part,
+		sg_set_page(sg, mem->pages[offset >> PAGE_SHIFT], part,
 			    offset_in_page(offset));
 		offset += part;
 		length -= part;
@@ -295,11 +295,11 @@ void assert_region_reaches(struct testbed *bed, struct rdmareg_region *region,
 }
 
 void assert_pool_works(struct testbed *bed, struct rdmareg_pool *pool,
-		       struct ib_qp *qp, struct arena *arena, size_t offset,
+		       struct ib_qp *qp, struct memory *mem, size_t offset,
 		       size_t length)
 {
-	struct test_io *io = testbed_io(bed, arena, offset, length);
-	u8 *bytes = arena->bytes + offset;
+	struct test_io *io = testbed_io(bed, mem, offset, length);
+	u8 *bytes = mem->bytes + offset;
 	struct ktest *t = bed->t;
 	struct rdmareg_key *key;
 	size_t covered = 0;
@@ -319,13 +319,13 @@ void assert_pool_works(struct testbed *bed, struct rdmareg_pool *pool,
 
 static void release_io(void *io)
 {
-	rdmareg_io_release(io);
+	WARN_ON(rdmareg_io_release(io));
 }
 
 void assert_span_serves(struct testbed *bed, struct rdmareg_pool *pool,
-			struct arena *arena, size_t offset, size_t length)
+			struct memory *mem, size_t offset, size_t length)
 {
-	struct test_io *io = testbed_io(bed, arena, offset, length);
+	struct test_io *io = testbed_io(bed, mem, offset, length);
 	size_t end = min_t(size_t, length, 3 * PAGE_SIZE);
 	struct rdmareg_key *key = io->keys;
 	struct ktest *t = bed->t;
@@ -336,10 +336,9 @@ void assert_span_serves(struct testbed *bed, struct rdmareg_pool *pool,
 	ktest_defer(t, release_io, &io->io);
 	ASSERT_EQ(key->length, length);
 	/* An I/O may have many megabytes, so only its two ends are moved. */
-	assert_key_reaches(bed, key->rkey, key->iova, arena->bytes + offset,
-			   end);
+	assert_key_reaches(bed, key->rkey, key->iova, mem->bytes + offset, end);
 	assert_key_reaches(bed, key->rkey, key->iova + length - end,
-			   arena->bytes + offset + length - end, end);
+			   mem->bytes + offset + length - end, end);
 	ktest_undo(t, &io->io);
 }
 

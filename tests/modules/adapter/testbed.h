@@ -52,7 +52,7 @@ struct ib_qp *testbed_qp(struct testbed *bed);
 /* Each is kept until ktest_undo(), or until the case ends. */
 struct rdmareg_pool *testbed_pool(struct testbed *bed,
 				  struct rdmareg_pool_attr attr);
-struct rdmareg_span *testbed_span(struct testbed *bed, struct arena *arena,
+struct rdmareg_span *testbed_span(struct testbed *bed, struct memory *mem,
 				  const struct rdmareg_span_attr *attr);
 struct rdmareg_region *testbed_window(struct testbed *bed,
 				      struct rdmareg_region *parent, u64 offset,
@@ -74,8 +74,8 @@ struct test_io {
 	int nkeys;
 };
 
-/* An I/O over part of an arena, with one DMA-mapped entry for each page. */
-struct test_io *testbed_io(struct testbed *bed, struct arena *arena,
+/* An I/O over part of the memory, with one DMA-mapped entry for each page. */
+struct test_io *testbed_io(struct testbed *bed, struct memory *mem,
 			   size_t offset, size_t length);
 void testbed_post(struct testbed *bed, struct rdmareg_pool *pool,
 		  struct test_io *io, struct ib_qp *qp);
@@ -90,13 +90,13 @@ void assert_region_reaches(struct testbed *bed, struct rdmareg_region *region,
 			   u8 *bytes);
 /* A peer's read and write are refused, and the byte stays as it was. */
 void assert_key_refused(struct testbed *bed, u32 rkey, u64 iova, u8 *byte);
-/* Registers part of an arena through a pool, moves bytes, and invalidates. */
+/* Registers part of the memory through a pool, moves bytes, and invalidates. */
 void assert_pool_works(struct testbed *bed, struct rdmareg_pool *pool,
-		       struct ib_qp *qp, struct arena *arena, size_t offset,
+		       struct ib_qp *qp, struct memory *mem, size_t offset,
 		       size_t length);
-/* The domain's spans have one key for part of an arena, and it moves bytes. */
+/* The domain's spans have one key for part of the memory, and it moves bytes. */
 void assert_span_serves(struct testbed *bed, struct rdmareg_pool *pool,
-			struct arena *arena, size_t offset, size_t length);
+			struct memory *mem, size_t offset, size_t length);
 
 struct rdmareg_region_info region_info(struct rdmareg_region *region);
 struct rdmareg_device_info device_info(struct testbed *bed);

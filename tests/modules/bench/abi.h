@@ -36,6 +36,13 @@ struct bench_find {
 	__aligned_u64 calls; /* out */
 };
 
+/* BENCH_MAX_DEPTH hits in a contiguous span, each of so many equal segments. */
+struct bench_hit {
+	__u32 length;
+	__u32 segments;
+	__aligned_u64 calls; /* out */
+};
+
 enum bench_address_way {
 	BENCH_ADDRESS_BY_ATTR,
 	BENCH_ADDRESS_BY_IP,
@@ -56,5 +63,6 @@ struct bench_address {
 #define BENCH_ROUND _IOWR('b', 1, struct bench_round)
 #define BENCH_FIND _IOWR('b', 2, struct bench_find)
 #define BENCH_ADDRESS _IOWR('b', 3, struct bench_address)
+#define BENCH_HIT _IOWR('b', 4, struct bench_hit)
 
 #endif

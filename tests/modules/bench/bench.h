@@ -73,6 +73,7 @@ int bench_round(struct bench *bench, struct bench_round *round);
 /* Leaves only bench->span, or only a crowd of one-page spans, or neither. */
 int bench_set_spans(struct bench *bench, bool whole, unsigned int crowd);
 int bench_find(struct bench *bench, struct bench_find *find);
+int bench_hit(struct bench *bench, struct bench_hit *hit);
 
 int bench_address(struct bench *bench, struct bench_address *job);
 

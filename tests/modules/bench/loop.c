@@ -70,7 +70,6 @@ static int connect_to_self(struct ib_qp *qp)
 int bench_loop_create(struct bench *bench)
 {
 	struct ib_pd *pd = rdmareg_domain_pd(bench->domain);
-	struct ib_cq_init_attr cq_attr = { .cqe = 2 * QUEUE_SIZE };
 	struct ib_qp_init_attr attr = {
 		.cap.max_send_wr = QUEUE_SIZE,
 		.cap.max_recv_wr = QUEUE_SIZE,
@@ -83,10 +82,12 @@ int bench_loop_create(struct bench *bench)
 	struct ib_qp *qp;
 
 	init_completion(&bench->cq_event);
-	cq = ib_create_cq(pd->device, cq_event, NULL, &bench->cq_event,
-			  &cq_attr);
+	cq = ib_alloc_cq(pd->device, &bench->cq_event, 2 * QUEUE_SIZE, 0,
+			 IB_POLL_DIRECT);
 	if (IS_ERR(cq))
 		return PTR_ERR(cq);
+	/* Spinning on the CQ would add to the instruction counts, so sleep instead. */
+	cq->comp_handler = cq_event;
 	bench->cq = cq;
 
 	attr.send_cq = cq;
@@ -119,7 +120,7 @@ void bench_loop_destroy(struct bench *bench)
 	list_for_each_entry_safe(mr, next, &mrs, qp_entry)
 		ib_dereg_mr(mr);
 	if (bench->cq)
-		ib_destroy_cq(bench->cq);
+		ib_free_cq(bench->cq);
 }
 
 int bench_loop_wait(struct bench *bench, int count)

@@ -19,9 +19,9 @@ static void bench_destroy(struct bench *bench)
 
 	bench_loop_destroy(bench);
 	if (bench->pool)
-		rdmareg_pool_fence(bench->pool);
+		WARN_ON(rdmareg_pool_fence(bench->pool));
 	for (i = 0; i < BENCH_MAX_DEPTH; i++)
-		rdmareg_io_release(&bench->requests[i].io);
+		WARN_ON(rdmareg_io_release(&bench->requests[i].io));
 	rdmareg_pool_destroy(bench->pool);
 	bench_set_spans(bench, false, 0);
 	rdmareg_domain_put(bench->domain);
@@ -111,6 +111,7 @@ static void bench_remove(struct rdmareg_client *client,
 union bench_job {
 	struct bench_round round;
 	struct bench_find find;
+	struct bench_hit hit;
 	struct bench_address address;
 };
 
@@ -122,6 +123,8 @@ static int bench_run(struct bench *bench, unsigned int cmd,
 		return bench_round(bench, &job->round);
 	case BENCH_FIND:
 		return bench_find(bench, &job->find);
+	case BENCH_HIT:
+		return bench_hit(bench, &job->hit);
 	default:
 		return bench_address(bench, &job->address);
 	}
@@ -133,7 +136,8 @@ static long bench_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 	union bench_job job;
 	int ret = -ENODEV;
 
-	if (cmd != BENCH_ROUND && cmd != BENCH_FIND && cmd != BENCH_ADDRESS)
+	if (cmd != BENCH_ROUND && cmd != BENCH_FIND && cmd != BENCH_HIT &&
+	    cmd != BENCH_ADDRESS)
 		return -ENOTTY;
 	if (copy_from_user(&job, user, _IOC_SIZE(cmd)))
 		return -EFAULT;

@@ -93,3 +93,57 @@ int bench_find(struct bench *bench, struct bench_find *find)
 		ret = rdmareg_io_release(&bench->requests[i].io) ?: ret;
 	return ret;
 }
+
+static int time_hits(struct bench *bench, struct bench_hit *hit)
+{
+	unsigned int i, length = hit->length / hit->segments;
+	struct rdmareg_key key;
+	int ret = 0;
+	u64 start;
+
+	sg_init_table(bench->sgl, hit->segments);
+	for (i = 0; i < hit->segments; i++)
+		sg_set_buf(&bench->sgl[i], bench->source + i * length, length);
+
+	local_bh_disable();
+	start = bench_clock_start();
+	for (i = 0; !ret && i < BENCH_MAX_DEPTH; i++)
+		ret = rdmareg_io_find(bench->pool, &bench->requests[i].io,
+				      bench->sgl, hit->segments, BENCH_ACCESS,
+				      &key);
+	hit->calls = bench_clock_stop(start);
+	local_bh_enable();
+
+	for (i = 0; i < BENCH_MAX_DEPTH; i++)
+		ret = rdmareg_io_release(&bench->requests[i].io) ?: ret;
+	return ret ?: key.length == hit->length ? 0 : -EBADMSG;
+}
+
+/* The span is over the peer's buffer, because that one is contiguous. */
+int bench_hit(struct bench *bench, struct bench_hit *hit)
+{
+	struct rdmareg_span_attr attr = { .access = BENCH_ACCESS };
+	struct rdmareg_span *span;
+	struct page **pages;
+	int i, ret;
+
+	if (!hit->segments || hit->segments > BENCH_PAGES ||
+	    hit->length > BENCH_MAX_LENGTH)
+		return -EINVAL;
+	ret = bench_set_spans(bench, false, 0);
+	if (ret)
+		return ret;
+	pages = kcalloc(BENCH_PAGES, sizeof(*pages), GFP_KERNEL);
+	if (!pages)
+		return -ENOMEM;
+	for (i = 0; i < BENCH_PAGES; i++)
+		pages[i] = virt_to_page(bench->source + i * PAGE_SIZE);
+	span = rdmareg_span_create(bench->domain, pages, BENCH_PAGES, &attr,
+				   NULL);
+	kfree(pages);
+	if (IS_ERR(span))
+		return PTR_ERR(span);
+	ret = time_hits(bench, hit);
+	rdmareg_span_remove(span);
+	return ret;
+}

@@ -357,6 +357,11 @@ static int flaky_post_send(struct ib_qp *qp, const struct ib_send_wr *wr,
 	const struct ib_send_wr *end;
 	int error = 0, ret = 0;
 
+	/* A drain's marker, whose poster can sleep, must not overtake what is stalled. */
+	if (qp == READ_ONCE(stalled.qp) && wr->opcode == IB_WR_RDMA_WRITE &&
+	    !wr->num_sge)
+		flush_delayed_work(&stall_work);
+
 	for (end = wr; end; end = end->next) {
 		error = refusal(FLAKY_POST_SEND, qp->pd);
 		if (error)
@@ -368,6 +373,8 @@ static int flaky_post_send(struct ib_qp *qp, const struct ib_send_wr *wr,
 		ret = plan.error;
 	if (!ret && error)
 		*bad = end;
+	if (error && plan.before_refusal)
+		plan.before_refusal(plan.context);
 	return ret ?: error;
 }
 

@@ -66,6 +66,8 @@ struct flaky_plan {
 	bool stall;
 	/* That post takes all, and yet fails, naming no request. */
 	bool blames_none;
+	/* A post runs this after passing on what it takes, and before it fails. */
+	void (*before_refusal)(void *context);
 	/* The call runs this first, and then does not fail. */
 	void (*interlude)(void *context);
 	void *context;

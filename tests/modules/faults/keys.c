@@ -2,6 +2,7 @@
 /* Sweeps of the calls that make clients, domains, regions, pools and spans. */
 #include <linux/bvec.h>
 
+#include "../arenas.h"
 #include "stage.h"
 
 #define BATCH 3
@@ -16,7 +17,7 @@ static void check_region(struct stage *s, void *region)
 
 static void *make_from_buffer(struct stage *s)
 {
-	return rdmareg_region_create(s->domain, s->arena->bytes, s->arena->size,
+	return rdmareg_region_create(s->domain, s->mem->bytes, s->mem->size,
 				     &s->attr, &s->err);
 }
 
@@ -36,8 +37,8 @@ KTEST(region_create_through_a_qp_with_a_deadline)
 
 static void *make_from_pages(struct stage *s)
 {
-	return rdmareg_region_create_pages(s->domain, s->arena->pages,
-					   STAGE_PAGES, 0, s->arena->size,
+	return rdmareg_region_create_pages(s->domain, s->mem->pages,
+					   STAGE_PAGES, 0, s->mem->size,
 					   &s->attr, &s->err);
 }
 
@@ -58,7 +59,7 @@ KTEST(region_create_sg)
 {
 	struct stage *s = stage_new(t);
 
-	s->context = WHOLE(s->arena);
+	s->context = WHOLE(s->mem);
 	SWEEP_REGION(s, make_from_sg);
 }
 
@@ -66,7 +67,7 @@ static void *make_from_bvec(struct stage *s)
 {
 	struct bio_vec bvec;
 
-	bvec_set_page(&bvec, s->arena->pages[0], PAGE_SIZE, 0);
+	bvec_set_page(&bvec, s->mem->pages[0], PAGE_SIZE, 0);
 	return rdmareg_region_create_bvec(s->domain, &bvec, 1, &s->attr,
 					  &s->err);
 }
@@ -78,8 +79,8 @@ KTEST(region_create_bvec)
 
 static void *make_from_user(struct stage *s)
 {
-	return rdmareg_region_create_user(s->domain, s->arena->user,
-					  s->arena->size, &s->attr, &s->err);
+	return rdmareg_region_create_user(s->domain, s->mem->user, s->mem->size,
+					  &s->attr, &s->err);
 }
 
 KTEST(region_create_user)
@@ -105,7 +106,7 @@ static void *make_domain_and_region(struct stage *s)
 				       NULL, &s->err);
 	if (IS_ERR(domain))
 		return domain;
-	region = rdmareg_region_create(domain, s->arena->bytes, s->arena->size,
+	region = rdmareg_region_create(domain, s->mem->bytes, s->mem->size,
 				       &s->attr, &s->err);
 	s->context = domain;
 	rdmareg_domain_put(domain);
@@ -114,7 +115,7 @@ static void *make_domain_and_region(struct stage *s)
 
 static void check_first_region(struct stage *s, void *region)
 {
-	assert_readable(s->t, remote_of(s->context, region), s->arena);
+	assert_readable(s->t, remote_of(s->context, region), s->mem);
 }
 
 KTEST(domain_create_and_its_first_region)
@@ -126,9 +127,9 @@ KTEST(domain_create_and_its_first_region)
 static void *make_batch(struct stage *s)
 {
 	struct rdmareg_region_request requests[BATCH] = {
-		{ .buf = s->arena->bytes },
-		{ .user = s->arena->user + PAGE_SIZE },
-		{ .buf = s->arena->bytes + 2 * PAGE_SIZE },
+		{ .buf = s->mem->bytes },
+		{ .user = s->mem->user + PAGE_SIZE },
+		{ .buf = s->mem->bytes + 2 * PAGE_SIZE },
 	};
 	int i, ret;
 
@@ -169,7 +170,7 @@ static void crowd(struct stage *s, unsigned int room)
 	unsigned int i;
 
 	for (i = 1 + room; i < XA_CHUNK_SIZE; i++)
-		region_over(s->t, s->domain, s->arena, 0);
+		region_over(s->t, s->domain, s->mem, 0);
 }
 
 static void *make_window(struct stage *s)
@@ -183,16 +184,57 @@ KTEST(window_create)
 	struct stage *s = stage_new(t);
 
 	crowd(s, 1);
-	s->context = region_over(t, s->domain, s->arena,
+	s->context = region_over(t, s->domain, s->mem,
 				 ACCESS_RW | RDMAREG_ACCESS_MW_BIND);
 	SWEEP_REGION(s, make_window);
 	ASSERT_EQ(info_of(s->context).holders, 1);
 	assert_region_works(s, s->context, 0);
 }
 
+/* The region is the arena's first, so the call also maps the arena. */
+static void *make_arena_and_region(struct stage *s)
+{
+	struct rdmareg_arena *arena;
+	void *region;
+
+	arena = try_arena(s->client, s->mem, ARENA_ATTR(.access = ACCESS_RW),
+			  &s->err);
+	if (IS_ERR(arena))
+		return arena;
+	region = rdmareg_arena_region(arena, s->domain, 0, s->mem->size,
+				      &s->attr, &s->err);
+	rdmareg_arena_put(arena);
+	return region;
+}
+
+KTEST(arena_create_user_and_its_first_region)
+{
+	SWEEP_REGION(stage_new(t), make_arena_and_region);
+}
+
+KTEST(arena_create_pages_and_its_first_region)
+{
+	struct stage *s = stage_new(t);
+
+	s->mem = memory_pages(t, STAGE_PAGES, 0);
+	SWEEP_REGION(s, make_arena_and_region);
+}
+
+KTEST(arena_import_and_its_first_region)
+{
+	struct stage *s = stage_new(t);
+
+	s->mem = memory_dmabuf(t, STAGE_PAGES, 0);
+	SWEEP_REGION(s, make_arena_and_region);
+	/* No failure left the buffer attached, or kept a reference. */
+	ASSERT(list_empty(&s->mem->dmabuf->attachments));
+	ASSERT_EQ(s->mem->dmabuf->vmapping_counter, 0);
+	ASSERT_EQ(file_count(s->mem->dmabuf->file), 1);
+}
+
 static void new_region(struct stage *s)
 {
-	s->context = region_over(s->t, s->domain, s->arena, ACCESS_RW);
+	s->context = region_over(s->t, s->domain, s->mem, ACCESS_RW);
 }
 
 static void *set_deadline(struct stage *s)
@@ -274,20 +316,41 @@ KTEST(pool_create_and_grow)
 {
 	struct stage *s = stage_new(t);
 
-	s->context = buffer_map(t, WHOLE(s->arena), s->domain);
+	s->context = buffer_map(t, WHOLE(s->mem), s->domain);
 	SWEEP(s, make_and_grow_pool, check_pool, drop_pool);
 }
 
-/* Gives what finding the arena through @pool gives, with the lease returned. */
-static int find_arena(struct stage *s, struct rdmareg_pool *pool,
-		      struct rdmareg_key *key)
+static void *make_dma_pool(struct stage *s)
+{
+	struct rdmareg_pool_attr attr = {
+		.mrs = 2,
+		.mr_length = SZ_16K,
+		.flags = RDMAREG_POOL_CREATE_DMA | RDMAREG_POOL_CREATE_GAPS |
+			 RDMAREG_POOL_CREATE_NODE,
+		.node = first_online_node,
+	};
+
+	return rdmareg_pool_create(s->domain, &attr, &s->err);
+}
+
+KTEST(pool_create_with_lists_of_its_own)
+{
+	struct stage *s = stage_new(t);
+
+	s->context = buffer_map(t, WHOLE(s->mem), s->domain);
+	SWEEP(s, make_dma_pool, check_pool, drop_pool);
+}
+
+/* Gives what finding the memory through @pool gives, with the lease returned. */
+static int find_memory(struct stage *s, struct rdmareg_pool *pool,
+		       struct rdmareg_key *key)
 {
 	struct scatterlist sg;
 	struct rdmareg_io io = {};
 	int ret;
 
 	sg_init_table(&sg, 1);
-	sg_set_page(&sg, s->arena->pages[0], PAGE_SIZE, 0);
+	sg_set_page(&sg, s->mem->pages[0], PAGE_SIZE, 0);
 	ret = rdmareg_io_find(pool, &io, &sg, 1, ACCESS_RW, key);
 	return ret ?: rdmareg_io_release(&io);
 }
@@ -297,7 +360,7 @@ static void check_span(struct stage *s, void *span)
 	struct ktest *t = s->t;
 	struct rdmareg_key key;
 
-	ASSERT_EQ(find_arena(s, s->context, &key), 0);
+	ASSERT_EQ(find_memory(s, s->context, &key), 0);
 	assert_key_works(s, key.iova, key.rkey, 0);
 }
 
@@ -306,7 +369,7 @@ static void check_no_span(struct stage *s)
 	struct ktest *t = s->t;
 	struct rdmareg_key key;
 
-	ASSERT_EQ(find_arena(s, s->context, &key), -ENOENT);
+	ASSERT_EQ(find_memory(s, s->context, &key), -ENOENT);
 }
 
 static void sweep_span(struct stage *s, void *(*make)(struct stage *s))
@@ -322,7 +385,7 @@ static void sweep_span(struct stage *s, void *(*make)(struct stage *s))
 
 static void *make_span(struct stage *s)
 {
-	return rdmareg_span_create(s->domain, s->arena->pages, STAGE_PAGES,
+	return rdmareg_span_create(s->domain, s->mem->pages, STAGE_PAGES,
 				   &s->span_attr, &s->err);
 }
 
@@ -337,8 +400,8 @@ KTEST(span_create)
 
 static void *make_user_span(struct stage *s)
 {
-	return rdmareg_span_create_user(s->domain, s->arena->user,
-					s->arena->size, &s->span_attr, &s->err);
+	return rdmareg_span_create_user(s->domain, s->mem->user, s->mem->size,
+					&s->span_attr, &s->err);
 }
 
 KTEST(span_create_user)
@@ -346,12 +409,32 @@ KTEST(span_create_user)
 	sweep_span(stage_new(t), make_user_span);
 }
 
+static void *make_arena_and_span(struct stage *s)
+{
+	struct rdmareg_arena *arena;
+	void *span;
+
+	arena = try_arena(s->client, s->mem, ARENA_ATTR(.access = ACCESS_RW),
+			  &s->err);
+	if (IS_ERR(arena))
+		return arena;
+	span = rdmareg_span_create_arena(s->domain, arena, 0, s->mem->size,
+					 &s->span_attr, &s->err);
+	rdmareg_arena_put(arena);
+	return span;
+}
+
+KTEST(span_create_arena)
+{
+	sweep_span(stage_new(t), make_arena_and_span);
+}
+
 #define MANY_PAGES 48
 
 /* A domain's first span makes the page table, and this many pages grow it. */
 static void *make_domain_and_span(struct stage *s)
 {
-	struct arena *arena = s->context;
+	struct memory *mem = s->context;
 	struct rdmareg_domain *domain;
 	void *span;
 
@@ -359,7 +442,7 @@ static void *make_domain_and_span(struct stage *s)
 				       NULL, &s->err);
 	if (IS_ERR(domain))
 		return domain;
-	span = rdmareg_span_create(domain, arena->pages, MANY_PAGES,
+	span = rdmareg_span_create(domain, mem->pages, MANY_PAGES,
 				   &s->span_attr, &s->err);
 	rdmareg_domain_put(domain);
 	return span;
@@ -379,7 +462,7 @@ KTEST(span_create_as_a_domains_first)
 {
 	struct stage *s = stage_new(t);
 
-	s->context = arena_user(t, MANY_PAGES);
+	s->context = memory_user(t, MANY_PAGES);
 	SWEEP(s, make_domain_and_span, check_first_span, drop_span,
 	      .releases = 1);
 }

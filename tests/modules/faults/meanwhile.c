@@ -47,12 +47,12 @@ KTEST(a_span_that_loses_a_key_while_it_is_made_is_retired)
 	npages = (device.max_fast_length >> PAGE_SHIFT) + 1;
 	pages = ktest_alloc(t, npages * sizeof(*pages));
 	for (i = 0; i < npages; i++)
-		pages[i] = s->arena->pages[i % STAGE_PAGES];
+		pages[i] = s->mem->pages[i % STAGE_PAGES];
 
 	ambush->stage = s;
 	for (i = 0; i < ARRAY_SIZE(ambush->early); i++)
-		ambush->early[i] = region_over(t, s->domain, s->arena, 0);
-	ambush->obstacle = region_over(t, s->domain, s->arena, 0);
+		ambush->early[i] = region_over(t, s->domain, s->mem, 0);
+	ambush->obstacle = region_over(t, s->domain, s->mem, 0);
 	ASSERT(rdmareg_region_get_mr(ambush->obstacle));
 
 	REFUSE(.verbs = FLAKY_ALLOC_MR, .nth = 2, .interlude = spring,
@@ -80,8 +80,8 @@ KTEST(reclaim_does_no_io_while_the_private_qp_is_made)
 
 	REFUSE(.verbs = FLAKY_CREATE_QP, .nth = 1, .interlude = note_task_flags,
 	       .context = &flags);
-	KEEP(region, rdmareg_region_create(s->domain, s->arena->bytes,
-					   PAGE_SIZE, &s->attr, NULL));
+	KEEP(region, rdmareg_region_create(s->domain, s->mem->bytes, PAGE_SIZE,
+					   &s->attr, NULL));
 	ASSERT(flaky_disarm());
 	ASSERT(flags & PF_MEMALLOC_NOIO);
 	ASSERT(!(current->flags & PF_MEMALLOC_NOIO));

@@ -11,7 +11,7 @@ static struct buffer *gappy_buffer(struct stage *s)
 	struct ktest *t = s->t;
 
 	return buffer_map(t,
-			  BUFFER(s->arena, { 0, 512 }, { 1024, 512 },
+			  BUFFER(s->mem, { 0, 512 }, { 1024, 512 },
 				 { 2048, 512 }),
 			  s->domain);
 }
@@ -49,6 +49,39 @@ KTEST(a_failed_map_takes_no_mr)
 		ASSERT_EQ(queue_info(io->queue).in_use, 0);
 
 		io_start(t, io, buffer, ACCESS_RW);
+		assert_io_moves(t, io);
+		io_end(t, io);
+	}
+}
+
+static int add_pages_to(struct stage *s, struct test_io *io)
+{
+	return rdmareg_io_add_pages(io->queue->pool, &io->io, s->mem->pages, 0,
+				    s->mem->size, ACCESS_RW, 0, io->keys,
+				    IO_KEYS);
+}
+
+KTEST(a_failed_piece_of_pages_takes_no_mr)
+{
+	struct stage *s = stage_new(t);
+	struct queue *queue = QUEUE(s->domain, .mrs = 2, .max_keys = 2,
+				    .mr_length = PAGE_SIZE,
+				    .flags = RDMAREG_POOL_CREATE_DMA);
+	struct test_io *io = queue->ios;
+	int n, ret;
+
+	io->buffer = WHOLE(s->mem);
+	for (n = 1; n <= 2; n++) {
+		ktest_note(t, "map %d", n);
+		REFUSE(.nth = n);
+		ret = add_pages_to(s, io);
+		ASSERT(flaky_disarm());
+		ASSERT_EQ(ret, -EIO);
+		ASSERT_EQ(queue_info(queue).in_use, 0);
+
+		io->nkeys = add_pages_to(s, io);
+		ASSERT_EQ(io->nkeys, 2);
+		io_post(t, io);
 		assert_io_moves(t, io);
 		io_end(t, io);
 	}
@@ -108,7 +141,7 @@ KTEST(a_pool_keeps_trying_to_replace_an_mr)
 {
 	struct stage *s = stage_new(t);
 	struct queue *queue = QUEUE(s->domain, .mrs = 1);
-	struct buffer *buffer = WHOLE(s->arena);
+	struct buffer *buffer = WHOLE(s->mem);
 	struct test_io *io = queue->ios;
 
 	io_start(t, io, buffer, ACCESS_RW);
@@ -134,7 +167,7 @@ static void ignore_done(struct rdmareg_io *io, int error)
 KTEST(an_mrs_first_key_is_never_the_one_that_it_came_with)
 {
 	struct stage *s = stage_new(t);
-	struct buffer *buffer = buffer_map(t, BUFFER(s->arena, { 0, 512 }),
+	struct buffer *buffer = buffer_map(t, BUFFER(s->mem, { 0, 512 }),
 					   s->domain);
 	struct rdmareg_pool_attr attr = { .mrs = 1, .mr_length = PAGE_SIZE };
 	struct rdmareg_io *ios = ktest_alloc(t, NEW_MRS * sizeof(*ios));
@@ -153,7 +186,7 @@ KTEST(an_mrs_first_key_is_never_the_one_that_it_came_with)
 		same += key.rkey == flaky_last_key();
 	}
 	for (i = 0; i < made; i++)
-		rdmareg_io_release(&ios[i]);
+		WARN_ON(rdmareg_io_release(&ios[i]));
 	rdmareg_pool_destroy(pool);
 	ASSERT_EQ(made, NEW_MRS);
 	ASSERT_EQ(same, 0);
@@ -166,13 +199,13 @@ KTEST(a_registration_that_never_completes_is_flushed)
 	struct rdmareg_region *region;
 
 	REFUSE(.verbs = FLAKY_POST_SEND, .stall = true);
-	region = rdmareg_region_create(s->domain, s->arena->bytes, PAGE_SIZE,
+	region = rdmareg_region_create(s->domain, s->mem->bytes, PAGE_SIZE,
 				       &s->attr, &s->err);
 	ASSERT(flaky_disarm());
 	assert_failure(t, KTEST_HERE, (long)region, drop_region, &s->err, EIO,
 		       RDMAREG_CAUSE_REGISTRATION_FAILED);
 
-	region = KEEP(region, rdmareg_region_create(s->domain, s->arena->bytes,
+	region = KEEP(region, rdmareg_region_create(s->domain, s->mem->bytes,
 						    PAGE_SIZE, &s->attr, NULL));
 	assert_region_works(s, region, 0);
 }
@@ -184,7 +217,7 @@ KTEST(a_registration_that_is_queued_by_a_failed_post_is_flushed)
 
 	s->attr.qp = loop_new(t, s->domain).initiator->qp;
 	REFUSE(.verbs = FLAKY_POST_SEND, .stall = true, .blames_none = true);
-	region = rdmareg_region_create(s->domain, s->arena->bytes, PAGE_SIZE,
+	region = rdmareg_region_create(s->domain, s->mem->bytes, PAGE_SIZE,
 				       &s->attr, &s->err);
 	ASSERT(flaky_disarm());
 	ASSERT(!flaky_is_stalled());
@@ -195,7 +228,7 @@ KTEST(a_registration_that_is_queued_by_a_failed_post_is_flushed)
 struct transfer {
 	struct stage *stage;
 	struct far_end *far;
-	struct arena *target;
+	struct memory *target;
 	struct rdmareg_region *from, *to;
 };
 
@@ -203,9 +236,9 @@ static struct transfer transfer_new(struct ktest *t)
 {
 	struct transfer x = { stage_new(t) };
 
-	x.target = arena_kmalloc(t, STAGE_DEPTH * PIECE);
+	x.target = memory_kmalloc(t, STAGE_DEPTH * PIECE);
 	x.far = far_end_new(x.stage);
-	x.from = region_over(t, x.stage->domain, x.stage->arena, 0);
+	x.from = region_over(t, x.stage->domain, x.stage->mem, 0);
 	x.to = region_over(t, x.far->domain, x.target, ACCESS_RW);
 	return x;
 }
@@ -281,7 +314,7 @@ static void cut_batch(struct transfer *x, const char *kinds, int taken,
 		if (i >= taken || stall)
 			ASSERT(!memchr_inv(piece, 0, PIECE));
 		else if (!done[i].error && kinds[i] == 'w')
-			ASSERT_BYTES(piece, x->stage->arena->bytes + i * PIECE,
+			ASSERT_BYTES(piece, x->stage->mem->bytes + i * PIECE,
 				     PIECE);
 	}
 	ktest_undo(t, conn);
@@ -297,6 +330,42 @@ KTEST(a_batch_is_posted_in_part)
 		cut_batch(&x, "wwww", taken, false);
 		cut_batch(&x, "wsww", taken, false);
 	}
+}
+
+static void await_first_piece(void *context)
+{
+	struct transfer *x = context;
+	int waited;
+
+	for (waited = 0; waited < KTEST_PATIENCE_MS; waited += 20) {
+		if (!memcmp(x->target->bytes, x->stage->mem->bytes, PIECE))
+			break;
+		msleep(20);
+	}
+	msleep(200); /* for the peer's acknowledgment */
+}
+
+/* A request that is unsignalled and has succeeded never gets a completion. */
+KTEST(a_part_that_has_succeeded_does_not_hold_up_the_drain)
+{
+	struct rdmareg_completion done[STAGE_DEPTH];
+	struct transfer x = transfer_new(t);
+	struct rdmareg_op ops[STAGE_DEPTH];
+	struct rdmareg_conn *conn;
+	int ret;
+
+	memset(x.target->bytes, 0, x.target->size);
+	fill_batch(&x, "wwww", ops);
+	conn = transfer_connect(&x);
+
+	REFUSE(.nth = 2, .before_refusal = await_first_piece, .context = &x);
+	ret = rdmareg_conn_submit(conn, ops, STAGE_DEPTH, NULL);
+	ASSERT(flaky_disarm());
+	ASSERT_EQ(ret, 0);
+	ASSERT_BYTES(x.target->bytes, x.stage->mem->bytes, PIECE);
+	ASSERT_EQ(rdmareg_conn_reap(conn, done, STAGE_DEPTH, STAGE_DEPTH,
+				    KTEST_PATIENCE_MS, NULL),
+		  STAGE_DEPTH);
 }
 
 KTEST(the_part_that_was_posted_is_waited_for)

@@ -18,7 +18,7 @@ struct stage *stage_new(struct ktest *t)
 	struct stage *s = ktest_alloc(t, sizeof(*s));
 
 	s->t = t;
-	s->arena = arena_user(t, STAGE_PAGES);
+	s->mem = memory_user(t, STAGE_PAGES);
 	s->client = client_register(t, client_new(t));
 	s->domain = domain_of(t, s->client);
 	s->attr = (struct rdmareg_region_attr){
@@ -50,7 +50,7 @@ void assert_key_works(struct stage *s, u64 iova, u32 rkey, size_t offset)
 
 	fill_pattern(s->probe_bytes, PROBE_BYTES);
 	ASSERT_EQ(raw_send(t, s->loop.initiator, &wr.wr), IB_WC_SUCCESS);
-	ASSERT_BYTES(s->arena->bytes + offset, s->probe_bytes, PROBE_BYTES);
+	ASSERT_BYTES(s->mem->bytes + offset, s->probe_bytes, PROBE_BYTES);
 }
 
 void assert_region_works(struct stage *s, struct rdmareg_region *region,

@@ -15,7 +15,7 @@ struct stage {
 	struct ktest *t;
 	struct test_client *client;
 	struct rdmareg_domain *domain;
-	struct arena *arena; /* both pages and user memory */
+	struct memory *mem; /* both pages and user memory */
 	struct rdmareg_region_attr attr; /* its callback counts in released */
 	struct rdmareg_span_attr span_attr; /* likewise */
 	atomic_t released;

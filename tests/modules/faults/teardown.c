@@ -3,6 +3,7 @@
  * Killing keys with every allocation failing. The sweeps end each object that
  * they make in the same way.
  */
+#include "../arenas.h"
 #include "stage.h"
 
 KTEST(revoking_a_region_and_its_window_needs_no_memory)
@@ -12,7 +13,7 @@ KTEST(revoking_a_region_and_its_window_needs_no_memory)
 	s64 pinned = pinned_pages();
 	int ret;
 
-	parent = region_over(t, s->domain, s->arena,
+	parent = region_over(t, s->domain, s->mem,
 			     ACCESS_RW | RDMAREG_ACCESS_MW_BIND);
 	window = KEEP(region, rdmareg_window_create(parent, 0, PAGE_SIZE,
 						    &s->attr, NULL));
@@ -23,8 +24,26 @@ KTEST(revoking_a_region_and_its_window_needs_no_memory)
 	feed(t);
 	ASSERT_EQ(ret, 0);
 	ASSERT_EQ(pinned_pages(), pinned);
-	assert_refused(t, remote_of(s->domain, parent), s->arena);
-	assert_refused(t, remote_of(s->domain, window), s->arena);
+	assert_refused(t, remote_of(s->domain, parent), s->mem);
+	assert_refused(t, remote_of(s->domain, window), s->mem);
+}
+
+KTEST(revoking_an_arena_needs_no_memory)
+{
+	struct stage *s = stage_new(t);
+	s64 pinned = pinned_pages();
+	struct rdmareg_arena *arena = arena_over(t, s->client, s->mem);
+	struct rdmareg_region *region = cut_from(t, arena, s->domain, 0,
+						 PAGE_SIZE);
+	int ret;
+
+	assert_region_works(s, region, 0);
+	starve();
+	ret = rdmareg_arena_revoke(arena, NULL);
+	feed(t);
+	ASSERT_EQ(ret, 0);
+	ASSERT_EQ(pinned_pages(), pinned);
+	assert_refused(t, remote_of(s->domain, region), s->mem);
 }
 
 KTEST(fencing_needs_no_memory)
@@ -34,7 +53,7 @@ KTEST(fencing_needs_no_memory)
 	struct test_io *io = queue->ios;
 	int fenced, released;
 
-	io_start(t, io, WHOLE(s->arena), ACCESS_RW);
+	io_start(t, io, WHOLE(s->mem), ACCESS_RW);
 	assert_io_moves(t, io);
 
 	starve();
@@ -50,17 +69,16 @@ KTEST(fencing_needs_no_memory)
 KTEST(revoking_a_domain_needs_no_memory)
 {
 	struct stage *s = stage_new(t);
-	struct buffer *buffer = WHOLE(s->arena);
+	struct buffer *buffer = WHOLE(s->mem);
 	struct rdmareg_region *region;
 	s64 pinned = pinned_pages();
 	struct queue *queue;
 	int ret;
 
-	region = region_over(t, s->domain, s->arena, ACCESS_RW);
+	region = region_over(t, s->domain, s->mem, ACCESS_RW);
 	ktest_defer(t, drop_span,
-		    ASSERT_PTR(rdmareg_span_create_user(s->domain,
-							s->arena->user,
-							s->arena->size,
+		    ASSERT_PTR(rdmareg_span_create_user(s->domain, s->mem->user,
+							s->mem->size,
 							&s->span_attr, NULL)));
 	queue = QUEUE(s->domain, .mrs = 2);
 	io_start(t, &queue->ios[0], buffer, ACCESS_RW);
@@ -71,7 +89,7 @@ KTEST(revoking_a_domain_needs_no_memory)
 	feed(t);
 	ASSERT_EQ(ret, 0);
 	ASSERT_EQ(pinned_pages(), pinned);
-	assert_refused(t, remote_of(s->domain, region), s->arena);
+	assert_refused(t, remote_of(s->domain, region), s->mem);
 	assert_io_refused(t, &queue->ios[0]);
 	assert_io_refused(t, &queue->ios[1]);
 }
@@ -80,7 +98,7 @@ KTEST(revoking_a_domain_needs_no_memory)
 KTEST(a_pools_fast_path_needs_no_memory)
 {
 	struct stage *s = stage_new(t);
-	struct buffer *buffer = buffer_map(t, WHOLE(s->arena), s->domain);
+	struct buffer *buffer = buffer_map(t, WHOLE(s->mem), s->domain);
 	struct queue *queue = QUEUE(s->domain, .mrs = 1);
 	struct raw_request *send = &queue->loop.initiator->send;
 	struct ib_rdma_wr command = command_for(send);

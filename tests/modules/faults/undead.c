@@ -46,12 +46,12 @@ static void assert_dies(struct stage *s, struct rdmareg_region *region)
 	ASSERT_EQ(rdmareg_region_revoke(region, NULL), 0);
 	ASSERT(info_of(region).state & RDMAREG_REGION_REVOKED);
 	ASSERT_EQ(pinned_pages(), 0);
-	assert_refused(t, remote_of(s->domain, region), s->arena);
+	assert_refused(t, remote_of(s->domain, region), s->mem);
 }
 
 static struct rdmareg_region *parent_new(struct stage *s)
 {
-	return region_over(s->t, s->domain, s->arena,
+	return region_over(s->t, s->domain, s->mem,
 			   ACCESS_RW | RDMAREG_ACCESS_MW_BIND);
 }
 
@@ -77,7 +77,7 @@ KTEST(revoking_a_domain_goes_on_past_a_failure)
 	ret = rdmareg_domain_revoke(s->domain, NULL);
 	ASSERT(flaky_disarm());
 	ASSERT_EQ(ret, -EIO);
-	assert_refused(t, remote_of(s->domain, second), s->arena);
+	assert_refused(t, remote_of(s->domain, second), s->mem);
 	assert_lives(s, first);
 	assert_dies(s, first);
 }
@@ -98,7 +98,7 @@ KTEST(a_living_window_keeps_its_parents_pages)
 	assert_lives(s, window);
 
 	assert_dies(s, parent);
-	assert_refused(t, remote_of(s->domain, window), s->arena);
+	assert_refused(t, remote_of(s->domain, window), s->mem);
 }
 
 KTEST(a_key_that_outlives_its_deadline_is_not_called_dead)
@@ -124,9 +124,8 @@ KTEST(the_last_put_gives_nothing_back)
 	struct rdmareg_region *region;
 
 	region = KEEP(region,
-		      rdmareg_region_create_user(s->domain, s->arena->user,
-						 s->arena->size, &s->attr,
-						 NULL));
+		      rdmareg_region_create_user(s->domain, s->mem->user,
+						 s->mem->size, &s->attr, NULL));
 	info = info_of(region);
 	abandon(s, region);
 	ASSERT_EQ(atomic_read(&s->released), 0);
@@ -144,9 +143,8 @@ KTEST(a_lost_window_keeps_its_parents_memory_for_good)
 	struct rdmareg_region *parent, *window;
 
 	attr.access |= RDMAREG_ACCESS_MW_BIND;
-	parent = KEEP(region,
-		      rdmareg_region_create(s->domain, s->arena->bytes,
-					    s->arena->size, &attr, NULL));
+	parent = KEEP(region, rdmareg_region_create(s->domain, s->mem->bytes,
+						    s->mem->size, &attr, NULL));
 	window = KEEP(region, rdmareg_window_create(parent, 0, PAGE_SIZE,
 						    &s->attr, NULL));
 
@@ -160,8 +158,8 @@ KTEST(a_lost_window_keeps_its_parents_memory_for_good)
 KTEST(a_span_keeps_its_pin_until_its_keys_are_dead)
 {
 	struct stage *s = stage_new(t);
-	void *span = rdmareg_span_create_user(s->domain, s->arena->user,
-					      s->arena->size, &s->span_attr,
+	void *span = rdmareg_span_create_user(s->domain, s->mem->user,
+					      s->mem->size, &s->span_attr,
 					      NULL);
 
 	ktest_defer(t, drop_span, ASSERT_PTR(span));
@@ -174,8 +172,8 @@ KTEST(a_span_keeps_its_pin_until_its_keys_are_dead)
 KTEST(an_abandoned_span_is_never_released)
 {
 	struct stage *s = stage_new(t);
-	void *span = rdmareg_span_create(s->domain, s->arena->pages,
-					 STAGE_PAGES, &s->span_attr, NULL);
+	void *span = rdmareg_span_create(s->domain, s->mem->pages, STAGE_PAGES,
+					 &s->span_attr, NULL);
 
 	abandon(s, ktest_defer(t, drop_span, ASSERT_PTR(span)));
 	ASSERT_EQ(flaky_mop_up(), 1);
@@ -191,7 +189,7 @@ KTEST(a_failed_creation_tries_again_to_kill_its_key)
 
 	s->attr.qp = s->loop.initiator->qp;
 	REFUSE_ALL(.verbs = FLAKY_POST_SEND | FLAKY_DEREG_MR);
-	region = rdmareg_region_create(s->domain, s->arena->bytes, PAGE_SIZE,
+	region = rdmareg_region_create(s->domain, s->mem->bytes, PAGE_SIZE,
 				       &s->attr, NULL);
 	ASSERT_EQ(flaky_disarm(), 3);
 	ASSERT_EQ(PTR_ERR(region), -ENOTRECOVERABLE);
@@ -205,11 +203,11 @@ KTEST(a_failed_fence_releases_no_io)
 	struct queue *queue = QUEUE(s->domain, .mrs = 2);
 	struct test_io *io = queue->ios;
 
-	io_start(t, io, WHOLE(s->arena), ACCESS_RW);
+	io_start(t, io, WHOLE(s->mem), ACCESS_RW);
 	ASSERT_REFUSED(s, rdmareg_domain_revoke(s->domain, &s->err));
 	ASSERT_EQ(io_finish(io, NULL), -ESHUTDOWN);
 	ASSERT_EQ(io_release(io), -EBUSY);
-	assert_readable(t, io_remote(io, 0), s->arena);
+	assert_readable(t, io_remote(io, 0), s->mem);
 
 	ASSERT_EQ(rdmareg_pool_fence(queue->pool), 0);
 	ASSERT_EQ(io_release(io), 0);
@@ -222,7 +220,7 @@ KTEST(a_failed_quarantine_leaves_the_io_to_the_fence)
 	struct queue *queue = QUEUE(s->domain, .mrs = 1);
 	struct test_io *io = queue->ios;
 
-	io_start(t, io, WHOLE(s->arena), ACCESS_RW);
+	io_start(t, io, WHOLE(s->mem), ACCESS_RW);
 	queue_break(t, queue);
 	REFUSE_DEREG(s);
 	io_finish(io, NULL);
@@ -230,7 +228,7 @@ KTEST(a_failed_quarantine_leaves_the_io_to_the_fence)
 	ASSERT(flaky_disarm());
 	ASSERT_EQ(io->error, -EIO);
 	ASSERT_EQ(io_release(io), -EBUSY);
-	assert_readable(t, io_remote(io, 0), s->arena);
+	assert_readable(t, io_remote(io, 0), s->mem);
 
 	ASSERT_EQ(rdmareg_pool_fence(queue->pool), 0);
 	ASSERT_EQ(io_release(io), 0);

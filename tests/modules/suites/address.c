@@ -44,7 +44,7 @@ static struct datagram *deliver(struct ktest *t, struct rdmareg_domain *domain,
 				struct rdmareg_address *address)
 {
 	struct datagram *got = ktest_alloc(t, sizeof(*got));
-	struct arena *sent = arena_kmalloc(t, sizeof(got->payload));
+	struct memory *sent = memory_kmalloc(t, sizeof(got->payload));
 	struct ib_sge *dst = raw_sge(t, domain, got,
 				     offsetof(struct datagram, wc));
 	struct ib_ud_wr wr = {

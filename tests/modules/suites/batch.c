@@ -7,7 +7,7 @@
 
 struct batch {
 	struct rdmareg_domain *domain;
-	struct arena *arenas[COUNT];
+	struct memory *mems[COUNT];
 	struct rdmareg_region_request requests[COUNT];
 	/* The last stays NULL. */
 	struct rdmareg_region *regions[COUNT + 1];
@@ -30,16 +30,16 @@ static struct batch *batch_new(struct ktest *t)
 	unsigned int i;
 
 	batch->domain = domain_new(t);
-	batch->arenas[0] = arena_user(t, 2);
-	batch->arenas[1] = arena_kmalloc(t, 256);
-	batch->arenas[2] = arena_vmalloc(t, PAGE_SIZE + 1);
+	batch->mems[0] = memory_user(t, 2);
+	batch->mems[1] = memory_kmalloc(t, 256);
+	batch->mems[2] = memory_vmalloc(t, PAGE_SIZE + 1);
 	for (i = 0; i < COUNT; i++) {
-		struct arena *arena = batch->arenas[i];
+		struct memory *mem = batch->mems[i];
 
 		batch->requests[i] = (struct rdmareg_region_request){
-			.buf = arena->user ? NULL : arena->bytes,
-			.user = arena->user,
-			.length = arena->size,
+			.buf = mem->user ? NULL : mem->bytes,
+			.user = mem->user,
+			.length = mem->size,
 			.attr = { .access = ACCESS_RW,
 				  .release = count_call,
 				  .context = &batch->released },
@@ -66,13 +66,13 @@ KTEST(it_takes_kernel_and_user_memory_together)
 	for (i = 0; i < COUNT; i++) {
 		remotes[i] = remote_of(batch->domain, batch->regions[i]);
 		assert_covers(t, batch->domain, batch->regions[i],
-			      batch->arenas[i], 0, batch->arenas[i]->size);
+			      batch->mems[i], 0, batch->mems[i]->size);
 	}
 	ktest_undo(t, batch->regions);
 	ASSERT_EQ(batch->released, COUNT);
 	ASSERT_EQ(pinned_pages(), 0);
 	for (i = 0; i < COUNT; i++)
-		assert_refused(t, remotes[i], batch->arenas[i]);
+		assert_refused(t, remotes[i], batch->mems[i]);
 }
 
 KTEST(a_failure_at_any_index_leaves_nothing_and_releases_nothing)
@@ -86,8 +86,8 @@ KTEST(a_failure_at_any_index_leaves_nothing_and_releases_nothing)
 		struct rdmareg_region_request good = *request;
 
 		ktest_note(t, "index %u", i);
-		request->buf = batch->arenas[1]->bytes;
-		request->user = batch->arenas[0]->user;
+		request->buf = batch->mems[1]->bytes;
+		request->user = batch->mems[0]->user;
 		ASSERT_FAILS(create(batch, COUNT, &err), EOPNOTSUPP, RESERVED);
 		ASSERT_EQ(err.index, i);
 		*request = good;

@@ -37,11 +37,10 @@ static struct test_client *driver_new(struct ktest *t)
 static void assert_driver_works(struct ktest *t, struct test_client *client)
 {
 	struct rdmareg_domain *domain = ASSERT_PTR(client->context);
-	struct arena *arena = arena_kmalloc(t, 256);
-	struct rdmareg_region *region = region_over(t, domain, arena,
-						    ACCESS_RW);
+	struct memory *mem = memory_kmalloc(t, 256);
+	struct rdmareg_region *region = region_over(t, domain, mem, ACCESS_RW);
 
-	assert_readable(t, remote_of(domain, region), arena);
+	assert_readable(t, remote_of(domain, region), mem);
 	ktest_undo(t, region);
 }
 
@@ -129,14 +128,14 @@ static void sleep_and_try_domain(struct test_client *client)
 KTEST(removal_refuses_domains_then_calls_remove_then_waits)
 {
 	struct test_client *client = client_new(t);
-	struct arena *arena = arena_kmalloc(t, 256);
+	struct memory *mem = memory_kmalloc(t, 256);
 	struct rdmareg_domain *domain;
 	struct rdmareg_region *region;
 	struct rdmareg_error err = {};
 
 	client->on_remove = sleep_and_try_domain;
 	domain = domain_of(t, client_register(t, client));
-	region = region_over(t, domain, arena, ACCESS_RW);
+	region = region_over(t, domain, mem, ACCESS_RW);
 
 	ktest_action_start(t, "unplug");
 	ASSERT(ktest_wait(&client->removing, KTEST_PATIENCE_MS));
@@ -225,4 +224,105 @@ KTEST(unregister_wakes_a_thread_in_accept)
 
 	ktest_undo(t, client);
 	ASSERT_EQ(ktest_job_result(t, job), -ENODEV);
+}
+
+static void *data_of(struct test_client *client)
+{
+	return rdmareg_client_get_data(&client->client, client->device);
+}
+
+static int set_data(struct test_client *client, void *data)
+{
+	return rdmareg_client_set_data(&client->client, client->device, data);
+}
+
+static int keep_self(struct test_client *client)
+{
+	return data_of(client) ? -EEXIST : set_data(client, client);
+}
+
+static void note_data(struct test_client *client)
+{
+	client->context = data_of(client);
+	if (set_data(client, NULL))
+		client->context = NULL;
+}
+
+KTEST(a_clients_data_lasts_from_add_to_remove)
+{
+	struct test_client *other = driver_new(t), *client = client_new(t);
+
+	client->on_add = keep_self;
+	client->on_remove = note_data;
+	client_register(t, client);
+	ASSERT(data_of(client) == client);
+	ASSERT(!data_of(other));
+	ASSERT_EQ(set_data(client, other), 0);
+
+	ktest_action(t, "unplug");
+	ASSERT(client->context == other);
+	ASSERT(!data_of(client));
+	ASSERT_EQ(set_data(client, other), -ENODEV);
+
+	ktest_action(t, "replug");
+	ASSERT(data_of(client) == client);
+	ktest_undo(t, client);
+	ASSERT(client->context == client);
+}
+
+static int keep_self_and_fail(struct test_client *client)
+{
+	if (!keep_self(client))
+		client->context = data_of(client);
+	return -EIO;
+}
+
+KTEST(a_failed_add_leaves_no_data)
+{
+	struct test_client *client = client_new(t);
+
+	client->on_add = keep_self_and_fail;
+	client_register(t, client);
+	ASSERT(client->context == client);
+	ASSERT(!data_of(client));
+	ASSERT_EQ(set_data(client, client), -ENODEV);
+}
+
+static int unregister_in_add(struct test_client *client)
+{
+	rdmareg_client_unregister(&client->client);
+	return make_domain(client);
+}
+
+static void unregister_in_remove(struct test_client *client)
+{
+	rdmareg_client_unregister(&client->client);
+	put_domain(client);
+}
+
+KTEST(a_client_cannot_unregister_from_its_callbacks)
+{
+	struct test_client *client = client_new(t);
+
+	client->on_add = unregister_in_add;
+	client->on_remove = unregister_in_remove;
+	client_register(t, client);
+	assert_driver_works(t, client);
+	ktest_action(t, "unplug");
+	ktest_action(t, "replug");
+	ASSERT(client->adds == 2 && client->removes == 1);
+	assert_driver_works(t, client);
+}
+
+KTEST(a_client_is_registered_and_unregistered_only_once)
+{
+	struct test_client *client = driver_new(t);
+
+	ASSERT_EQ(rdmareg_client_register(&client->client), -EEXIST);
+	ASSERT_EQ(client->adds, 1);
+	assert_driver_works(t, client);
+	ktest_undo(t, client);
+	rdmareg_client_unregister(&client->client);
+	rdmareg_client_unregister(&client_new(t)->client);
+	ASSERT_EQ(client->removes, 1);
 }

@@ -14,7 +14,7 @@ struct side {
 	struct rdmareg_domain *domain;
 	struct rdmareg_conn *conn;
 	struct ib_qp *qp;
-	struct arena *arena;
+	struct memory *mem;
 };
 
 struct scene {
@@ -46,9 +46,9 @@ static struct rdmareg_region *region_of(struct ktest *t, struct side *side,
 					    .qp = side->qp };
 
 	return KEEP(region,
-		    rdmareg_region_create_pages(side->domain,
-						side->arena->pages, PAGES,
-						offset, length, &attr, NULL));
+		    rdmareg_region_create_pages(side->domain, side->mem->pages,
+						PAGES, offset, length, &attr,
+						NULL));
 }
 
 /* An earlier connection stays open, and the scene forgets it. */
@@ -70,13 +70,13 @@ static struct scene *scene_new(struct ktest *t)
 	struct scene *scene = ktest_alloc(t, sizeof(*scene));
 	struct side *owner = &scene->owner, *peer = &scene->peer;
 
-	owner->arena = arena_pages(t, PAGES, 0);
-	peer->arena = arena_pages(t, PAGES, 0);
+	owner->mem = memory_pages(t, PAGES, 0);
+	peer->mem = memory_pages(t, PAGES, 0);
 	owner->domain = domain_new(t);
 	peer->domain = domain_new(t);
 	scene->listener = listener_new(t, NULL);
 	connect_sides(t, scene);
-	scene->peer_region = region_of(t, peer, 0, peer->arena->size);
+	scene->peer_region = region_of(t, peer, 0, peer->mem->size);
 	return scene;
 }
 
@@ -110,7 +110,7 @@ static int transfer(struct ktest *t, struct scene *scene,
 static void assert_reaches(struct ktest *t, struct scene *scene,
 			   const struct rdmareg_key *key, size_t offset)
 {
-	struct arena *ours = scene->owner.arena, *theirs = scene->peer.arena;
+	struct memory *ours = scene->owner.mem, *theirs = scene->peer.mem;
 	u8 *want = copy_of(t, ours->bytes, ours->size);
 
 	ASSERT_EQ(transfer(t, scene, RDMAREG_OP_READ, key), 0);
@@ -126,11 +126,11 @@ static void assert_reaches(struct ktest *t, struct scene *scene,
 static void assert_dead(struct ktest *t, struct scene *scene,
 			const struct rdmareg_key *key)
 {
-	struct arena *ours = scene->owner.arena;
+	struct memory *ours = scene->owner.mem;
 	u8 *want = copy_of(t, ours->bytes, ours->size);
 	int error;
 
-	fill_pattern(scene->peer.arena->bytes, key->length);
+	fill_pattern(scene->peer.mem->bytes, key->length);
 	error = transfer(t, scene, RDMAREG_OP_WRITE, key);
 	ASSERT(error == -EACCES || error == -ECANCELED);
 	ASSERT_BYTES(ours->bytes, want, ours->size);
@@ -237,8 +237,8 @@ KTEST(a_pool_serves_short_and_long_lists)
 {
 	struct scene *scene = scene_new(t);
 	struct side *owner = &scene->owner;
-	struct buffer *few = BUFFER(owner->arena, { 512, 2 * PAGE_SIZE });
-	struct buffer *many = BUFFER(owner->arena, { 512, 6 * PAGE_SIZE });
+	struct buffer *few = BUFFER(owner->mem, { 512, 2 * PAGE_SIZE });
+	struct buffer *many = BUFFER(owner->mem, { 512, 6 * PAGE_SIZE });
 	struct rdmareg_key key;
 
 	buffer_map(t, few, owner->domain);
@@ -275,7 +275,7 @@ KTEST(a_key_that_the_peer_invalidated_too_early_is_killed)
 {
 	struct scene *scene = scene_new(t);
 	struct side *owner = &scene->owner;
-	struct buffer *few = BUFFER(owner->arena, { 512, PAGE_SIZE });
+	struct buffer *few = BUFFER(owner->mem, { 512, PAGE_SIZE });
 	struct side first_owner = *owner, first_peer = scene->peer;
 	struct rdmareg_key key;
 
@@ -301,13 +301,12 @@ KTEST(a_span_is_found_until_it_is_removed)
 	struct side *owner = &scene->owner;
 	struct rdmareg_span_attr attr = { .access = ACCESS_RW,
 					  .qp = owner->qp };
-	struct buffer *buffer = BUFFER(owner->arena, { 5000, 3 * PAGE_SIZE });
+	struct buffer *buffer = BUFFER(owner->mem, { 5000, 3 * PAGE_SIZE });
 	struct rdmareg_span *span;
 	struct rdmareg_key key;
 
-	span = ASSERT_PTR(rdmareg_span_create(owner->domain,
-					      owner->arena->pages, PAGES, &attr,
-					      NULL));
+	span = ASSERT_PTR(rdmareg_span_create(owner->domain, owner->mem->pages,
+					      PAGES, &attr, NULL));
 	ktest_defer(t, drop_span, span);
 	pool_new(t, scene);
 	ASSERT_EQ(rdmareg_io_find(scene->pool, &scene->io, buffer->sgl,
@@ -325,7 +324,7 @@ KTEST(on_siw_a_span_of_user_memory_needs_an_admin)
 {
 	struct scene *scene = scene_new(t);
 	struct rdmareg_span_attr attr = { .qp = scene->owner.qp };
-	struct arena *arena = arena_user(t, 1);
+	struct memory *mem = memory_user(t, 1);
 	struct rdmareg_error err = {};
 	struct rdmareg_span *span;
 	struct cred *cred;
@@ -335,8 +334,8 @@ KTEST(on_siw_a_span_of_user_memory_needs_an_admin)
 	cap_lower(cred->cap_effective, CAP_SYS_ADMIN);
 	commit_creds(cred);
 
-	span = rdmareg_span_create_user(scene->owner.domain, arena->user,
-					arena->size, &attr, &err);
+	span = rdmareg_span_create_user(scene->owner.domain, mem->user,
+					mem->size, &attr, &err);
 	if (on_siw(scene))
 		ASSERT_FAILS(span, EPERM, LATE_ACCESS);
 	else

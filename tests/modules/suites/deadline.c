@@ -34,16 +34,16 @@ KTEST(it_revokes_and_unpins_but_does_not_release)
 		.deadline_ms = HOUR_MS,
 	};
 	struct rdmareg_domain *domain = domain_new(t);
-	struct arena *arena = arena_user(t, 2);
+	struct memory *mem = memory_user(t, 2);
 	struct rdmareg_region *region;
 	struct rdmareg_error err = {};
 	struct rdmareg_token token;
 	ktime_t began;
 
 	region = KEEP(region,
-		      rdmareg_region_create_user(domain, arena->user,
-						 arena->size, &attr, NULL));
-	assert_readable(t, remote_of(domain, region), arena);
+		      rdmareg_region_create_user(domain, mem->user, mem->size,
+						 &attr, NULL));
+	assert_readable(t, remote_of(domain, region), mem);
 	ASSERT(info_of(region).time_left_ms > HOUR_MS / 2);
 
 	began = ktime_get_boottime();
@@ -51,7 +51,7 @@ KTEST(it_revokes_and_unpins_but_does_not_release)
 	ASSERT(expires(region));
 	ASSERT(ktime_ms_delta(ktime_get_boottime(), began) >= SOON_MS);
 	ASSERT_EQ(pinned_pages(), 0);
-	assert_refused(t, remote_of(domain, region), arena);
+	assert_refused(t, remote_of(domain, region), mem);
 	ASSERT_FAILS(rdmareg_region_token(region, &token, &err), EKEYEXPIRED,
 		     EXPIRED);
 	ASSERT_FAILS(rdmareg_region_set_deadline(region, HOUR_MS, &err),
@@ -66,10 +66,10 @@ KTEST(a_window_expires_alone_or_with_its_parent)
 {
 	struct rdmareg_region_attr attr = { .access = ACCESS_RW };
 	struct rdmareg_domain *domain = domain_new(t);
-	struct arena *arena = arena_kmalloc(t, 256);
+	struct memory *mem = memory_kmalloc(t, 256);
 	struct rdmareg_region *parent, *brief, *lasting;
 
-	parent = region_over(t, domain, arena,
+	parent = region_over(t, domain, mem,
 			     ACCESS_RW | RDMAREG_ACCESS_MW_BIND);
 	attr.deadline_ms = U64_MAX;
 	lasting = KEEP(region,
@@ -79,19 +79,20 @@ KTEST(a_window_expires_alone_or_with_its_parent)
 		     rdmareg_window_create(parent, 0, 128, &attr, NULL));
 
 	ASSERT(expires(brief));
-	assert_refused(t, remote_of(domain, brief), arena);
-	assert_readable(t, remote_of(domain, lasting), arena);
-	assert_readable(t, remote_of(domain, parent), arena);
+	assert_refused(t, remote_of(domain, brief), mem);
+	assert_readable(t, remote_of(domain, lasting), mem);
+	assert_readable(t, remote_of(domain, parent), mem);
 
 	ASSERT_EQ(rdmareg_region_set_deadline(parent, 1, NULL), 0);
 	ASSERT(expires(lasting));
-	assert_refused(t, remote_of(domain, lasting), arena);
+	assert_refused(t, remote_of(domain, lasting), mem);
 }
 
 KTEST(it_can_be_cleared)
 {
-	struct rdmareg_region *region =
-		region_over(t, domain_new(t), arena_kmalloc(t, 256), ACCESS_RW);
+	struct rdmareg_region *region = region_over(t, domain_new(t),
+						    memory_kmalloc(t, 256),
+						    ACCESS_RW);
 
 	ASSERT_EQ(rdmareg_region_set_deadline(region, HOUR_MS, NULL), 0);
 	ASSERT_EQ(info_of(region).state,
@@ -104,7 +105,7 @@ KTEST(it_can_be_cleared)
 KTEST(it_shows_only_once_the_raw_mr_is_back)
 {
 	struct rdmareg_region *region =
-		region_over(t, domain_new(t), arena_user(t, 2), ACCESS_RW);
+		region_over(t, domain_new(t), memory_user(t, 2), ACCESS_RW);
 
 	ASSERT_PTR(rdmareg_region_get_mr(region));
 	ktest_defer(t, put_mr, region);

@@ -6,12 +6,12 @@
 
 static struct buffer *one_piece(struct ktest *t)
 {
-	return BUFFER(arena_pages(t, 2, 0), { 0x200, PAGE_SIZE });
+	return BUFFER(memory_pages(t, 2, 0), { 0x200, PAGE_SIZE });
 }
 
 static struct buffer *three_pieces(struct ktest *t)
 {
-	return BUFFER(arena_pages(t, 1, 0), { 0, 512 }, { 1024, 512 },
+	return BUFFER(memory_pages(t, 1, 0), { 0, 512 }, { 1024, 512 },
 		      { 2048, 512 });
 }
 
@@ -101,13 +101,13 @@ KTEST(an_old_key_reaches_neither_its_pages_nor_the_next_ios)
 	old = io_remote(io, 0);
 	assert_io_moves(t, io);
 	io_end(t, io);
-	assert_refused(t, old, first->arena);
+	assert_refused(t, old, first->mem);
 
 	ASSERT_EQ(io_map(t, io, second, ACCESS_RW), 1);
-	assert_refused(t, old, second->arena);
+	assert_refused(t, old, second->mem);
 	io_post(t, io);
 	ASSERT_EQ(io->keys->iova, old.iova);
-	assert_refused(t, old, second->arena);
+	assert_refused(t, old, second->mem);
 	assert_io_moves(t, io);
 }
 

@@ -20,9 +20,9 @@ static struct rdmareg_region *at_iova(struct rdmareg_domain *domain, void *buf,
 KTEST(the_default_iova_tells_only_the_page_offset)
 {
 	struct rdmareg_domain *domain = domain_new(t);
-	struct arena *a = arena_kmalloc(t, PAGE_SIZE);
-	struct arena *b = arena_vmalloc(t, PAGE_SIZE);
-	struct arena *c = arena_pages(t, 1, 0);
+	struct memory *a = memory_kmalloc(t, PAGE_SIZE);
+	struct memory *b = memory_vmalloc(t, PAGE_SIZE);
+	struct memory *c = memory_pages(t, 1, 0);
 	u64 base = rdmareg_region_iova(region_over(t, domain, a, ACCESS_RW));
 	struct rdmareg_region *region;
 
@@ -40,15 +40,15 @@ KTEST(the_default_iova_tells_only_the_page_offset)
 KTEST(a_chosen_iova_must_keep_the_page_offset)
 {
 	struct rdmareg_domain *domain = domain_new(t);
-	struct arena *arena = arena_vmalloc(t, 2 * PAGE_SIZE);
-	u8 *buf = arena->bytes + 0x100;
+	struct memory *mem = memory_vmalloc(t, 2 * PAGE_SIZE);
+	u8 *buf = mem->bytes + 0x100;
 	struct rdmareg_error err = {};
 	struct rdmareg_region *region;
 
 	region = KEEP(region,
 		      at_iova(domain, buf, ACCESS_RW, 0x7700000100, NULL));
 	ASSERT_EQ(rdmareg_region_iova(region), 0x7700000100);
-	assert_covers(t, domain, region, arena, 0x100, PAGE_SIZE);
+	assert_covers(t, domain, region, mem, 0x100, PAGE_SIZE);
 
 	ASSERT_FAILS(at_iova(domain, buf, ACCESS_RW, 0x7700000000, &err),
 		     EINVAL, IOVA_OFFSET);
@@ -59,8 +59,8 @@ KTEST(a_chosen_iova_must_keep_the_page_offset)
 KTEST(a_chosen_iova_is_no_kernel_address_and_does_not_wrap)
 {
 	struct rdmareg_domain *domain = domain_new(t);
-	u8 *direct = arena_kmalloc(t, PAGE_SIZE)->bytes;
-	u8 *mapped = arena_vmalloc(t, 2 * PAGE_SIZE)->bytes;
+	u8 *direct = memory_kmalloc(t, PAGE_SIZE)->bytes;
+	u8 *mapped = memory_vmalloc(t, 2 * PAGE_SIZE)->bytes;
 	struct rdmareg_error err = {};
 
 	ASSERT_FAILS(at_iova(domain, direct, ACCESS_RW, (uintptr_t)direct,
@@ -78,16 +78,16 @@ KTEST(zero_based_starts_at_zero_and_needs_an_aligned_buffer)
 {
 	const unsigned int access = ACCESS_RW | RDMAREG_ACCESS_ZERO_BASED;
 	struct rdmareg_domain *domain = domain_new(t);
-	struct arena *arena = arena_vmalloc(t, 2 * PAGE_SIZE);
-	struct rdmareg_region *region = region_over(t, domain, arena, access);
+	struct memory *mem = memory_vmalloc(t, 2 * PAGE_SIZE);
+	struct rdmareg_region *region = region_over(t, domain, mem, access);
 	struct rdmareg_error err = {};
 
 	ASSERT_EQ(rdmareg_region_iova(region), 0);
-	assert_covers(t, domain, region, arena, 0, arena->size);
-	ASSERT_FAILS(rdmareg_region_create(domain, arena->bytes + 8, 8,
+	assert_covers(t, domain, region, mem, 0, mem->size);
+	ASSERT_FAILS(rdmareg_region_create(domain, mem->bytes + 8, 8,
 					   RIGHTS(access), &err),
 		     EINVAL, ZERO_BASED);
-	ASSERT_FAILS(at_iova(domain, arena->bytes, access, PAGE_SIZE, &err),
+	ASSERT_FAILS(at_iova(domain, mem->bytes, access, PAGE_SIZE, &err),
 		     EINVAL, ZERO_BASED);
 }
 
@@ -97,11 +97,11 @@ static enum ib_wc_status allowed_by(unsigned int access, unsigned int right)
 }
 
 static void assert_rights(struct ktest *t, struct rdmareg_domain *domain,
-			  struct arena *arena, unsigned int access)
+			  struct memory *mem, unsigned int access)
 {
-	struct rdmareg_region *region = region_over(t, domain, arena, access);
+	struct rdmareg_region *region = region_over(t, domain, mem, access);
 	struct remote_key remote = remote_of(domain, region);
-	u64 *word = (u64 *)arena->bytes, want = *word;
+	u64 *word = (u64 *)mem->bytes, want = *word;
 	u64 *buf = ktest_alloc(t, sizeof(*buf));
 	struct ib_sge ours = { remote.iova, 8, rdmareg_region_lkey(region) };
 
@@ -139,7 +139,7 @@ static void assert_rights(struct ktest *t, struct rdmareg_domain *domain,
 	ASSERT_EQ(*word, want);
 }
 
-static void assert_all_rights(struct ktest *t, struct arena *arena)
+static void assert_all_rights(struct ktest *t, struct memory *mem)
 {
 	struct rdmareg_domain *domain = domain_new(t);
 	unsigned int access;
@@ -147,17 +147,17 @@ static void assert_all_rights(struct ktest *t, struct arena *arena)
 	for (access = 0; access <= ACCESS_ALL; access++)
 		if (access & RDMAREG_ACCESS_LOCAL_WRITE ||
 		    !(access & ~RDMAREG_ACCESS_REMOTE_READ))
-			assert_rights(t, domain, arena, access);
+			assert_rights(t, domain, mem, access);
 }
 
 KTEST(kernel_memory_has_exactly_its_rights)
 {
-	assert_all_rights(t, arena_kmalloc(t, 64));
+	assert_all_rights(t, memory_kmalloc(t, 64));
 }
 
 KTEST(user_memory_has_exactly_its_rights)
 {
-	assert_all_rights(t, arena_user(t, 1));
+	assert_all_rights(t, memory_user(t, 1));
 }
 
 static struct rdmareg_region *with_rights(struct rdmareg_domain *domain,
@@ -199,40 +199,40 @@ KTEST(rights_that_cannot_be_honoured_are_refused)
 KTEST(relaxed_ordering_and_mw_bind_change_no_right)
 {
 	struct rdmareg_domain *domain = domain_new(t);
-	struct arena *arena = arena_kmalloc(t, 256);
+	struct memory *mem = memory_kmalloc(t, 256);
 
 	assert_covers(t, domain,
-		      region_over(t, domain, arena,
+		      region_over(t, domain, mem,
 				  ACCESS_RW | RDMAREG_ACCESS_RELAXED_ORDERING |
 					  RDMAREG_ACCESS_MW_BIND),
-		      arena, 0, 256);
+		      mem, 0, 256);
 }
 
 KTEST(a_key_fails_on_another_clients_qp)
 {
 	struct rdmareg_domain *ours = domain_new(t), *theirs = domain_new(t);
-	struct arena *arena = arena_kmalloc(t, 256);
-	struct rdmareg_region *region = region_over(t, ours, arena, ACCESS_RW);
+	struct memory *mem = memory_kmalloc(t, 256);
+	struct rdmareg_region *region = region_over(t, ours, mem, ACCESS_RW);
 
-	assert_refused(t, remote_of(theirs, region), arena);
-	assert_readable(t, remote_of(ours, region), arena);
+	assert_refused(t, remote_of(theirs, region), mem);
+	assert_readable(t, remote_of(ours, region), mem);
 }
 
 KTEST(a_key_fails_in_another_domain_of_its_client)
 {
 	struct test_client *client = client_register(t, client_new(t));
 	struct rdmareg_domain *ours = domain_of(t, client);
-	struct arena *arena = arena_kmalloc(t, 256);
-	struct rdmareg_region *region = region_over(t, ours, arena, ACCESS_RW);
+	struct memory *mem = memory_kmalloc(t, 256);
+	struct rdmareg_region *region = region_over(t, ours, mem, ACCESS_RW);
 
-	assert_refused(t, remote_of(domain_of(t, client), region), arena);
-	assert_readable(t, remote_of(ours, region), arena);
+	assert_refused(t, remote_of(domain_of(t, client), region), mem);
+	assert_readable(t, remote_of(ours, region), mem);
 }
 
 KTEST(registration_goes_through_the_callers_qp)
 {
 	struct rdmareg_domain *domain = domain_new(t);
-	struct arena *arena = arena_kmalloc(t, 256);
+	struct memory *mem = memory_kmalloc(t, 256);
 	struct rdmareg_region_attr attr = {
 		.access = ACCESS_RW,
 		.qp = loop_new(t, domain).initiator->qp,
@@ -240,14 +240,14 @@ KTEST(registration_goes_through_the_callers_qp)
 	struct rdmareg_error err = {};
 	struct rdmareg_region *region;
 
-	region = KEEP(region, rdmareg_region_create(domain, arena->bytes, 256,
+	region = KEEP(region, rdmareg_region_create(domain, mem->bytes, 256,
 						    &attr, NULL));
 	break_qp(t, attr.qp);
-	ASSERT_FAILS(rdmareg_region_create(domain, arena->bytes, 256, &attr,
+	ASSERT_FAILS(rdmareg_region_create(domain, mem->bytes, 256, &attr,
 					   &err),
 		     EIO, REGISTRATION_FAILED);
 	/* The key outlives the QP that made it. */
-	assert_covers(t, domain, region, arena, 0, 256);
+	assert_covers(t, domain, region, mem, 0, 256);
 }
 
 KTEST(a_qp_of_another_domain_is_refused)
@@ -289,27 +289,27 @@ KTEST(the_private_qp_is_made_on_first_use_and_rebuilt_after_an_error)
 	struct test_client *client = client_register(t, client_new(t));
 	u32 last = raw_ud_new(t, domain_of(t, client))->qp->qp_num;
 	struct rdmareg_domain *domain = domain_of(t, client);
-	struct arena *arena = arena_kmalloc(t, 256);
+	struct memory *mem = memory_kmalloc(t, 256);
 	struct rdmareg_region *first;
 
 	ASSERT(!private_qp(domain, last));
-	first = region_over(t, domain, arena, ACCESS_RW);
+	first = region_over(t, domain, mem, ACCESS_RW);
 	break_qp(t, ASSERT_PTR(private_qp(domain, last)));
-	assert_covers(t, domain, region_over(t, domain, arena, ACCESS_RW),
-		      arena, 0, 256);
-	assert_readable(t, remote_of(domain, first), arena);
+	assert_covers(t, domain, region_over(t, domain, mem, ACCESS_RW), mem, 0,
+		      256);
+	assert_readable(t, remote_of(domain, first), mem);
 }
 
 /* On Linux 6.12, rxe puts every QP in error when its link goes down. */
 KTEST(registration_works_after_the_link_was_down)
 {
 	struct rdmareg_domain *domain = domain_new(t);
-	struct arena *arena = arena_kmalloc(t, 256);
-	struct rdmareg_region *first = region_over(t, domain, arena, ACCESS_RW);
+	struct memory *mem = memory_kmalloc(t, 256);
+	struct rdmareg_region *first = region_over(t, domain, mem, ACCESS_RW);
 
 	ktest_action(t, "link-down");
 	ktest_action(t, "replug");
-	assert_covers(t, domain, region_over(t, domain, arena, ACCESS_RW),
-		      arena, 0, 256);
-	assert_readable(t, remote_of(domain, first), arena);
+	assert_covers(t, domain, region_over(t, domain, mem, ACCESS_RW), mem, 0,
+		      256);
+	assert_readable(t, remote_of(domain, first), mem);
 }

@@ -9,12 +9,11 @@
 KTEST(accessors_describe_kernel_memory)
 {
 	struct rdmareg_domain *domain = domain_new(t);
-	struct arena *arena = arena_kmalloc(t, 200);
-	struct rdmareg_region *region = region_over(t, domain, arena,
-						    ACCESS_ALL);
+	struct memory *mem = memory_kmalloc(t, 200);
+	struct rdmareg_region *region = region_over(t, domain, mem, ACCESS_ALL);
 	struct rdmareg_region_info info = info_of(region);
 
-	ASSERT(rdmareg_region_buffer(region) == arena->bytes);
+	ASSERT(rdmareg_region_buffer(region) == mem->bytes);
 	ASSERT_EQ(info.addr, 0);
 	ASSERT_EQ(info.iova, rdmareg_region_iova(region));
 	ASSERT_EQ(info.length, 200);
@@ -28,9 +27,8 @@ KTEST(accessors_describe_kernel_memory)
 KTEST(accessors_describe_user_memory)
 {
 	struct rdmareg_domain *domain = domain_new(t);
-	struct arena *arena = arena_user(t, 2);
-	struct rdmareg_region *region = region_over(t, domain, arena,
-						    ACCESS_RW);
+	struct memory *mem = memory_user(t, 2);
+	struct rdmareg_region *region = region_over(t, domain, mem, ACCESS_RW);
 	struct rdmareg_region_info info = info_of(region);
 	struct rdmareg_device_info device;
 	u32 fast;
@@ -38,11 +36,11 @@ KTEST(accessors_describe_user_memory)
 	rdmareg_device_query(rdmareg_domain_pd(domain)->device, &device);
 	fast = device.flags & RDMAREG_DEVICE_USER_MR ? 0 : RDMAREG_REGION_FAST;
 	ASSERT(!rdmareg_region_buffer(region));
-	ASSERT_EQ(info.addr, (uintptr_t)arena->user);
-	ASSERT_EQ(info.iova, (uintptr_t)arena->user);
+	ASSERT_EQ(info.addr, (uintptr_t)mem->user);
+	ASSERT_EQ(info.iova, (uintptr_t)mem->user);
 	ASSERT_EQ(info.length, 2 * PAGE_SIZE);
 	ASSERT_EQ(info.state, RDMAREG_REGION_USER | fast);
-	region = region_over(t, domain, arena, RDMAREG_ACCESS_MW_BIND);
+	region = region_over(t, domain, mem, RDMAREG_ACCESS_MW_BIND);
 	ASSERT_EQ(info_of(region).state,
 		  RDMAREG_REGION_USER | RDMAREG_REGION_FAST);
 }
@@ -50,9 +48,8 @@ KTEST(accessors_describe_user_memory)
 KTEST(the_key_lives_until_the_last_put)
 {
 	struct rdmareg_domain *domain = domain_new(t);
-	struct arena *arena = arena_kmalloc(t, 256);
-	struct rdmareg_region *region = region_over(t, domain, arena,
-						    ACCESS_RW);
+	struct memory *mem = memory_kmalloc(t, 256);
+	struct rdmareg_region *region = region_over(t, domain, mem, ACCESS_RW);
 	struct remote_key remote = remote_of(domain, region);
 
 	ASSERT_EQ(info_of(region).holders, 1);
@@ -60,9 +57,9 @@ KTEST(the_key_lives_until_the_last_put)
 	ASSERT_EQ(info_of(region).holders, 2);
 	ktest_undo(t, region);
 	ASSERT_EQ(info_of(region).holders, 1);
-	assert_readable(t, remote, arena);
+	assert_readable(t, remote, mem);
 	ktest_undo(t, region);
-	assert_refused(t, remote, arena);
+	assert_refused(t, remote, mem);
 }
 
 static bool lends_mr(struct rdmareg_region *region)
@@ -77,7 +74,7 @@ KTEST(the_raw_mr_is_lent_until_revocation)
 {
 	struct rdmareg_domain *domain = domain_new(t);
 	struct rdmareg_region *region =
-		region_over(t, domain, arena_kmalloc(t, 256), ACCESS_RW);
+		region_over(t, domain, memory_kmalloc(t, 256), ACCESS_RW);
 	struct ib_mr mr =
 		*(struct ib_mr *)ASSERT_PTR(rdmareg_region_get_mr(region));
 
@@ -94,9 +91,8 @@ KTEST(the_raw_mr_is_lent_until_revocation)
 KTEST(revoke_waits_for_the_raw_mr)
 {
 	struct rdmareg_domain *domain = domain_new(t);
-	struct arena *arena = arena_kmalloc(t, 256);
-	struct rdmareg_region *region = region_over(t, domain, arena,
-						    ACCESS_RW);
+	struct memory *mem = memory_kmalloc(t, 256);
+	struct rdmareg_region *region = region_over(t, domain, mem, ACCESS_RW);
 	struct ktest_job *first, *second;
 
 	ASSERT_PTR(rdmareg_region_get_mr(region));
@@ -107,28 +103,27 @@ KTEST(revoke_waits_for_the_raw_mr)
 	ASSERT(!ktest_job_ends(first, KTEST_QUIET_MS));
 	ASSERT(!ktest_job_ends(second, KTEST_QUIET_MS));
 	ASSERT(!lends_mr(region));
-	assert_readable(t, remote_of(domain, region), arena);
+	assert_readable(t, remote_of(domain, region), mem);
 
 	ktest_undo(t, region);
 	ASSERT_EQ(ktest_job_result(t, first), 0);
 	ASSERT_EQ(ktest_job_result(t, second), 0);
-	assert_refused(t, remote_of(domain, region), arena);
+	assert_refused(t, remote_of(domain, region), mem);
 }
 
 KTEST(revoke_kills_one_key_whoever_holds_it)
 {
 	struct rdmareg_domain *domain = domain_new(t);
-	struct arena *arena = arena_kmalloc(t, 256);
-	struct rdmareg_region *region = region_over(t, domain, arena,
-						    ACCESS_RW);
-	struct rdmareg_region *other = region_over(t, domain, arena, ACCESS_RW);
+	struct memory *mem = memory_kmalloc(t, 256);
+	struct rdmareg_region *region = region_over(t, domain, mem, ACCESS_RW);
+	struct rdmareg_region *other = region_over(t, domain, mem, ACCESS_RW);
 	struct remote_key remote = remote_of(domain, region);
 
 	KEEP(region, rdmareg_region_get(region));
-	assert_readable(t, remote, arena);
+	assert_readable(t, remote, mem);
 	ASSERT_EQ(rdmareg_region_revoke(region, NULL), 0);
-	assert_refused(t, remote, arena);
-	assert_readable(t, remote_of(domain, other), arena);
+	assert_refused(t, remote, mem);
+	assert_readable(t, remote_of(domain, other), mem);
 
 	ASSERT(info_of(region).state & RDMAREG_REGION_REVOKED);
 	ASSERT_EQ(info_of(region).rkey, remote.rkey);
@@ -141,30 +136,30 @@ KTEST(revoking_a_domain_kills_all_its_keys_and_no_other)
 	struct test_client *client = client_register(t, client_new(t));
 	struct rdmareg_domain *domain = domain_of(t, client);
 	struct rdmareg_domain *other = domain_of(t, client);
-	struct arena *arenas[] = { arena_kmalloc(t, 256),
-				   arena_vmalloc(t, PAGE_SIZE),
-				   arena_user(t, 2) };
-	struct rdmareg_region *spared = region_over(t, other, arenas[0],
+	struct memory *mems[] = { memory_kmalloc(t, 256),
+				  memory_vmalloc(t, PAGE_SIZE),
+				  memory_user(t, 2) };
+	struct rdmareg_region *spared = region_over(t, other, mems[0],
 						    ACCESS_RW);
-	struct remote_key remotes[ARRAY_SIZE(arenas)];
+	struct remote_key remotes[ARRAY_SIZE(mems)];
 	unsigned int i;
 
-	for (i = 0; i < ARRAY_SIZE(arenas); i++) {
-		remotes[i] = remote_of(domain, region_over(t, domain, arenas[i],
+	for (i = 0; i < ARRAY_SIZE(mems); i++) {
+		remotes[i] = remote_of(domain, region_over(t, domain, mems[i],
 							   ACCESS_RW));
-		assert_readable(t, remotes[i], arenas[i]);
+		assert_readable(t, remotes[i], mems[i]);
 	}
 	ASSERT_EQ(pinned_pages(), 2);
 	ASSERT_EQ(rdmareg_domain_revoke(domain, NULL), 0);
 	ASSERT_EQ(pinned_pages(), 0);
-	for (i = 0; i < ARRAY_SIZE(arenas); i++)
-		assert_refused(t, remotes[i], arenas[i]);
+	for (i = 0; i < ARRAY_SIZE(mems); i++)
+		assert_refused(t, remotes[i], mems[i]);
 
-	assert_readable(t, remote_of(other, spared), arenas[0]);
+	assert_readable(t, remote_of(other, spared), mems[0]);
 	assert_readable(t,
 			remote_of(domain,
-				  region_over(t, domain, arenas[0], ACCESS_RW)),
-			arenas[0]);
+				  region_over(t, domain, mems[0], ACCESS_RW)),
+			mems[0]);
 }
 
 /* A release callback that stands still while the case looks at the world. */
@@ -214,25 +209,25 @@ static void assert_release_comes_last(struct ktest *t, unsigned int access)
 	struct rdmareg_region_attr attr = { .access = access };
 	struct release *release = release_new(t, &attr);
 	struct rdmareg_domain *domain = domain_new(t);
-	struct arena *arena = arena_user(t, 3);
+	struct memory *mem = memory_user(t, 3);
 	struct rdmareg_region *region;
 	struct ktest_job *put;
 	struct remote_key remote;
 
 	region = KEEP(region,
-		      rdmareg_region_create_user(domain, arena->user,
-						 arena->size, &attr, NULL));
+		      rdmareg_region_create_user(domain, mem->user, mem->size,
+						 &attr, NULL));
 	remote = remote_of(domain, region);
-	assert_readable(t, remote, arena);
+	assert_readable(t, remote, mem);
 	ASSERT_EQ(pinned_pages(), 3);
-	ASSERT(folio_maybe_dma_pinned(page_folio(arena->pages[2])));
+	ASSERT(folio_maybe_dma_pinned(page_folio(mem->pages[2])));
 
 	ktest_forget(t, region);
 	put = ktest_job_start(t, put_job, region);
 	ASSERT(ktest_wait(&release->entered, KTEST_PATIENCE_MS));
-	assert_refused(t, remote, arena);
+	assert_refused(t, remote, mem);
 	ASSERT_EQ(pinned_pages(), 0);
-	ASSERT(!folio_maybe_dma_pinned(page_folio(arena->pages[2])));
+	ASSERT(!folio_maybe_dma_pinned(page_folio(mem->pages[2])));
 	ASSERT(!ktest_job_ends(put, 0));
 
 	complete(&release->resume);
@@ -296,16 +291,16 @@ KTEST(put_async_works_with_interrupts_off)
 {
 	struct rdmareg_region_attr attr = { .access = ACCESS_RW };
 	struct release *release = release_new(t, &attr);
-	struct arena *arena = arena_kmalloc(t, 256);
+	struct memory *mem = memory_kmalloc(t, 256);
 	struct rdmareg_domain *domain = domain_new(t);
 	struct rdmareg_region *region;
 	struct remote_key remote;
 	unsigned long flags;
 
-	region = KEEP(region, rdmareg_region_create(domain, arena->bytes, 256,
+	region = KEEP(region, rdmareg_region_create(domain, mem->bytes, 256,
 						    &attr, NULL));
 	remote = remote_of(domain, region);
-	assert_readable(t, remote, arena);
+	assert_readable(t, remote, mem);
 	ktest_forget(t, region);
 
 	local_irq_save(flags);
@@ -315,7 +310,7 @@ KTEST(put_async_works_with_interrupts_off)
 
 	ASSERT(ktest_wait(&release->entered, KTEST_PATIENCE_MS));
 	ASSERT(release->could_sleep);
-	assert_refused(t, remote, arena);
+	assert_refused(t, remote, mem);
 	complete(&release->resume);
 	ASSERT(ktest_wait(&release->left, KTEST_PATIENCE_MS));
 	ASSERT_EQ(atomic_read(&release->calls), 1);
@@ -336,16 +331,15 @@ KTEST(a_region_keeps_its_domain_alive)
 {
 	struct test_client *client = client_register(t, client_new(t));
 	struct rdmareg_domain *domain = domain_of(t, client);
-	struct arena *arena = arena_kmalloc(t, 256);
-	struct rdmareg_region *region = region_over(t, domain, arena,
-						    ACCESS_RW);
+	struct memory *mem = memory_kmalloc(t, 256);
+	struct rdmareg_region *region = region_over(t, domain, mem, ACCESS_RW);
 	u32 id = rdmareg_domain_pd(domain)->res.id;
 
 	ASSERT(KEEP(domain, rdmareg_domain_get(domain)) == domain);
 	ktest_undo(t, domain);
 	ktest_undo(t, domain);
 	ASSERT(pd_exists(client->device, id));
-	assert_covers(t, domain, region, arena, 0, 256);
+	assert_covers(t, domain, region, mem, 0, 256);
 	ktest_undo(t, region);
 	ASSERT(!pd_exists(client->device, id));
 }

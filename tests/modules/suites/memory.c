@@ -23,48 +23,48 @@ static const struct extent ranges[] = {
 };
 
 typedef struct rdmareg_region *(*make_fn)(struct rdmareg_domain *domain,
-					  struct arena *arena,
+					  struct memory *mem,
 					  struct extent range);
 
 static void assert_each_range(struct ktest *t, struct rdmareg_domain *domain,
-			      struct arena *arena, make_fn make)
+			      struct memory *mem, make_fn make)
 {
 	const struct extent *r;
 
 	for (r = ranges; r < ranges + ARRAY_SIZE(ranges); r++) {
 		ktest_note(t, "%zu bytes from %zu", r->length, r->offset);
-		assert_covers(t, domain, KEEP(region, make(domain, arena, *r)),
-			      arena, r->offset, r->length);
+		assert_covers(t, domain, KEEP(region, make(domain, mem, *r)),
+			      mem, r->offset, r->length);
 	}
 }
 
 static struct rdmareg_region *by_address(struct rdmareg_domain *domain,
-					 struct arena *arena, struct extent r)
+					 struct memory *mem, struct extent r)
 {
-	return rdmareg_region_create(domain, arena->bytes + r.offset, r.length,
+	return rdmareg_region_create(domain, mem->bytes + r.offset, r.length,
 				     RW, NULL);
 }
 
 static struct rdmareg_region *by_pages(struct rdmareg_domain *domain,
-				       struct arena *arena, struct extent r)
+				       struct memory *mem, struct extent r)
 {
-	return rdmareg_region_create_pages(domain, arena->pages,
-					   arena->size / PAGE_SIZE, r.offset,
+	return rdmareg_region_create_pages(domain, mem->pages,
+					   mem->size / PAGE_SIZE, r.offset,
 					   r.length, RW, NULL);
 }
 
 static struct rdmareg_region *by_user(struct rdmareg_domain *domain,
-				      struct arena *arena, struct extent r)
+				      struct memory *mem, struct extent r)
 {
-	return rdmareg_region_create_user(domain, arena->user + r.offset,
+	return rdmareg_region_create_user(domain, mem->user + r.offset,
 					  r.length, RW, NULL);
 }
 
 /* MW_BIND makes the module pin and fast-register, whatever the driver can do. */
 static struct rdmareg_region *by_own_pin(struct rdmareg_domain *domain,
-					 struct arena *arena, struct extent r)
+					 struct memory *mem, struct extent r)
 {
-	return rdmareg_region_create_user(domain, arena->user + r.offset,
+	return rdmareg_region_create_user(domain, mem->user + r.offset,
 					  r.length,
 					  RIGHTS(ACCESS_RW |
 						 RDMAREG_ACCESS_MW_BIND),
@@ -73,41 +73,41 @@ static struct rdmareg_region *by_own_pin(struct rdmareg_domain *domain,
 
 KTEST(kmalloc_memory_moves_bytes)
 {
-	assert_each_range(t, domain_new(t), arena_kmalloc(t, 4 * PAGE_SIZE),
+	assert_each_range(t, domain_new(t), memory_kmalloc(t, 4 * PAGE_SIZE),
 			  by_address);
 }
 
 KTEST(a_small_slab_object_moves_bytes)
 {
 	struct rdmareg_domain *domain = domain_new(t);
-	struct arena *arena = arena_kmalloc(t, 96);
+	struct memory *mem = memory_kmalloc(t, 96);
 
-	assert_covers(t, domain, region_over(t, domain, arena, ACCESS_RW),
-		      arena, 0, 96);
+	assert_covers(t, domain, region_over(t, domain, mem, ACCESS_RW), mem, 0,
+		      96);
 }
 
 KTEST(vmalloc_memory_moves_bytes)
 {
-	assert_each_range(t, domain_new(t), arena_vmalloc(t, 4 * PAGE_SIZE),
+	assert_each_range(t, domain_new(t), memory_vmalloc(t, 4 * PAGE_SIZE),
 			  by_address);
 }
 
 KTEST(scattered_pages_move_bytes)
 {
-	assert_each_range(t, domain_new(t), arena_pages(t, 4, 0), by_pages);
+	assert_each_range(t, domain_new(t), memory_pages(t, 4, 0), by_pages);
 }
 
 KTEST(user_memory_moves_bytes)
 {
-	assert_each_range(t, domain_new(t), arena_user(t, 4), by_user);
+	assert_each_range(t, domain_new(t), memory_user(t, 4), by_user);
 }
 
 KTEST(user_memory_under_our_own_pin_moves_bytes)
 {
-	assert_each_range(t, domain_new(t), arena_user(t, 4), by_own_pin);
+	assert_each_range(t, domain_new(t), memory_user(t, 4), by_own_pin);
 }
 
-/* Pieces of an arena of two runs of four pages. */
+/* Pieces of memory in two runs of four pages. */
 struct layout {
 	const char *name;
 	struct extent pieces[MAX_PIECES];
@@ -170,7 +170,7 @@ static struct rdmareg_region *by_sg(struct rdmareg_domain *domain,
 
 /* Each piece is counted from the first page of its run, as in a large folio. */
 static unsigned int lay_out(struct ktest *t, const struct layout *layout,
-			    struct arena *arena, struct bio_vec *bvec)
+			    struct memory *mem, struct bio_vec *bvec)
 {
 	const struct extent *piece = layout->pieces;
 	unsigned int n;
@@ -178,7 +178,7 @@ static unsigned int lay_out(struct ktest *t, const struct layout *layout,
 	ktest_note(t, "%s", layout->name);
 	for (n = 0; n < MAX_PIECES && piece->length; n++, piece++) {
 		bvec[n].bv_page =
-			arena->pages[round_down(piece->offset / PAGE_SIZE, 4)];
+			mem->pages[round_down(piece->offset / PAGE_SIZE, 4)];
 		bvec[n].bv_offset = piece->offset % (4 * PAGE_SIZE);
 		bvec[n].bv_len = piece->length;
 	}
@@ -188,16 +188,16 @@ static unsigned int lay_out(struct ktest *t, const struct layout *layout,
 static void assert_whole_layouts(struct ktest *t, list_fn make)
 {
 	struct rdmareg_domain *domain = domain_new(t);
-	struct arena *arena = arena_pages(t, 2, 2);
+	struct memory *mem = memory_pages(t, 2, 2);
 	struct bio_vec bvec[MAX_PIECES];
 	unsigned int i, n;
 
 	for (i = 0; i < ARRAY_SIZE(whole_layouts); i++) {
 		const struct extent *p = whole_layouts[i].pieces;
 
-		n = lay_out(t, &whole_layouts[i], arena, bvec);
+		n = lay_out(t, &whole_layouts[i], mem, bvec);
 		assert_covers(t, domain,
-			      KEEP(region, make(domain, bvec, n, NULL)), arena,
+			      KEEP(region, make(domain, bvec, n, NULL)), mem,
 			      p->offset,
 			      p[n - 1].offset + p[n - 1].length - p->offset);
 	}
@@ -206,13 +206,13 @@ static void assert_whole_layouts(struct ktest *t, list_fn make)
 static void assert_gapped_layouts(struct ktest *t, list_fn make)
 {
 	struct rdmareg_domain *domain = domain_new(t);
-	struct arena *arena = arena_pages(t, 2, 2);
+	struct memory *mem = memory_pages(t, 2, 2);
 	struct bio_vec bvec[MAX_PIECES];
 	struct rdmareg_error err = {};
 	unsigned int i, n;
 
 	for (i = 0; i < ARRAY_SIZE(gapped_layouts); i++) {
-		n = lay_out(t, &gapped_layouts[i], arena, bvec);
+		n = lay_out(t, &gapped_layouts[i], mem, bvec);
 		ASSERT_FAILS(make(domain, bvec, n, &err), EINVAL, GAP);
 		ASSERT_EQ(err.value, bvec[0].bv_len);
 	}
@@ -258,13 +258,13 @@ KTEST(stack_and_static_buffers_are_refused)
 KTEST(addresses_without_memory_are_refused)
 {
 	struct rdmareg_domain *domain = domain_new(t);
-	struct arena *arena = arena_vmalloc(t, PAGE_SIZE);
+	struct memory *mem = memory_vmalloc(t, PAGE_SIZE);
 	struct rdmareg_error err = {};
 
 	ASSERT_FAILS(rdmareg_region_create(domain, ZERO_SIZE_PTR, 64, RW, &err),
 		     EFAULT, NOT_DMA_MEMORY);
 	/* The last byte is in vmalloc's guard page. */
-	ASSERT_FAILS(rdmareg_region_create(domain, arena->bytes, PAGE_SIZE + 1,
+	ASSERT_FAILS(rdmareg_region_create(domain, mem->bytes, PAGE_SIZE + 1,
 					   RW, &err),
 		     EFAULT, NOT_DMA_MEMORY);
 	ASSERT_FAILS(rdmareg_region_create_user(domain,
@@ -276,28 +276,28 @@ KTEST(addresses_without_memory_are_refused)
 KTEST(empty_and_short_lists_are_refused)
 {
 	struct rdmareg_domain *domain = domain_new(t);
-	struct arena *arena = arena_pages(t, 2, 0);
+	struct memory *mem = memory_pages(t, 2, 0);
 	struct rdmareg_error err = {};
 	struct bio_vec bvec = {};
 	struct scatterlist sg;
 
 	sg_init_table(&sg, 1);
-	sg_set_page(&sg, arena->pages[0], PAGE_SIZE, 0);
-	ASSERT_FAILS(rdmareg_region_create(domain, arena->bytes, 0, RW, &err),
+	sg_set_page(&sg, mem->pages[0], PAGE_SIZE, 0);
+	ASSERT_FAILS(rdmareg_region_create(domain, mem->bytes, 0, RW, &err),
 		     EINVAL, ZERO_LENGTH);
-	ASSERT_FAILS(rdmareg_region_create_pages(domain, arena->pages, 2, 0, 0,
+	ASSERT_FAILS(rdmareg_region_create_pages(domain, mem->pages, 2, 0, 0,
 						 RW, &err),
 		     EINVAL, ZERO_LENGTH);
 	ASSERT_FAILS(rdmareg_region_create_sg(domain, &sg, 0, RW, &err), EINVAL,
 		     ZERO_LENGTH);
 	ASSERT_FAILS(rdmareg_region_create_bvec(domain, &bvec, 0, RW, &err),
 		     EINVAL, ZERO_LENGTH);
-	ASSERT_FAILS(rdmareg_region_create_pages(domain, arena->pages, 2, 1,
+	ASSERT_FAILS(rdmareg_region_create_pages(domain, mem->pages, 2, 1,
 						 2 * PAGE_SIZE, RW, &err),
 		     ERANGE, OUT_OF_BOUNDS);
 	ASSERT_FAILS(rdmareg_region_create_sg(domain, &sg, 2, RW, &err), ERANGE,
 		     OUT_OF_BOUNDS);
-	ASSERT_FAILS(rdmareg_region_create(domain, arena->bytes, SIZE_MAX, RW,
+	ASSERT_FAILS(rdmareg_region_create(domain, mem->bytes, SIZE_MAX, RW,
 					   &err),
 		     EOVERFLOW, WRAPS);
 }
@@ -305,24 +305,24 @@ KTEST(empty_and_short_lists_are_refused)
 KTEST(one_key_covers_512_pages_and_not_513)
 {
 	struct rdmareg_domain *domain = domain_new(t);
-	struct arena *arena = arena_pages(t, 513, 0);
+	struct memory *mem = memory_pages(t, 513, 0);
 	struct rdmareg_device_info info;
 	struct rdmareg_error err = {};
 
 	rdmareg_device_query(rdmareg_domain_pd(domain)->device, &info);
 	ASSERT_EQ(info.max_fast_length, SZ_2M);
 	assert_covers(t, domain,
-		      KEEP(region, by_pages(domain, arena,
-					    (struct extent){ 0, SZ_2M })),
-		      arena, 0, SZ_2M);
+		      KEEP(region,
+			   by_pages(domain, mem, (struct extent){ 0, SZ_2M })),
+		      mem, 0, SZ_2M);
 
-	ASSERT_FAILS(rdmareg_region_create_pages(domain, arena->pages, 513, 0,
-						 arena->size, RW, &err),
+	ASSERT_FAILS(rdmareg_region_create_pages(domain, mem->pages, 513, 0,
+						 mem->size, RW, &err),
 		     EMSGSIZE, TOO_LARGE);
-	ASSERT_EQ(err.value, arena->size);
+	ASSERT_EQ(err.value, mem->size);
 	ASSERT_EQ(err.limit, SZ_2M);
 	/* As many bytes as fit, but they touch one page more. */
-	ASSERT_FAILS(rdmareg_region_create(domain, arena->bytes + 1, SZ_2M, RW,
+	ASSERT_FAILS(rdmareg_region_create(domain, mem->bytes + 1, SZ_2M, RW,
 					   &err),
 		     EMSGSIZE, TOO_LARGE);
 }

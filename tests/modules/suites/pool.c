@@ -17,14 +17,13 @@ KTEST(one_key_reaches_exactly_an_ios_bytes)
 		{ PAGE_SIZE - 1, 2 },
 		{ 0x123, 5 * PAGE_SIZE },
 	};
-	struct arena *arena = arena_pages(t, 8, 0);
+	struct memory *mem = memory_pages(t, 8, 0);
 	struct test_io *io = QUEUE(domain_new(t), .mrs = 1)->ios;
 	unsigned int i;
 
 	for (i = 0; i < ARRAY_SIZE(extents); i++) {
 		ktest_note(t, "row %u", i);
-		io_start(t, io, buffer_new(t, arena, &extents[i], 1),
-			 ACCESS_RW);
+		io_start(t, io, buffer_new(t, mem, &extents[i], 1), ACCESS_RW);
 		ASSERT_EQ(io->nkeys, 1);
 		assert_io_moves(t, io);
 		assert_io_tight(t, io);
@@ -35,16 +34,16 @@ KTEST(one_key_reaches_exactly_an_ios_bytes)
 KTEST(a_long_io_takes_several_mrs)
 {
 	/* With runs of pages, an MR ends in the middle of an entry. */
-	struct arena *arenas[] = { arena_pages(t, 16, 0), arena_pages(t, 2, 3),
-				   arena_pages(t, 1, 4) };
+	struct memory *mems[] = { memory_pages(t, 16, 0), memory_pages(t, 2, 3),
+				  memory_pages(t, 1, 4) };
 	struct queue *queue = QUEUE(domain_new(t), .mrs = 4, .max_keys = 4,
 				    .mr_length = 4 * PAGE_SIZE);
 	struct test_io *io = queue->ios;
 	unsigned int i;
 
-	for (i = 0; i < ARRAY_SIZE(arenas); i++) {
-		ktest_note(t, "arena %u", i);
-		io_start(t, io, BUFFER(arenas[i], { 0x321, 12 * PAGE_SIZE }),
+	for (i = 0; i < ARRAY_SIZE(mems); i++) {
+		ktest_note(t, "memory %u", i);
+		io_start(t, io, BUFFER(mems[i], { 0x321, 12 * PAGE_SIZE }),
 			 ACCESS_RW);
 		ASSERT_EQ(io->nkeys, 3);
 		ASSERT_EQ(queue_info(queue).in_use, 3);
@@ -57,12 +56,12 @@ KTEST(a_long_io_takes_several_mrs)
 
 KTEST(each_gap_starts_another_key)
 {
-	struct arena *arena = arena_pages(t, 8, 0);
+	struct memory *mem = memory_pages(t, 8, 0);
 	struct test_io *io = QUEUE(domain_new(t), .mrs = 4, .max_keys = 4)->ios;
 
 	/* One piece ends early, one starts late, and the last two meet. */
 	io_start(t, io,
-		 BUFFER(arena, { 0, 512 }, { 2 * PAGE_SIZE, PAGE_SIZE },
+		 BUFFER(mem, { 0, 512 }, { 2 * PAGE_SIZE, PAGE_SIZE },
 			{ 7 * PAGE_SIZE + 512, PAGE_SIZE - 512 },
 			{ 4 * PAGE_SIZE, 100 }),
 		 ACCESS_RW);
@@ -75,7 +74,7 @@ KTEST(each_gap_starts_another_key)
 
 KTEST(the_keys_of_any_list_give_its_bytes_in_order)
 {
-	struct arena *arena = arena_pages(t, 6, 2);
+	struct memory *mem = memory_pages(t, 6, 2);
 	struct queue *queue = QUEUE(domain_new(t), .mrs = 6, .max_keys = 6,
 				    .mr_length = 2 * PAGE_SIZE);
 	struct extent extents[3];
@@ -96,7 +95,7 @@ KTEST(the_keys_of_any_list_give_its_bytes_in_order)
 				(PAGE_SIZE / 4);
 			extents[i].length = next - extents[i].offset;
 		}
-		io_start(t, queue->ios, buffer_new(t, arena, extents, n),
+		io_start(t, queue->ios, buffer_new(t, mem, extents, n),
 			 ACCESS_RW);
 		assert_io_moves(t, queue->ios);
 		io_end(t, queue->ios);
@@ -114,8 +113,8 @@ KTEST(the_stated_length_fits_at_any_alignment)
 		{ { .mrs = 3, .mr_length = 2 * PAGE_SIZE, .max_keys = 3 },
 		  6 * PAGE_SIZE },
 	};
-	struct arena *arena = arena_pages(t, SZ_1M / PAGE_SIZE + 1, 0);
-	struct arena *run = arena_pages(t, 1, get_order(SZ_2M));
+	struct memory *mem = memory_pages(t, SZ_1M / PAGE_SIZE + 1, 0);
+	struct memory *run = memory_pages(t, 1, get_order(SZ_2M));
 	struct rdmareg_domain *domain = domain_new(t);
 	struct rdmareg_pool_limits limits;
 	unsigned int i;
@@ -131,7 +130,7 @@ KTEST(the_stated_length_fits_at_any_alignment)
 		ASSERT_EQ(limits.send_slots, 2 * limits.max_keys);
 		ASSERT_EQ(limits.boundary_mask, PAGE_SIZE - 1);
 
-		buffer = BUFFER(arena, { PAGE_SIZE - 1, limits.max_length });
+		buffer = BUFFER(mem, { PAGE_SIZE - 1, limits.max_length });
 		ASSERT_EQ(buffer->nents, limits.max_segments);
 		io_start(t, queue->ios, buffer, ACCESS_RW);
 		assert_io_moves(t, queue->ios);
@@ -146,17 +145,17 @@ KTEST(the_stated_length_fits_at_any_alignment)
 
 KTEST(an_io_that_can_never_fit_takes_nothing)
 {
-	struct arena *arena = arena_pages(t, 8, 0);
+	struct memory *mem = memory_pages(t, 8, 0);
 	struct queue *queue = QUEUE(domain_new(t), .mrs = 4, .max_keys = 2,
 				    .mr_length = PAGE_SIZE);
-	struct buffer *two = BUFFER(arena, { 0, 512 }, { 1024, 512 });
+	struct buffer *two = BUFFER(mem, { 0, 512 }, { 1024, 512 });
 	struct test_io *io = queue->ios;
 	unsigned int room;
 
-	ASSERT_EQ(io_map(t, io, BUFFER(arena, { 0, 4 * PAGE_SIZE + 1 }),
+	ASSERT_EQ(io_map(t, io, BUFFER(mem, { 0, 4 * PAGE_SIZE + 1 }),
 			 ACCESS_RW),
 		  -EMSGSIZE);
-	ASSERT_EQ(io_map(t, io, BUFFER(arena, { 0, 8 }, { 16, 8 }, { 32, 8 }),
+	ASSERT_EQ(io_map(t, io, BUFFER(mem, { 0, 8 }, { 16, 8 }, { 32, 8 }),
 			 ACCESS_RW),
 		  -EMSGSIZE);
 
@@ -176,9 +175,9 @@ KTEST(an_io_that_can_never_fit_takes_nothing)
 
 KTEST(an_empty_list_is_refused)
 {
-	struct arena *arena = arena_pages(t, 1, 0);
+	struct memory *mem = memory_pages(t, 1, 0);
 	struct queue *queue = QUEUE(domain_new(t), .mrs = 1);
-	struct buffer *buffer = WHOLE(arena);
+	struct buffer *buffer = WHOLE(mem);
 	struct test_io *io = queue->ios;
 
 	buffer->sgl->length = 0;
@@ -191,10 +190,10 @@ KTEST(an_empty_list_is_refused)
 
 KTEST(a_pool_that_runs_out_gives_all_or_none)
 {
-	struct arena *arena = arena_pages(t, 2, 0);
+	struct memory *mem = memory_pages(t, 2, 0);
 	struct queue *queue = QUEUE(domain_new(t), .mrs = 3, .max_keys = 2);
-	struct buffer *two = BUFFER(arena, { 0, 512 }, { 1024, 512 });
-	struct buffer *one = BUFFER(arena, { PAGE_SIZE, 512 });
+	struct buffer *two = BUFFER(mem, { 0, 512 }, { 1024, 512 });
+	struct buffer *one = BUFFER(mem, { PAGE_SIZE, 512 });
 	struct test_io *ios = queue->ios;
 
 	io_start(t, &ios[0], two, ACCESS_RW);
@@ -212,7 +211,7 @@ KTEST(a_pool_that_runs_out_gives_all_or_none)
 
 KTEST(a_pool_grows_while_it_is_in_use)
 {
-	struct buffer *buffer = BUFFER(arena_pages(t, 1, 0), { 0, 512 });
+	struct buffer *buffer = BUFFER(memory_pages(t, 1, 0), { 0, 512 });
 	struct queue *queue = QUEUE(domain_new(t), .mrs = 1);
 	struct rdmareg_error err = {};
 	unsigned int i;
@@ -273,7 +272,7 @@ KTEST(a_size_that_cannot_work_is_refused)
 static unsigned int rights_of(struct ktest *t, struct test_io *io)
 {
 	struct ib_sge ours = { io->keys->iova, sizeof(u64), io->keys->lkey };
-	u64 *word = (u64 *)io->buffer->arena->bytes;
+	u64 *word = (u64 *)io->buffer->mem->bytes;
 	u64 *buf = ktest_alloc(t, sizeof(*buf));
 	struct remote_key remote = io_remote(io, 0);
 	unsigned int rights = 0;
@@ -299,7 +298,7 @@ KTEST(a_key_has_exactly_the_rights_asked_for)
 {
 	const unsigned int writes = RDMAREG_ACCESS_REMOTE_WRITE |
 				    RDMAREG_ACCESS_REMOTE_ATOMIC;
-	struct buffer *buffer = BUFFER(arena_pages(t, 1, 0), { 0, 512 });
+	struct buffer *buffer = BUFFER(memory_pages(t, 1, 0), { 0, 512 });
 	struct test_io *io = QUEUE(domain_new(t), .mrs = 1)->ios;
 	int access, bit;
 
@@ -328,7 +327,7 @@ KTEST(a_key_has_exactly_the_rights_asked_for)
 KTEST(an_iova_is_the_tag_and_the_page_offset)
 {
 	static const u32 tags[] = { 0, 1, 0x12345678, U32_MAX };
-	struct buffer *buffer = BUFFER(arena_pages(t, 4, 0), { 0x123, 512 },
+	struct buffer *buffer = BUFFER(memory_pages(t, 4, 0), { 0x123, 512 },
 				       { PAGE_SIZE + 0x45, 2 * PAGE_SIZE });
 	struct test_io *io = QUEUE(domain_new(t), .mrs = 2, .max_keys = 2)->ios;
 	unsigned int i;
@@ -345,7 +344,7 @@ KTEST(an_iova_is_the_tag_and_the_page_offset)
 
 KTEST(a_recycled_mr_repeats_a_key_as_late_as_it_can)
 {
-	struct buffer *buffer = BUFFER(arena_pages(t, 1, 0), { 0, 64 });
+	struct buffer *buffer = BUFFER(memory_pages(t, 1, 0), { 0, 64 });
 	struct test_io *io = QUEUE(domain_new(t), .mrs = 1)->ios;
 	u32 *rkeys = ktest_alloc(t, 300 * sizeof(*rkeys)), rkey;
 	struct remote_key last = {};
@@ -361,7 +360,7 @@ KTEST(a_recycled_mr_repeats_a_key_as_late_as_it_can)
 			ASSERT(rkeys[i] != rkeys[j]);
 		assert_io_moves(t, io);
 		if (i % 50 == 1)
-			assert_refused(t, last, buffer->arena);
+			assert_refused(t, last, buffer->mem);
 		last = io_remote(io, 0);
 
 		if (i % 2) {
@@ -377,7 +376,7 @@ KTEST(a_recycled_mr_repeats_a_key_as_late_as_it_can)
 KTEST(mrs_are_reused_in_the_order_of_their_release)
 {
 	static const unsigned int order[] = { 2, 0, 3, 1 };
-	struct buffer *buffer = BUFFER(arena_pages(t, 1, 0), { 0, 64 });
+	struct buffer *buffer = BUFFER(memory_pages(t, 1, 0), { 0, 64 });
 	struct test_io *ios = QUEUE(domain_new(t), .mrs = 4)->ios;
 	unsigned int i;
 
@@ -396,25 +395,25 @@ KTEST(mrs_are_reused_in_the_order_of_their_release)
 
 KTEST(a_key_is_useless_on_another_clients_qp)
 {
-	struct arena *arena = arena_pages(t, 1, 0);
+	struct memory *mem = memory_pages(t, 1, 0);
 	struct queue *other = QUEUE(domain_new(t), .mrs = 1);
 	struct test_io *io = QUEUE(domain_new(t), .mrs = 1)->ios;
 	struct ib_rdma_wr command = command_for(&other->loop.initiator->send);
 	struct remote_key remote;
 
-	ASSERT_EQ(io_map(t, io, WHOLE(arena), ACCESS_RW), 1);
+	ASSERT_EQ(io_map(t, io, WHOLE(mem), ACCESS_RW), 1);
 	ASSERT_EQ(rdmareg_io_post(&io->io, other->qp, &command.wr), -EXDEV);
 	io_post(t, io);
 	remote = io_remote(io, 0);
 	remote.domain = other->domain;
-	assert_refused(t, remote, arena);
+	assert_refused(t, remote, mem);
 	ASSERT_EQ(rdmareg_io_finish(&io->io, other->qp, NULL), -EXDEV);
 	assert_io_moves(t, io);
 }
 
 KTEST(the_counters_tell_what_became_of_each_key)
 {
-	struct arena *arena = arena_pages(t, 1, 0);
+	struct memory *mem = memory_pages(t, 1, 0);
 	struct queue *queue = QUEUE(domain_new(t), .mrs = 8, .max_keys = 3);
 	struct rdmareg_pool_info info = queue_info(queue);
 	struct test_io *ios = queue->ios;
@@ -424,10 +423,10 @@ KTEST(the_counters_tell_what_became_of_each_key)
 		     (&(struct rdmareg_pool_info){ .size = 8, .low_water = 8 }),
 		     sizeof(info));
 
-	io_start(t, &ios[0], BUFFER(arena, { 0, 8 }, { 16, 8 }, { 32, 8 }),
+	io_start(t, &ios[0], BUFFER(mem, { 0, 8 }, { 16, 8 }, { 32, 8 }),
 		 ACCESS_RW);
-	io_start(t, &ios[1], WHOLE(arena), ACCESS_RW);
-	ASSERT_EQ(io_map(t, &ios[2], WHOLE(arena), ACCESS_RW), 1);
+	io_start(t, &ios[1], WHOLE(mem), ACCESS_RW);
+	ASSERT_EQ(io_map(t, &ios[2], WHOLE(mem), ACCESS_RW), 1);
 	ASSERT_EQ(queue_info(queue).in_use, 5);
 
 	ASSERT_EQ(io_release(&ios[2]), 0);

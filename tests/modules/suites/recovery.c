@@ -6,7 +6,7 @@
 
 static struct buffer *two_pieces(struct ktest *t)
 {
-	return BUFFER(arena_pages(t, 1, 0), { 0, 512 }, { 1024, 512 });
+	return BUFFER(memory_pages(t, 1, 0), { 0, 512 }, { 1024, 512 });
 }
 
 static void drain_and_fence(struct ktest *t, struct queue *queue)
@@ -81,7 +81,7 @@ KTEST(a_finish_on_a_full_send_queue_keeps_its_pages_until_the_fence)
 		queued++;
 	ASSERT_EQ(io_finish(io, NULL), -ENOMEM);
 	ASSERT_EQ(io_release(io), -EBUSY);
-	assert_readable(t, io_remote(io, 0), buffer->arena);
+	assert_readable(t, io_remote(io, 0), buffer->mem);
 
 	/* Draining needs a free entry. */
 	queue_break(t, queue);
@@ -103,7 +103,7 @@ KTEST(an_abort_on_a_broken_qp_replaces_the_mrs)
 	io_start(t, io, buffer, ACCESS_RW);
 	queue_break(t, queue);
 	/* The key outlives its QP. */
-	assert_readable(t, io_remote(io, 0), buffer->arena);
+	assert_readable(t, io_remote(io, 0), buffer->mem);
 
 	ASSERT_EQ(io_finish(io, NULL), -EINPROGRESS);
 	io_wait_callback(t, io, -ECANCELED);
@@ -140,7 +140,7 @@ KTEST(a_fence_revokes_live_keys_and_is_final)
 	io_start(t, finishing, buffer, ACCESS_RW);
 	ASSERT_EQ(io_map(t, mapped, buffer, ACCESS_RW), 2);
 	ib_drain_qp(queue->qp);
-	assert_readable(t, io_remote(posted, 0), buffer->arena);
+	assert_readable(t, io_remote(posted, 0), buffer->mem);
 	ASSERT_EQ(io_finish(finishing, NULL), -EINPROGRESS);
 
 	ASSERT_EQ(rdmareg_pool_fence(queue->pool), 0);

@@ -24,13 +24,13 @@ static void let_go(void *arg)
 /* The driver's client has no remove callback. */
 static void take_device(struct ktest *t, struct late_driver *driver)
 {
-	struct arena *arena = arena_kmalloc(t, 256);
+	struct memory *mem = memory_kmalloc(t, 256);
 
 	driver->client = client_new(t);
 	driver->client->client.remove = NULL;
 	driver->domain = domain_of(t, client_register(t, driver->client));
-	driver->region = region_over(t, driver->domain, arena, ACCESS_RW);
-	assert_readable(t, remote_of(driver->domain, driver->region), arena);
+	driver->region = region_over(t, driver->domain, mem, ACCESS_RW);
+	assert_readable(t, remote_of(driver->domain, driver->region), mem);
 	ktest_forget(t, driver->region);
 	ktest_forget(t, driver->domain);
 	ktest_defer(t, let_go, driver);

@@ -44,7 +44,7 @@ static char *spell(char *text, struct extent extent)
 }
 
 static void model_replace(struct ktest *t, struct model_span *model,
-			  struct rdmareg_domain *domain, struct arena *arena,
+			  struct rdmareg_domain *domain, struct memory *mem,
 			  struct rnd_state *rnd)
 {
 	unsigned int i, n = 1 + below(rnd, MODEL_LENGTH), page = 0;
@@ -56,7 +56,7 @@ static void model_replace(struct ktest *t, struct model_span *model,
 	for (i = 0; i < n; i++) {
 		page += i && below(rnd, 3) ? 1 : below(rnd, MODEL_PAGES);
 		page %= MODEL_PAGES;
-		pages[i] = arena->pages[page];
+		pages[i] = mem->pages[page];
 		text = spell(text,
 			     (struct extent){ page * PAGE_SIZE, PAGE_SIZE });
 	}
@@ -78,7 +78,7 @@ static void model_end(void *arg)
 }
 
 /* Up to three pieces, which often meet or break at the edge of a page. */
-static struct buffer *model_buffer(struct ktest *t, struct arena *arena,
+static struct buffer *model_buffer(struct ktest *t, struct memory *mem,
 				   struct rnd_state *rnd, char *text)
 {
 	const unsigned int units = MODEL_PAGES * UNITS_PER_PAGE;
@@ -96,12 +96,12 @@ static struct buffer *model_buffer(struct ktest *t, struct arena *arena,
 		extents[i] = (struct extent){ at * UNIT, length * UNIT };
 		text = spell(text, extents[i]);
 	}
-	return buffer_new(t, arena, extents, n);
+	return buffer_new(t, mem, extents, n);
 }
 
 KTEST(find_agrees_with_a_model)
 {
-	struct arena *arena = arena_pages(t, MODEL_PAGES / 2, 1);
+	struct memory *mem = memory_pages(t, MODEL_PAGES / 2, 1);
 	struct rdmareg_domain *domain = domain_new(t);
 	struct model_span *spans =
 		ktest_defer(t, model_end,
@@ -119,8 +119,8 @@ KTEST(find_agrees_with_a_model)
 
 		if (round % 25 == 0)
 			model_replace(t, &spans[below(&rnd, MODEL_SPANS)],
-				      domain, arena, &rnd);
-		buffer = model_buffer(t, arena, &rnd, text);
+				      domain, mem, &rnd);
+		buffer = model_buffer(t, mem, &rnd, text);
 		for (i = 0; i < MODEL_SPANS; i++)
 			hit |= !(access & ~spans[i].access) &&
 			       strstr(spans[i].text, text);

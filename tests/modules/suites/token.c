@@ -72,9 +72,8 @@ KTEST(each_fault_has_its_cause)
 KTEST(bytes_move_through_a_parsed_and_sliced_token)
 {
 	struct rdmareg_domain *domain = domain_new(t);
-	struct arena *arena = arena_vmalloc(t, 2 * PAGE_SIZE);
-	struct rdmareg_region *region = region_over(t, domain, arena,
-						    ACCESS_RW);
+	struct memory *mem = memory_vmalloc(t, 2 * PAGE_SIZE);
+	struct rdmareg_region *region = region_over(t, domain, mem, ACCESS_RW);
 	struct remote_key remote = { .domain = domain };
 	char text[RDMAREG_TOKEN_TEXT_MAX];
 	struct rdmareg_token ours, theirs;
@@ -82,19 +81,19 @@ KTEST(bytes_move_through_a_parsed_and_sliced_token)
 	u8 *buf = ktest_alloc(t, 200);
 
 	ASSERT_EQ(rdmareg_region_token(region, &ours, NULL), 0);
-	ASSERT_EQ(ours.length, arena->size);
+	ASSERT_EQ(ours.length, mem->size);
 	ASSERT_EQ(rdmareg_token_format(&ours, text, sizeof(text), NULL), 0);
 	ASSERT_EQ(rdmareg_token_parse(text, &theirs, NULL), 0);
 	ASSERT_EQ(rdmareg_token_slice(&theirs, 4000, 200, &theirs, NULL), 0);
 	remote.iova = theirs.iova;
 	remote.rkey = theirs.rkey;
 	ASSERT_EQ(peer_read(t, remote, 0, buf, theirs.length), IB_WC_SUCCESS);
-	ASSERT_BYTES(buf, arena->bytes + 4000, 200);
+	ASSERT_BYTES(buf, mem->bytes + 4000, 200);
 
 	ASSERT_EQ(rdmareg_region_revoke(region, NULL), 0);
 	ASSERT_FAILS(rdmareg_region_token(region, &ours, &err), EKEYREVOKED,
 		     REVOKED);
-	region = region_over(t, domain, arena, RDMAREG_ACCESS_LOCAL_WRITE);
+	region = region_over(t, domain, mem, RDMAREG_ACCESS_LOCAL_WRITE);
 	ASSERT_FAILS(rdmareg_region_token(region, &ours, &err), EINVAL,
 		     NO_REMOTE_RIGHT);
 }

@@ -77,8 +77,8 @@ static struct rdmareg_op transfer(enum rdmareg_opcode opcode,
 KTEST(a_conn_reads_and_writes_in_one_batch)
 {
 	struct link *link = link_new(t);
-	struct arena *ours = arena_vmalloc(t, 9000),
-		     *theirs = arena_kmalloc(t, 9000);
+	struct memory *ours = memory_vmalloc(t, 9000),
+		      *theirs = memory_kmalloc(t, 9000);
 	struct rdmareg_region *local = region_over(t, link->near_domain, ours,
 						   ACCESS_RW);
 	struct rdmareg_region *far = region_over(t, link->far_domain, theirs,
@@ -103,7 +103,7 @@ KTEST(a_conn_reads_and_writes_in_one_batch)
 KTEST(a_conn_adds_and_swaps)
 {
 	struct link *link = link_new(t);
-	struct arena *theirs = arena_kmalloc(t, 8);
+	struct memory *theirs = memory_kmalloc(t, 8);
 	struct rdmareg_region *far = region_over(t, link->far_domain, theirs,
 						 ACCESS_ALL);
 	struct rdmareg_op op = {
@@ -150,8 +150,8 @@ KTEST(a_message_notifies_and_waits_for_a_buffer_that_fits)
 KTEST(a_bad_batch_starts_nothing)
 {
 	struct link *link = link_new(t);
-	struct arena *ours = arena_kmalloc(t, 64),
-		     *theirs = arena_kmalloc(t, 64);
+	struct memory *ours = memory_kmalloc(t, 64),
+		      *theirs = memory_kmalloc(t, 64);
 	struct rdmareg_region *local = region_over(t, link->near_domain, ours,
 						   0);
 	struct rdmareg_region *far = region_over(t, link->far_domain, theirs,
@@ -183,9 +183,9 @@ KTEST(a_bad_batch_starts_nothing)
 KTEST(a_revoked_key_fails_the_operation_and_ends_the_conn)
 {
 	struct link *link = link_new(t);
-	struct arena *theirs = arena_kmalloc(t, 64);
+	struct memory *theirs = memory_kmalloc(t, 64);
 	struct rdmareg_region *local = region_over(t, link->near_domain,
-						   arena_kmalloc(t, 64), 0);
+						   memory_kmalloc(t, 64), 0);
 	struct rdmareg_region *far = region_over(t, link->far_domain, theirs,
 						 ACCESS_RW);
 	struct rdmareg_op op = transfer(RDMAREG_OP_WRITE, local, far, 0, 64);
@@ -205,16 +205,16 @@ KTEST(a_revoked_key_fails_the_operation_and_ends_the_conn)
 KTEST(a_conn_lends_its_qp_for_registration)
 {
 	struct link *link = link_new(t);
-	struct arena *arena = arena_kmalloc(t, 64);
+	struct memory *mem = memory_kmalloc(t, 64);
 	struct rdmareg_region_attr attr = { .access = ACCESS_RW,
 					    .qp = rdmareg_conn_qp(link->far) };
 	struct rdmareg_endpoint_info info;
 	struct rdmareg_region *region;
 
 	region = KEEP(region,
-		      rdmareg_region_create(link->far_domain, arena->bytes, 64,
+		      rdmareg_region_create(link->far_domain, mem->bytes, 64,
 					    &attr, NULL));
-	assert_covers(t, link->far_domain, region, arena, 0, 64);
+	assert_covers(t, link->far_domain, region, mem, 0, 64);
 	rdmareg_conn_query(link->far, &info);
 	ASSERT_EQ(info.qpn, attr.qp->qp_num);
 	ASSERT_EQ(info.pending, 0);

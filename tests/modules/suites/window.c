@@ -17,15 +17,15 @@ static struct rdmareg_region *window_on(struct ktest *t,
 		    rdmareg_window_create(parent, offset, length, RW, NULL));
 }
 
-/* The parent covers an arena of at least three pages, from @start on. */
+/* The parent covers at least three pages of memory, from @start on. */
 static void assert_windows(struct ktest *t, struct rdmareg_domain *domain,
-			   struct rdmareg_region *parent, struct arena *arena,
+			   struct rdmareg_region *parent, struct memory *mem,
 			   size_t start)
 {
 	const size_t parts[][2] = {
-		{ start, arena->size - start },
-		{ PAGE_SIZE + 513, arena->size - PAGE_SIZE - 600 },
-		{ arena->size / 2 - 1, 2 },
+		{ start, mem->size - start },
+		{ PAGE_SIZE + 513, mem->size - PAGE_SIZE - 600 },
+		{ mem->size / 2 - 1, 2 },
 		{ 2 * PAGE_SIZE, 1 },
 	};
 	unsigned int i;
@@ -38,53 +38,52 @@ static void assert_windows(struct ktest *t, struct rdmareg_domain *domain,
 		window = window_on(t, parent, offset, length);
 		ASSERT_EQ(rdmareg_region_iova(window),
 			  rdmareg_region_iova(parent) + offset);
-		assert_covers(t, domain, window, arena, parts[i][0], length);
+		assert_covers(t, domain, window, mem, parts[i][0], length);
 	}
 }
 
-static void assert_windows_over(struct ktest *t, struct arena *arena)
+static void assert_windows_over(struct ktest *t, struct memory *mem)
 {
 	struct rdmareg_domain *domain = domain_new(t);
 
-	assert_windows(t, domain, region_over(t, domain, arena, BIND), arena,
-		       0);
+	assert_windows(t, domain, region_over(t, domain, mem, BIND), mem, 0);
 }
 
 KTEST(it_covers_part_of_kmalloc_memory)
 {
-	assert_windows_over(t, arena_kmalloc(t, 4 * PAGE_SIZE));
+	assert_windows_over(t, memory_kmalloc(t, 4 * PAGE_SIZE));
 }
 
 KTEST(it_covers_part_of_vmalloc_memory)
 {
-	assert_windows_over(t, arena_vmalloc(t, 4 * PAGE_SIZE));
+	assert_windows_over(t, memory_vmalloc(t, 4 * PAGE_SIZE));
 }
 
 KTEST(it_covers_part_of_user_memory)
 {
-	assert_windows_over(t, arena_user(t, 4));
+	assert_windows_over(t, memory_user(t, 4));
 }
 
 KTEST(it_covers_part_of_scattered_pages)
 {
 	struct rdmareg_domain *domain = domain_new(t);
-	struct arena *arena = arena_pages(t, 4, 0);
+	struct memory *mem = memory_pages(t, 4, 0);
 	struct rdmareg_region *parent;
 
-	parent = rdmareg_region_create_pages(domain, arena->pages, 4, 100,
-					     arena->size - 100, RIGHTS(BIND),
+	parent = rdmareg_region_create_pages(domain, mem->pages, 4, 100,
+					     mem->size - 100, RIGHTS(BIND),
 					     NULL);
-	assert_windows(t, domain, KEEP(region, parent), arena, 100);
+	assert_windows(t, domain, KEEP(region, parent), mem, 100);
 }
 
 KTEST(it_covers_part_of_a_list_of_large_pieces)
 {
 	struct rdmareg_domain *domain = domain_new(t);
-	struct arena *arena = arena_pages(t, 2, 2);
+	struct memory *mem = memory_pages(t, 2, 2);
 	const struct bio_vec bvec[] = {
-		{ arena->pages[0], 4 * PAGE_SIZE - 100, 100 },
-		{ arena->pages[4], 512, 0 },
-		{ arena->pages[4], 4 * PAGE_SIZE - 512, 512 },
+		{ mem->pages[0], 4 * PAGE_SIZE - 100, 100 },
+		{ mem->pages[4], 512, 0 },
+		{ mem->pages[4], 4 * PAGE_SIZE - 512, 512 },
 	};
 	struct scatterlist sgl[ARRAY_SIZE(bvec)];
 	struct rdmareg_region *parent;
@@ -96,10 +95,10 @@ KTEST(it_covers_part_of_a_list_of_large_pieces)
 			    bvec[i].bv_offset);
 	parent = rdmareg_region_create_bvec(domain, bvec, ARRAY_SIZE(bvec),
 					    RIGHTS(BIND), NULL);
-	assert_windows(t, domain, KEEP(region, parent), arena, 100);
+	assert_windows(t, domain, KEEP(region, parent), mem, 100);
 	parent = rdmareg_region_create_sg(domain, sgl, ARRAY_SIZE(sgl),
 					  RIGHTS(BIND), NULL);
-	assert_windows(t, domain, KEEP(region, parent), arena, 100);
+	assert_windows(t, domain, KEEP(region, parent), mem, 100);
 }
 
 KTEST(it_must_be_inside_and_allowed)
@@ -108,8 +107,8 @@ KTEST(it_must_be_inside_and_allowed)
 		.flags = RDMAREG_REGION_CREATE_IOVA
 	};
 	struct rdmareg_domain *domain = domain_new(t);
-	struct arena *arena = arena_kmalloc(t, 256);
-	struct rdmareg_region *parent = region_over(t, domain, arena,
+	struct memory *mem = memory_kmalloc(t, 256);
+	struct rdmareg_region *parent = region_over(t, domain, mem,
 						    RDMAREG_ACCESS_MW_BIND);
 	struct rdmareg_region *window;
 	struct rdmareg_error err = {};
@@ -124,13 +123,13 @@ KTEST(it_must_be_inside_and_allowed)
 		     MISSING_ARGUMENT);
 	ASSERT_FAILS(rdmareg_window_create(parent, 0, 1, RW, &err), EINVAL,
 		     NEEDS_LOCAL_WRITE);
-	attr.iova = (unsigned long)arena->bytes;
+	attr.iova = (unsigned long)mem->bytes;
 	ASSERT_FAILS(rdmareg_window_create(parent, 0, 1, &attr, &err), EINVAL,
 		     KERNEL_IOVA);
 
 	window = KEEP(region,
 		      rdmareg_window_create(parent, 9, 1, READ_ONLY, NULL));
-	ASSERT(rdmareg_region_buffer(window) == arena->bytes + 9);
+	ASSERT(rdmareg_region_buffer(window) == mem->bytes + 9);
 	ASSERT_FAILS(rdmareg_window_create(window, 0, 1, READ_ONLY, &err),
 		     EINVAL, NEEDS_MW_BIND);
 }
@@ -138,32 +137,32 @@ KTEST(it_must_be_inside_and_allowed)
 KTEST(it_is_revoked_alone_or_with_its_parent_or_domain)
 {
 	struct rdmareg_domain *domain = domain_new(t);
-	struct arena *arena = arena_kmalloc(t, 256);
-	struct rdmareg_region *parent = region_over(t, domain, arena, BIND);
+	struct memory *mem = memory_kmalloc(t, 256);
+	struct rdmareg_region *parent = region_over(t, domain, mem, BIND);
 	struct rdmareg_region *first = window_on(t, parent, 0, 128);
 	struct rdmareg_region *sibling = window_on(t, parent, 0, 128);
 	struct rdmareg_region *cousin =
-		window_on(t, region_over(t, domain, arena, BIND), 0, 128);
+		window_on(t, region_over(t, domain, mem, BIND), 0, 128);
 	struct rdmareg_error err = {};
 
 	ASSERT_EQ(rdmareg_region_revoke(first, NULL), 0);
-	assert_refused(t, remote_of(domain, first), arena);
-	assert_readable(t, remote_of(domain, sibling), arena);
+	assert_refused(t, remote_of(domain, first), mem);
+	assert_readable(t, remote_of(domain, sibling), mem);
 
 	ASSERT_EQ(rdmareg_region_revoke(parent, NULL), 0);
-	assert_refused(t, remote_of(domain, sibling), arena);
-	assert_readable(t, remote_of(domain, cousin), arena);
+	assert_refused(t, remote_of(domain, sibling), mem);
+	assert_readable(t, remote_of(domain, cousin), mem);
 	ASSERT_FAILS(rdmareg_window_create(parent, 0, 1, RW, &err), EKEYREVOKED,
 		     REVOKED);
 
 	ASSERT_EQ(rdmareg_domain_revoke(domain, NULL), 0);
-	assert_refused(t, remote_of(domain, cousin), arena);
+	assert_refused(t, remote_of(domain, cousin), mem);
 }
 
 KTEST(the_parent_stays_pinned_while_a_windows_mr_is_lent)
 {
 	struct rdmareg_region *parent = region_over(t, domain_new(t),
-						    arena_user(t, 2), BIND);
+						    memory_user(t, 2), BIND);
 	struct rdmareg_region *window = window_on(t, parent, 0, 128);
 	struct ktest_job *revoke;
 
@@ -196,12 +195,12 @@ KTEST(it_is_released_before_its_parent)
 		.context = order,
 	};
 	struct rdmareg_domain *domain = domain_new(t);
-	struct arena *arena = arena_kmalloc(t, 256);
+	struct memory *mem = memory_kmalloc(t, 256);
 	struct rdmareg_region *parent, *window;
 	struct rdmareg_error err = {};
 	struct remote_key remote;
 
-	parent = KEEP(region, rdmareg_region_create(domain, arena->bytes, 256,
+	parent = KEEP(region, rdmareg_region_create(domain, mem->bytes, 256,
 						    &attr, NULL));
 	attr.access = ACCESS_RW;
 	attr.release = note_window;
@@ -212,9 +211,9 @@ KTEST(it_is_released_before_its_parent)
 	remote = remote_of(domain, window);
 
 	ktest_undo(t, parent);
-	assert_readable(t, remote, arena);
+	assert_readable(t, remote, mem);
 	ASSERT_TEXT(order, "");
 	ktest_undo(t, window);
 	ASSERT_TEXT(order, "window parent");
-	assert_refused(t, remote, arena);
+	assert_refused(t, remote, mem);
 }

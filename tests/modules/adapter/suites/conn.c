@@ -68,7 +68,7 @@ KTEST(mlx5_posts_no_atomics)
 	ASSERT_FAILS(rdmareg_conn_submit(link->near, &op, 1, &err), EOPNOTSUPP,
 		     NO_ATOMICS);
 	/* A peer may still use them on our memory. */
-	region_over(t, link->domain, arena_user(t, 1), ACCESS_ALL);
+	region_over(t, link->domain, memory_user(t, 1), ACCESS_ALL);
 }
 
 KTEST(bnxt_re_accepts_no_more_reads_than_it_issues)
@@ -99,13 +99,12 @@ KTEST(ending_a_conn_does_no_reclaim_io)
 }
 
 /* Gives the lkey of a region that is put again at once. */
-static u32 register_once(struct ktest *t, struct link *link,
-			 struct arena *arena,
+static u32 register_once(struct ktest *t, struct link *link, struct memory *mem,
 			 const struct rdmareg_region_attr *attr)
 {
 	struct rdmareg_region *region =
-		ASSERT_PTR(rdmareg_region_create_user(link->domain, arena->user,
-						      arena->size, attr, NULL));
+		ASSERT_PTR(rdmareg_region_create_user(link->domain, mem->user,
+						      mem->size, attr, NULL));
 	u32 lkey = rdmareg_region_lkey(region);
 
 	rdmareg_region_put(region);
@@ -117,7 +116,7 @@ static void revoke_under_a_read(struct ktest *t, unsigned int access,
 				int others)
 {
 	struct link *link = link_connect(t, link_prepare(t));
-	struct arena *arena = arena_user(t, 1);
+	struct memory *mem = memory_user(t, 1);
 	struct rdmareg_op op = { .opcode = RDMAREG_OP_READ, .length = 100 };
 	struct rdmareg_region_attr elsewhere = {
 		.access = ACCESS_RW,
@@ -127,7 +126,7 @@ static void revoke_under_a_read(struct ktest *t, unsigned int access,
 	int i;
 
 	disguise_as_mlx5(t, link->domain);
-	op.region = region_over(t, link->domain, arena, access);
+	op.region = region_over(t, link->domain, mem, access);
 	lkey = rdmareg_region_lkey(op.region);
 	disguise_hold_read(t);
 	ASSERT_EQ(rdmareg_conn_submit(link->near, &op, 1, NULL), 0);
@@ -135,14 +134,14 @@ static void revoke_under_a_read(struct ktest *t, unsigned int access,
 	ktest_undo(t, op.region);
 
 	for (i = 0; i < 12; i++)
-		ASSERT(register_once(t, link, arena, RIGHTS(access)) != lkey);
+		ASSERT(register_once(t, link, mem, RIGHTS(access)) != lkey);
 	for (i = 0; i < others; i++) {
 		elsewhere.iova = (i + 1) * PAGE_SIZE;
-		register_once(t, link, arena, &elsewhere);
+		register_once(t, link, mem, &elsewhere);
 	}
 	/* Holding these brings every key that was freed to the top. */
 	for (i = 0; i < 12; i++)
-		ASSERT(rdmareg_region_lkey(region_over(t, link->domain, arena,
+		ASSERT(rdmareg_region_lkey(region_over(t, link->domain, mem,
 						       access)) != lkey);
 }
 

@@ -55,7 +55,8 @@ static void check_and_put(struct testbed *bed, struct rdmareg_region *region,
 
 KTEST(regions_and_windows_work_on_each_adapter)
 {
-	struct arena *kernel = arena_pages(t, 3, 0), *user = arena_user(t, 3);
+	struct memory *kernel = memory_pages(t, 3, 0),
+		      *user = memory_user(t, 3);
 	const struct expectation *e;
 
 	for (e = expectations; e->model; e++) {
@@ -91,7 +92,7 @@ KTEST(regions_and_windows_work_on_each_adapter)
 KTEST(pools_work_or_are_refused_on_each_adapter)
 {
 	struct rdmareg_pool_attr attr = { .mrs = 2 };
-	struct arena *arena = arena_pages(t, 3, 0);
+	struct memory *mem = memory_pages(t, 3, 0);
 	const struct expectation *e;
 	struct rdmareg_error err;
 	int i;
@@ -104,8 +105,7 @@ KTEST(pools_work_or_are_refused_on_each_adapter)
 		if (e->pools) {
 			pool = testbed_pool(bed, attr);
 			for (i = 0; i < 5; i++)
-				assert_pool_works(bed, pool, qp, arena, i,
-						  9000);
+				assert_pool_works(bed, pool, qp, mem, i, 9000);
 			ktest_undo(t, pool);
 		} else {
 			ASSERT_FAILS(testbed_try_pool(bed, attr, &err),
@@ -120,19 +120,19 @@ KTEST(a_key_has_only_its_rights_and_only_in_its_domain)
 {
 	struct testbed *bed = testbed_new(t, &adapter_bnxt_re);
 	struct ib_pd *other = rdmareg_domain_pd(testbed_domain(bed));
-	struct arena *arenas[] = { arena_kmalloc(t, 100), arena_user(t, 1) };
+	struct memory *mems[] = { memory_kmalloc(t, 100), memory_user(t, 1) };
 	struct ib_pd *pd = rdmareg_domain_pd(bed->domain);
 	struct rdmareg_region_info info;
 	u8 byte;
 	int i;
 
-	for (i = 0; i < ARRAY_SIZE(arenas); i++) {
-		info = region_info(region_over(t, bed->domain, arenas[i],
+	for (i = 0; i < ARRAY_SIZE(mems); i++) {
+		info = region_info(region_over(t, bed->domain, mems[i],
 					       RDMAREG_ACCESS_REMOTE_READ));
 		ASSERT_EQ(adapter_peer(pd, IB_ACCESS_REMOTE_READ, info.rkey,
 				       info.iova, &byte, 1),
 			  IB_WC_SUCCESS);
-		ASSERT_EQ(byte, arenas[i]->bytes[0]);
+		ASSERT_EQ(byte, mems[i]->bytes[0]);
 		ASSERT_EQ(adapter_peer(pd, IB_ACCESS_REMOTE_WRITE, info.rkey,
 				       info.iova, &byte, 1),
 			  IB_WC_REM_ACCESS_ERR);
@@ -140,10 +140,10 @@ KTEST(a_key_has_only_its_rights_and_only_in_its_domain)
 				       info.iova, &byte, 1),
 			  IB_WC_REM_ACCESS_ERR);
 
-		info = region_info(region_over(t, bed->domain, arenas[i],
+		info = region_info(region_over(t, bed->domain, mems[i],
 					       RDMAREG_ACCESS_LOCAL_WRITE));
 		ASSERT(info.lkey);
-		assert_key_refused(bed, info.lkey, info.iova, arenas[i]->bytes);
+		assert_key_refused(bed, info.lkey, info.iova, mems[i]->bytes);
 	}
 }
 
@@ -159,7 +159,7 @@ KTEST(only_known_drivers_register_user_memory)
 		{ RDMA_DRIVER_QIB, true },	  { RDMA_DRIVER_MTHCA, false },
 		{ RDMA_DRIVER_VMW_PVRDMA, true },
 	};
-	struct arena *arena = arena_user(t, 1);
+	struct memory *mem = memory_user(t, 1);
 	struct adapter_model model = adapter_unknown;
 	struct rdmareg_region *region;
 	struct testbed *bed;
@@ -171,10 +171,10 @@ KTEST(only_known_drivers_register_user_memory)
 		model.habits = drivers[i].asked ? ADAPTER_USER_MR : 0;
 		bed = testbed_new(t, &model);
 		ktest_note(t, "driver %d", model.driver_id);
-		region = region_over(t, bed->domain, arena, ACCESS_RW);
+		region = region_over(t, bed->domain, mem, ACCESS_RW);
 		ASSERT_EQ(!(region_info(region).state & RDMAREG_REGION_FAST),
 			  drivers[i].asked);
-		check_and_put(bed, region, arena->bytes);
+		check_and_put(bed, region, mem->bytes);
 		testbed_end(bed);
 	}
 }
@@ -184,19 +184,19 @@ static void assert_no_fast_registration(struct ktest *t,
 {
 	struct testbed *bed = testbed_new(t, model);
 	struct rdmareg_pool_attr pool = { .mrs = 1 };
-	struct arena *arena = arena_user(t, 1);
+	struct memory *mem = memory_user(t, 1);
 	struct rdmareg_error err;
 
 	ASSERT_EQ(device_info(bed).max_fast_length, 0);
-	ASSERT_FAILS(rdmareg_region_create(bed->domain, arena->bytes, 100, RW,
+	ASSERT_FAILS(rdmareg_region_create(bed->domain, mem->bytes, 100, RW,
 					   &err),
 		     EOPNOTSUPP, DEVICE_UNABLE);
-	ASSERT_FAILS(rdmareg_region_create_user(bed->domain, arena->user, 100,
-						RW, &err),
+	ASSERT_FAILS(rdmareg_region_create_user(bed->domain, mem->user, 100, RW,
+						&err),
 		     EOPNOTSUPP, DEVICE_UNABLE);
 	ASSERT_FAILS(testbed_try_pool(bed, pool, &err), EOPNOTSUPP,
 		     DEVICE_UNABLE);
-	ASSERT_FAILS(rdmareg_span_create(bed->domain, arena->pages, 1,
+	ASSERT_FAILS(rdmareg_span_create(bed->domain, mem->pages, 1,
 					 SPAN_ATTR(.access = ACCESS_RW), &err),
 		     EOPNOTSUPP, DEVICE_UNABLE);
 	testbed_end(bed);
@@ -219,7 +219,7 @@ KTEST(an_adapter_without_fast_registration_is_refused)
 KTEST(the_smallest_limit_of_an_adapter_holds)
 {
 	struct adapter_model model = adapter_mlx5;
-	struct arena *arena = arena_user(t, 5);
+	struct memory *mem = memory_user(t, 5);
 	struct rdmareg_error err;
 	struct testbed *bed;
 
@@ -231,8 +231,8 @@ KTEST(the_smallest_limit_of_an_adapter_holds)
 	model.max_mr_size = 4 * PAGE_SIZE;
 	bed = testbed_new(t, &model);
 	ASSERT_EQ(device_info(bed).max_fast_length, 4 * PAGE_SIZE);
-	ASSERT_FAILS(rdmareg_region_create_user(bed->domain, arena->user,
-						arena->size, RW, &err),
+	ASSERT_FAILS(rdmareg_region_create_user(bed->domain, mem->user,
+						mem->size, RW, &err),
 		     EMSGSIZE, TOO_LARGE);
 }
 
@@ -240,7 +240,7 @@ KTEST(the_smallest_limit_of_an_adapter_holds)
 KTEST(a_full_adapter_is_told_from_a_failing_one)
 {
 	struct adapter_model model = adapter_unknown;
-	struct arena *arena = arena_kmalloc(t, 100);
+	struct memory *mem = memory_kmalloc(t, 100);
 	struct rdmareg_region *region;
 	struct rdmareg_error err;
 	struct testbed *bed;
@@ -248,48 +248,48 @@ KTEST(a_full_adapter_is_told_from_a_failing_one)
 	model.max_mr = 1;
 	model.full_error = -ENOSPC;
 	bed = testbed_new(t, &model);
-	region = region_over(t, bed->domain, arena, ACCESS_RW);
-	ASSERT_FAILS(rdmareg_region_create(bed->domain, arena->bytes, 100, RW,
+	region = region_over(t, bed->domain, mem, ACCESS_RW);
+	ASSERT_FAILS(rdmareg_region_create(bed->domain, mem->bytes, 100, RW,
 					   &err),
 		     ENOSPC, DEVICE_FULL);
 	bed->adapter->model.full_error = -EINVAL;
-	ASSERT_FAILS(rdmareg_region_create(bed->domain, arena->bytes, 100, RW,
+	ASSERT_FAILS(rdmareg_region_create(bed->domain, mem->bytes, 100, RW,
 					   &err),
 		     EINVAL, DEVICE_FAILED);
-	assert_region_reaches(bed, region, arena->bytes);
+	assert_region_reaches(bed, region, mem->bytes);
 }
 
 KTEST(irdma_stops_at_512_pages)
 {
 	struct testbed *bed = testbed_new(t, &adapter_irdma);
 	struct rdmareg_pool_attr pool = { .mrs = 1, .mr_length = SZ_2M };
-	struct arena *arena = arena_pages(t, 33, 4);
+	struct memory *mem = memory_pages(t, 33, 4);
 	struct rdmareg_error err;
 
 	assert_region_reaches(bed,
 			      KEEP(region,
 				   rdmareg_region_create(bed->domain,
-							 arena->bytes, SZ_2M,
-							 RW, NULL)),
-			      arena->bytes);
-	ASSERT_FAILS(rdmareg_region_create(bed->domain, arena->bytes + 1, SZ_2M,
+							 mem->bytes, SZ_2M, RW,
+							 NULL)),
+			      mem->bytes);
+	ASSERT_FAILS(rdmareg_region_create(bed->domain, mem->bytes + 1, SZ_2M,
 					   RW, &err),
 		     EMSGSIZE, TOO_LARGE);
 	ASSERT_FAILS(testbed_try_pool(bed, pool, &err), EMSGSIZE, TOO_LARGE);
-	testbed_span(bed, arena, SPAN_ATTR(.access = ACCESS_RW));
+	testbed_span(bed, mem, SPAN_ATTR(.access = ACCESS_RW));
 	ASSERT_EQ(bed->adapter->largest_mr, 512);
 }
 
 KTEST(irdma_has_no_atomics_and_no_on_demand_paging)
 {
 	struct testbed *bed = testbed_new(t, &adapter_irdma);
-	struct arena *arena = arena_user(t, 1);
+	struct memory *mem = memory_user(t, 1);
 	struct rdmareg_error err;
 
-	ASSERT_FAILS(rdmareg_region_create_user(bed->domain, arena->user, 8,
+	ASSERT_FAILS(rdmareg_region_create_user(bed->domain, mem->user, 8,
 						RIGHTS(ACCESS_ALL), &err),
 		     EOPNOTSUPP, NO_ATOMICS);
-	ASSERT_FAILS(rdmareg_region_create_user(bed->domain, arena->user, 8,
+	ASSERT_FAILS(rdmareg_region_create_user(bed->domain, mem->user, 8,
 						RIGHTS(RDMAREG_ACCESS_ON_DEMAND),
 						&err),
 		     EOPNOTSUPP, NO_ON_DEMAND);
@@ -308,10 +308,10 @@ KTEST(iwarp_has_no_private_qp_no_addresses_and_no_dgrams)
 {
 	struct testbed *bed = testbed_new(t, &adapter_irdma_iwarp);
 	struct rdmareg_address_attr attr = { .dlid = 1 };
-	struct arena *arena = arena_kmalloc(t, 100);
+	struct memory *mem = memory_kmalloc(t, 100);
 	struct rdmareg_error err;
 
-	ASSERT_FAILS(rdmareg_region_create(bed->domain, arena->bytes, 100, RW,
+	ASSERT_FAILS(rdmareg_region_create(bed->domain, mem->bytes, 100, RW,
 					   &err),
 		     EOPNOTSUPP, NEEDS_QP);
 	ASSERT_FAILS(rdmareg_address_create(bed->domain, &attr, WAIT, &err),
@@ -335,7 +335,7 @@ KTEST(a_port_of_another_protocol_has_no_dgrams)
 KTEST(bnxt_re_never_fills_an_mr_past_its_array)
 {
 	struct testbed *bed = testbed_new(t, &adapter_bnxt_re);
-	struct arena *arena = arena_pages(t, 12, 0);
+	struct memory *mem = memory_pages(t, 12, 0);
 	struct ib_qp *qp = testbed_qp(bed);
 	struct rdmareg_pool_attr attr = {
 		.mrs = 3,
@@ -343,20 +343,19 @@ KTEST(bnxt_re_never_fills_an_mr_past_its_array)
 		.max_keys = 3,
 	};
 
-	assert_pool_works(bed, testbed_pool(bed, attr), qp, arena, 0,
-			  arena->size);
+	assert_pool_works(bed, testbed_pool(bed, attr), qp, mem, 0, mem->size);
 }
 
 /* bnxt_re gives every QP remote rights, so the number must not be guessable. */
 KTEST(the_private_qp_expects_a_random_sequence_number)
 {
 	struct testbed *bed = testbed_new(t, &adapter_bnxt_re);
-	struct arena *arena = arena_kmalloc(t, 100);
+	struct memory *mem = memory_kmalloc(t, 100);
 	u32 psn[3];
 	int i;
 
 	for (i = 0; i < ARRAY_SIZE(psn); i++) {
-		region_over(t, testbed_domain(bed), arena, ACCESS_RW);
+		region_over(t, testbed_domain(bed), mem, ACCESS_RW);
 		psn[i] = bed->adapter->last_rtr.rq_psn;
 	}
 	ASSERT(psn[1] - psn[0] != psn[2] - psn[1]);

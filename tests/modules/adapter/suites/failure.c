@@ -19,7 +19,7 @@ static void complete_late(void *adapter)
 
 struct attempt {
 	struct rdmareg_domain *domain;
-	struct arena *arena;
+	struct memory *mem;
 	struct rdmareg_region_attr attr;
 	struct rdmareg_error err;
 	struct ktest_job *job;
@@ -30,8 +30,8 @@ static long register_job(void *arg)
 	struct attempt *attempt = arg;
 	struct rdmareg_region *region;
 
-	region = rdmareg_region_create(attempt->domain, attempt->arena->bytes,
-				       attempt->arena->size, &attempt->attr,
+	region = rdmareg_region_create(attempt->domain, attempt->mem->bytes,
+				       attempt->mem->size, &attempt->attr,
 				       &attempt->err);
 	if (IS_ERR(region))
 		return PTR_ERR(region);
@@ -46,7 +46,7 @@ static struct attempt *register_in_vain(struct testbed *bed, struct ib_qp *qp)
 	struct attempt *attempt = ktest_alloc(t, sizeof(*attempt));
 
 	attempt->domain = bed->domain;
-	attempt->arena = arena_kmalloc(t, 100);
+	attempt->mem = memory_kmalloc(t, 100);
 	attempt->attr.access = ACCESS_RW;
 	attempt->attr.qp = qp;
 	/* The private QP has worked before, so the module may try twice. */
@@ -123,9 +123,9 @@ KTEST(a_request_on_the_callers_qp_may_never_complete)
 KTEST(the_fence_gives_up_once_the_adapter_is_being_removed)
 {
 	struct testbed *bed = testbed_new(t, &adapter_irdma);
-	struct arena *arena = arena_pages(t, 2, 0);
-	struct test_io *live = testbed_io(bed, arena, 0, PAGE_SIZE);
-	struct test_io *finishing = testbed_io(bed, arena, PAGE_SIZE, 100);
+	struct memory *mem = memory_pages(t, 2, 0);
+	struct test_io *live = testbed_io(bed, mem, 0, PAGE_SIZE);
+	struct test_io *finishing = testbed_io(bed, mem, PAGE_SIZE, 100);
 	struct ib_qp *qp = testbed_qp(bed);
 	struct rdmareg_pool *pool =
 		testbed_pool(bed, (struct rdmareg_pool_attr){ .mrs = 4 });
@@ -167,17 +167,17 @@ KTEST(memory_behind_a_live_key_is_never_released)
 		.release = count_release,
 		.context = released,
 	};
-	struct arena *arena = arena_pages(t, 4, 0);
+	struct memory *mem = memory_pages(t, 4, 0);
 	struct rdmareg_region *region, *window;
 	struct rdmareg_error err;
 	struct rdmareg_span *span;
 
-	region = KEEP(region, rdmareg_region_create(bed->domain, arena->bytes,
-						    arena->size, &attr, NULL));
+	region = KEEP(region, rdmareg_region_create(bed->domain, mem->bytes,
+						    mem->size, &attr, NULL));
 	attr.access = ACCESS_RW;
 	window = KEEP(region,
 		      rdmareg_window_create(region, 10, 100, &attr, NULL));
-	span = testbed_span(bed, arena,
+	span = testbed_span(bed, mem,
 			    SPAN_ATTR(.access = ACCESS_RW,
 				      .release = count_release,
 				      .context = released));
@@ -186,7 +186,7 @@ KTEST(memory_behind_a_live_key_is_never_released)
 
 	ASSERT_FAILS(rdmareg_region_revoke(region, &err), EBUSY, DEVICE_FAILED);
 	ASSERT(!(region_info(region).state & RDMAREG_REGION_REVOKED));
-	assert_region_reaches(bed, window, arena->bytes + 10);
+	assert_region_reaches(bed, window, mem->bytes + 10);
 
 	testbed_begin_removal(bed);
 	ktest_undo(t, span);
@@ -201,7 +201,7 @@ KTEST(a_pd_with_an_mr_left_is_kept_until_the_removal)
 	struct testbed *bed = testbed_new(t, &adapter_irdma);
 	struct rdmareg_domain *domain = testbed_domain(bed);
 	struct rdmareg_region *region =
-		region_over(t, domain, arena_kmalloc(t, 100), ACCESS_RW);
+		region_over(t, domain, memory_kmalloc(t, 100), ACCESS_RW);
 
 	adapter_fail(bed->adapter);
 	bed->leaks_mrs = true;
@@ -265,23 +265,22 @@ KTEST(removal_ends_the_wait_for_a_flush)
 KTEST(a_span_that_cannot_be_undone_keeps_its_pages_pinned)
 {
 	struct testbed *bed = testbed_new(t, &adapter_irdma);
-	struct arena *arena = arena_user(t, 2);
+	struct memory *mem = memory_user(t, 2);
 	struct rdmareg_error err;
 
 	bed->adapter->reject_request = true;
 	bed->adapter->dereg_refusals = UINT_MAX;
 	bed->leaks_mrs = true;
-	ASSERT_FAILS(rdmareg_span_create_user(bed->domain, arena->user,
-					      arena->size,
+	ASSERT_FAILS(rdmareg_span_create_user(bed->domain, mem->user, mem->size,
 					      SPAN_ATTR(.access = ACCESS_RW),
 					      &err),
 		     ENOTRECOVERABLE, KEY_LIVES);
-	ASSERT(folio_maybe_dma_pinned(page_folio(arena->pages[0])));
-	ASSERT(folio_maybe_dma_pinned(page_folio(arena->pages[1])));
+	ASSERT(folio_maybe_dma_pinned(page_folio(mem->pages[0])));
+	ASSERT(folio_maybe_dma_pinned(page_folio(mem->pages[1])));
 
 	/* The rig would count the pins as a leak. */
 	adapter_fail(bed->adapter);
-	unpin_user_pages(arena->pages, 2);
+	unpin_user_pages(mem->pages, 2);
 	atomic64_sub(2, &current->mm->pinned_vm);
 }
 
@@ -289,8 +288,8 @@ KTEST(a_span_that_cannot_be_undone_keeps_its_pages_pinned)
 KTEST(a_rejected_request_flushes_the_drivers_own)
 {
 	struct testbed *bed = testbed_new(t, &adapter_mlx5);
-	struct arena *arena = arena_pages(t, 1, 0);
-	struct test_io *io = testbed_io(bed, arena, 0, PAGE_SIZE);
+	struct memory *mem = memory_pages(t, 1, 0);
+	struct test_io *io = testbed_io(bed, mem, 0, PAGE_SIZE);
 	struct ib_qp *first = testbed_qp(bed), *second = testbed_qp(bed);
 	struct rdmareg_pool *pool =
 		testbed_pool(bed, (struct rdmareg_pool_attr){ .mrs = 2 });
@@ -299,19 +298,18 @@ KTEST(a_rejected_request_flushes_the_drivers_own)
 	testbed_post(bed, pool, io, first);
 	ASSERT_EQ(testbed_finish(bed, io, first), -ECANCELED);
 
-	io = testbed_io(bed, arena, 0, PAGE_SIZE);
+	io = testbed_io(bed, mem, 0, PAGE_SIZE);
 	testbed_post(bed, pool, io, second);
 	bed->adapter->reject_request = true;
 	ASSERT_EQ(testbed_finish(bed, io, second), -ECANCELED);
-	assert_key_refused(bed, io->keys[0].rkey, io->keys[0].iova,
-			   arena->bytes);
+	assert_key_refused(bed, io->keys[0].rkey, io->keys[0].iova, mem->bytes);
 }
 
 KTEST(revoking_a_domain_does_not_wait_for_a_failed_adapter)
 {
 	struct testbed *bed = testbed_new(t, &adapter_irdma);
-	struct arena *arena = arena_pages(t, 1, 0);
-	struct test_io *io = testbed_io(bed, arena, 0, PAGE_SIZE);
+	struct memory *mem = memory_pages(t, 1, 0);
+	struct test_io *io = testbed_io(bed, mem, 0, PAGE_SIZE);
 	struct ib_qp *qp = testbed_qp(bed);
 	struct rdmareg_pool *pool =
 		testbed_pool(bed, (struct rdmareg_pool_attr){ .mrs = 1 });
@@ -335,8 +333,8 @@ KTEST(revoking_a_domain_does_not_wait_for_a_failed_adapter)
 KTEST(revoking_a_domain_waits_for_room_in_a_full_send_queue)
 {
 	struct testbed *bed = testbed_new(t, &adapter_mlx5);
-	struct arena *arena = arena_pages(t, 1, 0);
-	struct test_io *io = testbed_io(bed, arena, 0, PAGE_SIZE);
+	struct memory *mem = memory_pages(t, 1, 0);
+	struct test_io *io = testbed_io(bed, mem, 0, PAGE_SIZE);
 	struct ib_qp *qp = testbed_qp(bed);
 	struct rdmareg_pool *pool =
 		testbed_pool(bed, (struct rdmareg_pool_attr){ .mrs = 1 });
@@ -345,8 +343,7 @@ KTEST(revoking_a_domain_waits_for_room_in_a_full_send_queue)
 	bed->adapter->post_refusals = 3;
 	ASSERT_EQ(rdmareg_domain_revoke(bed->domain, NULL), 0);
 	ASSERT_EQ(bed->adapter->post_refusals, 0);
-	assert_key_refused(bed, io->keys[0].rkey, io->keys[0].iova,
-			   arena->bytes);
+	assert_key_refused(bed, io->keys[0].rkey, io->keys[0].iova, mem->bytes);
 	ASSERT_EQ(rdmareg_io_release(&io->io), 0);
 }
 
@@ -354,7 +351,7 @@ KTEST(revoking_a_domain_waits_for_room_in_a_full_send_queue)
 KTEST(a_quarantined_io_keeps_its_pool_until_it_is_released)
 {
 	struct testbed *bed = testbed_new(t, &adapter_mlx5);
-	struct test_io *io = testbed_io(bed, arena_pages(t, 1, 0), 0, 100);
+	struct test_io *io = testbed_io(bed, memory_pages(t, 1, 0), 0, 100);
 	struct ib_qp *qp = testbed_qp(bed);
 	struct rdmareg_pool *pool =
 		ASSERT_PTR(rdmareg_pool_create(bed->domain,
@@ -376,7 +373,7 @@ KTEST(a_quarantined_io_keeps_its_pool_until_it_is_released)
 KTEST(revoking_a_domain_with_a_posted_io_reports_the_failure)
 {
 	struct testbed *bed = testbed_new(t, &adapter_irdma);
-	struct test_io *io = testbed_io(bed, arena_pages(t, 1, 0), 0, 100);
+	struct test_io *io = testbed_io(bed, memory_pages(t, 1, 0), 0, 100);
 	struct ib_qp *qp = testbed_qp(bed);
 	struct rdmareg_pool *pool =
 		testbed_pool(bed, (struct rdmareg_pool_attr){ .mrs = 1 });

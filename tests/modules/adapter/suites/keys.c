@@ -22,21 +22,21 @@ static struct adapter_ban ban_of(struct rdmareg_region *region)
 }
 
 static struct rdmareg_region *user_region(struct testbed *bed,
-					  struct arena *arena, size_t offset,
+					  struct memory *mem, size_t offset,
 					  size_t length)
 {
 	struct ktest *t = bed->t;
 
-	return KEEP(region, rdmareg_region_create_user(bed->domain,
-						       arena->user + offset,
-						       length, RW, NULL));
+	return KEEP(region,
+		    rdmareg_region_create_user(bed->domain, mem->user + offset,
+					       length, RW, NULL));
 }
 
 /* Without this habit, the other cases would pass whatever the module does. */
 KTEST(the_mlx5_model_gives_the_last_freed_key_again)
 {
 	struct testbed *bed = testbed_new(t, &adapter_mlx5);
-	unsigned long addr = (unsigned long)arena_user(t, 1)->user;
+	unsigned long addr = (unsigned long)memory_user(t, 1)->user;
 	struct ib_pd *pd = rdmareg_domain_pd(bed->domain);
 	struct ib_mr *mr;
 	u32 keys[2];
@@ -79,23 +79,22 @@ static void register_again_and_again(struct ktest *t, enum ending how,
 {
 	struct testbed *bed = testbed_new(t, &adapter_mlx5);
 	struct adapter_ban *bans = bans_new(bed, PASSED_OVER);
-	struct arena *arena = arena_user(t, 4);
+	struct memory *mem = memory_user(t, 4);
 	int round, i;
 
 	for (round = 0; round < 5 * PASSED_OVER; round++) {
 		size_t offset = round % 3 * step;
-		struct rdmareg_region *region = user_region(bed, arena, offset,
+		struct rdmareg_region *region = user_region(bed, mem, offset,
 							    2 * PAGE_SIZE);
 		struct adapter_ban ban = ban_of(region);
 
 		ktest_note(t, "round %d", round);
 		ASSERT(!(region_info(region).state & RDMAREG_REGION_FAST));
-		assert_region_reaches(bed, region, arena->bytes + offset);
+		assert_region_reaches(bed, region, mem->bytes + offset);
 		for (i = 0; i < min(round, PASSED_OVER); i++)
 			assert_key_refused(bed, bans[i].key,
-					   (unsigned long)arena->user +
-						   2 * step,
-					   arena->bytes + 2 * step);
+					   (unsigned long)mem->user + 2 * step,
+					   mem->bytes + 2 * step);
 		ASSERT_TEXT(bed->adapter->complaint, "");
 		/* No throwaway MR outlives the call. */
 		ASSERT_EQ(atomic_read(&bed->adapter->mrs), 1);
@@ -129,14 +128,14 @@ KTEST(a_key_does_not_return_at_a_chosen_iova_of_another_buffer)
 	struct testbed *bed = testbed_new(t, &adapter_mlx5);
 	struct adapter_ban *bans = bans_new(bed, PASSED_OVER);
 	struct rdmareg_region *region;
-	struct arena *arena;
+	struct memory *mem;
 	int round;
 
 	for (round = 0; round < 2 * PASSED_OVER; round++) {
-		arena = arena_user(t, 1);
-		region = region_over(t, bed->domain, arena,
+		mem = memory_user(t, 1);
+		region = region_over(t, bed->domain, mem,
 				     ACCESS_RW | RDMAREG_ACCESS_ZERO_BASED);
-		assert_region_reaches(bed, region, arena->bytes);
+		assert_region_reaches(bed, region, mem->bytes);
 		ASSERT_TEXT(bed->adapter->complaint, "");
 		bans[round % PASSED_OVER] = ban_of(region);
 		ktest_undo(t, region);
@@ -147,14 +146,14 @@ KTEST(a_key_of_an_on_demand_region_does_not_return)
 {
 	struct testbed *bed = testbed_new(t, &adapter_mlx5);
 	struct adapter_ban *bans = bans_new(bed, PASSED_OVER);
-	struct arena *arena = arena_user(t, 2);
+	struct memory *mem = memory_user(t, 2);
 	struct rdmareg_region *region;
 	int round;
 
 	for (round = 0; round < 2 * PASSED_OVER; round++) {
-		region = region_over(t, bed->domain, arena,
+		region = region_over(t, bed->domain, mem,
 				     ACCESS_RW | RDMAREG_ACCESS_ON_DEMAND);
-		assert_region_reaches(bed, region, arena->bytes);
+		assert_region_reaches(bed, region, mem->bytes);
 		ASSERT_TEXT(bed->adapter->complaint, "");
 		bans[round % PASSED_OVER] = ban_of(region);
 		ktest_undo(t, region);
@@ -173,13 +172,13 @@ KTEST(no_key_of_a_batch_returns)
 		ktest_alloc(t, COUNT * sizeof(*requests));
 	struct rdmareg_region **regions = ktest_alloc(t,
 						      COUNT * sizeof(*regions));
-	struct arena *arena = arena_user(t, COUNT);
+	struct memory *mem = memory_user(t, COUNT);
 	int round, i;
 
 	for (round = 0; round <= PASSED_OVER; round++) {
 		for (i = 0; i < COUNT; i++)
 			requests[i] = (struct rdmareg_region_request){
-				.user = arena->user +
+				.user = mem->user +
 					(round & 1 ? COUNT - 1 - i : i) *
 						PAGE_SIZE,
 				.length = PAGE_SIZE,
@@ -204,17 +203,17 @@ KTEST(no_key_of_many_regions_over_one_buffer_returns)
 	};
 	struct testbed *bed = testbed_new(t, &adapter_mlx5);
 	struct adapter_ban *bans = bans_new(bed, COUNT);
-	struct arena *arena = arena_user(t, 1);
+	struct memory *mem = memory_user(t, 1);
 	struct rdmareg_region *region;
 	int i;
 
 	for (i = 0; i < COUNT; i++)
-		bans[i] = ban_of(user_region(bed, arena, 0, PAGE_SIZE));
+		bans[i] = ban_of(user_region(bed, mem, 0, PAGE_SIZE));
 	ASSERT_EQ(rdmareg_domain_revoke(bed->domain, NULL), 0);
 	for (i = 0; i < PASSED_OVER; i++) {
-		region = user_region(bed, arena, 0, PAGE_SIZE);
+		region = user_region(bed, mem, 0, PAGE_SIZE);
 		ASSERT_TEXT(bed->adapter->complaint, "");
-		assert_region_reaches(bed, region, arena->bytes);
+		assert_region_reaches(bed, region, mem->bytes);
 	}
 }
 
@@ -223,8 +222,8 @@ KTEST(a_key_is_remembered_after_1023_others)
 {
 	struct testbed *bed = testbed_new(t, &adapter_mlx5);
 	struct adapter_ban *ban = bans_new(bed, 1);
-	struct arena *arena = arena_user(t, 1), *other = arena_pages(t, 1, 0);
-	struct rdmareg_region *region = user_region(bed, arena, 0, PAGE_SIZE);
+	struct memory *mem = memory_user(t, 1), *other = memory_pages(t, 1, 0);
+	struct rdmareg_region *region = user_region(bed, mem, 0, PAGE_SIZE);
 	struct rdmareg_region_attr attr = {
 		.access = ACCESS_RW,
 		.flags = RDMAREG_REGION_CREATE_IOVA,
@@ -241,8 +240,8 @@ KTEST(a_key_is_remembered_after_1023_others)
 								    &attr,
 								    NULL)));
 	}
-	region = user_region(bed, arena, 0, PAGE_SIZE);
-	assert_key_refused(bed, ban->key, ban->iova, arena->bytes);
+	region = user_region(bed, mem, 0, PAGE_SIZE);
+	assert_key_refused(bed, ban->key, ban->iova, mem->bytes);
 }
 
 KTEST(passing_over_keys_needs_no_more_locked_memory)
@@ -257,21 +256,20 @@ static void fast_register_255_times(struct ktest *t,
 {
 	struct testbed *bed = testbed_new(t, model);
 	struct adapter_ban *bans = bans_new(bed, 256);
-	struct arena *arena = arena_kmalloc(t, 64);
+	struct memory *mem = memory_kmalloc(t, 64);
 	struct rdmareg_region *region, *parent = NULL;
 	int i;
 
 	if (windows)
-		parent = region_over(t, bed->domain, arena,
+		parent = region_over(t, bed->domain, mem,
 				     ACCESS_RW | RDMAREG_ACCESS_MW_BIND);
 	for (i = 0; i < 256; i++) {
-		region = windows ?
-				 testbed_window(bed, parent, 0, arena->size) :
-				 region_over(t, bed->domain, arena, ACCESS_RW);
+		region = windows ? testbed_window(bed, parent, 0, mem->size) :
+				   region_over(t, bed->domain, mem, ACCESS_RW);
 		ASSERT_TEXT(bed->adapter->complaint, "");
 		assert_key_reaches(bed, rdmareg_region_rkey(region),
-				   rdmareg_region_iova(region), arena->bytes,
-				   arena->size);
+				   rdmareg_region_iova(region), mem->bytes,
+				   mem->size);
 		bans[i] = ban_of(region);
 		ASSERT_EQ(bans[i].key >> 8, bans[0].key >> 8);
 		ktest_undo(t, region);
@@ -291,13 +289,13 @@ KTEST(a_window_avoids_255_dead_keys)
 KTEST(registration_goes_on_when_every_key_of_an_index_is_dead)
 {
 	struct testbed *bed = testbed_new(t, &adapter_unknown);
-	struct arena *arena = arena_kmalloc(t, 64);
+	struct memory *mem = memory_kmalloc(t, 64);
 	struct rdmareg_region *region;
 	u32 key, previous = 0;
 	int i;
 
 	for (i = 0; i < 600; i++) {
-		region = region_over(t, bed->domain, arena, ACCESS_RW);
+		region = region_over(t, bed->domain, mem, ACCESS_RW);
 		key = rdmareg_region_rkey(region);
 		ASSERT(key != previous);
 		previous = key;

@@ -16,7 +16,8 @@ static bool is_relaxed(struct rdmareg_region *region)
 KTEST(fast_registered_keys_report_relaxed_ordering)
 {
 	struct testbed *bed = testbed_new(t, &adapter_mlx5);
-	struct arena *kernel = arena_kmalloc(t, 100), *user = arena_user(t, 1);
+	struct memory *kernel = memory_kmalloc(t, 100),
+		      *user = memory_user(t, 1);
 	struct rdmareg_region *region;
 	struct rdmareg_token token;
 
@@ -36,7 +37,7 @@ KTEST(other_drivers_keep_the_order)
 {
 	struct testbed *bed = testbed_new(t, &adapter_bnxt_re);
 
-	ASSERT(!is_relaxed(region_over(t, bed->domain, arena_kmalloc(t, 100),
+	ASSERT(!is_relaxed(region_over(t, bed->domain, memory_kmalloc(t, 100),
 				       ACCESS_RW)));
 }
 
@@ -50,17 +51,17 @@ KTEST(on_demand_paging_is_only_for_user_memory_on_mlx5)
 {
 	struct adapter_model model = adapter_bnxt_re;
 	struct testbed *bed = testbed_new(t, &adapter_mlx5);
-	struct arena *arena = arena_user(t, 1);
+	struct memory *mem = memory_user(t, 1);
 	struct rdmareg_error err;
 
-	ASSERT_FAILS(rdmareg_region_create(bed->domain, arena->bytes, 100,
+	ASSERT_FAILS(rdmareg_region_create(bed->domain, mem->bytes, 100,
 					   RIGHTS(ON_DEMAND), &err),
 		     EOPNOTSUPP, NO_ON_DEMAND);
 	testbed_end(bed);
 
 	model.habits |= ADAPTER_ON_DEMAND;
 	bed = testbed_new(t, &model);
-	ASSERT_FAILS(rdmareg_region_create_user(bed->domain, arena->user, 100,
+	ASSERT_FAILS(rdmareg_region_create_user(bed->domain, mem->user, 100,
 						RIGHTS(ON_DEMAND), &err),
 		     EOPNOTSUPP, NO_ON_DEMAND);
 }
@@ -136,22 +137,23 @@ KTEST(zero_based_hugetlb_needs_the_start_of_a_huge_page)
 static void check_span(struct ktest *t, unsigned int max_io, u32 most_pages)
 {
 	struct testbed *bed = testbed_new(t, &adapter_mlx5);
-	struct arena *arena = arena_pages(t, 256, 4);
+	/* No two are contiguous, so the MRs get no larger pages. */
+	struct memory *mem = memory_pages(t, 4096, 0);
 	struct rdmareg_pool *pool =
 		testbed_pool(bed, (struct rdmareg_pool_attr){ .mrs = 1 });
 	struct rdmareg_span_info info;
 	size_t offset;
 
-	rdmareg_span_query(testbed_span(bed, arena,
+	rdmareg_span_query(testbed_span(bed, mem,
 					SPAN_ATTR(.access = ACCESS_RW,
 						  .max_io = max_io)),
 			   &info);
 	ASSERT_EQ(bed->adapter->largest_mr, most_pages);
 	ASSERT_EQ(info.max_io, max_io ?: SZ_1M);
 	/* Each of these starts just before a key might. */
-	for (offset = SZ_1M - 1; offset + info.max_io <= arena->size;
+	for (offset = SZ_1M - 1; offset + info.max_io <= mem->size;
 	     offset += SZ_1M)
-		assert_span_serves(bed, pool, arena, offset, info.max_io);
+		assert_span_serves(bed, pool, mem, offset, info.max_io);
 }
 
 KTEST(a_span_has_mrs_of_2048_pages)

@@ -80,7 +80,7 @@ KTEST(the_private_qp_is_connected_to_its_own_lid)
 	struct ib_qp_attr *rtr = &bed->adapter->last_rtr;
 	union ib_gid gid = first_gid(bed);
 
-	region_over(t, bed->domain, arena_kmalloc(t, 100), ACCESS_RW);
+	region_over(t, bed->domain, memory_kmalloc(t, 100), ACCESS_RW);
 	ASSERT_EQ(rtr->ah_attr.type, RDMA_AH_ATTR_TYPE_IB);
 	ASSERT_EQ(rdma_ah_get_dlid(&rtr->ah_attr), ADAPTER_LID);
 	ASSERT_BYTES(&rtr->ah_attr.grh.dgid, &gid, sizeof(gid));
@@ -169,7 +169,7 @@ KTEST(a_port_that_requires_a_grh_needs_a_gid)
 		     EDESTADDRREQ, NO_DESTINATION);
 	memcpy(attr.dgid, &far_gid, sizeof(far_gid));
 	address_new(bed, &attr);
-	region_over(t, bed->domain, arena_kmalloc(t, 100), ACCESS_RW);
+	region_over(t, bed->domain, memory_kmalloc(t, 100), ACCESS_RW);
 }
 
 KTEST(a_reply_on_infiniband_goes_to_the_senders_lid)

@@ -55,7 +55,7 @@ KTEST(fencing_and_destroying_a_pool)
 KTEST(revoking_a_domain_with_a_posted_io)
 {
 	struct testbed *bed = testbed_new(t, &adapter_mlx5);
-	struct test_io *io = testbed_io(bed, arena_pages(t, 1, 0), 0, 100);
+	struct test_io *io = testbed_io(bed, memory_pages(t, 1, 0), 0, 100);
 	struct ib_qp *qp = testbed_qp(bed);
 
 	testbed_post(bed, testbed_pool(bed, two_mrs), io, qp);
@@ -76,7 +76,7 @@ static void quarantine_and_refill(struct testbed *bed, struct test_io *io,
 KTEST(quarantining_and_refilling)
 {
 	struct testbed *bed = testbed_new(t, &adapter_mlx5);
-	struct test_io *io = testbed_io(bed, arena_pages(t, 1, 0), 0, 100);
+	struct test_io *io = testbed_io(bed, memory_pages(t, 1, 0), 0, 100);
 	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
 	struct ib_qp *qp = testbed_qp(bed);
 
@@ -103,18 +103,18 @@ static void expire(struct ktest *t, struct rdmareg_region *region)
 KTEST(ending_a_region)
 {
 	struct testbed *bed = testbed_new(t, &adapter_mlx5);
-	struct arena *arenas[] = { arena_kmalloc(t, 100), arena_user(t, 1) };
+	struct memory *mems[] = { memory_kmalloc(t, 100), memory_user(t, 1) };
 	struct rdmareg_region *region;
 	int i;
 
-	for (i = 0; i < ARRAY_SIZE(arenas); i++) {
-		region = region_over(t, bed->domain, arenas[i], ACCESS_RW);
+	for (i = 0; i < ARRAY_SIZE(mems); i++) {
+		region = region_over(t, bed->domain, mems[i], ACCESS_RW);
 		ASSERT_NOIO(bed, ktest_undo(t, region));
-		region = region_over(t, bed->domain, arenas[i], ACCESS_RW);
+		region = region_over(t, bed->domain, mems[i], ACCESS_RW);
 		ASSERT_NOIO(bed, put_and_wait(bed, region));
-		region = region_over(t, bed->domain, arenas[i], ACCESS_RW);
+		region = region_over(t, bed->domain, mems[i], ACCESS_RW);
 		ASSERT_NOIO(bed, ASSERT_EQ(revoke_job(region), 0));
-		region = region_over(t, bed->domain, arenas[i], ACCESS_RW);
+		region = region_over(t, bed->domain, mems[i], ACCESS_RW);
 		ASSERT_NOIO(bed, expire(t, region));
 	}
 }
@@ -124,7 +124,7 @@ KTEST(ending_a_window)
 	struct testbed *bed = testbed_new(t, &adapter_mlx5);
 	struct rdmareg_region *window, *parent;
 
-	parent = region_over(t, bed->domain, arena_kmalloc(t, 100),
+	parent = region_over(t, bed->domain, memory_kmalloc(t, 100),
 			     ACCESS_RW | RDMAREG_ACCESS_MW_BIND);
 	window = testbed_window(bed, parent, 0, 10);
 	ASSERT_NOIO(bed, ktest_undo(t, window));
@@ -137,12 +137,12 @@ KTEST(ending_a_window)
 KTEST(ending_a_span)
 {
 	struct testbed *bed = testbed_new(t, &adapter_mlx5);
-	struct arena *arena = arena_pages(t, 4, 0);
+	struct memory *mem = memory_pages(t, 4, 0);
 	struct rdmareg_span *span;
 
-	span = testbed_span(bed, arena, SPAN_ATTR(.access = ACCESS_RW));
+	span = testbed_span(bed, mem, SPAN_ATTR(.access = ACCESS_RW));
 	ASSERT_NOIO(bed, ktest_undo(t, span));
-	testbed_span(bed, arena, SPAN_ATTR(.access = ACCESS_RW));
+	testbed_span(bed, mem, SPAN_ATTR(.access = ACCESS_RW));
 	ASSERT_NOIO(bed,
 		    ASSERT_EQ(rdmareg_domain_revoke(bed->domain, NULL), 0));
 }
@@ -168,7 +168,8 @@ KTEST(putting_a_domain)
 	struct testbed *bed = testbed_new(t, &adapter_mlx5_ib);
 	struct rdmareg_domain *domain = testbed_domain(bed);
 
-	ktest_undo(t, region_over(t, domain, arena_kmalloc(t, 100), ACCESS_RW));
+	ktest_undo(t,
+		   region_over(t, domain, memory_kmalloc(t, 100), ACCESS_RW));
 	ktest_undo(t, address_new(t, domain));
 	ASSERT_NOIO(bed, undo_and_wait(t, domain, &bed->adapter->pds, 1));
 }

@@ -14,7 +14,7 @@ static struct testbed *small_testbed(struct ktest *t)
 KTEST(the_limits_scale)
 {
 	struct testbed *bed = small_testbed(t);
-	struct arena *arena = arena_pages(t, 129, 0);
+	struct memory *mem = memory_pages(t, 129, 0);
 	struct rdmareg_error err;
 
 	ASSERT_EQ(device_info(bed).max_fast_length, LIMIT);
@@ -22,10 +22,10 @@ KTEST(the_limits_scale)
 	assert_region_reaches(bed,
 			      KEEP(region,
 				   rdmareg_region_create(bed->domain,
-							 arena->bytes, LIMIT,
-							 RW, NULL)),
-			      arena->bytes);
-	ASSERT_FAILS(rdmareg_region_create(bed->domain, arena->bytes + 1, LIMIT,
+							 mem->bytes, LIMIT, RW,
+							 NULL)),
+			      mem->bytes);
+	ASSERT_FAILS(rdmareg_region_create(bed->domain, mem->bytes + 1, LIMIT,
 					   RW, &err),
 		     EMSGSIZE, TOO_LARGE);
 }
@@ -33,7 +33,8 @@ KTEST(the_limits_scale)
 KTEST(regions_start_anywhere)
 {
 	struct testbed *bed = small_testbed(t);
-	struct arena *kernel = arena_pages(t, 4, 0), *user = arena_user(t, 4);
+	struct memory *kernel = memory_pages(t, 4, 0),
+		      *user = memory_user(t, 4);
 	struct rdmareg_region_attr chosen = {
 		.access = ACCESS_RW,
 		.flags = RDMAREG_REGION_CREATE_IOVA,
@@ -61,9 +62,9 @@ KTEST(regions_start_anywhere)
 KTEST(windows_start_anywhere)
 {
 	struct testbed *bed = small_testbed(t);
-	struct arena *arena = arena_pages(t, 4, 0);
+	struct memory *mem = memory_pages(t, 4, 0);
 	struct rdmareg_region *parent =
-		region_over(t, bed->domain, arena,
+		region_over(t, bed->domain, mem,
 			    ACCESS_RW | RDMAREG_ACCESS_MW_BIND);
 	size_t i;
 
@@ -72,7 +73,7 @@ KTEST(windows_start_anywhere)
 		assert_region_reaches(bed,
 				      testbed_window(bed, parent, offsets[i],
 						     1 + 2000 * i),
-				      arena->bytes + offsets[i]);
+				      mem->bytes + offsets[i]);
 	}
 }
 
@@ -84,7 +85,7 @@ KTEST(a_pool_takes_all_that_its_limits_allow)
 		{ .mrs = 3, .mr_length = 2 * PAGE_SIZE, .max_keys = 3 },
 	};
 	struct testbed *bed = small_testbed(t);
-	struct arena *arena = arena_pages(t, 130, 0);
+	struct memory *mem = memory_pages(t, 130, 0);
 	struct ib_qp *qp = testbed_qp(bed);
 	struct rdmareg_pool_limits limits;
 	struct rdmareg_pool *pool;
@@ -100,7 +101,7 @@ KTEST(a_pool_takes_all_that_its_limits_allow)
 		ASSERT(limits.max_segments > limits.max_length / PAGE_SIZE);
 		for (j = 0; j < ARRAY_SIZE(offsets); j++) {
 			ktest_note(t, "pool %zu, offset %zu", i, offsets[j]);
-			assert_pool_works(bed, pool, qp, arena, offsets[j],
+			assert_pool_works(bed, pool, qp, mem, offsets[j],
 					  limits.max_length);
 		}
 	}
@@ -109,18 +110,18 @@ KTEST(a_pool_takes_all_that_its_limits_allow)
 KTEST(a_span_serves_every_io_up_to_max_io)
 {
 	struct testbed *bed = small_testbed(t);
-	struct arena *arena = arena_pages(t, 100, 2);
+	struct memory *mem = memory_pages(t, 100, 2);
 	struct rdmareg_pool *pool =
 		testbed_pool(bed, (struct rdmareg_pool_attr){ .mrs = 1 });
 	struct rdmareg_span_info info;
 	size_t offset;
 
-	rdmareg_span_query(testbed_span(bed, arena,
+	rdmareg_span_query(testbed_span(bed, mem,
 					SPAN_ATTR(.access = ACCESS_RW)),
 			   &info);
 	ASSERT_EQ(info.max_io, LIMIT / 2);
 	ASSERT(info.keys > 1);
-	for (offset = SZ_64K - 1; offset + info.max_io <= arena->size;
+	for (offset = SZ_64K - 1; offset + info.max_io <= mem->size;
 	     offset += SZ_64K)
-		assert_span_serves(bed, pool, arena, offset, info.max_io);
+		assert_span_serves(bed, pool, mem, offset, info.max_io);
 }
