@@ -65,6 +65,17 @@ static int register_region(struct rdmareg_domain *domain, struct key *key,
 	return 0;
 }
 
+static int create_arena(struct key *key, const struct range *range)
+{
+	/* Ordering is a property of each region. */
+	unsigned int access = range->access & ~RDMAREG_ACCESS_RELAXED_ORDERING;
+
+	key->arena = rdmareg_arena_create((void *)range->start,
+					  range_length(range), access);
+	store_relaxed(&key->handle, 0);
+	return key->arena ? 0 : -errno;
+}
+
 /*
  * Whether eviction may cure the failure of ibv_reg_mr() with @err. If so, fills
  * in @shortage.
@@ -117,17 +128,23 @@ static int fail_mr(const struct range *range, int err)
 }
 
 int key_register(const struct backend *backend, struct key *key,
-		 const struct range *range, const struct watches *watches,
-		 rr_room_maker make_room)
+		 enum key_role role, const struct range *range,
+		 const struct watches *watches, rr_room_maker make_room)
 {
 	struct rr_shortage shortage = {};
+	struct range mr_range = *range;
 	struct ibv_mr *mr;
 
 	store_relaxed(&key->access, range->access);
 	if (backend->domain)
-		return register_region(backend->domain, key, range);
+		return role == KEY_PARENT ?
+			       create_arena(key, range) :
+			       register_region(backend->domain, key, range);
 
-	while (!(mr = reg_mr(backend, range))) {
+	if (role == KEY_PARENT)
+		mr_range.access = (range->access & ~ACCESS_REMOTE) |
+				  RDMAREG_ACCESS_MW_BIND;
+	while (!(mr = reg_mr(backend, &mr_range))) {
 		int err = errno ?: EIO;
 
 		if (!is_shortage(err, range, watches, &shortage) ||
@@ -146,24 +163,24 @@ int key_register(const struct backend *backend, struct key *key,
  * The cache promises that a remote or preregistered key stops working now, so
  * such a key is revoked first.
  */
-static int deregister_region(struct key *key, bool preregistered)
+int region_revoke_and_put(struct rdmareg_region *region)
 {
-	int ret = 0;
+	int ret = rdmareg_region_revoke(region);
 
-	if (preregistered || (load_relaxed(&key->access) & ACCESS_REMOTE))
-		ret = rdmareg_region_revoke(key->region);
 	/* The device was removed, so the key has already stopped working. */
 	if (ret == -ENODEV)
 		ret = 0;
-	return rdmareg_region_put(key->region) ?: ret;
+	return rdmareg_region_put(region) ?: ret;
 }
 
-static int deregister_mr(const struct backend *backend, struct key *key)
+static int deregister_mr(const struct backend *backend, struct key *key,
+			 enum key_role role)
 {
 	unsigned int access = load_relaxed(&key->access);
 	int ret;
 
-	if (backend->old_rkeys && (access & ACCESS_REMOTE))
+	if (backend->old_rkeys && (access & ACCESS_REMOTE) &&
+	    role != KEY_PARENT)
 		rkey_history_add(backend->old_rkeys, key->mr, access);
 	ret = ibv_dereg_mr(key->mr);
 	if (!ret)
@@ -173,8 +190,14 @@ static int deregister_mr(const struct backend *backend, struct key *key)
 }
 
 int key_deregister(const struct backend *backend, struct key *key,
-		   bool preregistered)
+		   enum key_role role)
 {
-	return backend->pd ? deregister_mr(backend, key) :
-			     deregister_region(key, preregistered);
+	if (backend->pd)
+		return deregister_mr(backend, key, role);
+	if (role == KEY_PARENT)
+		return rdmareg_arena_put(key->arena);
+	if (role == KEY_PREREGISTERED ||
+	    (load_relaxed(&key->access) & ACCESS_REMOTE))
+		return region_revoke_and_put(key->region);
+	return rdmareg_region_put(key->region);
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
  * A cache's back end is the library that registers its keys: librdmareg for
- * regions in a domain, or libibverbs for MRs in a PD.
+ * regions in a domain and for arenas, or libibverbs for MRs in a PD.
  */
 #ifndef RDMAREG_CACHE_BACKEND_H
 #define RDMAREG_CACHE_BACKEND_H
@@ -27,12 +27,32 @@ struct backend {
 struct key {
 	/* These two are atomic because a hit reads them before it has a lease. */
 	_Atomic unsigned int access;
-	_Atomic uint32_t handle; /* of the region; 0 for an MR */
+	_Atomic uint32_t handle; /* of the region; 0 for an MR or an arena */
 	uint32_t lkey;
 	uint32_t rkey;
-	struct ibv_mr *mr; /* either this or region is NULL */
-	struct rdmareg_region *region;
+	union {
+		struct ibv_mr *mr;
+		struct rdmareg_region *region;
+		struct rdmareg_arena *arena;
+	};
 };
+
+enum key_role {
+	KEY_ORDINARY,
+	KEY_PREREGISTERED,
+	/*
+	 * An arena, or an MR to bind windows to. It gives peers no access, and
+	 * key->access holds the rights of the keys that are lent from it.
+	 */
+	KEY_PARENT,
+};
+
+static inline enum key_role key_role(bool parent, bool preregistered)
+{
+	if (parent)
+		return KEY_PARENT;
+	return preregistered ? KEY_PREREGISTERED : KEY_ORDINARY;
+}
 
 int backend_open(struct backend *backend, struct rdmareg_domain *domain,
 		 struct ibv_pd *pd);
@@ -51,10 +71,12 @@ void backend_dofork(const struct range *range);
  * record the thread's last error, with its message.
  */
 int key_register(const struct backend *backend, struct key *key,
-		 const struct range *range, const struct watches *watches,
-		 rr_room_maker make_room);
+		 enum key_role role, const struct range *range,
+		 const struct watches *watches, rr_room_maker make_room);
 int key_deregister(const struct backend *backend, struct key *key,
-		   bool preregistered);
+		   enum key_role role);
+/* Drops a reference to @region, whose key stops working now in any case. */
+int region_revoke_and_put(struct rdmareg_region *region);
 
 #pragma GCC visibility pop
 

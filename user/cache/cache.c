@@ -6,10 +6,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "../lib/attr.h"
 #include "entry.h"
+#include "lend.h"
 #include "process.h"
 #include "reap.h"
 
@@ -49,16 +51,19 @@ static int read_attr(struct rdmareg_cache *cache,
 	return 0;
 }
 
+/* Rounded up, so that the entries after the hints start on a cache line. */
 static size_t hints_size(const struct hints *hints)
 {
-	return ((UINT64_MAX >> hints->shift) + 1) * sizeof(*hints->table);
+	size_t count = (UINT64_MAX >> hints->shift) + 1;
+
+	return roundup(count * sizeof(*hints->table), CACHE_LINE);
 }
 
 static size_t tables_size(const struct rdmareg_cache *cache)
 {
 	return getpagesize() + hints_size(&cache->hints) +
 	       cache->array.size *
-		       (sizeof(struct entry) + sizeof(*cache->lru.heap));
+		       (sizeof(union entry_slot) + sizeof(*cache->lru.heap));
 }
 
 /*
@@ -76,8 +81,8 @@ static int map_tables(struct rdmareg_cache *cache)
 		return rr_fail(RDMAREG_CAUSE_NO_MEMORY, 0, 0);
 	cache->in_owner = (bool *)base;
 	cache->hints.table = (void *)(base + page);
-	cache->array.entries = (void *)(base + page + hints);
-	cache->lru.heap = (void *)(cache->array.entries + cache->array.size);
+	cache->array.slots = (void *)(base + page + hints);
+	cache->lru.heap = (void *)(cache->array.slots + cache->array.size);
 
 	madvise(base, size, MADV_NOHUGEPAGE);
 	/*
@@ -105,6 +110,8 @@ static void cache_free(struct rdmareg_cache *cache)
 	bool in_owner = cache->in_owner && *cache->in_owner;
 	int saved = errno;
 
+	if (in_owner)
+		lender_close(&cache->lender);
 	events_close(&cache->events, in_owner);
 	watches_close(&cache->watches, in_owner);
 	if (cache->in_owner)
@@ -124,7 +131,7 @@ static struct rdmareg_cache *cache_new(struct rdmareg_domain *domain,
 		rr_missing("the domain or PD");
 		goto fail;
 	}
-	cache = malloc(sizeof(*cache));
+	cache = aligned_alloc(CACHE_LINE, sizeof(*cache));
 	if (!cache) {
 		rr_fail(RDMAREG_CAUSE_NO_MEMORY, 0, 0);
 		goto fail;
@@ -147,7 +154,7 @@ static struct rdmareg_cache *cache_new(struct rdmareg_domain *domain,
 	    watches_open(&cache->watches, cache->array.size,
 			 pd ? RDMAREG_WATCH_TABLE_VERBS : 0) ||
 	    events_open(&cache->events, cache->watches.fd, domain, pd) ||
-	    process_add(cache))
+	    lender_open(cache) || process_add(cache))
 		goto fail_free;
 	if (!(cache->flags & RDMAREG_CACHE_NO_THREAD) && reaper_start(cache))
 		goto fail_remove;
@@ -186,7 +193,7 @@ int rdmareg_cache_fd(const struct rdmareg_cache *cache)
 int rdmareg_cache_query(struct rdmareg_cache *cache,
 			struct rdmareg_cache_stats *stats, size_t size)
 {
-	uint64_t gets;
+	uint32_t used;
 
 	if (cache_validate(cache) || (!stats && rr_missing("stats")) ||
 	    rr_check_size(size, sizeof(*stats)))
@@ -196,11 +203,12 @@ int rdmareg_cache_query(struct rdmareg_cache *cache,
 	cache_reap_and_wait(cache);
 	pthread_mutex_lock(&cache->lock);
 	*stats = cache->stats;
-	gets = atomic_load(&cache->gets);
+	used = cache->array.first_unused;
 	pthread_mutex_unlock(&cache->lock);
 
-	/* A miss in progress is in stats->misses, but not yet in gets. */
-	stats->hits = gets > stats->misses ? gets - stats->misses : 0;
+	for (uint32_t i = 1; i < used; i++)
+		stats->hits += load_relaxed(&entry_at(cache, i)->hits);
+	stats->misses = load_relaxed(&cache->misses);
 	stats->max_entries = cache->limits.max_entries;
 	stats->max_bytes = cache->limits.max_bytes;
 	return 0;
@@ -211,7 +219,7 @@ static uint64_t count_leased(struct rdmareg_cache *cache)
 	uint64_t leased;
 
 	pthread_mutex_lock(&cache->lock);
-	leased = cache->array.overflow;
+	leased = cache->overflow_entries;
 	for (uint32_t i = 1; i < cache->array.first_unused; i++)
 		if (atomic_load(&entry_at(cache, i)->state) & STATE_LEASES)
 			leased++;

@@ -10,7 +10,7 @@ uint32_t entry_index_alloc(struct entry_array *array)
 	uint32_t index = array->first_free;
 
 	if (index)
-		array->first_free = array->entries[index].next;
+		array->first_free = array->slots[index].entry.next;
 	else if (array->first_unused < array->size)
 		index = array->first_unused++;
 	return index;
@@ -18,6 +18,6 @@ uint32_t entry_index_alloc(struct entry_array *array)
 
 void entry_index_free(struct entry_array *array, uint32_t index)
 {
-	array->entries[index].next = array->first_free;
+	array->slots[index].entry.next = array->first_free;
 	array->first_free = index;
 }

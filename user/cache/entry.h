@@ -5,6 +5,7 @@
 
 #include <stddef.h>
 
+#include "clock.h"
 #include "types.h"
 
 #pragma GCC visibility push(hidden)
@@ -16,20 +17,20 @@ void entry_index_free(struct entry_array *array, uint32_t index);
 static inline struct entry *entry_at(const struct rdmareg_cache *cache,
 				     uint32_t index)
 {
-	return &cache->array.entries[index];
+	return &cache->array.slots[index].entry;
 }
 
 static inline uint32_t entry_index(const struct rdmareg_cache *cache,
 				   const struct entry *entry)
 {
-	return (uint32_t)(entry - cache->array.entries);
+	return (uint32_t)((const union entry_slot *)entry - cache->array.slots);
 }
 
 static inline bool entry_is_overflow(const struct rdmareg_cache *cache,
 				     const struct entry *entry)
 {
-	return (uintptr_t)entry - (uintptr_t)cache->array.entries >=
-	       cache->array.size * sizeof(*entry);
+	return (uintptr_t)entry - (uintptr_t)cache->array.slots >=
+	       cache->array.size * sizeof(*cache->array.slots);
 }
 
 static inline struct entry *entry_of(struct interval *node)
@@ -71,7 +72,7 @@ static inline bool same_version(uint64_t a, uint64_t b)
 
 /*
  * A key has "ended" if it was revoked, was given a deadline or lost its device.
- * This is always false for a libibverbs MR, whose handle is 0.
+ * This is always false for a libibverbs MR or an arena, whose handle is 0.
  */
 static inline bool entry_key_ended(const struct rdmareg_cache *cache,
 				   const struct entry *entry)
@@ -153,28 +154,33 @@ static inline bool entry_try_lease(struct rdmareg_cache *cache,
 	return true;
 }
 
-/* Completes a get for @want, once the caller has its lease on the entry. */
+/*
+ * Completes a get for @want, once the caller has its lease on the entry. For a
+ * parent, lend_key() must follow.
+ */
 static inline void entry_fill_lease(struct rdmareg_cache *cache,
 				    struct entry *entry,
 				    const struct range *want,
 				    struct rdmareg_lease *lease)
 {
-	/*
-	 * cache->gets only feeds the statistics and the LRU, so relaxed will
-	 * do.
-	 */
-	uint64_t now = atomic_fetch_add_explicit(&cache->gets, 1,
-						 memory_order_relaxed);
+	bool is_region = load_relaxed(&entry->key.handle);
 
-	store_relaxed(&entry->last_used, now);
+	store_relaxed(&entry->last_used, lru_now(cache));
 	lease->iova = range_iova(want);
 	lease->lkey = entry->key.lkey;
 	/* A preregistered key may have a remote right that was not asked for. */
 	lease->rkey = want->access & ACCESS_REMOTE ? entry->key.rkey : 0;
-	lease->mr = entry->key.mr;
-	lease->region = entry->key.region;
+	lease->mr = is_region ? NULL : entry->key.mr;
+	lease->region = is_region ? entry->key.region : NULL;
 	lease->private_cache = cache;
 	lease->private_entry = entry;
+	lease->private_key = 0;
+}
+
+/* The caller has a lease on the entry. */
+static inline void entry_count_hit(struct entry *entry)
+{
+	atomic_fetch_add_explicit(&entry->hits, 1, memory_order_relaxed);
 }
 
 #pragma GCC visibility pop

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * What the put of an entry's last lease does under cache->lock, if the entry has
- * STATE_SLOW_PUT: free the entry, or return it to the LRU heap.
+ * STATE_SLOW_PUT: free the entry, or return it to the LRU heap. The put of a lent key
+ * is here too, since it must end the key first.
  */
 #include "entry.h"
 #include "last-put.h"
+#include "lend.h"
 #include "lru.h"
 #include "process.h"
 #include "retire.h"
@@ -34,7 +36,7 @@ int finish_last_put(struct rdmareg_cache *cache, struct entry *entry,
 	} else if ((now & STATE_SLOW_PUT) && !(now & STATE_LEASES)) {
 		if (!(now & STATE_CACHED)) {
 			entry_queue_free(cache, entry, &to_free);
-		} else if (now & STATE_EXACT) {
+		} else if ((now & STATE_EXACT) && !entry->is_parent) {
 			entry_retire(cache, entry, &to_free);
 		} else {
 			/*
@@ -51,4 +53,11 @@ int finish_last_put(struct rdmareg_cache *cache, struct entry *entry,
 	if (back_in_lru)
 		process_trim(cache);
 	return free_entries(cache, &to_free);
+}
+
+int put_lent_key(struct rdmareg_cache *cache, const struct rdmareg_lease *lease)
+{
+	int ret = end_lent_key(cache, lease);
+
+	return entry_put(cache, lease->private_entry) ?: ret;
 }

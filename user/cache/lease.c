@@ -22,7 +22,11 @@ int rdmareg_cache_get(struct rdmareg_cache *cache, void *addr, size_t length,
 					       hint_at(&cache->hints, pos));
 
 		if (entry_try_lease(cache, entry, &want)) {
+			if (entry->is_parent)
+				return get_from_parent(cache, addr, length,
+						       access, lease, entry);
 			entry_fill_lease(cache, entry, &want, lease);
+			entry_count_hit(entry);
 			return 0;
 		}
 	}
@@ -31,9 +35,6 @@ int rdmareg_cache_get(struct rdmareg_cache *cache, void *addr, size_t length,
 
 int rdmareg_cache_put(struct rdmareg_cache *cache, struct rdmareg_lease *lease)
 {
-	struct entry *entry;
-	uint64_t state;
-
 	if (!cache || !lease) {
 		rr_missing("the cache or the lease");
 		return rr_cannot("put a lease");
@@ -47,13 +48,7 @@ int rdmareg_cache_put(struct rdmareg_cache *cache, struct rdmareg_lease *lease)
 	if (!*cache->in_owner)
 		return 0;
 
-	entry = lease->private_entry;
-	/*
-	 * The decrement is a full barrier, so every holder's use of the key
-	 * comes before its deregistration, whichever thread does that.
-	 */
-	state = atomic_fetch_sub(&entry->state, 1) - 1;
-	if (!(state & STATE_SLOW_PUT) || (state & STATE_LEASES))
-		return 0;
-	return finish_last_put(cache, entry, state);
+	if (lease->private_key)
+		return put_lent_key(cache, lease);
+	return entry_put(cache, lease->private_entry);
 }

@@ -7,9 +7,13 @@
 
 #pragma GCC visibility push(hidden)
 
+/* Advances the clock, and adds a new entry as the most recently used. */
+void lru_add_new(struct rdmareg_cache *cache, struct entry *entry);
 void lru_add(struct rdmareg_cache *cache, struct entry *entry);
 /* Does nothing if the entry is not in the heap. */
 void lru_remove(struct rdmareg_cache *cache, struct entry *entry);
+/* Takes each leased entry out of the heap, until its last put. */
+void lru_remove_leased(struct rdmareg_cache *cache);
 /* The least recently used entry, which may be leased. NULL if there is none. */
 struct entry *lru_oldest(struct rdmareg_cache *cache);
 

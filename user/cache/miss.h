@@ -7,9 +7,12 @@
 
 #pragma GCC visibility push(hidden)
 
-/* Returns a new entry with a lease on it, or NULL and errno. Hold no lock. */
+/*
+ * Returns a new entry with a lease on it, or NULL and errno. The entry is a parent
+ * only if @may_lend is set. Hold no lock.
+ */
 struct entry *lease_new_entry(struct rdmareg_cache *cache,
-			      const struct range *want);
+			      const struct range *want, bool may_lend);
 
 #pragma GCC visibility pop
 

@@ -19,11 +19,11 @@ static int refuse_range(struct rdmareg_cache *cache, const struct range *range)
 	struct key key = {};
 	int ret;
 
-	ret = key_register(&cache->backend, &key, range, &cache->watches,
-			   process_make_room);
+	ret = key_register(&cache->backend, &key, KEY_ORDINARY, range,
+			   &cache->watches, process_make_room);
 	if (ret)
 		return ret;
-	key_deregister(&cache->backend, &key, false);
+	key_deregister(&cache->backend, &key, KEY_ORDINARY);
 	rr_fail(length ? RDMAREG_CAUSE_WRAPS : RDMAREG_CAUSE_ZERO_LENGTH,
 		range->start, 0);
 	return rr_cannot("register %zu bytes at 0x%" PRIxPTR, length,

@@ -12,6 +12,7 @@
 #include <sys/param.h>
 
 #include "invalidate.h"
+#include "lend.h"
 #include "lru.h"
 #include "process.h"
 #include "reap.h"
@@ -190,6 +191,14 @@ static enum scope scope_of(uint32_t cause)
 	return ALL_CACHES;
 }
 
+/* Afterwards totals.bytes counts only what eviction can really unpin. */
+static void discount_leased(struct rdmareg_cache *cache)
+{
+	pthread_mutex_lock(&cache->lock);
+	lru_remove_leased(cache);
+	pthread_mutex_unlock(&cache->lock);
+}
+
 bool process_make_room(struct rr_shortage *shortage)
 {
 	enum scope scope = scope_of(shortage->details.cause);
@@ -203,6 +212,8 @@ bool process_make_room(struct rr_shortage *shortage)
 	if (first)
 		shortage->freed = add_up(scope).freed;
 	call_on_all_caches(cache_reap_and_wait);
+	if (first && shortage->details.cause == RDMAREG_CAUSE_MEMLOCK)
+		call_on_all_caches(discount_leased);
 	totals = add_up(scope);
 	progress = totals.freed != shortage->freed;
 	shortage->freed = totals.freed;
@@ -217,6 +228,10 @@ bool process_make_room(struct rr_shortage *shortage)
 		shortage->evicted += count;
 		shortage->freed += count;
 		progress |= count != 0;
+		/* Windows and QPs count against a device's and a cgroup's limits too. */
+		if (!count && scope == ALL_CACHES &&
+		    shortage->details.cause != RDMAREG_CAUSE_MEMLOCK)
+			call_on_all_caches(lender_shrink);
 	}
 	/*
 	 * Retry if any thread has freed an entry since the last try. On the

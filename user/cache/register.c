@@ -23,6 +23,12 @@
 
 #define MAX_TRIES 3
 
+/* Whether the entry will be idle after its put, and so can be evicted. */
+static bool is_evictable(const struct registration *reg)
+{
+	return reg->parent || (!reg->exact && !reg->buffer);
+}
+
 /*
  * Has the kernel record the entry's page frames. Returns true if a child of
  * fork() may not inherit the pages.
@@ -32,15 +38,17 @@ static bool record_frames(struct rdmareg_cache *cache,
 {
 	unsigned int access = reg->range.access;
 	/* ib_umem_get() also pins for writing if a window may be bound. */
-	bool write = access &
-		     (RDMAREG_ACCESS_LOCAL_WRITE | RDMAREG_ACCESS_MW_BIND);
+	bool write = (access &
+		      (RDMAREG_ACCESS_LOCAL_WRITE | RDMAREG_ACCESS_MW_BIND)) ||
+		     (reg->parent && cache->backend.pd);
 
 	/*
 	 * The record lets a cached key survive a firing of its watch. An exact
 	 * key goes at its last put and an on-demand key pins no pages, so
 	 * neither is worth the system call.
 	 */
-	if (!reg->watched || reg->exact || (access & RDMAREG_ACCESS_ON_DEMAND))
+	if (!reg->watched || (reg->exact && !reg->parent) ||
+	    (access & RDMAREG_ACCESS_ON_DEMAND))
 		return false;
 	return watch_record(&cache->watches, entry_index(cache, reg->entry),
 			    write);
@@ -49,6 +57,7 @@ static bool record_frames(struct rdmareg_cache *cache,
 static int watch_and_register(struct rdmareg_cache *cache,
 			      struct registration *reg, uint32_t index)
 {
+	enum key_role role = key_role(reg->parent, reg->buffer);
 	struct entry *entry = reg->entry;
 
 	for (int tries = 1;; tries++) {
@@ -61,8 +70,9 @@ static int watch_and_register(struct rdmareg_cache *cache,
 					       reg->range.end);
 		reg->watched = generation != 0;
 		store_relaxed(&entry->generation, generation);
-		ret = key_register(&cache->backend, &entry->key, &reg->range,
-				   &cache->watches, process_make_room);
+		ret = key_register(&cache->backend, &entry->key, role,
+				   &reg->range, &cache->watches,
+				   process_make_room);
 		if (ret)
 			return ret;
 		entry->dontfork = record_frames(cache, reg);
@@ -70,7 +80,7 @@ static int watch_and_register(struct rdmareg_cache *cache,
 		    entry_is_fresh(cache, entry))
 			return 0;
 
-		ret = key_deregister(&cache->backend, &entry->key, reg->buffer);
+		ret = key_deregister(&cache->backend, &entry->key, role);
 		if (ret && reg->buffer) {
 			pthread_mutex_lock(&cache->lock);
 			reg->buffer->dereg_failed = true;
@@ -81,20 +91,30 @@ static int watch_and_register(struct rdmareg_cache *cache,
 	}
 }
 
+/* Each short remote get makes one, and glibc's calloc() skips the thread's cache. */
+static struct entry *overflow_entry_new(void)
+{
+	static const struct entry blank;
+	struct entry *entry = malloc(sizeof(*entry));
+
+	if (entry)
+		*entry = blank;
+	return entry;
+}
+
 int registration_run(struct rdmareg_cache *cache, struct registration *reg,
 		     uint32_t index)
 {
 	bool marked;
 	int ret;
 
-	reg->entry = index ? entry_at(cache, index) :
-			     calloc(1, sizeof(*reg->entry));
+	reg->entry = index ? entry_at(cache, index) : overflow_entry_new();
 	if (!reg->entry) {
 		rr_fail(RDMAREG_CAUSE_NO_MEMORY, 0, 0);
 		rr_cannot("lease a key");
 		return -ENOMEM;
 	}
-	marked = backend_dontfork(&cache->backend, &reg->range);
+	marked = index && backend_dontfork(&cache->backend, &reg->range);
 	ret = watch_and_register(cache, reg, index);
 	if (marked)
 		backend_dofork(&reg->range);
@@ -111,12 +131,6 @@ void registration_abort(struct rdmareg_cache *cache, uint32_t index)
 	pthread_mutex_lock(&cache->lock);
 	entry_index_free(&cache->array, index);
 	pthread_mutex_unlock(&cache->lock);
-}
-
-/* Whether the entry will be idle after its put, and so can be evicted. */
-static bool is_evictable(const struct registration *reg)
-{
-	return !reg->exact && !reg->buffer;
 }
 
 /*
@@ -147,7 +161,12 @@ static bool make_room_in_cache(struct rdmareg_cache *cache,
 		if (bytes > idle_budget(cache) &&
 		    !(reg->range.access & RDMAREG_ACCESS_ON_DEMAND))
 			return false;
-		overlap_retire(cache, &reg->range, to_free);
+		if (reg->exact)
+			overlap_thin_parents(cache, &reg->range, to_free);
+		else
+			overlap_retire(cache, &reg->range, to_free);
+	} else if (reg->buffer) {
+		overlap_retire_parents(cache, &reg->range, to_free);
 	}
 	while (cache->stats.entries >= limits->max_entries ||
 	       cache->cached_bytes > limits->max_bytes - bytes) {
@@ -170,9 +189,10 @@ void registration_insert(struct rdmareg_cache *cache, struct registration *reg,
 	reg->no_room = !reg->watched || !make_room_for_user(cache, reg);
 	store_relaxed(&entry->node.start, reg->range.start);
 	store_relaxed(&entry->node.end, reg->range.end);
-	store_relaxed(&entry->last_used, load_relaxed(&cache->gets));
 	store_relaxed(&entry->preregistered, !!reg->buffer);
 	entry->buffer = reg->buffer;
+	entry->is_parent = reg->parent;
+	entry->lent_key_lives = false;
 
 	pthread_mutex_lock(&cache->lock);
 	cache->stats.pinned_bytes += bytes;
@@ -194,16 +214,16 @@ void registration_insert(struct rdmareg_cache *cache, struct registration *reg,
 		cache->stats.entries++;
 		cache->cached_bytes += bytes;
 		if (is_evictable(reg))
-			lru_add(cache, entry);
+			lru_add_new(cache, entry);
 	} else {
 		state |= STATE_SLOW_PUT;
-		cache->stats.uncached++;
-		cache->array.overflow += entry_is_overflow(cache, entry);
+		cache->stats.uncached += !reg->unshared;
+		cache->overflow_entries += entry_is_overflow(cache, entry);
 		if (reg->buffer)
 			reg->buffer->needs_entry = true;
 	}
 	if (reg->exact)
-		state |= STATE_EXACT | STATE_SLOW_PUT;
+		state |= STATE_EXACT | (reg->parent ? 0 : STATE_SLOW_PUT);
 	/*
 	 * This pairs with the acquire in entry_try_lease(): a hit that sees the
 	 * new state also sees the range, the key and the generation.

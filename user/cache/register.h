@@ -11,6 +11,8 @@ struct registration {
 	/* The caller sets these. */
 	struct range range;
 	bool exact; /* see STATE_EXACT */
+	bool parent; /* see entry->is_parent */
+	bool unshared; /* no other get should find the key, so it has no watch */
 	struct buffer *buffer; /* with a reference, which the entry takes over */
 
 	/* These are results. */

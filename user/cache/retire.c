@@ -87,7 +87,8 @@ static int free_entry(struct rdmareg_cache *cache, struct entry *entry,
 {
 	struct pending_frees *frees = &cache->frees;
 	bool overflow = entry_is_overflow(cache, entry);
-	int ret = key_deregister(&cache->backend, &entry->key, entry->buffer);
+	int ret = key_deregister(&cache->backend, &entry->key,
+				 key_role(entry->is_parent, entry->buffer));
 
 	if (!overflow)
 		watch_clear(&cache->watches, entry_index(cache, entry));
@@ -99,9 +100,10 @@ static int free_entry(struct rdmareg_cache *cache, struct entry *entry,
 		cache->stats.pinned_bytes -= entry_bytes(entry);
 	store_relaxed(&frees->freed, load_relaxed(&frees->freed) + 1);
 	tree_remove(&cache->keys, &entry->node);
-	buffers_drop_key(cache, entry, ret, to_release);
+	buffers_drop_key(cache, entry, ret || entry->lent_key_lives,
+			 to_release);
 	if (overflow)
-		cache->array.overflow--;
+		cache->overflow_entries--;
 	else
 		entry_index_free(&cache->array, entry_index(cache, entry));
 	pthread_mutex_unlock(&cache->lock);

@@ -21,6 +21,8 @@
 #define VENDOR_RXE 0xffffff
 #define VENDOR_SIW 0x626d74
 #define HISTORY_SIZE 1024
+/* The bits of a window's rkey that a bind changes. */
+#define WINDOW_TAG 0xff
 /* Added to a placeholder's iova, so that the previous peer's accesses miss it. */
 #define PLACEHOLDER_OFFSET (UINT64_C(1) << 62)
 
@@ -28,6 +30,7 @@ struct old_rkey {
 	uint64_t start;
 	uint64_t end; /* 0 if this record is empty */
 	uint32_t rkey;
+	uint32_t any; /* the bits of the rkey that may have any value */
 };
 
 struct rkey_history {
@@ -59,16 +62,27 @@ struct rkey_history *rkey_history_new(void)
 	return history;
 }
 
+static void history_add(struct rkey_history *history, const struct ibv_mr *mr,
+			uint64_t iova, uint32_t any)
+{
+	pthread_mutex_lock(&history->lock);
+	history->ring[history->added++ % HISTORY_SIZE] =
+		(struct old_rkey){ iova, iova + mr->length, mr->rkey, any };
+	pthread_mutex_unlock(&history->lock);
+}
+
 void rkey_history_add(struct rkey_history *history, const struct ibv_mr *mr,
 		      unsigned int access)
 {
 	struct range range = { .start = (uintptr_t)mr->addr, .access = access };
-	uint64_t iova = range_iova(&range);
 
-	pthread_mutex_lock(&history->lock);
-	history->ring[history->added++ % HISTORY_SIZE] =
-		(struct old_rkey){ iova, iova + mr->length, mr->rkey };
-	pthread_mutex_unlock(&history->lock);
+	history_add(history, mr, range_iova(&range), 0);
+}
+
+void rkey_history_add_window(struct rkey_history *history,
+			     const struct ibv_mr *view)
+{
+	history_add(history, view, (uintptr_t)view->addr, WINDOW_TAG);
 }
 
 /*
@@ -85,8 +99,8 @@ static bool history_find(struct rkey_history *history, const struct ibv_mr *mr,
 	for (int i = 0; i < HISTORY_SIZE; i++) {
 		struct old_rkey *old = &history->ring[i];
 
-		if ((mr && old->rkey != mr->rkey) || start >= old->end ||
-		    old->start >= end)
+		if ((mr && ((old->rkey ^ mr->rkey) & ~old->any)) ||
+		    start >= old->end || old->start >= end)
 			continue;
 		found = true;
 		if (remove)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* A get that its first hint did not serve. */
+/* A get that needs more than the entry that its first hint names. */
 #ifndef RDMAREG_CACHE_SLOW_GET_H
 #define RDMAREG_CACHE_SLOW_GET_H
 
@@ -10,6 +10,10 @@
 /* The same contract as rdmareg_cache_get(). */
 int slow_get(struct rdmareg_cache *cache, void *addr, size_t length,
 	     unsigned int access, struct rdmareg_lease *lease);
+/* Completes such a get, for which the caller has a lease on @parent. */
+int get_from_parent(struct rdmareg_cache *cache, void *addr, size_t length,
+		    unsigned int access, struct rdmareg_lease *lease,
+		    struct entry *parent);
 
 #pragma GCC visibility pop
 

@@ -13,8 +13,12 @@
  *   to free  Its last lease is gone. The thread that saw this under the lock has
  *            it on a to-free list, and deregisters the key (retire.c).
  *
- * Most hits take no lock. The array lives as long as the cache, so a hit can
- * read any entry at any time; see entry_try_lease().
+ * A "parent" is an entry that only pins memory, and gives peers no access. Each of
+ * its leases has a remote key of its own, which ends at the put (lend.c).
+ *
+ * Most hits take no lock, and write to no shared memory but their entry. The array
+ * lives as long as the cache, so a hit can read any entry at any time; see
+ * entry_try_lease().
  *
  * cache->lock guards each field unless its comment says otherwise. It is never held
  * across a system call, so a hit that must search the tree does not wait for
@@ -30,6 +34,7 @@
 
 #include "../lib/error.h"
 #include "backend.h"
+#include "cache-line.h"
 #include "events.h"
 #include "interval-tree.h"
 #include "watch.h"
@@ -42,7 +47,10 @@
 #define STATE_CACHED (UINT64_C(1) << 32)
 /* The put of the last lease has work to do under cache->lock. */
 #define STATE_SLOW_PUT (UINT64_C(1) << 33)
-/* The entry serves only gets of its exact range, and its last put retires it. */
+/*
+ * The entry serves only gets of its exact range. Unless it is a parent, its last
+ * put retires it.
+ */
 #define STATE_EXACT (UINT64_C(1) << 34)
 /* This bit and those above count how often the entry went on a to-free list. */
 #define STATE_VERSION (UINT64_C(1) << 35)
@@ -57,25 +65,37 @@ struct entry {
 	struct key key;
 	struct buffer *buffer; /* the preregistration that the key is for */
 	_Atomic bool preregistered; /* buffer != NULL, for lockless hits */
+	bool is_parent; /* constant while the entry is leased */
+	bool lent_key_lives; /* a key of this parent could not be ended */
 	bool dontfork; /* a child of fork() may not inherit the pages */
 	uint32_t epoch; /* cache->epoch when it was inserted */
 	uint32_t next; /* on the free list or a to-free list */
 
 	uint32_t lru_pos; /* 0 if it is not in the LRU heap */
 	uint64_t lru_time; /* last_used when it was last placed in the heap */
-	_Atomic uint64_t last_used; /* cache->gets at its latest get */
+	_Atomic uint64_t last_used; /* lru_now() at its latest get */
+	/* The hits on all the keys that this entry has held. It needs no lock. */
+	_Atomic uint64_t hits;
 };
 
+/* Each entry of the array has a cache line to itself. */
+union entry_slot {
+	struct entry entry;
+	char line[CACHE_LINE];
+};
+
+_Static_assert(sizeof(union entry_slot) == CACHE_LINE, "an entry is too large");
+
 /*
- * Entry 0 is never used, so index 0 means none. If the array is full, a miss
- * allocates an overflow entry, which has no watch and is never cached.
+ * Entry 0 is never used, so index 0 means none. If the array is full, or the key
+ * is not worth a watch, a miss allocates an overflow entry. That has no watch and
+ * is never cached.
  */
 struct entry_array {
-	struct entry *entries; /* constant */
+	union entry_slot *slots; /* constant */
 	uint32_t size; /* constant */
 	uint32_t first_free;
 	uint32_t first_unused; /* this entry and all later ones were never taken */
-	uint64_t overflow; /* how many overflow entries are leased */
 };
 
 /* A hash table from start address and rights to entry indexes; see hints.h. */
@@ -90,6 +110,24 @@ struct lru {
 	/* process.c reads these two without the lock. */
 	_Atomic uint32_t size;
 	_Atomic uint64_t memlock_bytes;
+};
+
+/* Whether a domain's fast registrations have relaxed ordering forced on them. */
+enum ordering {
+	ORDERING_UNKNOWN,
+	ORDERING_AS_ASKED,
+	ORDERING_RELAXED,
+};
+
+/* What lend.c knows about the device. It needs no lock. */
+struct lender {
+	/* These three are constant. */
+	struct windows *windows; /* only over a PD whose device has windows */
+	size_t min_length; /* a shorter get is cheaper to register */
+	uint64_t max_bytes; /* of whole pages in one key; 0 if none can be lent */
+
+	_Atomic enum ordering ordering;
+	_Atomic int pause; /* how many more gets must do without a parent */
 };
 
 /* The entries that one thread must free once it has dropped the lock. */
@@ -143,11 +181,14 @@ struct rdmareg_cache {
 	struct watches watches;
 	struct events events;
 
+	/* Hits read these, and misses write them. */
 	struct hints hints;
-	_Atomic uint64_t gets; /* counts gets, and so is also the LRU's clock */
-
-	pthread_mutex_t lock;
 	struct entry_array array;
+	struct lender lender;
+	_Atomic uint64_t clock; /* see lru_now() */
+
+	/* A hit that a hint serves touches nothing from here on. */
+	_Alignas(CACHE_LINE) pthread_mutex_t lock;
 	/* Every entry from its insertion until it is freed. */
 	struct interval *keys;
 	struct interval *buffers; /* every struct buffer */
@@ -155,7 +196,9 @@ struct rdmareg_cache {
 	struct pending_frees frees;
 	uint32_t epoch; /* advances at each invalidation */
 	uint64_t cached_bytes;
-	struct rdmareg_cache_stats stats;
+	uint64_t overflow_entries; /* how many are leased */
+	struct rdmareg_cache_stats stats; /* without hits and misses */
+	_Atomic uint64_t misses; /* needs no lock */
 
 	struct reaper reaper;
 	struct process_member member;

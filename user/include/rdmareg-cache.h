@@ -18,7 +18,7 @@ extern "C" {
  *
  * The conventions of librdmareg apply, including rdmareg_last_cause() and
  * rdmareg_last_error(). There is one exception: a get that succeeds only after
- * evicting entries also changes the last cause and error.
+ * evicting entries, or at a second attempt, also changes the last cause and error.
  *
  * A child of fork() can destroy an inherited cache and put its leases, which
  * does not affect the parent's keys. All other calls give -EPERM.
@@ -70,7 +70,8 @@ struct rdmareg_cache_attr {
  * @mr: the MR, in a cache over libibverbs. It is shared, and may cover more
  *	bytes and have more rights than requested. So use @iova, the requested
  *	length, @lkey and @rkey in place of the MR's ``addr``, ``length``,
- *	``lkey`` and ``rkey``
+ *	``lkey`` and ``rkey``. It may be a copy that holds a memory window's rkey, so
+ *	pass it to no verb, unless the get asked for MW_BIND
  * @region: the region, in a cache over a domain. It is shared in the same way.
  *	The first requested byte is at offset
  *	``iova - rdmareg_region_iova(region)``. Keep the lease until every
@@ -87,20 +88,21 @@ struct rdmareg_lease {
 	/* private: */
 	void *private_cache;
 	void *private_entry;
-	uint64_t reserved[2];
+	uint64_t private_key;
+	uint64_t reserved;
 };
 
 /**
  * struct rdmareg_cache_stats - a cache's counters
- * @hits: gets that found a key, including those that had to check its pages
- *	first
- * @misses: gets that found no key
+ * @hits: gets that found a key, or pinned pages to make one from, including those
+ *	that had to check the pages first
+ * @misses: gets that had to register
  * @stale: entries that were dropped because their pages had changed, or their
  *	key had been revoked or given a deadline
  * @evicted: entries that were dropped to make room
  * @uncached: gets that succeeded with a key that could not be cached
  * @entries: the entries that a get can find now
- * @pinned_bytes: the bytes of whole pages under all keys that are live now
+ * @pinned_bytes: the bytes of whole pages that the cache has pinned now
  * @max_entries: the entry limit in force
  * @max_bytes: the byte limit in force
  */
@@ -137,6 +139,8 @@ rdmareg_cache_create(struct rdmareg_domain *domain,
  * @pd: the caller's PD, which must outlive the cache
  * @attr: options, or NULL
  *
+ * For remote leases, the cache makes memory windows and a few QPs of its own in @pd.
+ *
  * Return: As rdmareg_cache_create().
  */
 struct rdmareg_cache *
@@ -154,9 +158,12 @@ rdmareg_cache_create_verbs(struct ibv_pd *pd,
  * @lease: filled in. The struct may be moved, but must be put only once
  *
  * By default, a key with a remote right covers exactly the requested bytes, and
- * is revoked when its last lease is put. A hit allocates nothing. It makes no
- * system call either, unless the pages must be checked after an event such as
- * fork().
+ * is revoked at the put. Identical gets may share it, and it is then revoked at
+ * their last put. The pages of a large buffer stay pinned, so that its next get is
+ * a hit, which makes a new key for them.
+ *
+ * Any other hit allocates nothing. It makes no system call either, unless the pages
+ * must be checked after an event such as fork().
  *
  * Return: 0, or the error of rdmareg_region_create() or ibv_reg_mr(). If memory
  * or keys run out, the call evicts the idle entries of all of this process's
@@ -169,6 +176,8 @@ int rdmareg_cache_get(struct rdmareg_cache *cache, void *addr, size_t length,
  * rdmareg_cache_put() - give a lease back
  * @cache: the cache
  * @lease: from rdmareg_cache_get(), which any thread may have called
+ *
+ * On rxe, one packet of a peer that is still writing may land just after the put.
  *
  * Return: 0; -EINVAL if @lease is not a lease of this cache; or the error from
  * revoking the key, in which case the lease has still ended.

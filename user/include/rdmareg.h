@@ -46,6 +46,7 @@ extern "C" {
  */
 
 struct rdmareg_address;
+struct rdmareg_arena;
 struct rdmareg_conn;
 struct rdmareg_dgram;
 struct rdmareg_driver;
@@ -149,6 +150,17 @@ int rdmareg_list_objects(struct rdmareg_entry **entries, size_t size);
  */
 int rdmareg_list_listeners(struct rdmareg_listener_info **listeners,
 			   size_t size);
+
+/**
+ * rdmareg_list_arenas() - list the arenas
+ * @arenas: gets an array, which the caller frees with free()
+ * @size: the size of one element
+ *
+ * The list covers the same processes and drivers as rdmareg_list_objects().
+ *
+ * Return: The number of elements, or a negative errno.
+ */
+int rdmareg_list_arenas(struct rdmareg_arena_info **arenas, size_t size);
 
 /**
  * rdmareg_list_watch_tables() - list the watch tables, which caches create
@@ -393,14 +405,14 @@ int rdmareg_region_put_batch(struct rdmareg_region *const *regions,
 			     unsigned int count);
 
 /**
- * struct rdmareg_window_attr - how to create a window
+ * struct rdmareg_window_attr - how to create a window, or an arena's region
  * @size: the size of this struct
  * @flags: %RDMAREG_REGION_CREATE_IOVA
- * @offset: its first byte in the parent
+ * @offset: its first byte in the parent or arena
  * @length: in bytes
  * @iova: with that flag, the address at which the keys reach the first byte. It
  *	must have the same page offset as that byte. Default: that byte's iova
- *	in the parent
+ *	in the parent, or as for rdmareg_arena_region()
  * @deadline_ms: 0, or as for rdmareg_region_set_deadline()
  * @access: &enum rdmareg_access
  * @reserved: zero
@@ -450,6 +462,119 @@ struct rdmareg_region *rdmareg_window_create(struct rdmareg_region *parent,
 struct rdmareg_region *
 rdmareg_window_create_attr(struct rdmareg_region *parent,
 			   const struct rdmareg_window_attr *attr);
+
+/**
+ * rdmareg_arena_create() - pin memory once, for many regions
+ * @addr: the first byte
+ * @length: in bytes; no device limits it
+ * @access: the most rights that its regions may have: any of LOCAL_WRITE and the
+ *	three remote rights
+ *
+ * An arena has no domain, no device and no key. It holds the pages that are
+ * mapped now, and charges them to RLIMIT_MEMLOCK once. All arenas of a process
+ * share one file descriptor.
+ *
+ * Return: An arena with one reference, or NULL: as rdmareg_region_create(); ENOENT
+ * if the module is not loaded; or EINTR if a signal handler without SA_RESTART
+ * runs while more than 2 MiB are being pinned.
+ */
+struct rdmareg_arena *rdmareg_arena_create(void *addr, size_t length,
+					   unsigned int access);
+
+/**
+ * rdmareg_arena_import() - make an arena of part of a dma-buf, such as GPU memory
+ * @dmabuf_fd: the dma-buf, which the caller may close afterwards
+ * @offset: the first byte in it
+ * @length: in bytes
+ * @access: as for rdmareg_arena_create()
+ *
+ * The exporter is asked to pin and map the buffer for a device when the first
+ * region is cut on that device, so its refusal shows only then. Nothing is
+ * charged to RLIMIT_MEMLOCK. If the exporter takes the buffer back, the arena is
+ * revoked.
+ *
+ * Return: An arena with one reference, or NULL: EBADF if the descriptor is not a
+ * dma-buf, ERANGE, EACCES if the descriptor's mode does not allow the rights, or
+ * EINVAL or EOPNOTSUPP for a bad argument.
+ */
+struct rdmareg_arena *rdmareg_arena_import(int dmabuf_fd, uint64_t offset,
+					   uint64_t length,
+					   unsigned int access);
+
+/**
+ * rdmareg_arena_region() - cut a region from an arena
+ * @arena: the arena, which the region keeps pinned until its last put
+ * @domain: any domain of this process, on any device
+ * @offset: the region's first byte in @arena
+ * @length: in bytes. The device's max_fast_length always fits, and more does if
+ *	the memory allows one of its larger page_sizes
+ * @access: rights that @arena has, and any of MW_BIND, ZERO_BASED and
+ *	RELAXED_ORDERING
+ *
+ * The result is an ordinary region, but it pins nothing, and revoking it unpins
+ * nothing. Its iova is its address. In a dma-buf, its iova is 2^32 plus its
+ * offset in the dma-buf, and rdmareg_region_addr() gives NULL.
+ *
+ * Return: A region with one reference, or NULL: ERANGE if it is not inside
+ * @arena, EACCES if @arena lacks a right, EMSGSIZE if it is too large,
+ * EKEYREVOKED if @arena is revoked, EPERM if @arena is another process's,
+ * EOPNOTSUPP if a software device cannot use the dma-buf, or the exporter's error.
+ */
+struct rdmareg_region *rdmareg_arena_region(struct rdmareg_arena *arena,
+					    struct rdmareg_domain *domain,
+					    uint64_t offset, size_t length,
+					    unsigned int access);
+
+/**
+ * rdmareg_arena_region_attr() - cut a region from an arena, with options
+ * @arena: the arena
+ * @domain: any domain of this process
+ * @attr: the part and options, such as a deadline
+ *
+ * Return: As rdmareg_arena_region().
+ */
+struct rdmareg_region *
+rdmareg_arena_region_attr(struct rdmareg_arena *arena,
+			  struct rdmareg_domain *domain,
+			  const struct rdmareg_window_attr *attr);
+
+/**
+ * rdmareg_arena_get() - take another reference
+ * @arena: the arena
+ *
+ * Return: @arena.
+ */
+struct rdmareg_arena *rdmareg_arena_get(struct rdmareg_arena *arena);
+
+/**
+ * rdmareg_arena_put() - drop a reference
+ * @arena: the arena, or NULL
+ *
+ * Its regions and spans keep working. The memory is unpinned once the arena and
+ * all of those have been put.
+ *
+ * Return: 0 or a negative errno. The reference is dropped in both cases.
+ */
+int rdmareg_arena_put(struct rdmareg_arena *arena);
+
+/**
+ * rdmareg_arena_revoke() - revoke every key of an arena, and unpin it for good
+ * @arena: the arena, which the caller must still put, as it must its regions
+ *
+ * Return: As rdmareg_region_revoke().
+ */
+int rdmareg_arena_revoke(struct rdmareg_arena *arena);
+
+/**
+ * rdmareg_arena_query() - describe an arena
+ * @arena: the arena
+ * @info: filled in
+ * @size: the size of @info
+ *
+ * Return: 0 or a negative errno.
+ */
+int rdmareg_arena_query(struct rdmareg_arena *arena,
+			struct rdmareg_arena_info *info, size_t size);
 
 /**
  * rdmareg_region_get() - take another reference
@@ -1206,6 +1331,23 @@ struct rdmareg_span *rdmareg_span_attach(struct rdmareg_driver *driver,
 struct rdmareg_span *
 rdmareg_span_attach_attr(struct rdmareg_driver *driver,
 			 const struct rdmareg_span_attr *attr);
+
+/**
+ * rdmareg_span_attach_arena() - register part of an arena with a driver
+ * @driver: the driver
+ * @arena: an arena of this process's memory, with the rights that the driver's
+ *	peer gets. The span keeps it pinned, and is charged nothing more
+ * @offset: the first byte in @arena
+ * @length: in bytes
+ * @flags: %RDMAREG_ATTACH_READ_ONLY
+ *
+ * Return: As rdmareg_span_attach() and rdmareg_arena_region(); EOPNOTSUPP for a
+ * dma-buf.
+ */
+struct rdmareg_span *rdmareg_span_attach_arena(struct rdmareg_driver *driver,
+					       struct rdmareg_arena *arena,
+					       uint64_t offset, size_t length,
+					       unsigned int flags);
 
 /**
  * rdmareg_span_detach() - detach a buffer, and free the span

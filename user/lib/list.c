@@ -136,6 +136,19 @@ int rdmareg_list_listeners(struct rdmareg_listener_info **listeners,
 	return ret;
 }
 
+int rdmareg_list_arenas(struct rdmareg_arena_info **arenas, size_t size)
+{
+	struct listing list = { .request = RDMAREG_IOC_LIST_ARENAS,
+				.min_size = sizeof(**arenas),
+				.size = size };
+	int ret = arenas ? open_and_fetch(&list) : rr_missing("arenas");
+
+	if (ret < 0)
+		return rr_cannot("list the arenas");
+	*arenas = (void *)list.entries;
+	return ret;
+}
+
 int rdmareg_list_holders(uint32_t domain, struct rdmareg_holder **holders,
 			 size_t size)
 {

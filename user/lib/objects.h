@@ -47,6 +47,20 @@ struct rdmareg_region {
 	struct rdmareg_region *parent;
 };
 
+/* The descriptor that a process's arenas share. arena.c explains its lifetime. */
+struct rr_arena_file {
+	unsigned int refs;
+	int fd;
+};
+
+struct rdmareg_arena {
+	atomic_uint refs;
+	uint32_t handle;
+	struct rr_arena_file *file;
+	char *addr; /* NULL for a dma-buf */
+	uint64_t length;
+};
+
 struct rdmareg_address {
 	atomic_uint refs;
 	uint32_t handle;
@@ -95,6 +109,12 @@ static inline void rr_ref(atomic_uint *refs)
 static inline bool rr_unref(atomic_uint *refs)
 {
 	return atomic_fetch_sub_explicit(refs, 1, memory_order_acq_rel) == 1;
+}
+
+/* Memory in a dma-buf has no address, at any offset. */
+static inline void *rr_addr_at(void *addr, uint64_t offset)
+{
+	return addr ? (char *)addr + offset : NULL;
 }
 
 /* The device's name, for an error message. */

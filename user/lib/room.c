@@ -21,7 +21,9 @@ static bool makes_key(unsigned long request)
 	return request == RDMAREG_IOC_REGION_CREATE ||
 	       request == RDMAREG_IOC_REGION_CREATE_BATCH ||
 	       request == RDMAREG_IOC_WINDOW_CREATE ||
-	       request == RDMAREG_IOC_ATTACH;
+	       request == RDMAREG_IOC_ARENA_REGION ||
+	       request == RDMAREG_IOC_ATTACH ||
+	       request == RDMAREG_IOC_ATTACH_ARENA;
 }
 
 /* Returns whether evicting idle registrations could cure this failure. */
@@ -57,6 +59,7 @@ static uint64_t bytes_to_pin(unsigned long request, const void *cmd,
 			     uint32_t index)
 {
 	const struct rdmareg_ioc_region_create *region = cmd;
+	const struct rdmareg_ioc_arena_create *arena = cmd;
 	const struct rdmareg_ioc_attach *attach = cmd;
 	const struct rdmareg_ioc_batch *batch = cmd;
 	const struct rdmareg_ioc_region *items;
@@ -64,6 +67,8 @@ static uint64_t bytes_to_pin(unsigned long request, const void *cmd,
 
 	if (request == RDMAREG_IOC_REGION_CREATE)
 		return whole_pages(region->addr, region->length);
+	if (request == RDMAREG_IOC_ARENA_CREATE)
+		return whole_pages(arena->addr, arena->length);
 	if (request == RDMAREG_IOC_ATTACH)
 		return whole_pages(attach->addr, attach->length);
 	if (request != RDMAREG_IOC_REGION_CREATE_BATCH)

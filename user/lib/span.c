@@ -4,6 +4,7 @@
  * descriptor of their struct rdmareg_driver, which is reference counted. There
  * is no lock.
  */
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -114,6 +115,49 @@ struct rdmareg_span *rdmareg_span_attach(struct rdmareg_driver *driver,
 	};
 
 	return rdmareg_span_attach_attr(driver, &attr);
+}
+
+static int attach_arena(struct rdmareg_span *span,
+			struct rdmareg_driver *driver,
+			const struct rdmareg_arena *arena,
+			struct rdmareg_ioc_attach_arena *cmd)
+{
+	int ret;
+
+	if (!driver || !arena)
+		return rr_missing("driver or arena");
+	memcpy(cmd->name, driver->name, sizeof(cmd->name));
+	cmd->arena_fd = arena->file->fd;
+	cmd->arena = arena->handle;
+	ret = rr_ioctl(driver->fd, RDMAREG_IOC_ATTACH_ARENA, &cmd->hdr,
+		       sizeof(*cmd));
+	if (ret)
+		return ret;
+	rr_ref(&driver->refs);
+	*span = (struct rdmareg_span){ driver, cmd->out_handle };
+	return 0;
+}
+
+struct rdmareg_span *rdmareg_span_attach_arena(struct rdmareg_driver *driver,
+					       struct rdmareg_arena *arena,
+					       uint64_t offset, size_t length,
+					       unsigned int flags)
+{
+	struct rdmareg_span *span = malloc(sizeof(*span));
+	struct rdmareg_ioc_attach_arena cmd = {
+		.hdr.flags = flags,
+		.offset = offset,
+		.length = length,
+	};
+
+	if (!span)
+		rr_fail(RDMAREG_CAUSE_NO_MEMORY, 0, 0);
+	else if (!attach_arena(span, driver, arena, &cmd))
+		return span;
+	free(span);
+	rr_cannot("attach %zu bytes at offset %" PRIu64 " of an arena to %s",
+		  length, offset, name_of(driver).s);
+	return NULL;
 }
 
 int rdmareg_span_detach(struct rdmareg_span *span)

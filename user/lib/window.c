@@ -17,7 +17,7 @@ as_region(const struct rdmareg_region *parent,
 {
 	struct rdmareg_region_attr own = {
 		.flags = attr->flags,
-		.addr = (char *)parent->addr + attr->offset,
+		.addr = rr_addr_at(parent->addr, attr->offset),
 		.length = attr->length,
 		.iova = attr->iova,
 		.access = attr->access,
