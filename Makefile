@@ -29,16 +29,18 @@ programs = $(patsubst $(1)/%.c,$(2)/%,$(wildcard $(1)/*.c))
 
 LIB := $(B)/lib/librdmareg.so
 CACHE := $(B)/lib/librdmareg-cache.so
+PRELOAD := $(B)/lib/librdmareg-preload.so
 EXAMPLES := $(call programs,user/examples,$(B)/examples)
 
-.PHONY: all user-programs modules lint format clean help
+.PHONY: all user-programs modules ports lint format clean help
 
 all: user-programs
-user-programs: $(LIB) $(CACHE) $(EXAMPLES) $(B)/bin/rdmareg
+user-programs: $(LIB) $(CACHE) $(PRELOAD) $(EXAMPLES) $(B)/bin/rdmareg
 
 # Compiling
 
-$(B)/obj/user/lib/%.o $(B)/obj/user/cache/%.o: BASE_CFLAGS += -fPIC
+$(B)/obj/user/lib/%.o $(B)/obj/user/cache/%.o $(B)/obj/user/preload/%.o: \
+	BASE_CFLAGS += -fPIC
 
 $(B)/obj/%.o: %.c
 	@mkdir -p $(@D)
@@ -75,6 +77,12 @@ $(LIB).1: $(call objects,user/lib) user/lib/librdmareg.map
 $(CACHE).1: $(call objects,user/cache) user/cache/librdmareg-cache.map $(LIB)
 	$(call link,$(shared) $(call use_lib,..) -libverbs)
 
+# It is loaded into programs that know nothing of rdmareg, so it needs only libc.
+$(PRELOAD): $(call objects,user/preload) user/preload/librdmareg-preload.map \
+		$(addprefix $(B)/obj/user/cache/,interval-tree.o watch.o) \
+		$(addprefix $(B)/obj/user/lib/,abi.o attr.o error.o room.o)
+	$(call link,$(shared))
+
 $(LIB) $(CACHE): %: %.1
 	@ln -sf $(<F) $@
 
@@ -95,6 +103,17 @@ ifdef KERNEL
 		scripts/build-modules "$$kernel/build" W=1e $(KBUILD_ARGS)
 else
 	@scripts/build-modules '$(KDIR)'
+endif
+
+KSRC ?= /lib/modules/$(shell uname -r)/source
+
+ports: modules
+ifdef KERNEL
+	@kernel=$$(tools/vm/fetch kernel '$(KERNEL)') && \
+		source=$$(tools/vm/fetch source '$(KERNEL)') && \
+		ports/build "$$kernel/build" "$$source" $(PORTS)
+else
+	@ports/build '$(KDIR)' '$(KSRC)' $(PORTS)
 endif
 
 include tests/rules.mk Documentation/rules.mk Documentation/man/rules.mk
@@ -121,6 +140,7 @@ help:
 	@echo 'make man        the man pages, in build/man'
 	@echo 'make html       the manual, in build/html'
 	@echo 'make modules    the sample and test modules too; KDIR=DIR or KERNEL=6.1|6.12|newest|debug'
+	@echo 'make ports      the NVMe and NFS clients on rdmareg; KDIR=DIR KSRC=DIR or KERNEL=...'
 	@echo 'make demo       show the main job in a guest; KERNEL=6.1|6.12 DMA=iommu|direct'
 	@echo 'make test       run the tests in guests; KERNELS=... TESTS=... DMA=iommu|bounce|direct'
 	@echo 'make test-debug run them and the stress tests on the debug kernel'

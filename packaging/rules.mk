@@ -24,7 +24,7 @@ RELINKED := $(B)/install/rdmareg $(B)/install/librdmareg-cache.so.1
 installed_lib = -L$(B)/lib -lrdmareg \
 	$(if $(RUNPATH),-Xlinker -rpath -Xlinker "$$RUNPATH")
 
-installed-programs: $(LIB) $(RELINKED)
+installed-programs: $(LIB) $(PRELOAD) $(RELINKED)
 
 $(RELINKED) $(B)/install/runpath: export RUNPATH := $(RUNPATH)
 

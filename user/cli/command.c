@@ -44,10 +44,11 @@ _Noreturn void usage_error(const char *what, const char *argument)
 	exit(EXIT_USAGE);
 }
 
-int next_option(int argc, char **argv, const struct option *options)
+static int parse_option(int argc, char **argv, const char *letters,
+			const struct option *options)
 {
 	int before = optind;
-	int option = getopt_long(argc, argv, ":h", options, NULL);
+	int option = getopt_long(argc, argv, letters, options, NULL);
 
 	if (option == 'h') {
 		printf("Usage: rdmareg %s %s\n\n%s", current->name,
@@ -66,6 +67,16 @@ int next_option(int argc, char **argv, const struct option *options)
 			    is_long ? argv[optind - 1] : letter);
 	}
 	return option;
+}
+
+int next_option(int argc, char **argv, const struct option *options)
+{
+	return parse_option(argc, argv, ":h", options);
+}
+
+int next_leading_option(int argc, char **argv, const struct option *options)
+{
+	return parse_option(argc, argv, "+:h", options);
 }
 
 void limit_arguments(int argc, char **argv, int max)

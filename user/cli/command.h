@@ -20,6 +20,7 @@ extern const struct command doctor_command;
 extern const struct command holders_command;
 extern const struct command ls_command;
 extern const struct command ping_command;
+extern const struct command run_program_command;
 extern const struct command serve_command;
 
 /*
@@ -37,6 +38,8 @@ _Noreturn void finish(int status);
 
 /* As getopt_long(), but it exits after --help or a usage error. */
 int next_option(int argc, char **argv, const struct option *options);
+/* The same, but the options end at the first argument that is not one. */
+int next_leading_option(int argc, char **argv, const struct option *options);
 /* Exits with a usage error if more than @max arguments follow the options. */
 void limit_arguments(int argc, char **argv, int max);
 _Noreturn void usage_error(const char *what, const char *argument);

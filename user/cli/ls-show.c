@@ -39,6 +39,8 @@ static void show_region(struct report *r, const struct rdmareg_entry *entry)
 	report_number(r, "holders", info->holders);
 	if (info->state & RDMAREG_REGION_WINDOW)
 		report_number(r, "parent", info->parent);
+	if (info->state & RDMAREG_REGION_ARENA)
+		report_number(r, "arena", info->arena);
 	if (info->state & RDMAREG_REGION_DEADLINE)
 		report_number(r, "time_left_ms", info->time_left_ms);
 	report_flag(r, "window", info->state & RDMAREG_REGION_WINDOW);
@@ -121,6 +123,7 @@ static void show_span(struct report *r, const struct rdmareg_entry *entry)
 	report_number(r, "leases", info->leases);
 	report_number(r, "hits", info->hits);
 	report_flag(r, "user", info->state & RDMAREG_SPAN_USER);
+	report_flag(r, "from_arena", info->state & RDMAREG_SPAN_ARENA);
 	report_flag(r, "removed", info->state & RDMAREG_SPAN_REMOVED);
 	report_flag(r, "retired", info->state & RDMAREG_SPAN_RETIRED);
 }
@@ -214,6 +217,31 @@ static void show_listener(struct report *r,
 	report_end_record(r);
 }
 
+static void show_arena(struct report *r, const struct rdmareg_arena_info *info)
+{
+	report_begin_record(r, "arena");
+	report_number(r, "id", info->id);
+	report_string(r, "owner", info->owner);
+	if (!(info->state & RDMAREG_ARENA_DRIVER)) {
+		report_number(r, "pid", info->pid);
+		report_number(r, "uid", info->uid);
+	}
+	if (info->state & RDMAREG_ARENA_USER)
+		report_hex(r, "addr", info->addr);
+	if (info->state & RDMAREG_ARENA_DMABUF)
+		report_number(r, "offset", info->addr);
+	report_number(r, "length", info->length);
+	report_words(r, "access", access_text(info->access).s);
+	report_number(r, "regions", info->regions);
+	report_number(r, "devices", info->devices);
+	report_number(r, "extents", info->extents);
+	report_number(r, "kmem", info->kmem);
+	report_flag(r, "user", info->state & RDMAREG_ARENA_USER);
+	report_flag(r, "dmabuf", info->state & RDMAREG_ARENA_DMABUF);
+	report_flag(r, "revoked", info->state & RDMAREG_ARENA_REVOKED);
+	report_end_record(r);
+}
+
 static void show_cache(struct report *r, const struct rdmareg_watch_info *info)
 {
 	report_begin_record(r, "cache");
@@ -244,6 +272,10 @@ void ls_show(const struct listing *listing, bool json)
 	report_begin_list(&report, "listeners");
 	for (int i = 0; i < listing->nr_listeners; i++)
 		show_listener(&report, &listing->listeners[i]);
+	report_end_list(&report);
+	report_begin_list(&report, "arenas");
+	for (int i = 0; i < listing->nr_arenas; i++)
+		show_arena(&report, &listing->arenas[i]);
 	report_end_list(&report);
 	report_begin_list(&report, "caches");
 	for (int i = 0; i < listing->nr_caches; i++)

@@ -11,7 +11,9 @@ struct listing {
 	struct rdmareg_device_info *devices;
 	struct rdmareg_entry *entries;
 	struct rdmareg_listener_info *listeners;
+	struct rdmareg_arena_info *arenas;
 	struct rdmareg_watch_info *caches; /* only the caches over libibverbs */
+	int nr_arenas;
 	int nr_caches;
 	int nr_devices;
 	int nr_entries;

@@ -22,6 +22,7 @@ static volatile sig_atomic_t stopping;
 static void drop(struct listing *listing)
 {
 	free(listing->caches);
+	free(listing->arenas);
 	free(listing->listeners);
 	free(listing->entries);
 	free(listing->devices);
@@ -36,7 +37,15 @@ static bool take_objects(struct listing *listing)
 	listing->nr_listeners =
 		rdmareg_list_listeners(&listing->listeners,
 				       sizeof(*listing->listeners));
-	return listing->nr_listeners >= 0;
+	if (listing->nr_listeners < 0)
+		return false;
+	listing->nr_arenas = rdmareg_list_arenas(&listing->arenas,
+						 sizeof(*listing->arenas));
+	/* After an upgrade, the module that is still loaded may have no arenas. */
+	if (listing->nr_arenas < 0 &&
+	    rdmareg_last_cause() == RDMAREG_CAUSE_UNKNOWN_COMMAND)
+		listing->nr_arenas = 0;
+	return listing->nr_arenas >= 0;
 }
 
 /*
@@ -107,7 +116,12 @@ static bool same(const struct listing *before, const struct listing *now)
 		return !before->devices;
 	if (!before->devices || before->nr_devices != now->nr_devices ||
 	    before->nr_entries != now->nr_entries ||
-	    before->nr_listeners != now->nr_listeners)
+	    before->nr_listeners != now->nr_listeners ||
+	    before->nr_arenas != now->nr_arenas)
+		return false;
+	if (now->nr_arenas &&
+	    memcmp(before->arenas, now->arenas,
+		   now->nr_arenas * sizeof(*now->arenas)) != 0)
 		return false;
 	for (int i = 0; i < now->nr_entries; i++)
 		if (!same_entry(&before->entries[i], now->entries[i]))
@@ -234,8 +248,9 @@ const struct command ls_command = {
 	.arguments = "[--json] [--watch [--interval S]]",
 	.summary = "list devices, domains and what is in them",
 	.help = "List the RDMA devices, then your domains with their regions, addresses,\n"
-		"conns and dgrams, and your listeners. Root also sees other users' and\n"
-		"drivers', without keys, and the drivers' pools, spans and attach points.\n"
+		"conns and dgrams, then your listeners and arenas. Root also sees other\n"
+		"users' and drivers', without keys, and the drivers' pools, spans and\n"
+		"attach points.\n"
 		"Last come the registration caches of libibverbs programs.\n"
 		"\nOptions:\n"
 		"  --json        print one JSON object, on one line\n"

@@ -11,13 +11,8 @@
 #define VERSION "1.2.0"
 
 static const struct command *const commands[] = {
-	&doctor_command,
-	&ls_command,
-	&holders_command,
-	&serve_command,
-	&cp_command,
-	&ping_command,
-	NULL,
+	&doctor_command, &ls_command,	&holders_command,     &serve_command,
+	&cp_command,	 &ping_command, &run_program_command, NULL,
 };
 
 static void print_help(void)
@@ -33,6 +28,7 @@ static void print_help(void)
 	     "  rdmareg ls         see what is registered, and by whom\n"
 	     "  rdmareg serve disk.img --listen 192.0.2.1:7471\n"
 	     "  rdmareg cp rdma://192.0.2.1:7471 copy.img\n"
+	     "  mpirun -np 2 rdmareg run ./my-program\n"
 	     "\nThe exit status is 0 on success, 1 on failure and 2 for bad usage.");
 }
 
@@ -59,13 +55,15 @@ static _Noreturn void run_option(int argc, char **argv)
 /*
  * If a standard stream is closed, a served file could get its descriptor number
  * and then receive our messages. So fill the gap with /dev/null, opened in the
- * wrong direction so that using the stream still fails.
+ * wrong direction so that using the stream still fails. A program that we execute
+ * finds the stream closed again.
  */
 static void reserve_standard_streams(void)
 {
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
 		if (fcntl(fd, F_GETFD) < 0 &&
-		    open("/dev/null", fd ? O_RDONLY : O_WRONLY) < 0)
+		    open("/dev/null", (fd ? O_RDONLY : O_WRONLY) | O_CLOEXEC) <
+			    0)
 			exit(EXIT_FAILURE);
 }
 

@@ -8,36 +8,16 @@
 
 # shellcheck source=tools/vm/lib/dma-edits.sh
 . "$vm_dir/lib/dma-edits.sh"
-
-readonly RXE_PATH=drivers/infiniband/sw/rxe NVMET_PATH=drivers/nvme/target
+# shellcheck source=tools/vm/lib/source.sh
+. "$vm_dir/lib/source.sh"
 
 dma_modules=()
 
-# fill_dma_source VERSION: an upstream version, such as 6.12.43.
-fill_dma_source() {
-	local package=linux-source-${1%.*} version
-
-	update_lists "$package"
-	version=$(private_apt apt-cache madison "$package" |
-		awk -v want="$1-" 'index($3, want) == 1 && !n++ { print $3 }')
-	[[ $version ]] || die "--dma needs the source of Linux $1, which Debian no longer has;" \
-		"remove $kernel_dir to get the current kernel"
-	unpack "$package=$version"
-	tar -I 'xz -T0' -xf "root/usr/src/$package.tar.xz" --strip-components=1 \
-		"$package/$RXE_PATH" "$package/$NVMET_PATH"
-	rm -r root
-}
-
 # Sets source_dir.
 find_dma_source() {
-	local version
-
 	case $kernel in
 	6.1 | 6.12 | debug)
-		version=$(awk '/^# Linux\/.* Kernel Configuration$/ { print $3 }' \
-			"$kernel_dir/build/.config")
-		cache_entry "source-$version" fill_dma_source "$version"
-		source_dir=$cache_dir/source-$version
+		fetch_source
 		;;
 	*)
 		# A build directory made with O= has a link to its source.

@@ -39,7 +39,9 @@ host's files read-only. It needs neither root nor KVM.
 Commands in the guest:
   rig-unplug, rig-replug  remove rxe0, and bring it back
   rig-veth                two more devices on a veth pair, with packet loss
+  rig-hpc, rig-mpirun     a command or mpirun, with UCX or libfabric set up for rxe
   rig-nvmet               the kernel's NVMe-oF target and host
+  rig-nfs                 the kernel's NFS server and client, over RDMA
   rig-scratch-fs          an empty ext4
 
 Exit status: that of COMMAND (1 if it is one of the following), or
