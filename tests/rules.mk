@@ -7,14 +7,22 @@ TESTS ?=
 DURATION ?= 60
 # The guests' --dma: iommu, bounce or direct.
 export DMA ?=
+# Where another UCX and libfabric are installed, for the tests of "rdmareg run".
+ifdef HPC_PREFIX
+export RDMAREG_TEST_HPC_PREFIX := $(abspath $(HPC_PREFIX))
+endif
 
 SELFTESTS := $(call programs,tests/selftests,$(B)/tests/selftests)
 SELFTESTS += $(call programs,tests/tools,$(B)/tests/tools)
 STRESS := $(call programs,tests/stress,$(B)/tests/stress)
+ADOPTION := $(call programs,tests/adoption,$(B)/tests/adoption)
 INTEROP := $(call programs,tests/interop,$(B)/tests/interop)
 BENCH := $(call programs,tests/bench,$(B)/tests/bench)
 BENCH_CACHES := $(call programs,tests/bench/caches,$(B)/tests/bench/caches)
+BENCH_HOST := $(call programs,tests/bench/host,$(B)/tests/bench/host)
+BENCH_CALLERS := $(call programs,tests/bench/callers,$(B)/tests/bench/callers)
 DEMO := $(call programs,tests/demo,$(B)/tests/demo)
+DEMO_MPI := $(call programs,tests/demo/mpi,$(B)/tests/demo/mpi)
 FUZZ_HOST := $(call programs,tests/fuzz/host,$(B)/tests/fuzz/host)
 FUZZ_GUEST := $(call programs,tests/fuzz/guest,$(B)/tests/fuzz/guest)
 HARNESS := build/kselftest/kselftest_harness.h
@@ -23,14 +31,15 @@ HARNESS := build/kselftest/kselftest_harness.h
 
 test-programs: user-programs $(SELFTESTS) $(INTEROP) $(DEMO) installed-programs
 stress-programs: test-programs $(STRESS)
-demo-programs: user-programs $(DEMO) $(INTEROP)
-bench-programs: user-programs $(BENCH) $(BENCH_CACHES)
+demo-programs: user-programs $(DEMO) $(DEMO_MPI) $(INTEROP)
+bench-programs: user-programs $(BENCH) $(BENCH_CACHES) $(BENCH_HOST) $(BENCH_CALLERS)
 fuzz-programs: $(FUZZ_HOST) $(FUZZ_GUEST)
 ifeq ($(B),build)
-test-programs: fuzz-programs
+test-programs: fuzz-programs $(ADOPTION)
 endif
 
 include tests/docs/rules.mk
+include tests/preload/rules.mk
 
 # Compiling
 
@@ -56,9 +65,21 @@ $(HARNESS):
 $(SELFTESTS): $(B)/%: $(B)/obj/%.o $(call objects,tests/selftests/lib) $(CACHE)
 	$(call link,$(call use_libs,../..))
 
+# This one gives orders to the fuzzer's mock target.
+$(B)/tests/selftests/disk_keys: $(call objects,tests/fuzz/lib) \
+	$(addprefix $(B)/obj/tests/fuzz/guest/lib/,link.o mock.o)
+
 $(STRESS): $(B)/%: $(B)/obj/%.o $(call objects,tests/stress/lib) \
 		$(call objects,tests/selftests/lib) $(CACHE)
 	$(call link,$(call use_libs,../..))
+
+$(B)/tests/adoption/ucx: PEER_LIBS := -lucp -lucs
+$(B)/tests/adoption/libfabric: PEER_LIBS := -lfabric
+$(B)/tests/adoption/mpi: PEER_LIBS := -lmpi
+$(ADOPTION): $(B)/%: $(B)/obj/%.o $(call objects,tests/adoption/lib) $(LIB) \
+		$(patsubst %,$(B)/obj/tests/selftests/lib/%.o, \
+			actor buffer changes check process rig site)
+	$(call link,$(PEER_LIBS) $(call use_lib,../..) -libverbs)
 
 $(INTEROP): $(B)/%: $(B)/obj/%.o $(call objects,tests/interop/lib)
 	$(call link,$(VERBS))
@@ -71,6 +92,17 @@ $(B)/tests/bench/caches/libfabric: PEER_LIBS := -lfabric
 $(BENCH_CACHES): $(B)/%: $(B)/obj/%.o $(call objects,tests/bench/caches/lib) \
 		$(call objects,tests/bench/lib) $(CACHE)
 	$(call link,$(PEER_LIBS) $(call use_libs,../../..))
+
+$(BENCH_HOST): $(B)/%: $(B)/obj/%.o $(call objects,tests/bench/host/lib) \
+		$(B)/obj/tests/bench/caches/ucx.o $(call objects,tests/bench/lib) $(CACHE)
+	$(call link,-lucs -lucm $(call use_libs,../../..))
+
+$(BENCH_CALLERS): $(B)/%: $(B)/obj/%.o $(addprefix $(B)/obj/tests/bench/lib/,measure.o setup.o)
+	$(call link,-lucp -lucs)
+
+$(B)/obj/tests/demo/mpi/%.o: INCLUDES = $(shell mpicc.openmpi --showme:compile)
+$(DEMO_MPI): $(B)/%: $(B)/obj/%.o
+	$(call link,$(shell mpicc.openmpi --showme:link))
 
 $(DEMO): $(B)/%: $(B)/obj/%.o $(call objects,tests/demo/lib) $(LIB)
 	$(call link,$(call use_lib,../..))
@@ -130,11 +162,15 @@ JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 # For the targets that use only one kernel.
 ONE_KERNEL = $(or $(KERNEL),6.12)
 
+# The rig's kernels whose source the ports know.
+PORTED_KERNELS := 6.1 6.12 debug
+
 # $(call prepare,TARGET,KERNELS): install the missing packages, and then build.
 define prepare
 @scripts/install-deps
 +@$(MAKE) $(JOBS) $(1)
-+@for kernel in $(2); do $(MAKE) modules KERNEL=$$kernel || exit; done
++@for kernel in $(filter $(PORTED_KERNELS),$(2)); do $(MAKE) ports KERNEL=$$kernel || exit; done
++@for kernel in $(filter-out $(PORTED_KERNELS),$(2)); do $(MAKE) modules KERNEL=$$kernel || exit; done
 endef
 
 test:

@@ -1,13 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Our cache beside UCX's and libfabric's, each run by a program in caches/. */
+/*
+ * Our cache beside UCX's and libfabric's, each run by a program in caches/, and
+ * our default remote leases beside libibverbs.
+ */
 #include <err.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "lib/cached.h"
 #include "lib/changes.h"
 #include "lib/command.h"
+#include "lib/registrar.h"
 #include "lib/report.h"
 #include "lib/setup.h"
 
@@ -156,8 +161,92 @@ static void compare_changes(void)
 	}
 }
 
+struct remote_use {
+	struct rdmareg_cache *cache;
+	void *buffer;
+	size_t length;
+	uint32_t rkey;
+};
+
+static void use_remote(void *context)
+{
+	struct remote_use *use = context;
+	struct rdmareg_lease lease;
+
+	if (rdmareg_cache_get(use->cache, use->buffer, use->length,
+			      BENCH_CACHE_REMOTE, &lease))
+		bench_cache_fail();
+	if (lease.rkey == use->rkey)
+		errx(EXIT_FAILURE, "a lease has the rkey of the one before");
+	use->rkey = lease.rkey;
+	if (rdmareg_cache_put(use->cache, &lease))
+		bench_cache_fail();
+}
+
+/*
+ * On Linux 6.12 every second registration costs about 900 instructions more. Sides
+ * that took turns call by call would leave all of those to one side.
+ */
+static void call_twice(void *context)
+{
+	const struct bench_side *side = context;
+
+	side->call(side->context);
+	side->call(side->context);
+}
+
+static void compare_remote(bool verbs, size_t length, double target)
+{
+	void *buffer = bench_buffer(length);
+	struct bench_job peer = bench_job_open(&bench_verbs, buffer, length);
+	struct remote_use ours = { .buffer = buffer, .length = length };
+	struct bench_side once[] = {
+		{ use_remote, &ours },
+		{ bench_job_cycle, &peer },
+	};
+	const struct bench_side sides[] = {
+		{ call_twice, &once[0] },
+		{ call_twice, &once[1] },
+	};
+	struct bench_cost costs[ARRAY_SIZE(sides)];
+
+	/* What uverbs costs depends on the context's other objects, so share the PD. */
+	ours.cache = verbs ? rdmareg_cache_create_verbs(peer.domain, NULL) :
+			     bench_cache_open(false, 0, 0);
+	if (!ours.cache)
+		bench_cache_fail();
+	bench_measure(sides, costs, ARRAY_SIZE(sides), length > MIB ? 5 : 101);
+	for (size_t i = 0; i < ARRAY_SIZE(costs); i++)
+		costs[i] = (struct bench_cost){ costs[i].median / 2,
+						costs[i].total / 2 };
+	bench_cost_rows(length < MIB ? bench_text("%zu KiB", length / KIB) :
+				       bench_text("%zu MiB", length / MIB),
+			&costs[0], &costs[1], target);
+	if (rdmareg_cache_destroy(ours.cache))
+		bench_cache_fail();
+	bench_job_close(&peer);
+	munmap(buffer, length);
+}
+
+static void compare_remote_leases(void)
+{
+	bench_table("A default remote get plus put of a buffer used before, verbs",
+		    bench_unit(), "cache", "reg + dereg");
+	compare_remote(true, 4 * KIB, 1.1);
+	compare_remote(true, 64 * KIB, BENCH_NO_TARGET);
+	compare_remote(true, MIB, 0.25);
+	compare_remote(true, 64 * MIB, 0.03);
+
+	bench_table("The same over a domain", bench_unit(), "cache",
+		    "reg + dereg");
+	compare_remote(false, 4 * KIB, BENCH_NO_TARGET);
+	compare_remote(false, 128 * KIB, BENCH_NO_TARGET);
+	compare_remote(false, MIB, 0.5);
+}
+
 int main(void)
 {
+	compare_remote_leases();
 	compare_hits(1);
 	compare_hits(BENCH_MANY_ENTRIES);
 	compare_misses("A miss", "miss", "ibv_reg_mr");

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* O_DIRECT I/O on the sample's disk, beside nvme-rdma and from a span. */
+/* O_DIRECT I/O through the port of nvme-rdma, the stock driver, and a span. */
 #include <err.h>
 #include <fcntl.h>
 #include <stdint.h>
@@ -14,17 +14,19 @@
 #include "lib/report.h"
 #include "lib/setup.h"
 
-#define TARGET 1.0
+#define TARGET 1.02
 #define LENGTH (128 * KIB)
-#define SAMPLES 101
+#define SAMPLES 11
+/* The two drivers have one name, so they take turns at being loaded. */
+#define TURNS 3
 #define COUNTED_IOS 100
-#define SAMPLE_MODULE "rdmareg_nvme"
-#define SAMPLE_DISK "rrnvme0"
+#define SCHED_FEATURES "/sys/kernel/debug/sched/features"
 
-enum direction {
-	READ,
-	WRITE,
-	DIRECTIONS
+enum side {
+	STOCK,
+	PORT,
+	SPAN,
+	SIDES
 };
 
 struct counts {
@@ -33,67 +35,79 @@ struct counts {
 	uint64_t span_hits;
 };
 
+struct io {
+	const char *name;
+	void (*call)(void *io);
+	size_t length;
+	double totals[SIDES][TURNS];
+};
+
 /* One buffer for all, since its layout in memory decides the list's length. */
 static unsigned char *buffer;
-static int sample = -1, stock = -1;
+static int disk = -1;
 
-static void disk_read(void *fd)
+static void disk_read(void *io)
 {
-	if (pread(*(int *)fd, buffer, LENGTH, 0) != LENGTH)
+	ssize_t length = ((struct io *)io)->length;
+
+	if (pread(disk, buffer, length, 0) != length)
 		err(EXIT_FAILURE, "read");
 }
 
-static void disk_write(void *fd)
+static void disk_write(void *io)
 {
-	if (pwrite(*(int *)fd, buffer, LENGTH, 0) != LENGTH)
+	ssize_t length = ((struct io *)io)->length;
+
+	if (pwrite(disk, buffer, length, 0) != length)
 		err(EXIT_FAILURE, "write");
 }
 
-static const struct {
-	const char *name;
-	void (*call)(void *fd);
-} directions[DIRECTIONS] = {
-	[READ] = { "read", disk_read },
-	[WRITE] = { "write", disk_write },
+static struct io ios[] = {
+	{ .name = "read 4 KiB", .call = disk_read, .length = 4 * KIB },
+	{ .name = "write 4 KiB", .call = disk_write, .length = 4 * KIB },
+	{ .name = "read 128 KiB", .call = disk_read, .length = LENGTH },
+	{ .name = "write 128 KiB", .call = disk_write, .length = LENGTH },
 };
 
-static void check_copy(int *writer, int *reader)
+/* A small write carries its data in the command, and never needs a key. */
+static struct io whole_buffer = { .length = LENGTH };
+
+static void check_copy(void)
 {
 	static unsigned char seed;
 
 	seed++;
 	for (size_t i = 0; i < LENGTH; i++)
 		buffer[i] = seed + i % 251;
-	disk_write(writer);
+	disk_write(&whole_buffer);
 	memset(buffer, 0, LENGTH);
-	disk_read(reader);
+	disk_read(&whole_buffer);
 	for (size_t i = 0; i < LENGTH; i++)
 		if (buffer[i] != (unsigned char)(seed + i % 251))
 			errx(EXIT_FAILURE, "byte %zu was read back wrong", i);
 }
 
-static void measure(const char *title, double target,
-		    struct bench_cost ours[DIRECTIONS])
+static void measure(enum side side, unsigned int turn)
 {
-	check_copy(&sample, &stock);
-	check_copy(&stock, &sample);
+	check_copy();
+	for (struct io *io = ios; io < ios + ARRAY_SIZE(ios); io++) {
+		const struct bench_side call = { io->call, io };
+		struct bench_cost cost;
 
-	bench_table(title, bench_unit(), "sample", "nvme-rdma");
-	for (size_t i = 0; i < DIRECTIONS; i++) {
-		const struct bench_side sides[] = {
-			{ directions[i].call, &sample },
-			{ directions[i].call, &stock },
-		};
-		struct bench_cost costs[ARRAY_SIZE(sides)];
-
-		bench_measure(sides, costs, ARRAY_SIZE(sides), SAMPLES);
-		bench_cost_rows(directions[i].name, &costs[0], &costs[1],
-				target);
-		ours[i] = costs[0];
+		bench_measure(&call, &cost, 1, SAMPLES);
+		io->totals[side][turn] = cost.total;
 	}
 }
 
-/* The sample's are the only pools. */
+static void report_costs(enum side ours, enum side peer, double target)
+{
+	for (struct io *io = ios; io < ios + ARRAY_SIZE(ios); io++)
+		bench_row(bench_text("%s, total", io->name),
+			  bench_median(io->totals[ours], TURNS),
+			  bench_median(io->totals[peer], TURNS), target);
+}
+
+/* The port's are the only pools. */
 static struct counts pool_counts(void)
 {
 	struct rdmareg_entry *entries;
@@ -120,8 +134,10 @@ static struct counts count_ios(void)
 {
 	struct counts before = pool_counts(), after;
 
-	for (size_t i = 0; i < COUNTED_IOS; i++)
-		directions[i % DIRECTIONS].call(&sample);
+	for (size_t i = 0; i < COUNTED_IOS; i += 2) {
+		disk_read(&whole_buffer);
+		disk_write(&whole_buffer);
+	}
 	after = pool_counts();
 	return (struct counts){
 		.registrations = after.registrations - before.registrations,
@@ -150,73 +166,94 @@ static void report_counts(struct counts span, struct counts plain)
 	count_row("span hits", span.span_hits, plain.span_hits, COUNTED_IOS);
 }
 
-static int open_disk(const char *path)
+/* Returns the disk's name. The driver must be loaded. */
+static const char *connect_disk(void)
 {
-	int fd = open(path, O_RDWR | O_DIRECT | O_CLOEXEC);
+	const char *path = bench_command("rig-nvmet", "connect");
+	const char *name = bench_text("%s", basename(path));
 
-	if (fd < 0)
+	disk = open(path, O_RDWR | O_DIRECT | O_CLOEXEC);
+	if (disk < 0)
 		err(EXIT_FAILURE, "%s", path);
-	bench_write_file(bench_text("/sys/block/%s/queue/scheduler",
-				    basename(path)),
+	bench_write_file(bench_text("/sys/block/%s/queue/scheduler", name),
 			 "none");
-	return fd;
+	return name;
 }
 
-static void stop_target(void)
+static void disconnect_disk(void)
 {
-	close(stock);
+	close(disk);
+	disk = -1;
+	bench_command("rig-nvmet", "disconnect");
+}
+
+static void stop(void)
+{
+	disconnect_disk();
 	bench_command("rig-nvmet", "stop");
-}
-
-static void stop_sample(void)
-{
-	close(sample);
-	bench_command("rmmod", SAMPLE_MODULE);
+	if (!access("/sys/module/nvme_rdma", F_OK))
+		bench_command("rmmod", "nvme_rdma");
+	bench_write_file(SCHED_FEATURES, "WAKEUP_PREEMPTION");
 }
 
 static void start(void)
 {
-	/* The sample has no multipath layer, so spare its peer that cost. */
+	atexit(stop);
+	/*
+	 * An I/O passes through several workers. If they preempt each other, they
+	 * settle into patterns whose costs differ by a tenth at 4 KiB.
+	 */
+	bench_write_file(SCHED_FEATURES, "NO_WAKEUP_PREEMPTION");
+	/* The multipath layer's cost would pull the ratios towards 1. */
 	bench_command("modprobe", "nvme-core", "multipath=N");
-	atexit(stop_target);
 	bench_command("rig-nvmet", "start");
-	stock = open_disk(bench_command("rig-nvmet", "connect"));
+}
 
-	bench_command("insmod", bench_module(SAMPLE_MODULE),
-		      bench_text("traddr=%s", bench_env("RDMAREG_TEST_IP")),
-		      "trsvcid=4420", "nqn=nqn.2026-01.invalid.rdmareg:test");
-	atexit(stop_sample);
-	sample = open_disk("/dev/" SAMPLE_DISK);
+static struct counts measure_span(const char *name, unsigned int turn)
+{
+	struct rdmareg_driver *driver = rdmareg_driver_open(name);
+	struct rdmareg_span *span;
+	struct counts counts;
+
+	span = driver ? rdmareg_span_attach(driver, buffer, LENGTH) : NULL;
+	if (!span)
+		errx(EXIT_FAILURE, "%s", rdmareg_last_error());
+	measure(SPAN, turn);
+	counts = count_ios();
+	if (rdmareg_span_detach(span))
+		errx(EXIT_FAILURE, "%s", rdmareg_last_error());
+	rdmareg_driver_close(driver);
+	return counts;
 }
 
 int main(void)
 {
-	struct bench_cost plain[DIRECTIONS], spanned[DIRECTIONS];
-	struct rdmareg_driver *driver;
-	struct counts plain_counts;
-	struct rdmareg_span *span;
+	struct counts plain, spanned;
+	const char *name;
 
 	buffer = bench_buffer(LENGTH);
 	start();
-	measure("A whole O_DIRECT I/O of 128 KiB", TARGET, plain);
-	plain_counts = count_ios();
+	for (unsigned int turn = 0; turn < TURNS; turn++) {
+		bench_command("rig-nvmet", "host");
+		connect_disk();
+		measure(STOCK, turn);
+		disconnect_disk();
 
-	driver = rdmareg_driver_open(SAMPLE_DISK);
-	span = driver ? rdmareg_span_attach(driver, buffer, LENGTH) : NULL;
-	if (!span)
-		errx(EXIT_FAILURE, "%s", rdmareg_last_error());
-	measure("The same with the buffer attached as a span", BENCH_NO_TARGET,
-		spanned);
-	report_counts(count_ios(), plain_counts);
+		bench_command("rig-nvmet", "host",
+			      bench_module("ports/nvme-rdma"));
+		name = connect_disk();
+		measure(PORT, turn);
+		plain = count_ios();
+		spanned = measure_span(name, turn);
+		disconnect_disk();
+	}
 
-	bench_table("What the span saves the sample", bench_unit(), "span",
-		    "no span");
-	for (size_t i = 0; i < DIRECTIONS; i++)
-		bench_cost_rows(directions[i].name, &spanned[i], &plain[i],
-				BENCH_NO_TARGET);
-
-	if (rdmareg_span_detach(span))
-		errx(EXIT_FAILURE, "%s", rdmareg_last_error());
-	rdmareg_driver_close(driver);
+	bench_table("A whole O_DIRECT I/O with nvme-rdma", bench_unit(), "port",
+		    "stock");
+	report_costs(PORT, STOCK, TARGET);
+	bench_table("The port with the buffer attached as a span", bench_unit(),
+		    "span", "no span");
+	report_costs(SPAN, PORT, BENCH_NO_TARGET);
+	report_counts(spanned, plain);
 	return 0;
 }

@@ -14,6 +14,8 @@
 /* The most that the pool may cost, as a multiple of the hand-written code. */
 #define TARGET_REMOTE_INV 1.05
 #define TARGET_LOCAL_INV 1.10
+/* A hit costs the same however many pages its segment has. */
+#define TARGET_LONG_SEGMENT 1.02
 #define SAMPLES 41
 /* What a binary tree of 10,000 spans would add: 13 levels of 4 instructions. */
 #define TREE_INSTRUCTIONS (13 * 4)
@@ -101,6 +103,32 @@ static void compare_finds(void)
 		  tree_target(miss));
 }
 
+static double hit_cost(size_t length, unsigned int segments)
+{
+	struct bench_hit hit = { .length = length, .segments = segments };
+	double costs[SAMPLES];
+
+	for (size_t i = 0; i < SAMPLES; i++) {
+		if (ioctl(device, BENCH_HIT, &hit))
+			err(EXIT_FAILURE, "hit of %zu bytes", length);
+		costs[i] = (double)hit.calls / BENCH_MAX_DEPTH;
+	}
+	return bench_median(costs, SAMPLES);
+}
+
+static void compare_hits(void)
+{
+	double page = hit_cost(4 * KIB, 1);
+
+	bench_table("rdmareg_io_find() in contiguous memory", bench_unit(),
+		    "1 MiB", "4 KiB");
+	bench_row("1 segment", hit_cost(MIB, 1), page,
+		  bench_counts_instructions() ? TARGET_LONG_SEGMENT :
+						BENCH_NO_TARGET);
+	bench_row("16 segments", hit_cost(MIB, 16), page, BENCH_NO_TARGET);
+	bench_row("256 segments", hit_cost(MIB, 256), page, BENCH_NO_TARGET);
+}
+
 static void unload(void)
 {
 	close(device);
@@ -135,6 +163,7 @@ int main(void)
 	bench_table("The same with the transfer", bench_unit(), "span", "pool");
 	compare_both_invalidations(whole, BENCH_PATH_SPAN, BENCH_PATH_POOL,
 				   false);
+	compare_hits();
 	compare_finds();
 	return 0;
 }

@@ -44,27 +44,42 @@ echo "   ${listing//$'\n'/$'\n'   }"
 [[ $listing == *rdmareg_sample* && $listing == *remote-write* ]]
 rmmod rdmareg_sample
 
-step "5. An NVMe-oF disk takes a key from a pool for each I/O (samples/nvme/)"
+step "5. The kernel's NVMe-oF host takes a key from a pool for each I/O (ports/)"
 rig-nvmet start
-insmod "$RDMAREG_MODULE_DIR/rdmareg_nvme.ko" \
-	traddr="$ip" trsvcid=4420 nqn=nqn.2026-01.invalid.rdmareg:test queues=1
+rig-nvmet host "$RDMAREG_MODULE_DIR/ports/nvme-rdma.ko"
+disk=$(rig-nvmet connect nr_io_queues=1)
 head -c 1M /dev/urandom >/tmp/data
-dd if=/tmp/data of=/dev/rrnvme0 bs=64K oflag=direct status=none
+dd if=/tmp/data of="$disk" bs=64K oflag=direct status=none
 cmp -n 1M /tmp/data /dev/ram0
-echo "   1 MiB written to /dev/rrnvme0 is on the RAM disk of the kernel's own target."
-dd if=/dev/rrnvme0 bs=64K count=16 iflag=direct status=none | cmp - /tmp/data
+echo "   1 MiB written to $disk is on the RAM disk of the kernel's own target."
+dd if="$disk" bs=64K count=16 iflag=direct status=none | cmp - /tmp/data
 echo "   It reads back the same."
 
 step "6. A program attaches its buffer to that disk (user/examples/direct-io.c)"
-reads=$(build/examples/direct-io rrnvme0 /dev/rrnvme0)
+reads=$(build/examples/direct-io "${disk##*/}" "$disk")
 echo "   $reads"
 [[ $reads == '16 reads, 16 with no registration' ]]
 
 step "7. What 'rdmareg ls' shows of the disk"
 listing=$(rdmareg ls)
 echo "   ${listing//$'\n'/$'\n'   }"
-[[ $listing == *rdmareg_nvme* && $listing == *rrnvme0* ]]
-rmmod rdmareg_nvme
+[[ $listing == *nvme-rdma* && $listing == *"${disk##*/}"* ]]
 rig-nvmet stop
+
+# resend [PREFIX]...: run the MPI program over UCX, and keep its output in $received.
+resend() {
+	echo "   \$ mpirun -np 2 ${*:+$* }./resend"
+	received=$(rig-mpirun ucx -np 2 "$@" $bin/mpi/resend)
+	echo "   ${received//$'\n'/$'\n'   }"
+}
+
+step "8. An MPI program replaces its buffer's pages between sends (tests/demo/mpi/resend.c)"
+resend
+[[ $received == *"'A': 0 of "*"sent 'B', received 'A': "[1-9]* ]]
+echo "   UCX used its cached key for the old pages, and reported no error."
+
+step "9. The same program under 'rdmareg run'"
+resend rdmareg run
+[[ $received == *"'A': 0 of "*"sent 'B', received 'B': 0 of "* ]]
 
 step "Every step worked."

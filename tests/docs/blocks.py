@@ -15,8 +15,8 @@ import textwrap
 from pathlib import Path
 from typing import Iterator, NamedTuple
 
-# The Makefile and Kbuild build every C file in these.
-SOURCES = ["user/examples", "samples", "tests"]
+# The Makefile, Kbuild and "make ports" build every C file in these.
+SOURCES = ["user/examples", "samples", "ports", "tests"]
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.M | re.S)
 # The line that opens a block, and all below it that is indented further.
 LITERAL = re.compile(
@@ -27,7 +27,8 @@ LITERAL = re.compile(
 LOOKS_LIKE_C = re.compile(r"^\s*#include\b|[\w)\]}];\s*(/\*.*)?$", re.M)
 PROMPT = re.compile(r"\w*\$ +")
 USES_RDMAREG = re.compile(
-    r"(^|\| +)(sudo +)?(rdmareg +[a-z-]|insmod +rdmareg_|tee /sys/module/rdmareg/)"
+    r"(^|\| +)(sudo +)?"
+    r"(rdmareg +[a-z-]|insmod +build/|nvme +connect|tee /sys/module/rdmareg/)"
 )
 
 

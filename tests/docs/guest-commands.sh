@@ -105,15 +105,40 @@ try_listing() {
 	expect output "$out" '*borrow*65536*'
 }
 
+# The example before it loads the port.
 try_nvme() {
+	local disk=/dev/nvme0n1 tries=0
+
 	rig-nvmet start
-	afterwards 'rig-nvmet stop'
-	ln -s "$RDMAREG_MODULE_DIR/rdmareg_nvme.ko" .
+	afterwards 'rig-nvmet stop; rmmod nvme_rdma'
+	modprobe -a nvme-fabrics rdma_cm
+	ln -s "$OLDPWD/build" .
+	example=$before run 0 as_written
 	run 0 as_written
-	afterwards 'rmmod rdmareg_nvme'
 	random data 64K
-	dd if=data of=/dev/rrnvme0 bs=64K oflag=direct status=none
+	until dd if=data of=$disk bs=64K oflag=direct conv=nocreat status=none; do
+		((++tries < 100))
+		sleep 0.1
+	done 2>/dev/null
 	cmp -n 64K data /dev/ram0
+	run 0 rdmareg ls
+	expect output "$out" "*nvme-rdma*${disk##*/}*"
+}
+
+try_nfs() {
+	local dir
+
+	modprobe -a sunrpc rdma_cm
+	ln -s "$OLDPWD/build" .
+	run 0 as_written
+	afterwards 'rig-nfs stop; rmmod rpcrdma'
+	rig-nfs start
+	dir=$(rig-nfs mount)
+	random data 64K
+	cp data "$dir"
+	cmp data /run/rig-nfs/export/data
+	run 0 rdmareg ls
+	expect output "$out" '*rpcrdma*'
 }
 
 try_parameter() {
@@ -130,7 +155,8 @@ try() {
 	*'rdmareg serve '*) try_serve ;;
 	*'rdmareg cp '*) try_cp ;;
 	*'rdmareg ping '*) try_ping ;;
-	*'insmod rdmareg_nvme.ko '*) try_nvme ;;
+	*'nvme connect '*) try_nvme ;;
+	*'insmod '*/rpcrdma.ko) try_nfs ;;
 	*'tee /sys/module/rdmareg/parameters/'*) try_parameter ;;
 	*'rdmareg ls'* | *'rdmareg holders '*) try_listing ;;
 	*) run 0 as_written ;;
@@ -140,7 +166,7 @@ try() {
 declare -A seen=()
 while read -r place command; do
 	command=${command%%+( )#*}
-	if [[ -z ${seen[$command]-} && $command != *'ping --listen'* ]]; then
+	if [[ -z ${seen[$command]-} && $command != *@('ping --listen'*|/nvme-rdma.ko) ]]; then
 		seen[$command]=1
 		printf -v name 'test_example_%02d_in_%s' "${#seen[@]}" "${place##*/}"
 		eval "${name//[^[:alnum:]]/_}() { before=${before@Q} example=${command@Q}; try; }"

@@ -2,7 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #
 # The manual's C examples that lend memory to "borrow". The selftests run the
-# others: cli runs lend and cached-verbs, and disk_spans direct-io and the NVMe host.
+# others: cli runs lend and cached-verbs, disk_spans direct-io, epoll_ready
+# echo-server, block_server block-server, and sample_pool samples/pool.c.
 # shellcheck disable=SC2317
 
 . "$(dirname "$0")/../selftests/lib/command.sh"

@@ -117,14 +117,24 @@ test_each_cause_has_its_errno_a_meaning_and_a_remedy() {
 }
 
 test_the_figures_in_the_readme_are_the_benchmarks() {
+	row run '``ucp_tag_send_nbx'
+	readme_has "${cells[1]}" "UCX alone ${cells[2]}"
+	row run '1 '
+	readme_has "${cells[1]}" "libfabric alone ${cells[2]}"
 	row cache '6.12 +1 '
 	readme_has "${cells[2]}" "UCX ${cells[3]}, libfabric ${cells[4]}"
+	row cache '6.12 +verbs +1 MiB'
+	readme_has "${cells[4]}" "no cache ${cells[5]}"
 	row cache '6.12 +4 KiB'
 	readme_has "${cells[3]}" "UCX ${cells[4]}, libfabric ${cells[5]}"
 	row regions '6.12 +4 KiB +default'
 	readme_has "${cells[4]}" "libibverbs ${cells[5]}"
+	row regions '6.12 +1 MiB +small +virtual'
+	readme_has "${cells[5]}" "libibverbs ${cells[6]}"
 	row storage '6.12 +4 KiB +remote'
 	readme_has "${cells[4]}" "hand-written ${cells[5]}"
+	row storage '6.12 +read +4 KiB'
+	readme_has "${cells[4]}" "stock driver ${cells[5]}"
 	read -ra cells < <(awk '/ (fresh|stale) +(fresh|stale)$/ {
 		n++; for (i = 0; i < 3; i++) stale[i] += $(NF - 2 + i) == "stale"
 	} END { print n, stale[0], stale[1], stale[2] }' Documentation/benchmarks/cache.rst)

@@ -51,9 +51,10 @@ test_a_staged_install_is_complete_and_uninstall_takes_only_its_own() {
 		[[ -x $root/$path ]]
 	done
 	for path in "$lib"/librdmareg{,-cache}.so{,.1} "$lib"/pkgconfig/rdmareg{,-cache}.pc \
+		"$lib/rdmareg/librdmareg-preload.so" \
 		usr/include/{rdmareg,rdmareg-cache,linux/rdmareg}.h \
 		usr/include/rdmareg/{kernel.mk,kernel/{,uapi/}linux/rdmareg.h} \
-		usr/share/man/{man1/rdmareg{,-vm}.1,man3/rdmareg_domain_open.3} \
+		usr/share/man/{man1/rdmareg{,-run,-vm}.1,man3/rdmareg_domain_open.3} \
 		usr/lib/udev/rules.d/90-rdmareg.rules; do
 		[[ -s $root/$path ]]
 	done
@@ -103,6 +104,18 @@ test_the_commands_run_from_the_prefix() {
 	expect 'the libraries' "$(ldd "$prefix/lib/librdmareg-cache.so")" \
 		"*=> $prefix/lib/librdmareg.so.1 *"
 	expect 'the help' "$(cd / && "$prefix/bin/rdmareg-vm" --help)" 'Usage: rdmareg-vm*'
+}
+
+# This machine has no module of ours, so a guest runs the installed command.
+test_run_preloads_the_installed_library() {
+	local kernel=${RDMAREG_TEST_KERNEL:-6.12} release
+	local preload=$prefix/lib/rdmareg/librdmareg-preload.so
+
+	expect 'what it is linked with' "$(dynamic "$preload" NEEDED)" '!(*@(fabric|libuc|verbs)*)'
+	release=$(<"$(tools/vm/fetch kernel "$kernel")/release")
+	tools/vm/rdmareg-vm --kernel "$kernel" --module "build/$release/rdmareg.ko" -- \
+		"$prefix/bin/rdmareg" run cat /proc/self/maps >"$scratch/maps"
+	expect 'the mappings' "$(<"$scratch/maps")" "* $preload*"
 }
 
 test_the_version_is_the_same_everywhere() {
@@ -169,13 +182,17 @@ test_pkg_config_builds_a_program_in_C_and_in_C++() {
 test_completion_offers_commands_options_and_files() {
 	cd "$scratch"
 	touch disk.img
-	expect commands "$(offers rdmareg '')" 'doctor ls holders serve cp ping'
+	expect commands "$(offers rdmareg '')" 'doctor ls holders serve cp ping run'
 	expect options "$(offers rdmareg --v)" --version
 	expect options "$(offers rdmareg ls --w)" --watch
 	expect options "$(offers rdmareg serve --w)" --writable
 	expect 'options of another command' "$(offers rdmareg cp --w)" ''
 	expect files "$(offers rdmareg serve --once di)" disk.img
 	expect 'a number' "$(offers rdmareg serve --peers di)" ''
+	expect options "$(offers rdmareg run --v)" --verbose
+	expect programs "$(offers rdmareg run rdmareg-v)" 'rdmareg-vm*'
+	expect programs "$(offers rdmareg run --verbose -- rdmareg-v)" 'rdmareg-vm*'
+	expect "the program's options" "$(offers rdmareg run rdmareg ls --w)" --watch
 	expect options "$(offers rdmareg-vm --mod)" --module
 	expect modes "$(offers rdmareg-vm --dma b)" bounce
 	expect kernels "$(offers rdmareg-vm --kernel 6.1)" '6.1 6.12*'

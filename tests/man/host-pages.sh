@@ -109,6 +109,11 @@ test_the_command_has_the_commands_and_options_of_its_help() {
 	done
 }
 
+test_run_has_the_options_of_its_help() {
+	same options "$(build/bin/rdmareg run --help | help_terms Options | options)" \
+		"$(tags "$man/man1/rdmareg-run.1" OPTIONS | options)"
+}
+
 test_the_rig_has_the_options_statuses_and_variables_of_its_help() {
 	local page=$man/man1/rdmareg-vm.1 help
 

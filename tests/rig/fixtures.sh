@@ -86,6 +86,35 @@ test_the_veth_pair_carries_rdma_and_loses_what_it_is_told_to() {
 	expect rules "$(ip -6 rule show)" "$rules"
 }
 
+test_the_nfs_server_can_be_frozen_and_restarted() {
+	local dir file=/run/rig-nfs/export/file
+
+	expect error "$(rig-nfs mount 2>&1 || true)" '*not started'
+	rig-nfs start
+	dir=$(rig-nfs mount rsize=65536)
+	expect options "$(findmnt -no OPTIONS "$dir")" '*vers=4.2,rsize=65536,*proto=rdma*'
+	head -c 100K /dev/urandom >"$scratch/data"
+	cp "$scratch/data" "$dir/file"
+	cmp "$scratch/data" "$file"
+
+	rig-nfs freeze
+	dd if="$dir/file" bs=100K iflag=direct >"$scratch/copy" &
+	sleep 1
+	[[ ! -s $scratch/copy ]]
+	rig-nfs thaw
+	wait $!
+	cmp "$scratch/data" "$scratch/copy"
+
+	rig-nfs down
+	expect listeners "$(rdma resource show cm_id | grep -c LISTEN || true)" 0
+	rig-nfs up
+	dd if="$dir/file" bs=100K iflag=direct | cmp - "$scratch/data"
+
+	rig-nfs stop
+	rig-nfs stop
+	rmmod rpcrdma
+}
+
 test_the_guest_has_a_name_that_resolves_to_its_device() {
 	expect name "$(uname -n)" rdmareg-vm
 	expect address "$(getent ahostsv4 "$(uname -n)")" "$RDMAREG_TEST_IP *"

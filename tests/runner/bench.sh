@@ -5,11 +5,15 @@
 # instructions, and then with a clock that counts time. Load on the host does not
 # change an instruction count, so those boots run side by side. A timed boot runs
 # alone. The output of each boot is kept in $logs/KERNEL-CLOCK.txt.
+#
+# A benchmark may have a part of the same name in tests/bench/host/. That runs last,
+# on the host itself and with no module, and its output is kept in $logs/host.txt.
 
 logs=${LOGS:-build/bench-logs}
 programs=()
+host_programs=()
 
-# select_benchmarks [NAME]...: fills programs.
+# select_benchmarks [NAME]...: fills programs and host_programs.
 select_benchmarks() {
 	local -A program_of=()
 	local source name all=()
@@ -25,6 +29,7 @@ select_benchmarks() {
 	for name; do
 		[[ ${program_of[$name]-} ]] || die "no benchmark '$name'; choose from ${all[*]}"
 		programs+=("${program_of[$name]}")
+		[[ ! -e tests/bench/host/$name.c ]] || host_programs+=("build/tests/bench/host/$name")
 	done
 }
 
@@ -51,6 +56,17 @@ measure() {
 	return "$status"
 }
 
+measure_on_host() {
+	local program status=0
+
+	echo "== The host's own CPUs, with a stand-in for the device" >"$logs/host.txt"
+	for program in "${host_programs[@]}"; do
+		"$program" >>"$logs/host.txt" 2>&1 || status=1
+	done
+	cat "$logs/host.txt"
+	return "$status"
+}
+
 run_suite() {
 	local names=("$@") cores kernel i status=0
 
@@ -65,5 +81,6 @@ run_suite() {
 	for kernel in "${kernels[@]}"; do
 		measure time '--cpus 1' "$kernel" || status=1
 	done
+	((${#host_programs[@]} == 0)) || measure_on_host || status=1
 	return "$status"
 }

@@ -7,12 +7,12 @@
 declare -A programs_in=([main]='' [iommu]='' [bounce]='' [numa]='' [small]='' [host]='')
 
 sources=()
-declare -A places_of=() name_of=()
+declare -A places_of=() name_of=() when_of=()
 
-# row_applies WHEN
+# row_applies WHEN: "named" is decided for each program, in select_programs.
 row_applies() {
 	case $1 in
-	'') true ;;
+	'' | named) true ;;
 	debug) [[ ${kernels[*]} == *debug* ]] ;;
 	native) [[ -z ${RDMAREG_TEST_BUILD-} ]] ;;
 	*) die "tests/runner/table: there is no condition '$1'" ;;
@@ -31,7 +31,7 @@ read_table() {
 			[[ -e $source ]] || die "tests/runner/table: nothing matches $pattern"
 			[[ $source == *.c || -x $source ]] || continue
 			[[ ${places_of[$source]-} ]] || sources+=("$source")
-			places_of[$source]=$places
+			places_of[$source]=$places when_of[$source]=$when
 			stem=${source##*/}
 			name_of[$source]=${stem%.*}
 			[[ ${name:--} == - ]] || name_of[$source]=$name
@@ -50,7 +50,7 @@ select_programs() {
 	done
 	for source in "${sources[@]}"; do
 		name=${name_of[$source]} places=${places_of[$source]} program=$source
-		[[ $# == 0 || ${wanted[$name]-} ]] || continue
+		[[ ${wanted[$name]-} || ($# == 0 && ${when_of[$source]} != named) ]] || continue
 		found[$name]=1
 		[[ $source != *.c ]] || program=build/${source%.c}
 		[[ -z $dma ]] || places=${places%%,*}

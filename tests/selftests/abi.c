@@ -441,6 +441,12 @@ TEST_F(abi, handles_in_a_body_are_checked_too)
 		  RDMAREG_TYPE_CONN },
 		{ RDMAREG_IOC_REGION_DESTROY_BATCH, &self->call.data.handle,
 		  RDMAREG_TYPE_REGION },
+		{ RDMAREG_IOC_ARENA_REGION, &self->call.cut.conn,
+		  RDMAREG_TYPE_CONN },
+		{ RDMAREG_IOC_ARENA_REGION, &self->call.cut.arena,
+		  RDMAREG_TYPE_ARENA },
+		{ RDMAREG_IOC_ATTACH_ARENA, &self->call.attach_arena.arena,
+		  RDMAREG_TYPE_ARENA },
 		{ RDMAREG_IOC_ACCEPT, &self->call.accept.listener,
 		  RDMAREG_TYPE_LISTENER },
 		{ RDMAREG_IOC_SUBMIT, &self->call.data.op.region,
@@ -466,17 +472,27 @@ TEST_F(abi, handles_in_a_body_are_checked_too)
 	EXPECT_TRUE(call_works(fd_of(self), &self->call));
 }
 
-TEST_F(abi, a_listener_descriptor_must_be_an_open_of_the_device)
+TEST_F(abi, a_descriptor_in_a_body_must_be_an_open_of_the_device)
 {
+	const struct {
+		unsigned int nr;
+		int32_t *field;
+	} fields[] = {
+		{ RDMAREG_IOC_ACCEPT, &self->call.accept.listener_fd },
+		{ RDMAREG_IOC_ARENA_REGION, &self->call.cut.arena_fd },
+		{ RDMAREG_IOC_ATTACH_ARENA, &self->call.attach_arena.arena_fd },
+	};
 	int fd = open("/dev/null", O_RDONLY);
 
-	stage(self, RDMAREG_IOC_ACCEPT);
-	self->call.accept.listener_fd = fd;
-	EXPECT_REFUSED(EBADF, WRONG_TYPE);
-	self->call.accept.listener_fd = UNUSED_HANDLE;
-	EXPECT_REFUSED(EBADF, WRONG_TYPE);
-	self->call.accept.listener_fd = self->scene.fd;
-	EXPECT_TRUE(works(self));
+	for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
+		stage(self, fields[i].nr);
+		*fields[i].field = fd;
+		EXPECT_REFUSED(EBADF, WRONG_TYPE);
+		*fields[i].field = UNUSED_HANDLE;
+		EXPECT_REFUSED(EBADF, WRONG_TYPE);
+		*fields[i].field = self->scene.fd;
+		EXPECT_TRUE(works(self));
+	}
 }
 
 #define AT(member) (1U << offsetof(struct rdmareg_ioc_op, member) / 4)

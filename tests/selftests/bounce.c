@@ -8,6 +8,7 @@
 
 #include <rdmareg-cache.h>
 
+#include "lib/exporter.h"
 #include "lib/fixtures.h"
 
 FIXTURE(bounce) {
@@ -56,6 +57,30 @@ TEST_F(bounce, every_region_is_refused_and_its_bytes_stay)
 							      rights[i]),
 					EOPNOTSUPP, NEEDS_SYNC);
 	EXPECT_TRUE(pattern_matches(buf, 3 * MIB, 1));
+}
+
+TEST_F(bounce, an_arenas_region_is_refused_and_its_bytes_stay)
+{
+	uint8_t *buf = buffer_new(MIB, 1);
+	struct rdmareg_arena *arena = rdmareg_arena_create(buf, MIB, ACCESS_RW);
+
+	ASSERT_MADE(arena);
+	EXPECT_NOT_MADE(rdmareg_arena_region(arena, self->pair.owner, 0, PAGE,
+					     ACCESS_RW),
+			EOPNOTSUPP, NEEDS_SYNC);
+	EXPECT_OK(rdmareg_arena_put(arena));
+	EXPECT_TRUE(pattern_matches(buf, MIB, 1));
+}
+
+TEST_F(bounce, a_dmabufs_region_is_refused)
+{
+	struct rdmareg_arena *arena =
+		rdmareg_arena_import(exporter_new(1, 0, 0), 0, PAGE, ACCESS_RW);
+
+	ASSERT_MADE(arena);
+	EXPECT_NOT_MADE(rdmareg_arena_region(arena, self->pair.owner, 0, PAGE,
+					     ACCESS_RW),
+			EOPNOTSUPP, NEEDS_SYNC);
 }
 
 TEST_F(bounce, a_cache_over_a_domain_is_refused)

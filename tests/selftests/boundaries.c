@@ -138,8 +138,10 @@ TEST_F(user, is_refused_all_that_needs_a_capability)
 	struct rdmareg_domain *domain;
 	struct rdmareg_dgram *dgram;
 	struct call call;
+	int fd;
 
 	drop_privilege(variant->namespace_root);
+	fd = raw_open();
 	domain = open_domain();
 	dgram = open_dgram(domain);
 
@@ -148,6 +150,13 @@ TEST_F(user, is_refused_all_that_needs_a_capability)
 	call.attach.addr = (uintptr_t)buf;
 	call.attach.length = PAGE;
 	EXPECT_TRUE(call_gave(&call, call_make(raw_open(), &call), EPERM,
+			      RDMAREG_CAUSE_NEEDS_ADMIN));
+	call_init(&call, RDMAREG_IOC_ATTACH_ARENA, 0);
+	strcpy(call.attach_arena.name, TEST_ATTACH_POINT);
+	call.attach_arena.arena_fd = -1;
+	call.attach_arena.arena = raw_arena(fd, buf, PAGE);
+	call.attach_arena.length = PAGE;
+	EXPECT_TRUE(call_gave(&call, call_make(fd, &call), EPERM,
 			      RDMAREG_CAUSE_NEEDS_ADMIN));
 	EXPECT_NOT_MADE(rdmareg_listener_open(&low.sa, NULL), EACCES, LOW_PORT);
 	EXPECT_NOT_MADE(rdmareg_dgram_open(domain, &attr), EPERM,
@@ -218,6 +227,8 @@ TEST_F(user, finds_no_kernel_address_in_any_output)
 		const struct ioctl_spec *spec = &ioctl_specs[i];
 
 		if (spec->nr == RDMAREG_IOC_ATTACH ||
+		    spec->nr == RDMAREG_IOC_ATTACH_ARENA ||
+		    spec->nr == RDMAREG_IOC_ARENA_IMPORT ||
 		    spec->nr == RDMAREG_IOC_QUERY_SPAN)
 			continue;
 		scene_stage(&scene, &call, spec->nr);

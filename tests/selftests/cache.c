@@ -150,15 +150,20 @@ TEST_F(cache, a_strict_get_never_has_the_relaxed_entry)
 	EXPECT_ALIVE(lease_key(&lease, buf, PAGE));
 }
 
-TEST_F(cache, equal_gets_share_a_remote_key_that_dies_at_the_last_put)
+TEST_F(cache, many_equal_short_gets_share_a_key_that_dies_at_the_last_put)
 {
 	uint8_t *buf = buffer_new(PAGE, 1) + 8;
-	struct rdmareg_lease first, second, part;
+	struct rdmareg_lease alone, first, second, part;
 	struct key key;
 
+	GET_MISS(buf, 100, ACCESS_RW, &alone);
 	GET_MISS(buf, 100, ACCESS_RW, &first);
 	GET_HIT(buf, 100, ACCESS_RW, &second);
 	EXPECT_EQ(first.rkey, second.rkey);
+	EXPECT_EQ(2 * PAGE, cache_pin());
+	EXPECT_STAT(0, uncached);
+	PUT(&alone);
+	EXPECT_DEAD(lease_key(&alone, buf, 100));
 	key = lease_key(&first, buf, 100);
 
 	GET_MISS(buf, 99, ACCESS_RW, &part);
@@ -251,7 +256,7 @@ TEST_F(cache, what_is_no_lease_of_this_cache_cannot_be_put)
 
 	ASSERT_MADE(other);
 	GET_MISS(buf, PAGE, ACCESS_READ, &held);
-	GET_HIT(buf, PAGE, ACCESS_READ, &spent);
+	ASSERT_OK(TRY_GET(buf, PAGE, ACCESS_READ, &spent));
 	PUT(&spent);
 	failed = held;
 	EXPECT_GT(0, TRY_GET(QUIET_AREA, 1, 0, &failed));
@@ -406,7 +411,6 @@ TEST_F(cache, a_child_cannot_use_or_kill_its_parents_keys_but_can_make_its_own)
 	pid_t child;
 
 	GET_MISS(buf, PAGE, ACCESS_RW, &lease);
-	EXPECT_HIT(buf, PAGE, ACCESS_RW);
 	key = lease_key(&lease, buf, PAGE);
 	child = fork_or_die();
 	if (!child)

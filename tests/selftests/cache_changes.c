@@ -5,36 +5,17 @@
  * since connecting takes longer than a test. The verbs cache runs with
  * rdmareg.ko unloaded.
  */
-#include <sched.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/mount.h>
 
 #include <kselftest.h>
 
+#include "lib/actor.h"
 #include "lib/cached.h"
-#include "lib/changes.h"
 #include "lib/check.h"
 #include "lib/process.h"
 
 #define HUGE_POOL "/proc/sys/vm/nr_hugepages"
-
-enum actor {
-	LIBC,
-	RAW,
-	THREAD,
-	SIBLING,
-	OUTSIDER,
-	ACTORS
-};
-
-static const char *const actor_names[] = {
-	[LIBC] = "through libc",
-	[RAW] = "by a raw system call",
-	[THREAD] = "from another thread",
-	[SIBLING] = "from a process with the same memory map",
-	[OUTSIDER] = "from another process",
-};
 
 static const char *const effect_names[] = {
 	[REPLACES] = "new pages are found after",
@@ -53,76 +34,26 @@ struct trial {
 	struct back_end *back_end;
 	enum actor actor;
 	unsigned int access;
-	struct site site;
-	pid_t outsider;
-	int go[2];
+	bool lent; /* a long remote get, with the cache's default flags */
+	struct act act;
 };
-
-static int act(void *arg)
-{
-	struct trial *t = arg;
-
-	t->change->make(&t->site);
-	return 0;
-}
-
-static void *act_in_thread(void *arg)
-{
-	act(arg);
-	return NULL;
-}
-
-/* Before anything is cached, because a fork is an event of its own. */
-static void start_outsider(struct trial *t)
-{
-	char byte;
-
-	if (pipe(t->go))
-		fatal("cannot make a pipe");
-	t->outsider = fork_or_die();
-	if (!t->outsider) {
-		close(t->go[1]);
-		_exit(read(t->go[0], &byte, 1) ?: act(t));
-	}
-	close(t->go[0]);
-}
-
-static bool make_change(struct trial *t)
-{
-	static uint8_t stack[64 * KIB] __attribute__((aligned(16)));
-	pthread_t thread;
-
-	switch (t->actor) {
-	case THREAD:
-		return !pthread_create(&thread, NULL, act_in_thread, t) &&
-		       !pthread_join(thread, NULL);
-	case SIBLING:
-		return child_succeeded(clone(act, stack + sizeof(stack),
-					     CLONE_VM | CLONE_VFORK | SIGCHLD,
-					     t));
-	case OUTSIDER:
-		close(t->go[1]);
-		return child_succeeded(t->outsider);
-	default:
-		return !act(t);
-	}
-}
 
 /* Nothing may reap before this get, or its own check would go untested. */
 static bool next_get_is_fresh(struct trial *t, uint64_t hits)
 {
 	bool hit = t->change->effect != REPLACES, ok;
 	struct cached *c = &t->back_end->c;
-	uint8_t *addr = t->site.addr;
+	uint8_t *addr = t->act.site.addr;
 	struct rdmareg_lease lease;
 
-	if (!call_succeeded(rdmareg_cache_get(c->cache, addr, SITE_LENGTH,
-					      t->access, &lease)))
+	if (!call_succeeded(rdmareg_cache_get(c->cache, addr,
+					      t->act.site.length, t->access,
+					      &lease)))
 		return false;
 	ok = lease_reads(c, &lease, t->access, addr, SITE_LENGTH);
-	pattern_fill(t->site.page, PAGE, 3);
-	lease.iova += t->site.page - addr;
-	ok = ok && lease_reads(c, &lease, t->access, t->site.page, PAGE);
+	pattern_fill(t->act.site.page, PAGE, 3);
+	lease.iova += t->act.site.page - addr;
+	ok = ok && lease_reads(c, &lease, t->access, t->act.site.page, PAGE);
 	if (!ok)
 		complain("the key does not show the mapped pages");
 	/* The cache's thread may check halfway through a change of two steps. */
@@ -130,27 +61,27 @@ static bool next_get_is_fresh(struct trial *t, uint64_t hits)
 	    !(t->actor == THREAD && (t->change->flags & INTERRUPTS)))
 		ok = complain("the get was not a %s", hit ? "hit" : "miss");
 	return call_succeeded(rdmareg_cache_put(c->cache, &lease)) && ok &&
-	       cache_hits(c, addr, SITE_LENGTH, t->access);
+	       cache_hits(c, addr, t->act.site.length, t->access);
 }
 
 static bool survives_change(struct trial *t)
 {
 	struct rdmareg_cache *witness = t->back_end->witness;
 	struct cached *c = &t->back_end->c;
-	struct site *site = &t->site;
+	struct site *site = &t->act.site;
 	struct rdmareg_lease old;
 	uint8_t before[PAGE];
 	uint64_t hits;
 	bool ok;
 
-	ok = cache_misses(c, site->addr, SITE_LENGTH, t->access);
+	ok = cache_misses(c, site->addr, site->length, t->access);
 	if (rdmareg_cache_get(witness, site->page, PAGE, t->access, &old))
 		fatal("%s", rdmareg_last_error());
 	memcpy(before, site->page, PAGE);
-	ok = ok && cache_hits(c, site->addr, SITE_LENGTH, t->access);
+	ok = ok && cache_hits(c, site->addr, site->length, t->access);
 	hits = cached_stats(c).hits;
 
-	ok = make_change(t) && ok;
+	ok = act_perform(&t->act) && ok;
 	if (ok && !site->skip) {
 		ok = next_get_is_fresh(t, hits);
 		if (!lease_reads(c, &old, t->access,
@@ -169,33 +100,50 @@ static bool run_trial(struct trial *t)
 	struct cached *c = &t->back_end->c;
 	bool ok = true;
 
-	if (t->access & ACCESS_READ)
+	if ((t->access & ACCESS_READ) && !t->lent)
 		attr.flags |= RDMAREG_CACHE_KEEP_REMOTE;
 	if (t->actor != THREAD)
 		attr.flags |= RDMAREG_CACHE_NO_THREAD;
 	if (!cached_reopen(c, &attr))
 		fatal("cannot make a cache");
 
-	site_open(&t->site, t->change->kind);
-	t->site.arg = t->change->arg;
-	t->site.raw = t->actor != LIBC;
-	if (!t->site.skip) {
-		if (t->actor == OUTSIDER)
-			start_outsider(t);
+	act_prepare(&t->act, t->change, t->actor,
+		    t->lent ? LENT_LENGTH : SITE_LENGTH);
+	if (!t->act.site.skip)
 		ok = survives_change(t);
-	}
 	ok = call_succeeded(rdmareg_cache_flush(c->cache)) && ok;
-	site_close(&t->site);
+	site_close(&t->act.site);
 	return ok || complain("that was %s, with a %s key of %s",
 			      actor_names[t->actor],
-			      t->access & ACCESS_READ ? "remote" : "local",
+			      t->lent		      ? "lent" :
+			      t->access & ACCESS_READ ? "remote" :
+							"local",
 			      c->verbs ? "libibverbs" : "a domain");
 }
 
-static bool can_act(const struct change *change, enum actor actor)
+static bool is_anonymous(enum site_kind kind)
 {
-	return actor == OUTSIDER ? change->flags & FROM_OUTSIDE :
-				   !(change->flags & ONLY_OUTSIDE);
+	return kind != SITE_DISK_FILE && kind != SITE_MEMFD &&
+	       kind != SITE_MEMFD_PRIVATE && kind != SITE_SYSV &&
+	       kind != SITE_HUGETLB_FILE;
+}
+
+static bool run_lent_trial(const struct change *change, struct back_end *end,
+			   unsigned int access)
+{
+	struct trial t = {
+		.change = change,
+		.back_end = end,
+		.access = access,
+		.actor = change->flags & ONLY_OUTSIDE ? OUTSIDER : RAW,
+		.lent = true,
+	};
+
+	/* A file that is only read has no windows; see cache_lend.c. */
+	if (end->c.verbs && (change->flags & READ_PIN) &&
+	    !is_anonymous(change->kind))
+		return true;
+	return run_trial(&t);
 }
 
 static void test_change(const struct change *change, struct back_end *end)
@@ -222,12 +170,13 @@ static void test_change(const struct change *change, struct back_end *end)
 		    (i + i / 2 + t.actor) % 2)
 			continue;
 		ok = run_trial(&t);
-		if (ok && t.site.skip) {
+		if (ok && t.act.site.skip) {
 			ksft_test_result_code(KSFT_SKIP, change->name, "%s",
-					      t.site.skip);
+					      t.act.site.skip);
 			return;
 		}
 	}
+	ok = ok && run_lent_trial(change, end, rights[1]);
 	ksft_test_result(ok, "%s: %s %s\n", end->c.verbs ? "verbs" : "domain",
 			 effect, change->name);
 }

@@ -80,7 +80,10 @@ TEST_F(ended, the_next_get_has_a_key_that_works)
 							    PAGE, access, NULL,
 							    NULL));
 		EXPECT_MISS(buf + PAGE, PAGE, ACCESS_LOCAL);
+		/* Only the second lease of a short remote key is cached. */
+		ASSERT_OK(TRY_GET(buf, PAGE, access, &new));
 		ASSERT_OK(TRY_GET(buf, PAGE, access, &old));
+		PUT(&new);
 		ASSERT_TRUE(end_key(&self->c, old.region, ending));
 		if (kind != STILL_LEASED)
 			PUT(&old);
@@ -136,6 +139,19 @@ FIXTURE_SETUP(unplugged)
 FIXTURE_TEARDOWN_PARENT(unplugged)
 {
 	EXPECT_TRUE(rig_run("rig-replug"));
+}
+
+TEST_F(unplugged, a_lent_key_can_be_put_and_its_arena_serves_no_more)
+{
+	uint8_t *buf = buffer_new(LENT_LENGTH, 1);
+	struct rdmareg_lease held, lease;
+
+	GET_MISS(buf, LENT_LENGTH, ACCESS_RW, &held);
+	ASSERT_TRUE(rig_run("rig-unplug"));
+	EXPECT_FAILS(TRY_GET(buf, LENT_LENGTH, ACCESS_RW, &lease), ENODEV,
+		     DEVICE_REMOVED);
+	PUT(&held);
+	EXPECT_EQ(0, vm_pin());
 }
 
 TEST_F(unplugged, gets_fail_and_the_descriptor_is_readable)

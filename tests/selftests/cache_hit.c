@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* A hit makes no system call, allocates nothing and waits for no miss. */
+/*
+ * A hit makes no system call, allocates nothing and waits for no miss. It writes
+ * nothing that hits on other buffers write.
+ */
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <malloc.h>
 #include <poll.h>
 #include <stdatomic.h>
 #include <sys/ioctl.h>
@@ -104,6 +108,64 @@ TEST_F(cache, a_hit_makes_no_system_call_and_no_allocation)
 	EXPECT_EQ(0, worker.failures);
 	EXPECT_EQ(0, worker.allocations);
 	EXPECT_STAT(2 * PAGES, hits);
+}
+
+TEST_F(cache, hits_on_different_buffers_write_different_cache_lines)
+{
+	uint8_t *buf = buffer_new(2 * PAGE, 1), *before;
+	struct rdmareg_lease leases[2];
+	size_t size;
+
+	/* The smallest cache has the smallest table before its entries. */
+	REOPEN(.flags = NO_THREAD, .max_entries = 2);
+	for (int i = 0; i < 2; i++)
+		EXPECT_MISS(buf + i * PAGE, PAGE, ACCESS_LOCAL);
+	size = malloc_usable_size(self->c.cache);
+	before = memcpy(buffer_reserve(size), self->c.cache, size);
+	for (int i = 0; i < 2; i++) {
+		ASSERT_OK(TRY_GET(buf + i * PAGE, PAGE, ACCESS_LOCAL,
+				  &leases[i]));
+		EXPECT_EQ(0, (uintptr_t)leases[i].private_entry % 128);
+		PUT(&leases[i]);
+	}
+	EXPECT_TRUE(bytes_match(self->c.cache, before, size));
+	EXPECT_STAT(2, hits);
+}
+
+#define RACING_HITS 20000
+
+static void *hit_one_page(void *arg)
+{
+	struct worker *worker = arg;
+
+	for (int i = 0; i < RACING_HITS; i++)
+		worker->failures += !!get_and_put(worker->cache, worker->buf);
+	return NULL;
+}
+
+TEST_F(cache,
+       every_hit_of_every_thread_is_counted_even_after_its_entry_has_gone)
+{
+	uint8_t *buf = buffer_new(2 * PAGE, 1);
+	struct worker workers[3];
+	pthread_t threads[3];
+
+	for (int i = 0; i < 2; i++)
+		EXPECT_MISS(buf + i * PAGE, PAGE, ACCESS_LOCAL);
+	for (int i = 0; i < 3; i++) {
+		workers[i] = (struct worker){ .cache = self->c.cache,
+					      .buf = buf + i % 2 * PAGE };
+		ASSERT_EQ(0, pthread_create(&threads[i], NULL, hit_one_page,
+					    &workers[i]));
+	}
+	for (int i = 0; i < 3; i++) {
+		ASSERT_EQ(0, pthread_join(threads[i], NULL));
+		EXPECT_EQ(0, workers[i].failures);
+	}
+	ASSERT_OK(rdmareg_cache_flush(self->c.cache));
+	EXPECT_MISS(buf, PAGE, ACCESS_LOCAL);
+	EXPECT_STAT(3 * RACING_HITS, hits);
+	EXPECT_STAT(3, misses);
 }
 
 /* A plain miss, one that evicts, and one that reaps. */

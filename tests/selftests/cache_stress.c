@@ -8,7 +8,7 @@
 
 #define AREA_PAGES 12
 #define MOST_PAGES 3
-#define MOST_ENTRIES 6
+#define MOST_ENTRIES 4
 #define LEASES 7
 #define KEYS (MOST_ENTRIES + LEASES + 1)
 #define STEPS 700
@@ -149,12 +149,23 @@ static void model_widen(struct model *m, struct extent asked,
 		fatal("a new key has the wrong range");
 }
 
+static bool model_has_key(const struct model *m, struct extent range)
+{
+	for (const struct model_key *key = m->keys; key < m->keys + KEYS; key++)
+		if (key->range.start == range.start &&
+		    key->range.length == range.length &&
+		    key->range.access == range.access)
+			return true;
+	return false;
+}
+
 static struct model_key *model_miss(struct model *m, struct extent asked,
 				    const struct rdmareg_lease *lease)
 {
 	struct extent range = extent_of(lease, asked.access);
 	struct model_key *fresh = m->keys, *oldest = NULL;
 	bool remote = range.access & ACCESS_READ;
+	bool shared = !remote || m->keep_remote || model_has_key(m, range);
 
 	model_widen(m, remote ? asked : whole_pages(asked), range,
 		    remote && !m->keep_remote);
@@ -163,7 +174,7 @@ static struct model_key *model_miss(struct model *m, struct extent asked,
 		    (!oldest || key->used < oldest->used))
 			oldest = key;
 	}
-	if (m->stats.entries == MOST_ENTRIES && oldest) {
+	if (shared && m->stats.entries == MOST_ENTRIES && oldest) {
 		model_drop(m, oldest);
 		m->stats.evicted++;
 	}
@@ -172,12 +183,12 @@ static struct model_key *model_miss(struct model *m, struct extent asked,
 		fresh++;
 	*fresh = (struct model_key){
 		.range = range,
-		.cached = m->stats.entries < MOST_ENTRIES,
+		.cached = shared && m->stats.entries < MOST_ENTRIES,
 		.exact = remote && !m->keep_remote,
 		.lkey = lease->lkey,
 	};
 	m->stats.entries += fresh->cached;
-	m->stats.uncached += !fresh->cached;
+	m->stats.uncached += shared && !fresh->cached;
 	m->stats.pinned_bytes += whole_pages(range).length;
 	return fresh;
 }

@@ -244,15 +244,13 @@ static long memory_added(void)
 }
 
 /* Each of these takes 4 MiB, and charges are batched. */
-TEST_F(memory, queues_watch_tables_and_windows_are_charged)
+TEST_F(memory, queues_watch_tables_and_arenas_are_charged)
 {
 	int fd = raw_open();
-	uint32_t domain = raw_domain(fd), parent;
+	uint32_t domain = raw_domain(fd);
 	const long most = 3 * MIB;
 	struct call call;
 
-	init_parent(&call, domain, 2 * MIB);
-	parent = call_must(fd, &call);
 	memory_added();
 
 	call_init(&call, RDMAREG_IOC_DGRAM_CREATE, domain);
@@ -265,8 +263,8 @@ TEST_F(memory, queues_watch_tables_and_windows_are_charged)
 	call_must(raw_open_watch(), &call);
 	EXPECT_LT(most, memory_added());
 
-	for (int i = 0; i < 256; i++)
-		make_window(fd, parent, 2 * MIB);
+	for (int i = 0; i < 6000; i++)
+		ASSERT_NE(NULL, rdmareg_arena_create(&call, 1, 0));
 	EXPECT_LT(most, memory_added());
 }
 

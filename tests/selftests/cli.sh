@@ -153,7 +153,7 @@ test_without_a_device_both_say_to_add_one() {
 	expect error "$err" "rdmareg: *run 'sudo rdma link add *"
 	run 0 rdmareg ls --json
 	expect advice "$err" "rdmareg: *run 'sudo rdma link add *"
-	json . '{"devices":[],"domains":[],"listeners":[],"caches":[]}'
+	json . '{"devices":[],"domains":[],"listeners":[],"arenas":[],"caches":[]}'
 }
 
 test_without_permission_both_say_how_to_get_it() {

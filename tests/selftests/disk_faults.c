@@ -1,20 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Faults under verified I/O on the sample's disk, half of it from spans. */
-#include <time.h>
-
+/* Faults under verified I/O through the nvme-rdma port, half of it from spans. */
 #include "lib/disk_fixture.h"
+#include "lib/sleeper.h"
 #include "lib/traffic.h"
 
-#define QUICK "queues=2 depth=8 reconnect_delay=100 "
 #define ATTACHED (TRAFFIC_THREADS / 2)
+#define LOOP_SIZE (4 * MIB)
 
 FIXTURE(fault) {
 	long pinned;
 };
 
+FIXTURE_VARIANT(fault) {
+	bool remote;
+};
+
+FIXTURE_VARIANT_ADD(fault, remote_invalidation) {
+	.remote = true
+};
+
+FIXTURE_VARIANT_ADD(fault, local_invalidation) {
+	.remote = false
+};
+
 FIXTURE_SETUP(fault)
 {
-	self->pinned = disk_enter();
+	self->pinned = disk_enter(variant->remote);
 }
 
 FIXTURE_TEARDOWN_PARENT(fault)
@@ -23,162 +34,216 @@ FIXTURE_TEARDOWN_PARENT(fault)
 	target_restore();
 }
 
-static struct traffic *busy_disk(const char *parameters, const char *backing)
+static struct traffic *busy_disk(const char *options, const char *backing)
 {
 	struct traffic *traffic;
 
-	errno = -disk_load(parameters);
+	errno = -disk_connect(options);
 	if (errno)
-		fatal("cannot load the disk");
+		fatal("cannot connect the disk");
 	traffic = traffic_start(backing);
 	if (!traffic_flows(traffic) || disk_reconnects())
 		fatal("the disk fails with no fault");
 	return traffic;
 }
 
-/* I/O flows on a new connection, through keys of its own and through spans. */
-static bool resumes(struct traffic *traffic, long reconnects, bool spans)
+static struct traffic *busy_loop_disk(void)
 {
-	struct rdmareg_pool_info seen;
+	target_make_loop();
+	target_serve(1, TARGET_LOOP);
+	return busy_disk("", TARGET_IMAGE);
+}
 
-	if (!eventually(disk_reconnects() >= reconnects && disk_is_live()))
-		return complain("the disk did not reconnect");
-	seen = disk_counters();
+/* I/O flows, through keys of its own and through spans. */
+static bool flows(struct traffic *traffic)
+{
+	struct rdmareg_pool_info before = disk_counters(), seen;
+
 	if (!traffic_flows(traffic))
 		return false;
-	seen = disk_counters_since(seen);
-	if (disk_reconnects() != reconnects)
-		return complain("%ld reconnects, not %ld", disk_reconnects(),
-				reconnects);
-	return (seen.registrations && !!seen.span_hits == spans) ||
+	seen = disk_counters_since(before);
+	return (seen.registrations && seen.span_hits) ||
 	       complain("%llu registrations and %llu span hits",
 			seen.registrations, seen.span_hits);
 }
 
-static bool ends_cleanly(struct traffic *traffic, long pinned)
+static bool resumes(struct traffic *traffic, long reconnects)
+{
+	if (!eventually(disk_reconnects() >= reconnects && disk_is_live()))
+		return complain("the disk did not reconnect");
+	return flows(traffic) && (disk_reconnects() == reconnects ||
+				  complain("%ld reconnects, not %ld",
+					   disk_reconnects(), reconnects));
+}
+
+static bool ends_cleanly(struct traffic *traffic, long pinned, bool remote)
 {
 	return traffic_stop(traffic) && disk_is_idle() &&
+	       disk_invalidated(disk_counters(), remote) &&
 	       pins_return_to(pinned);
 }
 
-static long now_ms(void)
+/* The disk took a buffer of ours along, and left its bytes alone. */
+static bool was_let_go(struct rdmareg_span *span, const uint8_t *buf)
 {
-	struct timespec now;
+	struct rdmareg_span_info info;
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+	if (!eventually(!vm_pin()))
+		return complain("the buffer is still pinned");
+	if (rdmareg_span_query(span, &info, sizeof(info)) != -ENODEV)
+		return complain("the buffer is still attached");
+	return call_succeeded(rdmareg_span_detach(span)) &&
+	       pattern_matches(buf, PAGE, 1);
+}
+
+/* Each reset lands at another point of an I/O's life. */
+DISK_TEST(fault, io_and_its_spans_survive_resets)
+{
+	struct traffic *traffic = busy_disk("", TARGET_RAM);
+	int resets = disk_rounds() / 4;
+
+	for (int i = 0; i < resets; i++) {
+		ASSERT_TRUE(eventually(disk_counters().in_use));
+		ASSERT_TRUE(controller_reset(disk_controller));
+		ASSERT_TRUE(resumes(traffic, 0));
+	}
+	EXPECT_EQ(ATTACHED, disk_objects(RDMAREG_TYPE_SPAN));
+	EXPECT_TRUE(ends_cleanly(traffic, self->pinned, variant->remote));
+	TH_LOG("%d resets", resets);
 }
 
 DISK_TEST(fault, io_waits_while_the_target_is_away_and_then_resumes)
 {
-	struct traffic *traffic = busy_disk(QUICK, TARGET_RAM);
+	struct traffic *traffic = busy_disk("", TARGET_RAM);
 
-	ASSERT_TRUE(rig_run("rig-nvmet down"));
-	ASSERT_TRUE(eventually(!disk_is_live()));
-	EXPECT_TRUE(traffic_waits(traffic));
-	ASSERT_TRUE(rig_run("rig-nvmet up"));
-	ASSERT_TRUE(resumes(traffic, 1, true));
-	EXPECT_TRUE(ends_cleanly(traffic, self->pinned));
-}
-
-DISK_TEST(fault, io_fails_after_the_loss_timeout_until_the_target_returns)
-{
-	struct traffic *traffic = busy_disk(QUICK "loss_timeout=2", TARGET_RAM);
-	long began = now_ms();
-
-	ASSERT_TRUE(rig_run("rig-nvmet down"));
-	ASSERT_TRUE(traffic_fails_with(traffic, EIO));
-	EXPECT_GE(now_ms() - began, 2000);
-	EXPECT_FALSE(disk_is_live());
-	EXPECT_TRUE(pins_return_to(self->pinned));
-
-	EXPECT_EQ(-1, pread(direct_open(DISK), buffer_reserve(PAGE), PAGE, 0));
-	EXPECT_EQ(EIO, errno);
-
-	ASSERT_TRUE(rig_run("rig-nvmet up"));
-	ASSERT_TRUE(eventually(disk_is_live()));
-	traffic = traffic_start(TARGET_RAM);
-	ASSERT_TRUE(resumes(traffic, 1, true));
-	EXPECT_TRUE(ends_cleanly(traffic, self->pinned));
-}
-
-/* The failure lands at another point of an I/O's life each time. */
-static bool survives_qp_errors(struct traffic *traffic)
-{
-	for (long round = 1; round <= 4; round++) {
-		if (!eventually(disk_counters().in_use))
-			return complain("no key is in use");
-		rig_write(DISK_DEBUG "fail_qp", "1");
-		if (!resumes(traffic, round, true))
-			return false;
+	for (int round = 1; round <= 1 + disk_rounds() / 25; round++) {
+		ASSERT_TRUE(eventually(disk_counters().in_use));
+		target_listen(false);
+		ASSERT_TRUE(eventually(!disk_is_live()));
+		EXPECT_TRUE(traffic_waits(traffic));
+		target_listen(true);
+		ASSERT_TRUE(resumes(traffic, round));
 	}
-	return true;
+	EXPECT_TRUE(ends_cleanly(traffic, self->pinned, variant->remote));
 }
 
-DISK_TEST(fault, io_survives_qp_errors_with_remote_invalidation)
+DISK_TEST(fault, io_fails_and_the_disk_goes_if_the_target_stays_away)
 {
-	struct traffic *traffic = busy_disk(QUICK "remote_inv=Y", TARGET_RAM);
+	struct traffic *traffic = busy_disk("ctrl_loss_tmo=1", TARGET_RAM);
+	uint8_t *buf = buffer_new(PAGE, 1);
+	struct rdmareg_span *span = disk_attach(buf, PAGE, 0);
+	long began = monotonic_ms();
 
-	ASSERT_TRUE(survives_qp_errors(traffic));
-	EXPECT_TRUE(ends_cleanly(traffic, self->pinned));
-	EXPECT_GT(disk_counters().remote_invalidations, 0);
-	EXPECT_EQ(0, disk_counters().local_invalidations);
-}
-
-DISK_TEST(fault, io_survives_qp_errors_with_local_invalidation)
-{
-	struct traffic *traffic = busy_disk(QUICK "remote_inv=N", TARGET_RAM);
-
-	ASSERT_TRUE(survives_qp_errors(traffic));
-	EXPECT_TRUE(ends_cleanly(traffic, self->pinned));
-	EXPECT_GT(disk_counters().local_invalidations, 0);
-	EXPECT_EQ(0, disk_counters().remote_invalidations);
+	target_listen(false);
+	ASSERT_TRUE(traffic_fails_with(traffic, EIO));
+	EXPECT_GE(monotonic_ms() - began, 1000);
+	EXPECT_TRUE(eventually(!controller_exists(disk_controller)));
+	EXPECT_TRUE(was_let_go(span, buf));
 }
 
 DISK_TEST(fault, a_request_that_times_out_is_sent_again)
 {
-	int log = disk_log_open();
-	struct traffic *traffic;
+	struct traffic *traffic = busy_loop_disk();
 
-	target_use_loop();
-	traffic = busy_disk(QUICK "io_timeout=2", TARGET_IMAGE);
+	/* A request keeps its timeout, so the long ones must pass first. */
+	disk_tune("io_timeout", 2000 * rig_slowdown());
+	ASSERT_TRUE(traffic_flows(traffic));
 	target_stall(true);
-	EXPECT_TRUE(eventually(!disk_is_live() || disk_reconnects()));
+	EXPECT_TRUE(eventually(disk_timeouts()));
+	disk_tune("io_timeout", 30000 * rig_slowdown());
 	target_stall(false);
-	EXPECT_TRUE(disk_logged(log, "a request timed out"));
-	ASSERT_TRUE(resumes(traffic, 1, true));
-	EXPECT_TRUE(ends_cleanly(traffic, self->pinned));
+	ASSERT_TRUE(resumes(traffic, 1));
+	EXPECT_TRUE(ends_cleanly(traffic, self->pinned, variant->remote));
 }
 
-DISK_TEST(fault, io_resumes_without_its_spans_when_a_removed_device_returns)
+static bool holds_only_zeroes(const char *device)
 {
-	struct traffic *traffic = busy_disk(QUICK, TARGET_RAM);
+	uint8_t *seen = buffer_reserve(LOOP_SIZE);
+	int fd = direct_open(device);
+	bool blank = direct_read(fd, seen, LOOP_SIZE, 0) &&
+		     bytes_match(seen, buffer_reserve(LOOP_SIZE), LOOP_SIZE);
+
+	close(fd);
+	return blank;
+}
+
+/*
+ * A command names its namespace only by number, so no host can stop a write that
+ * it sends before the target's notice of the change has arrived.
+ */
+DISK_TEST(fault, no_write_reaches_a_disk_that_took_the_namespace_over)
+{
+	uint8_t *attached = buffer_new(2 * PAGE, 1);
+	uint8_t *plain = buffer_new(2 * PAGE, 2);
+	struct rdmareg_span *span;
+	struct nvme_disk other;
+	int fd;
+
+	target_make_loop();
+	ASSERT_EQ(0, disk_connect("nr_io_queues=1"));
+	span = disk_attach(attached, 2 * PAGE, 0);
+	fd = direct_open(disk.device);
+	ASSERT_TRUE(direct_write(fd, attached, 2 * PAGE, 0));
+
+	target_serve(1, TARGET_LOOP);
+	ASSERT_TRUE(eventually(!disk_has_attach_point(disk.name)));
+	EXPECT_EQ(-1, pwrite(fd, attached, 2 * PAGE, 0));
+	EXPECT_EQ(-1, pwrite(fd, plain, 2 * PAGE, 0));
+
+	/* The other disk gets a name of its own, and the old one stays dead. */
+	controller_rescan(disk_controller);
+	ASSERT_TRUE(disk_appears(disk_controller, 1, &other));
+	EXPECT_STRNE(disk.name, other.name);
+	EXPECT_EQ(-1, pwrite(fd, attached, 2 * PAGE, 0));
+	EXPECT_EQ(-1, pwrite(fd, plain, SECTOR, 0));
+	EXPECT_TRUE(holds_only_zeroes(TARGET_LOOP));
+	EXPECT_TRUE(device_holds(TARGET_RAM, 2 * PAGE, 0, 1));
+	EXPECT_TRUE(was_let_go(span, attached));
+
+	ASSERT_TRUE(direct_write(direct_open(other.device), plain, 2 * PAGE,
+				 0));
+	EXPECT_TRUE(device_holds(TARGET_LOOP, 2 * PAGE, 0, 2));
+	EXPECT_TRUE(disk_invalidated(disk_counters(), variant->remote));
+	EXPECT_EQ(0, disk_reconnects());
+}
+
+DISK_TEST(fault, removing_the_device_fails_io_and_deletes_the_controller)
+{
+	struct traffic *traffic = busy_disk("", TARGET_RAM);
 	uint8_t *buf = buffer_new(PAGE, 1);
-	struct rdmareg_pool_info before;
+	struct rdmareg_span *span = disk_attach(buf, PAGE, 0);
 
-	ASSERT_EQ(ATTACHED, disk_objects(RDMAREG_TYPE_SPAN));
-	ASSERT_TRUE(rig_run("rig-unplug"));
-	EXPECT_FALSE(disk_is_live());
+	ASSERT_TRUE(rig_run("rdma link del %s", rig_device()));
 	EXPECT_EQ(0, disk_objects(RDMAREG_TYPE_DOMAIN));
-	EXPECT_TRUE(traffic_waits(traffic));
+	ASSERT_TRUE(traffic_fails_with(traffic, EIO));
+	EXPECT_TRUE(eventually(!controller_exists(disk_controller)));
+	EXPECT_TRUE(was_let_go(span, buf));
 
-	ASSERT_TRUE(rig_run("rig-replug && rig-nvmet up"));
-	ASSERT_TRUE(resumes(traffic, 1, false));
-	ASSERT_TRUE(ends_cleanly(traffic, self->pinned));
-
-	disk_attach(buf, PAGE, 0);
-	before = disk_counters();
-	ASSERT_TRUE(direct_write(direct_open(DISK), buf, PAGE, 0));
-	EXPECT_TRUE(device_holds(TARGET_RAM, PAGE, 0, 1));
-	EXPECT_EQ(1, disk_counters_since(before).span_hits);
+	target_restore();
+	traffic = busy_disk("", TARGET_RAM);
+	ASSERT_TRUE(flows(traffic));
+	EXPECT_TRUE(ends_cleanly(traffic, self->pinned, variant->remote));
 }
 
-DISK_TEST(fault, a_process_killed_under_io_from_its_spans_leaves_nothing)
-{
-	struct traffic *traffic;
+FIXTURE(ending) {
+	long pinned;
+};
 
-	target_use_loop();
-	traffic = busy_disk(QUICK, TARGET_IMAGE);
+FIXTURE_SETUP(ending)
+{
+	self->pinned = disk_enter(true);
+}
+
+FIXTURE_TEARDOWN_PARENT(ending)
+{
+	EXPECT_TRUE(disk_leave(self->pinned));
+	target_restore();
+}
+
+DISK_TEST(ending, a_process_killed_under_io_from_its_spans_leaves_nothing)
+{
+	struct traffic *traffic = busy_loop_disk();
+
 	/* The stall makes sure that the signal finds the spans leased. */
 	target_stall(true);
 	EXPECT_TRUE(traffic_waits(traffic));
@@ -192,38 +257,35 @@ DISK_TEST(fault, a_process_killed_under_io_from_its_spans_leaves_nothing)
 	EXPECT_TRUE(eventually(!disk_objects(RDMAREG_TYPE_SPAN)));
 
 	traffic = traffic_start(TARGET_IMAGE);
-	ASSERT_TRUE(resumes(traffic, 0, true));
+	ASSERT_TRUE(resumes(traffic, 0));
 	EXPECT_TRUE(traffic_kill(traffic));
 	EXPECT_TRUE(disk_is_idle());
 	EXPECT_TRUE(pins_return_to(self->pinned));
 }
 
-DISK_TEST(fault,
-	  the_module_stays_under_io_and_then_takes_attached_buffers_along)
+/* An open multipath disk does not hold the modules of its paths. */
+static bool unloads_under(struct traffic *traffic)
 {
-	struct traffic *traffic = busy_disk(QUICK, TARGET_RAM);
-	uint8_t *buf = buffer_new(4 * PAGE, 1);
-	struct rdmareg_span *span = disk_attach(buf, 4 * PAGE, 0);
-	struct rdmareg_span_info info;
+	uint8_t *buf = buffer_new(PAGE, 1);
+	struct rdmareg_span *span = disk_attach(buf, PAGE, 0);
 
-	EXPECT_EQ(-EWOULDBLOCK, disk_unload());
-	ASSERT_TRUE(resumes(traffic, 0, true));
-	ASSERT_TRUE(traffic_stop(traffic));
-
-	EXPECT_EQ(4 * PAGE, vm_pin());
-	ASSERT_EQ(0, disk_unload());
-	EXPECT_EQ(0, vm_pin());
-	EXPECT_TRUE(pins_return_to(self->pinned));
-	EXPECT_EQ(-ENODEV, rdmareg_span_query(span, &info, sizeof(info)));
-	EXPECT_OK(rdmareg_span_detach(span));
-	EXPECT_TRUE(pattern_matches(buf, 4 * PAGE, 1));
+	errno = -disk_unload();
+	if (errno)
+		return complain("cannot unload the module: %m");
+	return traffic_fails_with(traffic, EIO) && was_let_go(span, buf);
 }
 
-DISK_TEST(fault, the_module_unloads_while_it_is_reconnecting)
+DISK_TEST(ending, the_module_unloads_under_io)
 {
-	ASSERT_EQ(0, disk_load(QUICK));
-	ASSERT_TRUE(rig_run("rig-nvmet down"));
+	EXPECT_TRUE(unloads_under(busy_disk("", TARGET_RAM)));
+}
+
+DISK_TEST(ending, the_module_unloads_while_io_waits_for_a_reconnect)
+{
+	struct traffic *traffic = busy_disk("", TARGET_RAM);
+
+	target_listen(false);
 	ASSERT_TRUE(eventually(!disk_is_live()));
-	EXPECT_EQ(0, disk_unload());
-	EXPECT_NE(0, access(DISK, F_OK));
+	EXPECT_TRUE(traffic_waits(traffic));
+	EXPECT_TRUE(unloads_under(traffic));
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Direct I/O on the sample's disk from attached buffers. */
+/* Direct I/O on a disk of the nvme-rdma port from attached buffers. */
 #include <sys/mman.h>
 #include <sys/uio.h>
 
@@ -20,9 +20,10 @@ typedef FIXTURE_DATA(span) span_t;
 
 FIXTURE_SETUP(span)
 {
-	self->pinned = disk_enter();
-	ASSERT_EQ(0, disk_load("queues=1 depth=8"));
-	self->fd = direct_open(DISK);
+	self->pinned = disk_enter(true);
+	target_refuse_in_capsule_data();
+	ASSERT_EQ(0, disk_connect("nr_io_queues=1"));
+	self->fd = direct_open(disk.device);
 	self->buf = buffer_reserve(LENGTH + PAGE);
 	self->span = disk_attach(self->buf, LENGTH, 0);
 	self->mark = disk_counters();
@@ -31,6 +32,7 @@ FIXTURE_SETUP(span)
 FIXTURE_TEARDOWN_PARENT(span)
 {
 	EXPECT_TRUE(disk_leave(self->pinned));
+	target_restore();
 }
 
 /* How the requests since the last call got their keys. */
@@ -99,6 +101,22 @@ DISK_TEST(span, io_anywhere_inside_needs_no_registration)
 	EXPECT_GT(info.keys, 1);
 	EXPECT_EQ(2 * ARRAY_SIZE(ios), info.hits);
 	EXPECT_TRUE(disk_is_idle());
+}
+
+DISK_TEST(span, io_inside_an_arenas_span_needs_no_registration)
+{
+	struct rdmareg_driver *driver = rdmareg_driver_open(disk.name);
+	uint8_t *buf = buffer_reserve(MIB);
+	struct rdmareg_arena *arena = rdmareg_arena_create(buf, MIB, ACCESS_RW);
+
+	ASSERT_MADE(arena);
+	ASSERT_MADE(rdmareg_span_attach_arena(driver, arena, SECTOR, 512 * KIB,
+					      0));
+	EXPECT_TRUE(round_trip(self, buf + SECTOR, 128 * KIB));
+	EXPECT_TRUE(took(self, 2, 0));
+	ASSERT_OK(rdmareg_arena_revoke(arena));
+	EXPECT_TRUE(round_trip(self, buf + SECTOR, 128 * KIB));
+	EXPECT_TRUE(took(self, 0, 2));
 }
 
 DISK_TEST(span, a_read_changes_no_byte_beside_its_own)
@@ -186,7 +204,54 @@ DISK_TEST(span, a_detached_buffer_is_unpinned_and_registered_for_each_io)
 DISK_TEST(span, the_example_reads_with_no_registration)
 {
 	EXPECT_TRUE(rig_run("said=$(build/examples/direct-io %s %s) && %s",
-			    DISK_NAME, DISK,
+			    disk.name, disk.device,
 			    "[ \"$said\" = '16 reads, 16 with no registration' ]"));
 	EXPECT_TRUE(took(self, 16, 0));
+}
+
+DISK_TEST(span, a_small_write_in_its_command_needs_no_registration)
+{
+	close(self->fd);
+	ASSERT_OK(rdmareg_span_detach(self->span));
+	ASSERT_TRUE(disk_disconnect());
+	target_restore();
+	ASSERT_EQ(0, disk_connect("nr_io_queues=1"));
+	self->fd = direct_open(disk.device);
+	self->mark = disk_counters();
+	EXPECT_TRUE(writes(self, self->buf, PAGE, 1));
+	EXPECT_TRUE(took(self, 0, 0));
+
+	disk_attach(self->buf, PAGE, 0);
+	EXPECT_TRUE(round_trip(self, self->buf, PAGE));
+	EXPECT_TRUE(took(self, 2, 0));
+}
+
+DISK_TEST(span, each_disk_of_a_controller_has_an_attach_point)
+{
+	uint8_t *buf = buffer_new(2 * PAGE, 1);
+	struct rdmareg_span_info info;
+	struct rdmareg_span *span;
+	struct nvme_disk second;
+	int fd;
+
+	target_make_loop();
+	target_serve(2, TARGET_LOOP);
+	ASSERT_TRUE(disk_appears(disk_controller, 2, &second));
+	EXPECT_STRNE(disk.name, second.name);
+	EXPECT_EQ(1, disk_objects(RDMAREG_TYPE_DOMAIN));
+	span = disk_attach_to(second.name, buf, 2 * PAGE, 0);
+	fd = direct_open(second.device);
+	self->mark = disk_counters();
+	ASSERT_TRUE(direct_write(fd, buf, 2 * PAGE, 0));
+	EXPECT_TRUE(device_holds(TARGET_LOOP, 2 * PAGE, 0, 1));
+	EXPECT_TRUE(took(self, 1, 0));
+	close(fd);
+
+	/* A disk takes its own buffers along, and no others. */
+	target_withdraw(2);
+	ASSERT_TRUE(eventually(!disk_has_attach_point(second.name)));
+	EXPECT_TRUE(eventually(vm_pin() == LENGTH));
+	EXPECT_EQ(-ENODEV, rdmareg_span_query(span, &info, sizeof(info)));
+	EXPECT_TRUE(round_trip(self, self->buf, 2 * PAGE));
+	EXPECT_TRUE(took(self, 2, 0));
 }

@@ -52,7 +52,7 @@ shows_the_tour() {
 		domain_revoke domain=$domain device=$dev owner=+([! ]) owner_pid=+([0-9])
 		region_revoke domain=$domain id=2 why=revoked
 		region_revoke domain=$domain id=3 why=revoked
-		fail cause=out-of-bounds error=-34 value=6000 limit=5000 caller=rdmareg_window_check
+		fail cause=out-of-bounds error=-34 value=6000 limit=5000 caller=rdmareg_bounds_check
 		endpoint_end domain=+([0-9]) id=1 type=conn why=remote-access
 		endpoint_free domain=+([0-9]) id=1 type=conn why=remote-access
 		dgram_create domain=$domain id=5 qpn=+([0-9]) port=1
@@ -197,7 +197,7 @@ test_watch_prints_each_change_and_ends_on_a_signal() {
 	start rdmareg ls --watch --json --interval 0.05
 	watcher=$pid lines=$output
 	read -r -t 60 line <&"$lines"
-	expect 'the first listing' "$line" '{"devices":*,"domains":??,"listeners":??,"caches":??}'
+	expect 'the first listing' "$line" '{"devices":*,"domains":??,"listeners":??,"arenas":??,"caches":??}'
 	read -r -t 0.3 line <&"$lines" && expect 'a listing with no change' "$line" ''
 	borrow
 	until [[ $line == *'"size":3,'* ]]; do

@@ -181,7 +181,6 @@ TEST_F(path, a_range_past_the_cap_is_refused_not_cut_short)
 {
 	/* A 32-bit process has no room for the last two. */
 	size_t lengths[] = {
-		self->cap + PAGE,
 		GIB + PAGE,
 #if SIZE_MAX > UINT32_MAX
 		2 * GIB + PAGE,
@@ -196,10 +195,31 @@ TEST_F(path, a_range_past_the_cap_is_refused_not_cut_short)
 		EXPECT_EQ(lengths[i], rdmareg_last_details()->value);
 		EXPECT_EQ(self->cap, rdmareg_last_details()->limit);
 	}
+	EXPECT_EQ(0, vm_pin());
+}
 
-	/* The cap counts pages, and this touches one more. */
-	EXPECT_NOT_MADE(TRY_REGISTER(buf + 1, self->cap, ACCESS_RW), EMSGSIZE,
-			TOO_LARGE);
+/*
+ * The cap counts pages, and this range touches one more. Only a fast registration can
+ * then use larger pages, and only if the kernel happens to give contiguous memory.
+ */
+TEST_F(path, a_page_past_the_cap_takes_larger_pages_or_is_refused)
+{
+	uint8_t *buf = buffer_reserve(self->cap + PAGE);
+	struct rdmareg_region *region = TRY_REGISTER(buf + 1, self->cap,
+						     ACCESS_RW);
+
+	if (region) {
+		EXPECT_TRUE(variant->fast);
+		EXPECT_LT(PAGE, region_info(region).page_size);
+		EXPECT_TRUE(peer_writes(&self->pair,
+					key_slice(key_of(region),
+						  self->cap - PAGE, PAGE)));
+		EXPECT_OK(rdmareg_region_put(region));
+	} else {
+		EXPECT_NOT_MADE(region, EMSGSIZE, TOO_LARGE);
+		EXPECT_EQ(self->cap + PAGE, rdmareg_last_details()->value);
+		EXPECT_EQ(self->cap, rdmareg_last_details()->limit);
+	}
 	EXPECT_EQ(0, vm_pin());
 }
 

@@ -65,6 +65,10 @@ static bool answers_without_a_device(int fd, struct call *call)
 	case RDMAREG_IOC_REGION_DESTROY_BATCH:
 	case RDMAREG_IOC_LIST_LISTENERS:
 	case RDMAREG_IOC_READY:
+	case RDMAREG_IOC_ARENA_CREATE:
+	case RDMAREG_IOC_ARENA_IMPORT:
+	case RDMAREG_IOC_QUERY_ARENA:
+	case RDMAREG_IOC_LIST_ARENAS:
 	case RDMAREG_IOC_WATCH:
 	case RDMAREG_IOC_WATCH_EVENTS:
 	case RDMAREG_IOC_WATCH_RECORD:
@@ -84,6 +88,7 @@ static bool answers_without_a_device(int fd, struct call *call)
 		return call_gave(call, call_make(fd, call), ENODEV,
 				 RDMAREG_CAUSE_NO_DEVICE);
 	case RDMAREG_IOC_ATTACH:
+	case RDMAREG_IOC_ATTACH_ARENA:
 		return call_gave(call, call_make(fd, call), ENOENT,
 				 RDMAREG_CAUSE_NO_ATTACH_POINT);
 	case RDMAREG_IOC_QUERY_SPAN:
@@ -109,8 +114,9 @@ TEST_F(removal, objects_give_enodev_and_can_be_closed_and_the_module_unloads)
 	ASSERT_LT(self->pinned, pinned_pages());
 
 	ASSERT_TRUE(remove_device(variant->netdev));
-	EXPECT_EQ(self->pinned, pinned_pages());
-	EXPECT_EQ(0, vm_pin());
+	/* Arenas belong to no device, and each has one page. */
+	EXPECT_EQ(self->pinned + arena_totals().arenas, pinned_pages());
+	EXPECT_EQ(arena_totals().arenas * PAGE, vm_pin());
 	for (int i = 0; i < IOCTL_COUNT; i++)
 		EXPECT_TRUE(answers_without_a_device(scene_fd(scene,
 							      calls[i].nr),

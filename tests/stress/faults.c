@@ -268,6 +268,9 @@ static bool did_its_job(struct sweep *sweep)
 	case RDMAREG_IOC_WINDOW_CREATE:
 		return key_moves_bytes(sweep->scene, call->region.out_handle,
 				       call->region.addr);
+	case RDMAREG_IOC_ARENA_REGION:
+		return key_moves_bytes(sweep->scene, call->cut.out_handle,
+				       call->cut.offset);
 	case RDMAREG_IOC_REGION_CREATE_BATCH:
 		return key_moves_bytes(sweep->scene, call->data.item.out_handle,
 				       0);
@@ -575,6 +578,27 @@ TEST_F_TIMEOUT(teardown, ioctls_need_no_memory, LIMIT_S)
 	EXPECT_EQ(PAGE, vm_pin());
 }
 
+TEST_F_TIMEOUT(teardown, ending_arenas_needs_no_memory, LIMIT_S)
+{
+	struct scene *scene = &self->scene;
+	size_t pinned = vm_pin();
+	struct call cut, call;
+
+	scene_stage(scene, &cut, RDMAREG_IOC_ARENA_REGION);
+	call_must(scene->fd, &cut);
+	call_init(&call, RDMAREG_IOC_REVOKE, cut.cut.arena);
+	EXPECT_TRUE(works_starved(scene->fd, &call));
+	EXPECT_EQ(pinned, vm_pin());
+
+	cut.cut.arena = make(scene, RDMAREG_IOC_ARENA_IMPORT);
+	call_must(scene->fd, &cut);
+	for (uint32_t i = SCENE_HANDLES + 1; i <= cut.cut.out_handle; i++) {
+		call_init(&call, RDMAREG_IOC_DESTROY, i);
+		EXPECT_TRUE(works_starved(scene->fd, &call));
+	}
+	EXPECT_EQ(0, arena_totals().arenas);
+}
+
 TEST_F_TIMEOUT(teardown, closing_needs_no_memory, LIMIT_S)
 {
 	struct scene *scene = &self->scene;
@@ -582,6 +606,8 @@ TEST_F_TIMEOUT(teardown, closing_needs_no_memory, LIMIT_S)
 	rig_publish(true);
 	fill_scene(scene);
 	make(scene, RDMAREG_IOC_ATTACH);
+	make(scene, RDMAREG_IOC_ARENA_REGION);
+	make(scene, RDMAREG_IOC_ATTACH_ARENA);
 
 	arm(FLAKY_NO_MEMORY, 0);
 	close(scene->fd);
@@ -597,10 +623,12 @@ TEST_F_TIMEOUT(teardown, removing_the_device_needs_no_memory, LIMIT_S)
 	struct scene *scene = &self->scene;
 	uint32_t window = fill_scene(scene);
 
+	make(scene, RDMAREG_IOC_ARENA_REGION);
 	arm(FLAKY_REMOVAL, 0);
 	EXPECT_TRUE(rig_run("rig-unplug"));
 	EXPECT_TRUE(disarm());
-	EXPECT_EQ(0, vm_pin());
+	/* The arena's. */
+	EXPECT_EQ(PAGE, vm_pin());
 	EXPECT_TRUE(census_is(&(struct flaky_census){}));
 	EXPECT_EQ(-ENODEV, bare_call(scene->fd, RDMAREG_IOC_REVOKE, window));
 	EXPECT_TRUE(rig_run("rig-replug"));

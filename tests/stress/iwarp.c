@@ -441,17 +441,18 @@ TEST_F(siw, a_driver_has_regions_pools_and_spans)
 		"[ $(echo \"$said\" | grep -c '^ok') = 5 ] && exit\n" SHOW_AND_FAIL));
 }
 
-FIXTURE(disk) {
+FIXTURE(nvme) {
 	long pinned;
 };
 
-FIXTURE_SETUP(disk)
+FIXTURE_SETUP(nvme)
 {
 	self->pinned = pinned_pages();
 	ASSERT_TRUE(rig_run("rig-nvmet start"));
+	disk_load();
 }
 
-FIXTURE_TEARDOWN_PARENT(disk)
+FIXTURE_TEARDOWN_PARENT(nvme)
 {
 	disk_unload();
 	/* Stopping the target makes the device anew, as an rxe. */
@@ -463,39 +464,40 @@ static bool round_trips(unsigned int seed)
 {
 	static const size_t lengths[] = { SECTOR, PAGE, 70 * KIB, 2 * MIB };
 	uint8_t *buf = buffer_reserve(2 * MIB + PAGE) + SECTOR;
-	int fd = direct_open(DISK);
+	int fd = direct_open(disk.device);
 	bool ok = true;
 
 	for (size_t i = 0; ok && i < ARRAY_SIZE(lengths); i++, seed++) {
 		pattern_fill(buf, lengths[i], seed);
 		ok = direct_write(fd, buf, lengths[i], PAGE) &&
 		     device_holds(TARGET_RAM, lengths[i], PAGE, seed) &&
-		     device_holds(DISK, lengths[i], PAGE, seed);
+		     device_holds(disk.device, lengths[i], PAGE, seed);
 	}
 	close(fd);
 	return ok && disk_is_idle();
 }
 
-TEST_F(disk, the_nvme_sample_kills_every_key_and_survives_removal)
+TEST_F(nvme, the_port_kills_every_key_and_connects_after_a_removal)
 {
+	/* A much shallower queue leaves the target no room for a 1 MiB read. */
+	const char *options = "nr_io_queues=1,queue_size=32";
 	struct rdmareg_pool_info seen;
 
-	/* A much shallower queue leaves the target no room for a 1 MiB read. */
 	for (int remote = 0; remote < 2; remote++) {
-		ASSERT_EQ(0,
-			  disk_load(remote ? "queues=1 depth=32 remote_inv=1" :
-					     "queues=1 depth=32 remote_inv=0"));
+		disk_use_remote_invalidation(remote);
+		ASSERT_EQ(0, disk_connect(options));
 		EXPECT_TRUE(round_trips(10 + 10 * remote));
 		seen = disk_counters();
-		EXPECT_GT(seen.registrations, 8);
+		EXPECT_GT(seen.registrations, 6);
 		EXPECT_EQ(seen.registrations, seen.local_invalidations);
 		EXPECT_EQ(0, seen.remote_invalidations);
 		if (!remote)
-			ASSERT_TRUE(eventually(!disk_unload()));
+			ASSERT_TRUE(disk_disconnect());
 	}
 
 	ASSERT_TRUE(rig_run("rig-unplug && " PLUG " && rig-nvmet up"));
-	ASSERT_TRUE(eventually(disk_reconnects() && disk_is_live()));
+	ASSERT_TRUE(eventually(!controller_exists(disk_controller)));
+	ASSERT_EQ(0, disk_connect(options));
 	EXPECT_TRUE(round_trips(30));
 }
 

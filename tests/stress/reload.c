@@ -11,7 +11,7 @@
 #include "lib/race.h"
 #include "lib/scribe.h"
 
-/* Connecting the sample's disk takes longer than all else in a round. */
+/* Connecting the disk takes longer than all else in a round. */
 #define DISK_EVERY 5
 
 /* Read once: the host's files are slow to reach. */
@@ -76,8 +76,13 @@ RACE_TEST(module, unloads_the_moment_that_its_last_user_leaves)
 
 	for (unsigned int i = 0; race_goes_on(unload, i, race_rounds()); i++) {
 		if (i % DISK_EVERY == 0) {
-			ASSERT_EQ(0, disk_load(SCRIBE_DISK));
-			ASSERT_TRUE(scribe_verifies(i));
+			int fd;
+
+			disk_load();
+			ASSERT_EQ(0, disk_connect(SCRIBE_DISK));
+			fd = direct_open(disk.device);
+			ASSERT_TRUE(scribe_verifies(fd, i));
+			close(fd);
 			ASSERT_FALSE(unloads(&unload[0]));
 			ASSERT_EQ(0, disk_unload());
 		}

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The device goes and comes back under user programs and the sample's disk. */
+/* The device goes and comes back under user programs and an NVMe-oF disk. */
 #include <limits.h>
 #include <pthread.h>
 
@@ -11,35 +11,34 @@
 #include "lib/scribe.h"
 
 #define PROGRAMS 2
-#define NVMET "/sys/kernel/config/nvmet"
-#define PORT_LINK NVMET "/ports/1/subsystems/" TARGET_NQN
 
 static atomic_uint verified;
-static atomic_bool stop;
+static atomic_bool failed;
 
-/* The disk holds I/O while it has no device, so none of this may fail. */
+/* Runs until the disk goes with its device. */
 static void *use_disk(void *unused)
 {
-	for (; !stop; verified++)
-		if (!scribe_verifies(verified))
-			_exit(EXIT_FAILURE);
+	int fd = direct_open(disk.device);
+
+	while (scribe_verifies(fd, verified))
+		verified++;
+	failed = true;
+	close(fd);
 	return unused;
 }
 
-static void open_port(void)
+static bool disk_works(pthread_t *thread, bool remote_invalidation)
 {
-	if (symlink(NVMET "/subsystems/" TARGET_NQN, PORT_LINK) &&
-	    errno != EEXIST)
-		fatal("cannot open the target's port");
-}
-
-static bool disk_works(void)
-{
-	/* The write that is under way may be from before. */
 	unsigned int goal = verified + 2;
 
-	open_port();
-	return race_await(verified >= goal) || complain("the disk is stuck");
+	target_listen(true);
+	disk_use_remote_invalidation(remote_invalidation);
+	failed = false;
+	if (disk_connect(SCRIBE_DISK) ||
+	    pthread_create(thread, NULL, use_disk, NULL))
+		return complain("the disk does not connect");
+	return (race_await(verified >= goal || failed) && !failed) ||
+	       complain("the disk is stuck, or fails");
 }
 
 /*
@@ -52,8 +51,7 @@ static void replug(struct churn **programs)
 	for (int i = 0; i < PROGRAMS; i++)
 		churn_disturb(programs[i], true);
 	nldev_link_delete();
-	if (unlink(PORT_LINK) && errno != ENOENT)
-		fatal("cannot close the target's port");
+	target_listen(false);
 	nldev_link_add();
 	for (int i = 0; i < PROGRAMS; i++)
 		churn_disturb(programs[i], false);
@@ -69,7 +67,7 @@ FIXTURE_SETUP(device)
 	self->before = census_take();
 	/* The target's come from a pool that ib_core keeps. */
 	self->before.count[CENSUS_CQ] = LONG_MAX;
-	ASSERT_EQ(0, disk_load(SCRIBE_DISK));
+	disk_load();
 }
 
 FIXTURE_TEARDOWN_PARENT(device)
@@ -98,16 +96,22 @@ RACE_TEST(device, goes_and_returns_under_load)
 
 	for (int i = 0; i < PROGRAMS; i++)
 		programs[i] = churn_start(i + 1);
-	ASSERT_EQ(0, pthread_create(&thread, NULL, use_disk, NULL));
 
 	for (unsigned int i = 0; race_goes_on(met, i, race_rounds()); i++) {
-		if (race_below(4))
-			ASSERT_TRUE(disk_works());
+		ASSERT_TRUE(disk_works(&thread, i % 2));
+		if (!race_below(4))
+			target_listen(false);
 		ASSERT_TRUE(churn_reach(programs[i % PROGRAMS],
 					race_below(CHURN_STEPS)));
 		race_jitter(10000);
 		met[disk_is_live() ? LIVE : RECONNECTING].count++;
+		/* Only the loss of its device may fail the disk's I/O. */
+		ASSERT_FALSE(failed);
 		replug(programs);
+		ASSERT_TRUE(race_await(failed));
+		pthread_join(thread, NULL);
+		ASSERT_TRUE(race_await(!controller_exists(disk_controller)));
+		ASSERT_EQ(0, disk_objects(RDMAREG_TYPE_DOMAIN));
 
 		for (int j = 0; j < PROGRAMS; j++) {
 			met[WHOLE].count += atomic_exchange(&programs[j]->laps,
@@ -116,14 +120,10 @@ RACE_TEST(device, goes_and_returns_under_load)
 		}
 	}
 
-	ASSERT_TRUE(disk_works());
-	stop = true;
-	pthread_join(thread, NULL);
 	for (int i = 0; i < PROGRAMS; i++) {
 		EXPECT_TRUE(churn_laps(programs[i]));
 		EXPECT_TRUE(churn_stop(programs[i]));
 	}
-	EXPECT_TRUE(disk_is_idle());
 	EXPECT_TRUE(race_was_met(met));
 	TH_LOG("%u writes to the disk were verified", verified);
 }

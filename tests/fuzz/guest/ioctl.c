@@ -62,6 +62,8 @@ static void begin_round(void)
 	world.address = call.address.attr;
 	scene_stage(scene, &call, RDMAREG_IOC_ADDRESS_REPLY);
 	world.sender = call.reply.sender;
+	scene_stage(scene, &call, RDMAREG_IOC_ARENA_IMPORT);
+	add(call_must(scene->fd, &call), RDMAREG_TYPE_ARENA, PAGE);
 	steps_left = ROUND_STEPS;
 }
 
@@ -92,7 +94,8 @@ static bool nothing_is_left(void)
 		if (listing.entries[i].type == RDMAREG_TYPE_SPAN &&
 		    listing.entries[i].info.span.pid == (uint32_t)getpid())
 			return false;
-	return !listing_domain_of(listing, getpid()) && !vm_pin();
+	return !listing_domain_of(listing, getpid()) && !vm_pin() &&
+	       !arena_totals().arenas;
 }
 
 static void end_round(void)
@@ -135,7 +138,15 @@ static bool breaks_rules(const struct call *call, const struct ioctl_spec *spec)
 static bool always_works(unsigned int nr)
 {
 	return nr <= RDMAREG_IOC_QUERY_ENDPOINT ||
-	       nr == RDMAREG_IOC_DGRAM_CREATE;
+	       nr == RDMAREG_IOC_DGRAM_CREATE ||
+	       nr == RDMAREG_IOC_QUERY_ARENA || nr == RDMAREG_IOC_LIST_ARENAS;
+}
+
+/* Whether a handle in the body may belong to another descriptor. */
+static bool names_a_descriptor(unsigned int nr)
+{
+	return nr == RDMAREG_IOC_ACCEPT || nr == RDMAREG_IOC_ARENA_REGION ||
+	       nr == RDMAREG_IOC_ATTACH_ARENA;
 }
 
 static void check_failure(const struct call *call, int ret)
@@ -152,8 +163,7 @@ static void check_failure(const struct call *call, int ret)
 		   "ioctl %#x gave %d with cause %u", call->nr, ret,
 		   err->cause);
 	fuzz_check(err->cause != RDMAREG_CAUSE_STALE_HANDLE ||
-			   !type_of(err->value) ||
-			   call->nr == RDMAREG_IOC_ACCEPT,
+			   !type_of(err->value) || names_a_descriptor(call->nr),
 		   "ioctl %#x calls handle %llu stale", call->nr, err->value);
 	/* The driver is sound, so this would be a check that we left to it. */
 	fuzz_check(err->cause != RDMAREG_CAUSE_DEVICE_FAILED,
@@ -190,7 +200,11 @@ static enum rdmareg_type type_made_by(unsigned int nr)
 		return RDMAREG_TYPE_DOMAIN;
 	case RDMAREG_IOC_REGION_CREATE:
 	case RDMAREG_IOC_WINDOW_CREATE:
+	case RDMAREG_IOC_ARENA_REGION:
 		return RDMAREG_TYPE_REGION;
+	case RDMAREG_IOC_ARENA_CREATE:
+	case RDMAREG_IOC_ARENA_IMPORT:
+		return RDMAREG_TYPE_ARENA;
 	case RDMAREG_IOC_LISTEN:
 		return RDMAREG_TYPE_LISTENER;
 	case RDMAREG_IOC_ACCEPT:
@@ -199,10 +213,19 @@ static enum rdmareg_type type_made_by(unsigned int nr)
 	case RDMAREG_IOC_DGRAM_CREATE:
 		return RDMAREG_TYPE_DGRAM;
 	case RDMAREG_IOC_ATTACH:
+	case RDMAREG_IOC_ATTACH_ARENA:
 		return RDMAREG_TYPE_SPAN;
 	default:
 		return RDMAREG_TYPE_ADDRESS;
 	}
+}
+
+static void check_inside(uint32_t arena, uint64_t offset, uint64_t length)
+{
+	fuzz_check(type_of(arena) == RDMAREG_TYPE_ARENA &&
+			   offset < world.objects[arena].length &&
+			   length <= world.objects[arena].length - offset,
+		   "a region or span leaves arena %u", arena);
 }
 
 static void note_success(const struct call *call, const struct ioctl_spec *spec)
@@ -216,10 +239,18 @@ static void note_success(const struct call *call, const struct ioctl_spec *spec)
 			   (call->region.addr < size &&
 			    call->region.length <= size - call->region.addr),
 		   "a window leaves its parent of %ju bytes", (uintmax_t)size);
+	if (call->nr == RDMAREG_IOC_ARENA_REGION)
+		check_inside(call->cut.arena, call->cut.offset,
+			     call->cut.length);
+	if (call->nr == RDMAREG_IOC_ATTACH_ARENA)
+		check_inside(call->attach_arena.arena,
+			     call->attach_arena.offset,
+			     call->attach_arena.length);
 	worked[spec - ioctl_specs] = true;
 
 	if (spec->out_handle) {
 		memcpy(&handle, call->bytes + spec->out_handle, sizeof(handle));
+		/* Arenas and their regions have their length in the same place. */
 		add(handle, type_made_by(call->nr), call->region.length);
 	} else if (call->nr == RDMAREG_IOC_REGION_CREATE_BATCH ||
 		   call->nr == RDMAREG_IOC_REGION_DESTROY_BATCH) {

@@ -1,16 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The sample NVMe host against a target that misbehaves. A step loads the
- * module, or makes a few I/Os at once; it is accepted if all of that succeeds.
+ * The port of nvme-rdma against a target that misbehaves. A step connects, or makes
+ * a few I/Os at once; it is accepted if all of that succeeds at the first try.
  *
  * With --keep-device, the caller must replug rxe0 afterwards.
  */
-#include <errno.h>
 #include <linux/aio_abi.h>
-#include <linux/fs.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <sys/param.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -26,7 +23,9 @@
 /* Each I/O of a step has a part of the disk and of the buffer to itself. */
 #define BUFFER_PART (IO_MAX + PAGE)
 /* At least as many as bringing a controller up takes. */
-#define CONNECT_ANSWERS 13
+#define CONNECT_ANSWERS 16
+/* How long the host waits for an answer. */
+#define TIMEOUT_S (2 * rig_slowdown())
 #define GUARD 0xa5
 
 static unsigned int port, steps_left;
@@ -34,84 +33,80 @@ static aio_context_t aio;
 static uint8_t *buffer;
 static struct {
 	int fd;
-	size_t block, blocks; /* those that the target stores */
+	size_t block, blocks;
 	struct rdmareg_span *span;
-} disk;
+} opened;
 
-static void check_geometry(void)
+/* A fault may have ended the scan for namespaces, or the whole controller. */
+static bool finds_disk(int controller)
 {
-	uint64_t blocks, size;
-	unsigned int shift;
-	int block;
-
-	mock_geometry(&blocks, &shift);
-	fuzz_check(!ioctl(disk.fd, BLKGETSIZE64, &size) &&
-			   !ioctl(disk.fd, BLKSSZGET, &block),
-		   "cannot measure the disk: %m");
-	fuzz_check(shift < 31 && block == 1 << shift && size >> shift == blocks,
-		   "%ju blocks of 2^%u bytes became %ju bytes in blocks of %d",
-		   (uintmax_t)blocks, shift, (uintmax_t)size, block);
-	disk.block = block;
-	disk.blocks = MIN(blocks, MOCK_STORE_SIZE / block);
+	for (int tries = 0; controller_exists(controller); tries++) {
+		if (controller_has(controller, 1, &disk))
+			return disk_adopt(controller);
+		if (tries % 50 == 49)
+			controller_rescan(controller);
+		usleep(10000);
+	}
+	return false;
 }
 
-static void check_unloaded(void)
+static void disconnect(void)
 {
-	fuzz_check(access(DISK, F_OK) && !disk_objects(RDMAREG_TYPE_DOMAIN),
-		   "the disk or its domain outlived the module");
+	fuzz_check(disk_disconnect(), "the controller does not go");
+	steps_left = 0;
 }
 
-static bool load(void)
+static bool connect_disk(void)
 {
-	uint64_t faults = fuzz_one_in(4) ? 0 : 1 << fuzz_below(CONNECT_ANSWERS);
-	unsigned int queues = 1 + fuzz_below(2), depth = 1 + fuzz_below(8);
-	unsigned int remote_inv = fuzz_below(2), patience = fuzz_below(3);
-	char parameters[256];
+	uint64_t faults = fuzz_one_in(2) ? 0 : 1 << fuzz_below(CONNECT_ANSWERS);
+	char options[64];
+	int controller;
 
-	snprintf(parameters, sizeof(parameters),
-		 "trsvcid=%u queues=%u depth=%u remote_inv=%u loss_timeout=%u io_timeout=1 reconnect_delay=1",
-		 port, queues, depth, remote_inv, patience);
+	snprintf(options, sizeof(options), "trsvcid=%u,nr_io_queues=%u", port,
+		 1 + (unsigned int)fuzz_below(2));
+	disk_use_remote_invalidation(fuzz_one_in(2));
 	mock_plan(fuzz_random(), faults, true);
-	if (disk_load(parameters)) {
-		check_unloaded();
+	controller = controller_connect(options);
+	mock_plan(fuzz_random(), 0, false);
+	if (controller < 0 || !finds_disk(controller)) {
+		disconnect();
 		return false;
 	}
-	mock_plan(fuzz_random(), 0, false);
-	disk.fd = direct_open(DISK);
-	check_geometry();
+	disk_tune("io_timeout", 1000 * TIMEOUT_S);
+	opened.fd = direct_open(disk.device);
+	opened.block = mock_block_size();
+	opened.blocks = MOCK_STORE_SIZE / opened.block;
 	if (fuzz_one_in(3)) {
 		mock_expect_span();
-		disk.span = disk_attach(buffer, IOS * BUFFER_PART, 0);
+		opened.span = disk_attach(buffer, IOS * BUFFER_PART, 0);
 	}
 	steps_left = 1 + fuzz_below(16);
 	return true;
 }
 
 /* Often in the middle of a recovery. */
-static void unload(void)
+static void close_disk(void)
 {
-	close(disk.fd);
-	fuzz_check(eventually(!disk_unload()), "the module stays loaded");
-	check_unloaded();
-	if (disk.span)
-		rdmareg_span_detach(disk.span);
-	disk.span = NULL;
-	steps_left = 0;
+	close(opened.fd);
+	disconnect();
+	if (opened.span)
+		rdmareg_span_detach(opened.span);
+	opened.span = NULL;
 }
 
 static struct iocb some_io(size_t index, size_t count)
 {
-	size_t part = disk.blocks / count;
-	size_t blocks = 1 + fuzz_below(MIN(part, IO_MAX / disk.block));
+	size_t part = opened.blocks / count;
+	size_t blocks = 1 + fuzz_below(MIN(part, IO_MAX / opened.block));
 	uint8_t *bytes = buffer + index * BUFFER_PART;
-	struct iocb io = { .aio_fildes = disk.fd, .aio_data = index };
+	struct iocb io = { .aio_fildes = opened.fd, .aio_data = index };
 
 	memset(bytes, GUARD, BUFFER_PART);
-	bytes += disk.block * fuzz_below(PAGE / disk.block);
+	bytes += opened.block * fuzz_below(PAGE / opened.block);
 	io.aio_buf = (uintptr_t)bytes;
-	io.aio_nbytes = blocks * disk.block;
+	io.aio_nbytes = blocks * opened.block;
 	io.aio_offset = (index * part + fuzz_below(part - blocks + 1)) *
-			disk.block;
+			opened.block;
 	io.aio_lio_opcode = fuzz_one_in(2) ? IOCB_CMD_PREAD : IOCB_CMD_PWRITE;
 	fuzz_fill(bytes, io.aio_nbytes);
 	return io;
@@ -126,7 +121,8 @@ static bool check_io(const struct iocb *io, int64_t result)
 		fuzz_check((at >= bytes && at < bytes + io->aio_nbytes) ||
 				   *at == GUARD,
 			   "a byte beside the buffer changed");
-	if (result == -EIO)
+	/* The errno follows the status, and a disk that has gone is empty. */
+	if (result <= 0)
 		return false;
 	fuzz_check(result == (int64_t)io->aio_nbytes,
 		   "an I/O of %llu bytes gave %jd", io->aio_nbytes,
@@ -139,9 +135,10 @@ static bool check_io(const struct iocb *io, int64_t result)
 
 static bool transfer(void)
 {
-	long count = 1 + (long)fuzz_below(MIN(disk.blocks, IOS));
+	long count = 1 + (long)fuzz_below(MIN(opened.blocks, IOS));
 	struct iocb ios[IOS], *list[IOS];
 	struct io_event done[IOS];
+	long reconnects = disk_reconnects();
 	uint64_t faults = 0;
 	bool ok = true;
 
@@ -162,11 +159,9 @@ static bool transfer(void)
 		   "cannot make I/O: %m");
 	for (long i = 0; i < count; i++)
 		ok &= check_io(&ios[done[i].data], done[i].res);
-	if (fuzz_one_in(4) && fsync(disk.fd)) {
-		fuzz_check(errno == EIO, "a flush gave %m");
+	if (fuzz_one_in(4) && fsync(opened.fd))
 		ok = false;
-	}
-	return ok;
+	return ok && disk_is_live() && disk_reconnects() == reconnects;
 }
 
 static bool step(void)
@@ -176,30 +171,34 @@ static bool step(void)
 	if (!port)
 		port = mock_start();
 	if (!steps_left)
-		return load();
+		return connect_disk();
 	ok = transfer();
-	if (!--steps_left) {
-		unload();
-		return ok;
-	}
-	/* The faults run out, so it must come back; fuzz_run() limits the wait. */
-	while (!disk_is_live())
+	/* The faults run out, so it must settle; fuzz_run() limits the wait. */
+	while (steps_left > 1 && !disk_is_live() &&
+	       controller_exists(disk_controller))
 		usleep(5000);
+	/* Some answers tell the host to give up the namespace or the controller. */
+	if (!--steps_left || access(disk.path, F_OK))
+		close_disk();
 	return ok;
 }
 
 static void finish(void)
 {
 	if (steps_left)
-		unload();
+		close_disk();
 	mock_stop();
+	controller_set_admin_timeout(0);
+	fuzz_check(eventually(!disk_unload()), "the module stays loaded");
 }
 
 static int fuzz(void)
 {
-	static const struct fuzz_test test = { "nvme.replies", 30, step,
+	static const struct fuzz_test test = { "nvme.replies", 20, step,
 					       finish };
 
+	disk_load();
+	controller_set_admin_timeout(TIMEOUT_S);
 	buffer = buffer_reserve(IOS * BUFFER_PART);
 	fuzz_check(!syscall(SYS_io_setup, IOS, &aio), "cannot set AIO up: %m");
 	return fuzz_run(&test, 1);

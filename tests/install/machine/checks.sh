@@ -42,6 +42,10 @@ doctor_passes_as_an_ordinary_user() {
 	as_user rdmareg doctor
 }
 
+run_preloads_the_installed_library() {
+	as_user rdmareg run cat /proc/self/maps | grep " $prefix/lib/.*librdmareg-preload.so"
+}
+
 a_program_built_with_pkg_config_moves_bytes() {
 	# shellcheck disable=SC2046
 	cc -o /tmp/lend "$prefix/share/doc/rdmareg/examples/lend.c" \
@@ -84,6 +88,7 @@ run_steps() {
 		watch_files "$2" the_changes_are_seen
 		only_our_module_is_installed_and_it_is_loaded
 		doctor_passes_as_an_ordinary_user
+		run_preloads_the_installed_library
 		a_program_built_with_pkg_config_moves_bytes
 		a_foreign_module_moves_bytes
 		devices_are_completed

@@ -14,6 +14,9 @@
 /* What an open struct cached pins for itself; transfers pin nothing more. */
 #define CACHED_SCRATCH (4 * PAGE)
 
+/* A remote get of this length is lent its key from a parent, by either back end. */
+#define LENT_LENGTH (128 * KIB)
+
 /* A cache over either back end, and a connection on which its keys work. */
 struct cached {
 	/* A test that destroys the cache itself sets this to NULL. */

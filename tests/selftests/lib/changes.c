@@ -103,7 +103,7 @@ static void move_away(struct site *s)
 static void move_huge_page(struct site *s)
 {
 	DO(mremap, s->addr, HUGE_PAGE, HUGE_PAGE, MOVE, s->addr + HUGE_PAGE);
-	map_anon(s, s->addr, SITE_LENGTH, MAP_FIXED_NOREPLACE);
+	map_anon(s, s->addr, s->length, MAP_FIXED_NOREPLACE);
 }
 
 static void move_onto(struct site *s)
@@ -133,7 +133,7 @@ static void grow(struct site *s)
 static void unmap_neighbours(struct site *s)
 {
 	DO(munmap, s->addr - PAGE, PAGE);
-	DO(munmap, s->addr + SITE_LENGTH, PAGE);
+	DO(munmap, s->addr + s->length, PAGE);
 }
 
 static void lower_break(struct site *s)
@@ -158,7 +158,7 @@ static void swap_segment(struct site *s)
 
 static void remap_page(struct site *s)
 {
-	DO(remap_file_pages, s->at, PAGE, 0L, SITE_LENGTH / PAGE, 0L);
+	DO(remap_file_pages, s->at, PAGE, 0L, s->length / PAGE, 0L);
 }
 
 static void protect(struct site *s)
@@ -182,7 +182,7 @@ static void advise(struct site *s)
 
 static void advise_neighbour(struct site *s)
 {
-	DO(madvise, s->addr + SITE_LENGTH, PAGE, s->arg);
+	DO(madvise, s->addr + s->length, PAGE, s->arg);
 }
 
 static void advise_by_pidfd(struct site *s)
@@ -264,7 +264,7 @@ static void merge(struct site *s)
 	long scans;
 	bool done;
 
-	memcpy(s->addr + SITE_LENGTH, s->page, PAGE);
+	memcpy(s->addr + s->length, s->page, PAGE);
 	if (TRY(madvise, s->addr, s->mapped, MADV_MERGEABLE)) {
 		s->skip = "the kernel has no KSM";
 		return;
@@ -320,7 +320,7 @@ static void drop_file_cache(struct site *s)
 
 static void store(struct site *s)
 {
-	pattern_fill(s->addr, SITE_LENGTH, 2);
+	pattern_fill(s->addr, s->length, 2);
 }
 
 static void fork_and_store(struct site *s)

@@ -21,7 +21,7 @@ enum change_flags {
 	INTERRUPTS = 1 << 3,
 };
 
-/* Each leaves the site's SITE_LENGTH bytes mapped and writable. */
+/* Each leaves the site's bytes mapped and writable. */
 struct change {
 	const char *name;
 	enum site_kind kind;

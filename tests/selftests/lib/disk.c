@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The sample NVMe-oF host: loading it, its counters, and direct I/O. */
+/* A disk of the port of nvme-rdma: its connection, its counters, direct I/O. */
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -14,90 +14,141 @@
 #include "disk.h"
 #include "listing.h"
 #include "rig.h"
-#include "target.h"
 
-#define MODULE "rdmareg_nvme"
+#define CLIENT "nvme-rdma"
+/* The kernel's own module has the same name, but not this parameter. */
+#define REMOTE_INV "/sys/module/nvme_rdma/parameters/remote_inv"
 
-int disk_load_exactly(const char *parameters)
+struct nvme_disk disk;
+int disk_controller;
+
+/* The host counts none of these, but it logs each. */
+static struct {
+	int fd;
+	long reconnects, timeouts, map_failures;
+} logged = { .fd = -1 };
+
+void disk_load(void)
 {
-	char path[PATH_MAX];
-	int fd, ret;
-
-	snprintf(path, sizeof(path), "%s/" MODULE ".ko",
-		 rig_env("RDMAREG_MODULE_DIR"));
-	fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
-		fatal("cannot open %s", path);
-	ret = syscall(SYS_finit_module, fd, parameters, 0) ? -errno : 0;
-	close(fd);
-	return ret;
-}
-
-int disk_load(const char *parameters)
-{
-	char all[1024];
-
-	snprintf(all, sizeof(all), "traddr=%s trsvcid=4420 nqn=%s %s",
-		 rig_env("RDMAREG_TEST_IP"), TARGET_NQN, parameters);
-	return disk_load_exactly(all);
+	if (access(REMOTE_INV, F_OK) &&
+	    !rig_run("rig-nvmet host \"$RDMAREG_MODULE_DIR/ports/nvme-rdma.ko\""))
+		fatal("cannot load the port of nvme-rdma");
 }
 
 int disk_unload(void)
 {
-	return syscall(SYS_delete_module, MODULE, O_NONBLOCK) ? -errno : 0;
+	return syscall(SYS_delete_module, "nvme_rdma", O_NONBLOCK) ? -errno : 0;
 }
 
-/* Valid until the next call. */
-static char *first_line(const char *path)
+void disk_use_remote_invalidation(bool remote)
 {
-	FILE *file = fopen(path, "re");
-	static char line[512];
-
-	if (!file || !fgets(line, sizeof(line), file))
-		fatal("cannot read %s", path);
-	fclose(file);
-	return line;
+	rig_write(REMOTE_INV, remote ? "Y" : "N");
 }
 
-bool disk_is_live(void)
+static void follow_log(void)
 {
-	return !strcmp(first_line(DISK_DEBUG "state"), "live\n");
+	if (logged.fd < 0)
+		logged.fd = open("/dev/kmsg",
+				 O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	if (logged.fd < 0 || lseek(logged.fd, 0, SEEK_END))
+		fatal("cannot follow the kernel's log");
+	logged.reconnects = 0;
+	logged.timeouts = 0;
+	logged.map_failures = 0;
+}
+
+static void read_log(void)
+{
+	char record[2048];
+	ssize_t length;
+
+	while ((length = read(logged.fd, record, sizeof(record) - 1)) > 0) {
+		record[length] = '\0';
+		if (!strstr(record, ";nvme nvme"))
+			continue;
+		logged.reconnects += !!strstr(record,
+					      "Successfully reconnected");
+		logged.map_failures += !!strstr(record, "Failed to map data");
+		logged.timeouts += strstr(record, "QID") &&
+				   strstr(record, "timeout");
+	}
 }
 
 long disk_reconnects(void)
 {
-	return strtol(first_line(DISK_DEBUG "reconnects"), NULL, 10);
+	read_log();
+	return logged.reconnects;
 }
 
-int disk_log_open(void)
+long disk_timeouts(void)
 {
-	int log = open("/dev/kmsg", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-
-	if (log < 0 || lseek(log, 0, SEEK_END))
-		fatal("cannot follow the kernel's log");
-	return log;
+	read_log();
+	return logged.timeouts;
 }
 
-bool disk_logged(int log, const char *word)
+long disk_map_failures(void)
 {
-	bool found = false;
-	char record[2048];
-	ssize_t length;
-
-	while ((length = read(log, record, sizeof(record) - 1)) > 0) {
-		record[length] = '\0';
-		found |= strstr(record, MODULE) && strstr(record, word);
-	}
-	return found || complain("the log does not mention '%s'", word);
+	read_log();
+	return logged.map_failures;
 }
 
-long block_stat(const char *device, int field)
+bool disk_appears(int controller, unsigned int nsid, struct nvme_disk *ns)
 {
-	char path[PATH_MAX], *next;
+	if (!eventually(controller_has(controller, nsid, ns)))
+		return complain("nvme%d has no namespace %u", controller, nsid);
+	return eventually(disk_has_attach_point(ns->name)) ||
+	       complain("%s has no attach point", ns->name);
+}
+
+bool disk_adopt(int controller)
+{
+	follow_log();
+	disk_controller = controller;
+	return disk_appears(controller, 1, &disk);
+}
+
+int disk_connect(const char *options)
+{
+	int controller = controller_connect(options);
+
+	if (controller < 0)
+		return controller;
+	return disk_adopt(controller) ? 0 : -ENODEV;
+}
+
+bool disk_disconnect(void)
+{
+	return controllers_delete() &&
+	       (eventually(!disk_objects(RDMAREG_TYPE_DOMAIN)) ||
+		complain("a domain outlived its controller"));
+}
+
+bool disk_is_live(void)
+{
+	return controller_is_live(disk_controller);
+}
+
+void disk_tune(const char *name, int value)
+{
+	char path[PATH_MAX], text[16];
+
+	snprintf(path, sizeof(path), "%s/queue/%s", disk.path, name);
+	snprintf(text, sizeof(text), "%d", value);
+	rig_write(path, text);
+}
+
+long block_stat(const char *dir, int field)
+{
+	char path[PATH_MAX], line[512], *next = line;
 	long value = 0;
+	FILE *file;
 
-	snprintf(path, sizeof(path), "/sys/block%s/stat", strrchr(device, '/'));
-	for (next = first_line(path); field; field--)
+	snprintf(path, sizeof(path), "%s/stat", dir);
+	file = fopen(path, "re");
+	if (!file || !fgets(line, sizeof(line), file))
+		fatal("cannot read %s", path);
+	fclose(file);
+	for (; field; field--)
 		value = strtol(next, &next, 10);
 	return value;
 }
@@ -108,7 +159,7 @@ static bool is_drivers(struct listing listing, int i, enum rdmareg_type type)
 
 	return entry->type == type &&
 	       !strcmp(listing_domain(listing, entry->domain)->info.domain.owner,
-		       MODULE);
+		       CLIENT);
 }
 
 int disk_objects(enum rdmareg_type type)
@@ -121,16 +172,33 @@ int disk_objects(enum rdmareg_type type)
 	return count;
 }
 
+/* A listing has a domain's pools in the order in which they were made. */
+struct rdmareg_pool_info disk_pool(int queue)
+{
+	struct listing listing = listing_take();
+
+	for (int i = 0, left = queue; i < listing.count; i++)
+		if (is_drivers(listing, i, RDMAREG_TYPE_POOL) && !left--)
+			return listing.entries[i].info.pool;
+	fatal("queue %d has no pool", queue);
+}
+
 struct rdmareg_pool_info disk_counters(void)
 {
 	struct listing listing = listing_take();
 	struct rdmareg_pool_info sum = { 0 };
+	uint32_t domain = 0;
 
 	for (int i = 0; i < listing.count; i++) {
 		struct rdmareg_pool_info *pool = &listing.entries[i].info.pool;
 
 		if (!is_drivers(listing, i, RDMAREG_TYPE_POOL))
 			continue;
+		/* A domain's first pool is that of the admin queue. */
+		if (listing.entries[i].domain != domain) {
+			domain = listing.entries[i].domain;
+			continue;
+		}
 		sum.size += pool->size;
 		sum.in_use += pool->in_use;
 		sum.low_water += pool->low_water;
@@ -155,27 +223,41 @@ struct rdmareg_pool_info disk_counters_since(struct rdmareg_pool_info before)
 	return now;
 }
 
-static unsigned int leases(void)
+static unsigned int keys_in_use(void)
 {
 	struct listing listing = listing_take();
 	unsigned int sum = 0;
 
-	for (int i = 0; i < listing.count; i++)
+	for (int i = 0; i < listing.count; i++) {
 		if (is_drivers(listing, i, RDMAREG_TYPE_SPAN))
 			sum += listing.entries[i].info.span.leases;
+		if (is_drivers(listing, i, RDMAREG_TYPE_POOL))
+			sum += listing.entries[i].info.pool.in_use;
+	}
 	return sum;
 }
 
 bool disk_is_idle(void)
 {
-	return eventually(!disk_counters().in_use && !leases()) ||
-	       complain("%u MRs and %u leases are still held",
-			disk_counters().in_use, leases());
+	return eventually(!keys_in_use()) ||
+	       complain("%u MRs and leases are still held", keys_in_use());
 }
 
-struct rdmareg_span *disk_attach(void *addr, size_t length, uint32_t flags)
+bool disk_has_attach_point(const char *name)
 {
-	struct rdmareg_driver *driver = rdmareg_driver_open(DISK_NAME);
+	struct listing listing = listing_take();
+
+	for (int i = 0; i < listing.count; i++)
+		if (is_drivers(listing, i, RDMAREG_TYPE_ATTACH_POINT) &&
+		    !strcmp(listing.entries[i].info.attach_point.name, name))
+			return true;
+	return false;
+}
+
+struct rdmareg_span *disk_attach_to(const char *name, void *addr, size_t length,
+				    uint32_t flags)
+{
+	struct rdmareg_driver *driver = rdmareg_driver_open(name);
 	struct rdmareg_span_attr attr = {
 		.size = sizeof(attr),
 		.flags = flags,
@@ -189,6 +271,11 @@ struct rdmareg_span *disk_attach(void *addr, size_t length, uint32_t flags)
 		fatal("%s", rdmareg_last_error());
 	rdmareg_driver_close(driver);
 	return span;
+}
+
+struct rdmareg_span *disk_attach(void *addr, size_t length, uint32_t flags)
+{
+	return disk_attach_to(disk.name, addr, length, flags);
 }
 
 int direct_open(const char *path)

@@ -28,6 +28,33 @@ static inline size_t cache_pin(void)
 	return vm_pin() - CACHED_SCRATCH;
 }
 
+/* The first and the last bytes of a long key, which are quick to transfer. */
+static inline struct key key_head(struct key key)
+{
+	return key_slice(key, 0, 64);
+}
+
+static inline struct key key_tail(struct key key)
+{
+	return key_slice(key, key.length - 64, 64);
+}
+
+/* A get whose key cannot be lent works, ends at the put and leaves nothing pinned. */
+static inline bool is_registered(struct cached *c, void *addr, size_t length,
+				 unsigned int access)
+{
+	struct rdmareg_lease lease;
+	struct key key;
+
+	if (!get_misses(c, addr, length, access, &lease))
+		return false;
+	key = key_tail(lease_key(&lease, addr, length));
+	return remote_reads(c, key) &&
+	       call_succeeded(rdmareg_cache_put(c->cache, &lease)) &&
+	       remote_cannot_read(c, key) &&
+	       (!cache_pin() || complain("%zu bytes stay pinned", cache_pin()));
+}
+
 /* Puts new pages, with a pattern, in place of whatever is at @addr. */
 static inline void remap(void *addr, size_t length, unsigned int seed)
 {

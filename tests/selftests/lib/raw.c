@@ -31,19 +31,22 @@
 	IOCTL(id, list), .has_outputs = true, .element = SIZE(data.member), \
 			 .reserved = { FIELD(list.reserved) }
 #define QUERIES(id, member) IOCTL(id, query), .element = SIZE(data.member)
-#define DEVICE_GROWTH (SIZE(data.device.dma) + SIZE(data.device.reserved))
+#define GROWTH(member, first) \
+	(SIZE(data.member) -  \
+	 offsetof(typeof(((struct call *)0)->data.member), first))
 
 const struct ioctl_spec ioctl_specs[IOCTL_COUNT] = {
 	{ IOCTL(DESTROY, hdr), .types = ~0U },
-	{ IOCTL(REVOKE, hdr), .types = TYPE(DOMAIN) | TYPE(REGION) },
+	{ IOCTL(REVOKE, hdr),
+	  .types = TYPE(DOMAIN) | TYPE(REGION) | TYPE(ARENA) },
 	{ IOCTL(SHUTDOWN, hdr), .types = ENDPOINTS },
-	{ LISTS(LIST_DEVICES, device), .element_growth = DEVICE_GROWTH },
+	{ LISTS(LIST_DEVICES, device), .element_growth = GROWTH(device, dma) },
 	{ LISTS(LIST_GIDS, gid), .types = TYPE(DOMAIN) },
 	{ LISTS(LIST_OBJECTS, entry) },
 	{ QUERIES(QUERY_DEVICE, device), .types = TYPE(DOMAIN),
-	  .element_growth = DEVICE_GROWTH },
+	  .element_growth = GROWTH(device, dma) },
 	{ QUERIES(QUERY_REGION, region), .types = TYPE(REGION),
-	  .element_growth = SIZE(data.region.time_left_ms) },
+	  .element_growth = GROWTH(region, time_left_ms) },
 	{ QUERIES(QUERY_ADDRESS, address), .types = TYPE(ADDRESS) },
 	{ QUERIES(QUERY_ENDPOINT, endpoint), .types = ENDPOINTS },
 	{ MAKES(DOMAIN_CREATE, domain),
@@ -109,6 +112,15 @@ const struct ioctl_spec ioctl_specs[IOCTL_COUNT] = {
 	{ LISTS(LIST_LISTENERS, listener) },
 	{ IOCTL(READY, ready), .has_outputs = true, .element = SIZE(data.event),
 	  .reserved = { FIELD(ready.reserved) } },
+	{ MAKES(ARENA_CREATE, arena) },
+	{ MAKES(ARENA_IMPORT, import), .reserved = { FIELD(import.reserved) } },
+	{ MAKES(ARENA_REGION, cut), .types = TYPE(DOMAIN),
+	  .flags = RDMAREG_REGION_CREATE_IOVA,
+	  .reserved = { FIELD(cut.reserved), FIELD(cut.iova) } },
+	{ QUERIES(QUERY_ARENA, arena), .types = TYPE(ARENA) },
+	{ LISTS(LIST_ARENAS, arena) },
+	{ MAKES(ATTACH_ARENA, attach_arena), .flags = RDMAREG_ATTACH_READ_ONLY,
+	  .reserved = { FIELD(attach_arena.reserved) } },
 };
 
 const struct ioctl_spec *ioctl_spec(unsigned int nr)
@@ -203,6 +215,17 @@ uint32_t raw_domain(int fd)
 	call_init(&call, RDMAREG_IOC_DOMAIN_CREATE, 0);
 	snprintf(call.domain.device, sizeof(call.domain.device), "%s",
 		 rig_device());
+	return call_must(fd, &call);
+}
+
+uint32_t raw_arena(int fd, void *addr, size_t length)
+{
+	struct call call;
+
+	call_init(&call, RDMAREG_IOC_ARENA_CREATE, 0);
+	call.arena.addr = (uintptr_t)addr;
+	call.arena.length = length;
+	call.arena.access = ACCESS_RW;
 	return call_must(fd, &call);
 }
 

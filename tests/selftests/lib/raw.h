@@ -17,6 +17,9 @@ struct call {
 		struct rdmareg_ioc_query query;
 		struct rdmareg_ioc_domain_create domain;
 		struct rdmareg_ioc_region_create region;
+		struct rdmareg_ioc_arena_create arena;
+		struct rdmareg_ioc_arena_import import;
+		struct rdmareg_ioc_arena_region cut;
 		struct rdmareg_ioc_deadline deadline;
 		struct rdmareg_ioc_batch batch;
 		struct rdmareg_ioc_address_create address;
@@ -31,6 +34,7 @@ struct call {
 		struct rdmareg_ioc_receive receive;
 		struct rdmareg_ioc_ready ready;
 		struct rdmareg_ioc_attach attach;
+		struct rdmareg_ioc_attach_arena attach_arena;
 		struct rdmareg_ioc_watch_table watch_table;
 		struct rdmareg_ioc_watch watch;
 		struct rdmareg_ioc_watch_events watch_events;
@@ -44,6 +48,7 @@ struct call {
 		struct rdmareg_holder holder;
 		struct rdmareg_listener_info listener;
 		struct rdmareg_region_info region;
+		struct rdmareg_arena_info arena;
 		struct rdmareg_address_info address;
 		struct rdmareg_endpoint_info endpoint;
 		struct rdmareg_span_info span;
@@ -84,7 +89,7 @@ struct ioctl_spec {
 	struct field reserved[3];
 };
 
-#define IOCTL_COUNT 38
+#define IOCTL_COUNT 44
 
 extern const struct ioctl_spec ioctl_specs[IOCTL_COUNT];
 
@@ -103,6 +108,7 @@ bool call_gave(const struct call *call, int ret, int errnum, int cause);
 uint32_t call_must(int fd, struct call *call);
 
 uint32_t raw_domain(int fd);
+uint32_t raw_arena(int fd, void *addr, size_t length);
 uint32_t raw_region(int fd, uint32_t domain, void *addr, size_t length);
 
 #endif

@@ -8,6 +8,7 @@
 
 #include "buffer.h"
 #include "check.h"
+#include "exporter.h"
 #include "listing.h"
 #include "pair.h"
 #include "process.h"
@@ -181,6 +182,32 @@ static void stage_constructor(struct scene *scene, struct call *call)
 		call->region.length = PAGE / 2;
 		call->region.access = ACCESS_RW;
 		break;
+	case RDMAREG_IOC_ARENA_CREATE:
+		call->arena.addr = (uintptr_t)scene->memory;
+		call->arena.length = PAGE;
+		call->arena.access = ACCESS_RW;
+		break;
+	case RDMAREG_IOC_ARENA_IMPORT:
+		if (scene->dmabuf < 0)
+			scene->dmabuf = exporter_new(SCENE_DMABUF_PAGES, 0, 0);
+		call->import.fd = scene->dmabuf;
+		call->import.length = PAGE;
+		call->import.access = ACCESS_RW;
+		break;
+	case RDMAREG_IOC_ARENA_REGION:
+		call->cut.arena_fd = -1;
+		call->cut.arena = make(scene, RDMAREG_IOC_ARENA_CREATE);
+		call->cut.offset = 1;
+		call->cut.length = PAGE / 2;
+		call->cut.access = ACCESS_RW;
+		break;
+	case RDMAREG_IOC_ATTACH_ARENA:
+		strcpy(call->attach_arena.name, TEST_ATTACH_POINT);
+		call->attach_arena.arena_fd = -1;
+		call->attach_arena.arena = make(scene,
+						RDMAREG_IOC_ARENA_CREATE);
+		call->attach_arena.length = PAGE;
+		break;
 	case RDMAREG_IOC_ADDRESS_CREATE:
 		call_init(&other, RDMAREG_IOC_QUERY_ADDRESS, scene->address);
 		call_must(scene->fd, &other);
@@ -311,6 +338,12 @@ void scene_stage(struct scene *scene, struct call *call, unsigned int nr)
 	case RDMAREG_IOC_QUERY_SPAN:
 		call->hdr.handle = make(scene, RDMAREG_IOC_ATTACH);
 		break;
+	case RDMAREG_IOC_QUERY_ARENA:
+		call->hdr.handle = make(scene, RDMAREG_IOC_ARENA_CREATE);
+		break;
+	case RDMAREG_IOC_LIST_ARENAS:
+		make(scene, RDMAREG_IOC_ARENA_CREATE);
+		break;
 	case RDMAREG_IOC_WATCH_TABLE:
 		call->watch_table.slots = WATCH_SLOT + 1;
 		break;
@@ -379,6 +412,15 @@ static bool has_effect(struct scene *scene, struct call *call)
 	case RDMAREG_IOC_WINDOW_CREATE:
 		return region_is(scene->fd, call->region.out_handle,
 				 RDMAREG_REGION_WINDOW);
+	case RDMAREG_IOC_ARENA_REGION:
+		return region_is(scene->fd, call->cut.out_handle,
+				 RDMAREG_REGION_ARENA) &&
+		       call->cut.out_iova == (uintptr_t)scene->memory + 1;
+	case RDMAREG_IOC_QUERY_ARENA:
+		return call->data.arena.addr == (uintptr_t)scene->memory;
+	case RDMAREG_IOC_LIST_ARENAS:
+		return call->list.out_count == 1 &&
+		       call->data.arena.pid == (uint32_t)getpid();
 	case RDMAREG_IOC_DEADLINE:
 		return region_is(scene->fd, call->hdr.handle,
 				 RDMAREG_REGION_DEADLINE);
@@ -478,6 +520,7 @@ void scene_open(struct scene *scene)
 {
 	*scene = (struct scene){ .fd = raw_open(),
 				 .watch_fd = raw_open_watch(),
+				 .dmabuf = -1,
 				 .memory = buffer_new(PAGE, 1) };
 	open_peer(scene);
 	scene->domain = make(scene, RDMAREG_IOC_DOMAIN_CREATE);
@@ -494,6 +537,8 @@ void scene_close(struct scene *scene)
 	struct call call;
 
 	close(scene->watch_fd);
+	if (scene->dmabuf >= 0)
+		close(scene->dmabuf);
 	/* Ending each listener frees the thread that waits on it. */
 	close(scene->fd);
 	if (scene->peer.connecting)
@@ -545,6 +590,7 @@ void scene_snapshot(const struct scene *scene, struct snapshot *snapshot)
 		snapshot->handles |= (uint64_t)handle_exists(scene->fd, handle)
 				     << handle;
 	snapshot->pinned = vm_pin();
+	snapshot->arenas = arena_totals();
 	snapshot->requests = endpoint_info(scene->fd, scene->listener).pending;
 }
 
@@ -565,6 +611,8 @@ bool scene_is_unchanged(const struct scene *scene,
 	if (now.pinned != before->pinned)
 		return complain("VmPin went from %zu to %zu", before->pinned,
 				now.pinned);
+	if (memcmp(&now.arenas, &before->arenas, sizeof(now.arenas)))
+		return complain("the arenas changed");
 	if (now.requests != before->requests)
 		return complain("the listener lost a request");
 	return true;

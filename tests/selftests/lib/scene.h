@@ -4,14 +4,17 @@
 
 #include <pthread.h>
 
+#include "arenas.h"
 #include "raw.h"
 
 #define SCENE_QKEY 0x1234
+#define SCENE_DMABUF_PAGES 4
 #define SNAPSHOT_ENTRIES 64
 
 /* One of every object behind one descriptor, and a peer behind another. */
 struct scene {
 	int fd, watch_fd;
+	int dmabuf; /* -1 until an import is staged, which needs root */
 	uint32_t domain, region, address, listener, conn, dgram;
 	uint8_t *memory;
 	uint32_t qpn;
@@ -50,6 +53,7 @@ struct snapshot {
 	struct rdmareg_entry entries[SNAPSHOT_ENTRIES];
 	uint64_t handles;
 	size_t pinned;
+	struct arena_totals arenas;
 	uint32_t requests;
 };
 

@@ -35,7 +35,7 @@ static void map(struct site *site, int flags)
 
 static void map_file(struct site *site, int fd, int flags)
 {
-	uint8_t contents[SITE_LENGTH + PAGE];
+	uint8_t contents[site->mapped];
 
 	site->fd = fd;
 	pattern_fill(contents, sizeof(contents), 1);
@@ -130,11 +130,12 @@ static bool lay_out(struct site *site)
 	}
 }
 
-void site_open(struct site *site, enum site_kind kind)
+void site_open(struct site *site, enum site_kind kind, size_t length)
 {
 	*site = (struct site){
 		.kind = kind,
-		.mapped = SITE_LENGTH + PAGE,
+		.length = length,
+		.mapped = length + PAGE,
 		.size = PAGE,
 		.fd = -1,
 		.arena = mmap(NULL, ARENA, PROT_NONE, ANON, -1, 0),
@@ -145,9 +146,9 @@ void site_open(struct site *site, enum site_kind kind)
 	site->addr = align_up(site->arena + PAGE, HUGE_PAGE);
 	site->spare = site->addr + HUGE_PAGE + PAGE;
 	if (lay_out(site) && !site->skip)
-		pattern_fill(site->addr, SITE_LENGTH, 1);
+		pattern_fill(site->addr, length, 1);
 
-	site->page = site->addr + SITE_LENGTH - PAGE;
+	site->page = site->addr + length - PAGE;
 	if (kind == SITE_ANON_FIRST || kind == SITE_ANON_MIDDLE)
 		site->page = site->addr + (kind == SITE_ANON_MIDDLE) * PAGE;
 	site->at = site->page;

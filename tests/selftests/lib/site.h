@@ -7,6 +7,7 @@
 
 #include "buffer.h"
 
+/* The length of most sites. */
 #define SITE_LENGTH (4 * PAGE)
 #define SITE_DISK "/tmp/site-disk"
 #define HUGE_PAGE (2 * MIB)
@@ -35,13 +36,14 @@ enum site_kind {
 	SITE_HUGETLB_FILE,
 };
 
-/* SITE_LENGTH bytes of some kind of memory, and the part of it to change. */
+/* Some kind of memory, and the part of it to change. */
 struct site {
 	enum site_kind kind;
 	uint8_t *addr;
+	size_t length;
 	/* The whole mapping, which is longer. */
 	size_t mapped;
-	/* What to change, and a page of that within SITE_LENGTH. */
+	/* What to change, and a page of that within the length. */
 	uint8_t *at;
 	size_t size;
 	uint8_t *page;
@@ -59,7 +61,7 @@ struct site {
 };
 
 /* Needs a filesystem on SITE_DISK, and huge pages in the pool. */
-void site_open(struct site *site, enum site_kind kind);
+void site_open(struct site *site, enum site_kind kind, size_t length);
 void site_close(struct site *site);
 /* A new System V segment, which goes when it is detached. */
 void site_attach_segment(struct site *site, int flags);

@@ -94,11 +94,14 @@ static bool transfer(struct worker *worker, bool write, size_t length,
 	done = write ? pwrite(fd, worker->buf, length, offset) :
 		       pread(fd, worker->buf, length, offset);
 	worker->in_io = false;
-	if (done < 0)
+	/* A disk that is being removed has no capacity. */
+	if (!done || (done < 0 && errno == ENOSPC))
+		worker->errnum = EIO;
+	else if (done < 0)
 		worker->errnum = errno;
 	else if ((size_t)done != length)
 		fatal("moved %zd of %zu bytes", done, length);
-	return done >= 0;
+	return done > 0;
 }
 
 static void *work(void *arg)
@@ -122,7 +125,7 @@ static void *work(void *arg)
 		memset(worker->buf, 0, length);
 		if (!transfer(worker, false, length, offset))
 			break;
-		if (!has_tag(worker, tag, DISK))
+		if (!has_tag(worker, tag, disk.device))
 			_exit(EXIT_FAILURE);
 	}
 	return NULL;
@@ -134,7 +137,7 @@ static void run(struct traffic *traffic)
 	/* Leave the emulated CPUs to whatever causes the fault. */
 	if (nice(19) < 0)
 		fatal("cannot lower the priority");
-	traffic->disk_fd = direct_open(DISK);
+	traffic->disk_fd = direct_open(disk.device);
 	for (int i = 0; i < TRAFFIC_THREADS; i++) {
 		struct worker *worker = &traffic->workers[i];
 

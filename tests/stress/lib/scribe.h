@@ -4,14 +4,14 @@
 
 #include <stdbool.h>
 
-/* A small queue, and a short pause before it reconnects. */
-#define SCRIBE_DISK "queues=1 depth=4 reconnect_delay=300"
+#define SCRIBE_DISK "nr_io_queues=1"
 
 /*
- * Writes a pattern to the sample's disk, and compares it on the target's own
- * device and after reading it back. With an odd @seed the buffer is attached, if
- * the driver has a device just then.
+ * Writes a pattern to the disk, which @fd has open, and compares it on the target's
+ * own device and after reading it back. With an odd @seed the buffer is attached, if
+ * the disk still has its attach point. Returns false if an I/O fails, and ends the
+ * process if a byte is wrong.
  */
-bool scribe_verifies(unsigned int seed);
+bool scribe_verifies(int fd, unsigned int seed);
 
 #endif

@@ -135,6 +135,41 @@ static void build_region(const struct world *world, struct call *call)
 		region->conn = prefer(world, RDMAREG_TYPE_CONN);
 }
 
+static uint32_t some_arena_access(void)
+{
+	return fuzz_one_in(4) ? some_access() & ACCESS_RW :
+				ACCESS_RW | ACCESS_ATOMIC;
+}
+
+/* Picks an arena and a part of it, and returns the descriptor that names it. */
+static int some_part(const struct world *world, __u32 *arena, __u64 *offset,
+		     __u64 *length)
+{
+	uint64_t size;
+
+	*arena = some_handle(world, 1U << RDMAREG_TYPE_ARENA);
+	size = world->objects[*arena].length;
+	*offset = fuzz_below(size);
+	*length = 1 + fuzz_below(size - *offset);
+	return fuzz_one_in(2) ? -1 : world->scene.fd;
+}
+
+static void build_arena_region(const struct world *world, struct call *call)
+{
+	struct rdmareg_ioc_arena_region *cut = &call->cut;
+
+	cut->arena_fd = some_part(world, &cut->arena, &cut->offset,
+				  &cut->length);
+	cut->access = some_access();
+	cut->deadline_ms = some_deadline();
+	if (fuzz_one_in(8)) {
+		call->hdr.flags = RDMAREG_REGION_CREATE_IOVA;
+		cut->iova = cut->offset % PAGE + PAGE * fuzz_below(16);
+	}
+	if (fuzz_one_in(8))
+		cut->conn = prefer(world, RDMAREG_TYPE_CONN);
+}
+
 static struct rdmareg_ioc_op some_op(const struct world *world, bool dgram)
 {
 	struct rdmareg_ioc_op op =
@@ -223,6 +258,27 @@ static void build_body(struct world *world, struct call *call)
 	case RDMAREG_IOC_WINDOW_CREATE:
 		build_region(world, call);
 		break;
+	case RDMAREG_IOC_ARENA_CREATE:
+		call->arena.addr = some_addr();
+		call->arena.length = some_length();
+		call->arena.access = some_arena_access();
+		break;
+	case RDMAREG_IOC_ARENA_IMPORT:
+		call->import.fd = world->scene.dmabuf;
+		call->import.offset = fuzz_below(2 * PAGE);
+		call->import.length = some_length();
+		call->import.access = some_arena_access();
+		break;
+	case RDMAREG_IOC_ARENA_REGION:
+		build_arena_region(world, call);
+		break;
+	case RDMAREG_IOC_ATTACH_ARENA:
+		strcpy(call->attach_arena.name, TEST_ATTACH_POINT);
+		call->attach_arena.arena_fd =
+			some_part(world, &call->attach_arena.arena,
+				  &call->attach_arena.offset,
+				  &call->attach_arena.length);
+		break;
 	case RDMAREG_IOC_DEADLINE:
 		call->deadline.deadline_ms = some_deadline();
 		break;
@@ -284,11 +340,11 @@ static void build_body(struct world *world, struct call *call)
 
 void call_build(struct world *world, struct call *call)
 {
-	static const unsigned int often[] = { RDMAREG_IOC_SUBMIT,
-					      RDMAREG_IOC_SUBMIT,
-					      RDMAREG_IOC_REGION_CREATE,
-					      RDMAREG_IOC_WINDOW_CREATE,
-					      RDMAREG_IOC_DESTROY };
+	static const unsigned int often[] = {
+		RDMAREG_IOC_SUBMIT,	   RDMAREG_IOC_SUBMIT,
+		RDMAREG_IOC_REGION_CREATE, RDMAREG_IOC_WINDOW_CREATE,
+		RDMAREG_IOC_ARENA_REGION,  RDMAREG_IOC_DESTROY
+	};
 	const struct ioctl_spec *spec = fuzz_one_in(4) ?
 						ioctl_spec(fuzz_pick(often)) :
 						&fuzz_pick(ioctl_specs);
@@ -417,6 +473,9 @@ void call_confine(const struct world *world, struct call *call)
 		break;
 	case RDMAREG_IOC_REGION_CREATE:
 		confine_pointer(&call->region.addr);
+		break;
+	case RDMAREG_IOC_ARENA_CREATE:
+		confine_pointer(&call->arena.addr);
 		break;
 	case RDMAREG_IOC_ADDRESS_CREATE:
 		confine_gid(world, call->address.attr.dgid);

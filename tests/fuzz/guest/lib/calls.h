@@ -10,7 +10,7 @@
 
 struct object {
 	enum rdmareg_type type; /* 0 for a free handle */
-	uint64_t length; /* of a region */
+	uint64_t length; /* of a region or arena */
 };
 
 /* What the descriptor must hold, going by the calls that succeeded. */

@@ -36,6 +36,14 @@ void link_end(struct link *link)
 	link->dead = true;
 }
 
+void link_end_others(const struct link *link)
+{
+	for (struct link *other = memory.links; other < end; other++)
+		if (other != link && other->id &&
+		    !strcmp(other->nqn, link->nqn))
+			link_end(other);
+}
+
 static void link_free(struct link *link)
 {
 	/* There is no QP if the host gave up before the QP was created. */
@@ -80,13 +88,9 @@ static void link_accept(struct rdma_cm_id *id, bool admin)
 	uint8_t timeout = ACK_TIMEOUT;
 	struct link *link = NULL;
 
-	for (struct link *other = memory.links; other < end; other++) {
-		/* A new controller ends the old one. */
+	for (struct link *other = memory.links; other < end; other++)
 		if (!other->id)
 			link = other;
-		else if (admin)
-			link_end(other);
-	}
 	fuzz_check(link, "the host has too many connections");
 	*link = (struct link){ .id = id, .admin = admin };
 	id->context = link;
@@ -154,31 +158,55 @@ static void wait_for_news(void)
 	}
 }
 
-bool link_post(struct link *link, enum ibv_wr_opcode opcode,
-	       struct remote remote)
+static bool completes(struct link *link)
+{
+	struct ibv_wc wc;
+
+	while (!link->dead && !stopped) {
+		if (ibv_poll_cq(link->send_cq, 1, &wc) > 0)
+			return wc.status == IBV_WC_SUCCESS;
+		wait_for_news();
+	}
+	return false;
+}
+
+static bool post(struct link *link, enum ibv_wr_opcode opcode,
+		 struct remote remote, bool twice)
 {
 	struct ibv_sge sge = { (uintptr_t)link_data, remote.length, mr->lkey };
+	struct ibv_send_wr copy = {
+		.sg_list = &sge,
+		.num_sge = !!remote.length,
+		.opcode = IBV_WR_SEND,
+	};
 	struct ibv_send_wr wr = {
+		.next = twice ? &copy : NULL,
 		.sg_list = &sge,
 		.num_sge = !!remote.length,
 		.opcode = opcode,
 		.wr.rdma = { remote.addr, remote.rkey },
 	};
-	struct ibv_wc wc = { .status = IBV_WC_GENERAL_ERR };
 	struct ibv_send_wr *bad;
 
 	if (opcode == IBV_WR_SEND_WITH_INV)
 		wr.invalidate_rkey = remote.rkey;
-	if (!link->dead && !ibv_post_send(link->id->qp, &wr, &bad)) {
-		while (!link->dead && !stopped) {
-			if (ibv_poll_cq(link->send_cq, 1, &wc) > 0)
-				break;
-			wait_for_news();
-		}
-	}
-	if (wc.status != IBV_WC_SUCCESS)
-		link_end(link);
-	return wc.status == IBV_WC_SUCCESS;
+	if (!link->dead && !ibv_post_send(link->id->qp, &wr, &bad) &&
+	    completes(link) && (!twice || completes(link)))
+		return true;
+	link_end(link);
+	return false;
+}
+
+bool link_post(struct link *link, enum ibv_wr_opcode opcode,
+	       struct remote remote)
+{
+	return post(link, opcode, remote, false);
+}
+
+bool link_send_twice(struct link *link, enum ibv_wr_opcode opcode,
+		     struct remote remote)
+{
+	return post(link, opcode, remote, true);
 }
 
 struct link *links_next(uint8_t capsule[CAPSULE_SIZE])

@@ -25,7 +25,10 @@ struct link {
 	bool dead;
 	uint8_t capsules[LINK_RECEIVES][CAPSULE_SIZE];
 
-	/* For the target: the last command's key, and its step. */
+	/* For the target: what Connect named, and the CC property. */
+	char nqn[256];
+	uint32_t configuration;
+	/* The last command's key, and its step. */
 	struct remote last;
 	unsigned long last_step;
 };
@@ -47,6 +50,11 @@ void links_stop(void);
 /* Waits for the completion. A failure ends the link. */
 bool link_post(struct link *link, enum ibv_wr_opcode opcode,
 	       struct remote remote);
+/* The same for a message, with a plain copy of it right behind. */
+bool link_send_twice(struct link *link, enum ibv_wr_opcode opcode,
+		     struct remote remote);
 void link_end(struct link *link);
+/* Ends every other link to the same subsystem. */
+void link_end_others(const struct link *link);
 
 #endif
