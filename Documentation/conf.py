@@ -17,7 +17,7 @@ highlight_language = "none"
 # It would turn --option into a dash.
 smartquotes = False
 
-api_kernel_pages = ["api/driver", "driver-api", "internals", "nvme-sample", "porting"]
+api_kernel_pages = ["api/driver", "driver-api", "internals", "porting"]
 
 html_theme = "alabaster"
 html_theme_options = {
