@@ -6,29 +6,11 @@
 # holds those too.
 # shellcheck disable=SC2034,SC2154
 
-readonly BACKPORTS_ARCHIVE=http://deb.debian.org/debian BACKPORTS_BASE=trixie
+readonly BACKPORTS_BASE=trixie
 
-# From here on, private_apt knows nothing of the host's sources and packages.
 use_backports() {
-	local suite keys=$PWD/keys.gpg
-
-	# The host's own keyring may be older than the suites' keys.
-	update_lists debian-archive-keyring
-	unpack debian-archive-keyring
-	cp -L root/usr/share/keyrings/debian-archive-keyring.gpg "$keys"
-	rm -r root
-
-	apt_dir=$PWD/apt
-	mkdir -p "$apt_dir/none"
-	for suite in "$BACKPORTS_BASE"{,-backports}; do
-		echo "deb [signed-by=$keys] $BACKPORTS_ARCHIVE $suite main"
-	done >"$apt_dir/sources.list"
-	apt_options=(-o "Dir::Etc::SourceList=$apt_dir/sources.list"
-		-o "Dir::Etc::SourceParts=$apt_dir/none"
-		-o "Dir::Etc::PreferencesParts=$apt_dir/none"
-		-o Dir::Etc::Preferences=/dev/null -o Dir::State::Status=/dev/null
-		-o APT::Architectures=amd64 -o APT::Update::Error-Mode=any
-		-o "APT::Default-Release=$BACKPORTS_BASE-backports")
+	use_suites "$BACKPORTS_BASE"{,-backports}
+	apt_options+=(-o "APT::Default-Release=$BACKPORTS_BASE-backports")
 	update_lists linux-image-amd64
 }
 
@@ -88,7 +70,7 @@ fill_newest_kernel() {
 		die "cannot work out what $kbuild and $compiler need"
 	# shellcheck disable=SC2086
 	unpack linux-{base,binary,modules}-"$release" "$headers" "$common" $tools
-	rm -r apt apt.lock keys.gpg
+	rm -r apt apt.lock
 
 	ln -s usr/lib root/lib
 	set_up_kernel "$release" "$common" "root/lib/modules/$release/vmlinuz"

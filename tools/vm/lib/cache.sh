@@ -5,6 +5,10 @@
 # directory, made under a lock and complete once it holds ".done".
 # shellcheck disable=SC2154
 
+# shellcheck source=tools/vm/lib/suites.sh
+. "$vm_dir/lib/suites.sh"
+# shellcheck source=tools/vm/lib/bullseye.sh
+. "$vm_dir/lib/bullseye.sh"
 # shellcheck source=tools/vm/lib/backports.sh
 . "$vm_dir/lib/backports.sh"
 
@@ -109,10 +113,11 @@ fetch_kernel() {
 		fetch_debug_kernel
 		return
 		;;
+	5.10) filler=(fill_bullseye_kernel) ;;
 	6.1) filler=(fill_kernel amd64) ;;
 	6.12) filler=(fill_kernel 6.12-amd64) ;;
 	newest) filler=(fill_newest_kernel) ;;
-	*) die "unknown kernel '$1'; choose 6.1, 6.12, newest or debug" ;;
+	*) die "unknown kernel '$1'; choose 5.10, 6.1, 6.12, newest or debug" ;;
 	esac
 	cache_entry "linux-$1" "${filler[@]}"
 	# shellcheck disable=SC2034
