@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 
-subdir-ccflags-y += -I$(src)/include
+subdir-ccflags-y += -I$(src)/include -I$(obj)/kernel/compat
 
 rdmareg-dirs := base mr pool ah transport dev
 rdmareg-sources := $(wildcard $(src)/kernel/*.c $(rdmareg-dirs:%=$(src)/kernel/%/*.c))
@@ -27,6 +27,23 @@ filechk_whole = printf '\#include "%s"\n' \
 $(addprefix $(obj)/,$(clean-files)): $(obj)/%-whole.c: FORCE
 	$(call filechk,whole)
 endif
+
+# The probes see the same flags as the modules. Kbuild runs them again only when those
+# flags or a header that they include has changed.
+rdmareg-core-probes := $(obj)/kernel/compat/core-probes.h
+rdmareg-probes := $(rdmareg-core-probes) $(obj)/kernel/compat/rdma-probes.h
+targets += $(rdmareg-probes:$(obj)/%=%)
+clean-files += kernel/compat/*-probes.trial kernel/compat/*-probes.log
+
+quiet_cmd_rdmareg_probe = PROBE   $@
+      cmd_rdmareg_probe = $(CONFIG_SHELL) $(src)/kernel/compat/probe $< $@ $(CC) $(c_flags)
+
+$(rdmareg-probes): part-of-module := y
+$(rdmareg-probes): $(obj)/%.h: $(src)/%.c $(src)/kernel/compat/probe FORCE
+	$(call if_changed_dep,rdmareg_probe)
+
+$(addprefix $(obj)/,$(rdmareg_watch-y)): $(rdmareg-core-probes)
+$(addprefix $(obj)/,$(rdmareg-y) tests/modules): $(rdmareg-probes)
 
 # An installation leaves out the samples and the tests' modules.
 ifndef RDMAREG_ALONE

@@ -266,6 +266,8 @@ static const struct rdmareg_cause_desc rdmareg_causes[] = {
 	      "the dma-buf's exporter failed with errno %v"),
 	CAUSE(REMAPPED, EAGAIN, "remapped",
 	      "the page at %x was replaced while it was being registered"),
+	CAUSE(OLD_KERNEL, EOPNOTSUPP, "old-kernel",
+	      "importing a dma-buf needs the interface of Linux 5.19 or later"),
 };
 
 #undef CAUSE

@@ -13,6 +13,7 @@
 #include <linux/slab.h>
 
 #include "../base/error.h"
+#include "../compat/compat.h"
 #include "cache.h"
 #include "handle.h"
 #include "stale.h"

@@ -10,6 +10,7 @@
 #include "../base/device.h"
 #include "../base/error.h"
 #include "../base/gid.h"
+#include "../compat/compat.h"
 #include "cache.h"
 #include "grh.h"
 #include "stale.h"
@@ -174,7 +175,7 @@ rdmareg_ah_get(struct rdmareg_domain *domain,
 	ret = rdmareg_ah_check_attr(domain->device, &request->attr, err);
 	if (ret)
 		return ERR_PTR(ret);
-	request->net_cookie = rdmareg_domain_net(domain)->net_cookie;
+	request->net_cookie = rdmareg_net_cookie(rdmareg_domain_net(domain));
 	address = rdmareg_ah_cache_lookup(domain, request);
 	if (address)
 		return address;

@@ -4,6 +4,7 @@
 #include <linux/moduleparam.h>
 #include <linux/slab.h>
 
+#include "../compat/rdma.h"
 #include "device.h"
 #include "dma.h"
 #include "error.h"

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The one table of driver quirks. A new quirk is a flag, a row and a test. */
-#include <linux/version.h>
-
+#include "../compat/rdma.h"
 #include "quirks.h"
 
 #define DRIVER(name) BIT_ULL(RDMA_DRIVER_##name)
@@ -29,10 +28,12 @@ static const struct rdmareg_quirk_row {
 	 */
 	{ RDMAREG_QUIRK_ON_DEMAND_WORKS, DRIVER(MLX5) },
 	/*
-	 * rxe uses all its MR indexes in turn, and siw draws them at random. mlx5
-	 * reuses the key that was freed last, and any other driver might.
+	 * siw draws its MR indexes at random, and rxe uses them all in turn. mlx5, and
+	 * rxe in Linux 5.10, reuse the index that was freed last. Any other driver might.
 	 */
-	{ RDMAREG_QUIRK_KEYS_DO_NOT_REPEAT, DRIVER(RXE) | DRIVER(SIW) },
+	{ RDMAREG_QUIRK_KEYS_DO_NOT_REPEAT, DRIVER(SIW) },
+	{ RDMAREG_QUIRK_KEYS_DO_NOT_REPEAT, DRIVER(RXE),
+	  .since = KERNEL_VERSION(6, 1, 0) },
 	/*
 	 * Most drivers advertise pages larger than PAGE_SIZE, but the kernel's own
 	 * clients never fast-register any. These drivers pass the size on in REG_MR.
@@ -44,7 +45,7 @@ static const struct rdmareg_quirk_row {
 	 * reached the wrong bytes. Only the versions whose source was checked are listed.
 	 */
 	{ RDMAREG_QUIRK_LARGE_PAGES_WORK, DRIVER(RXE),
-	  .until = KERNEL_VERSION(6, 2, 0) },
+	  .since = KERNEL_VERSION(6, 1, 0), .until = KERNEL_VERSION(6, 2, 0) },
 	{ RDMAREG_QUIRK_LARGE_PAGES_WORK, DRIVER(RXE),
 	  .since = KERNEL_VERSION(6, 12, 122),
 	  .until = KERNEL_VERSION(6, 13, 0) },
@@ -129,6 +130,19 @@ static const struct rdmareg_quirk_row {
 	{ RDMAREG_QUIRK_CLOSE_LOOKS_LIKE_FAILURE, DRIVER(SIW) },
 };
 
+/*
+ * If the drivers' version is unknown, a row that depends on the version applies only
+ * if it describes a fault. That costs speed, where the other guess could cost data.
+ */
+static bool rdmareg_row_fits_version(const struct rdmareg_quirk_row *row)
+{
+	u32 version = RDMAREG_DRIVERS_VERSION;
+
+	if (!version && (row->since || row->until))
+		return !(row->flag & RDMAREG_OPTIONAL_PATHS);
+	return version >= row->since && (!row->until || version < row->until);
+}
+
 u32 rdmareg_quirks_lookup(const struct ib_device *device)
 {
 	enum rdma_driver_id id = device->ops.driver_id;
@@ -139,9 +153,7 @@ u32 rdmareg_quirks_lookup(const struct ib_device *device)
 	for (i = 0; i < ARRAY_SIZE(rdmareg_quirk_rows); i++) {
 		const struct rdmareg_quirk_row *row = &rdmareg_quirk_rows[i];
 
-		if ((row->drivers & driver) &&
-		    LINUX_VERSION_CODE >= row->since &&
-		    (!row->until || LINUX_VERSION_CODE < row->until))
+		if ((row->drivers & driver) && rdmareg_row_fits_version(row))
 			quirks |= row->flag;
 	}
 	return quirks;

@@ -46,6 +46,10 @@ enum rdmareg_quirk {
 	RDMAREG_QUIRK_SHORT_HEADERS = BIT(23),
 };
 
+#define RDMAREG_OPTIONAL_PATHS                                         \
+	(RDMAREG_QUIRK_USER_MR_WORKS | RDMAREG_QUIRK_ON_DEMAND_WORKS | \
+	 RDMAREG_QUIRK_KEYS_DO_NOT_REPEAT | RDMAREG_QUIRK_LARGE_PAGES_WORK)
+
 /* Reads the table. struct rdmareg_device keeps the result. */
 u32 rdmareg_quirks_lookup(const struct ib_device *device);
 

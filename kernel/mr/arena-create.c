@@ -6,6 +6,7 @@
 #include <linux/sizes.h>
 
 #include "../base/access.h"
+#include "../compat/dma-buf.h"
 #include "arena-create.h"
 
 static int rdmareg_arena_attr_check(const struct rdmareg_arena_attr *attr,
@@ -149,7 +150,7 @@ struct rdmareg_arena *rdmareg_arena_of_pages(struct page *const *pages,
 	if (!pages)
 		return ERR_PTR(rdmareg_fail(err,
 					    RDMAREG_CAUSE_MISSING_ARGUMENT));
-	if (npages > (U64_MAX - SZ_8G) >> PAGE_SHIFT)
+	if (npages > (U64_MAX - 2 * SZ_4G) >> PAGE_SHIFT)
 		return ERR_PTR(rdmareg_fail_value(err, RDMAREG_CAUSE_WRAPS,
 						  RDMAREG_KERNEL_IOVA));
 	arena = rdmareg_arena_alloc(access, err);
@@ -204,6 +205,8 @@ rdmareg_arena_new_dmabuf(const struct rdmareg_client *client,
 	struct rdmareg_arena *arena;
 	int ret;
 
+	if (!RDMAREG_IMPORTS_DMA_BUFS)
+		return ERR_PTR(rdmareg_fail(err, RDMAREG_CAUSE_OLD_KERNEL));
 	ret = rdmareg_arena_attr_check(attr, err);
 	if (!ret && !length)
 		ret = rdmareg_fail(err, RDMAREG_CAUSE_ZERO_LENGTH);

@@ -150,7 +150,7 @@ u8 rdmareg_dead_keys_pick(struct rdmareg_domain *domain, u32 key)
 	struct rdmareg_dead_keys *dead = rdmareg_dead_keys_of(domain);
 	DECLARE_BITMAP(taken, RDMAREG_KEY_VARIANTS) = {};
 	struct rdmareg_lkey_users *users;
-	u8 variant = get_random_u8();
+	u8 variant = get_random_u32();
 	unsigned int age;
 
 	if (!dead)

@@ -14,7 +14,6 @@
 #include <linux/module.h>
 #include <linux/vmalloc.h>
 
-#include "../compat/compat.h"
 #include "../base/dma.h"
 #include "../base/error.h"
 #include "../base/workqueues.h"
@@ -162,9 +161,13 @@ static int rdmareg_dma_buf_map_virtual(struct rdmareg_dma_buf *buf, u64 offset,
 				       struct rdmareg_error *err)
 {
 	struct dma_buf *dmabuf = buf->dmabuf;
-	bool heads = !RDMAREG_UDMABUF_VMAPS_HEADS ||
-		     !rdmareg_is_udmabuf(dmabuf);
-	struct iosys_map vaddr;
+	/*
+	 * udmabuf's kernel mapping may have a large folio's first page in place of each
+	 * of its pages, and that page need not even be part of the buffer. Linux 6.12
+	 * has the fault, and no probe can tell which other kernels do.
+	 */
+	bool heads = !rdmareg_is_udmabuf(dmabuf);
+	struct iosys_map vaddr = {};
 	void *addr;
 	int ret;
 
@@ -245,8 +248,7 @@ void rdmareg_dma_buf_unmap(struct rdmareg_dma_buf *buf, bool abandon)
 int rdmareg_dma_buf_wait(struct dma_buf *dmabuf, long timeout,
 			 struct rdmareg_error *err)
 {
-	long ret = dma_resv_wait_timeout(dmabuf->resv, DMA_RESV_USAGE_KERNEL,
-					 true, timeout);
+	long ret = rdmareg_wait_for_moves(dmabuf->resv, timeout);
 
 	if (ret < 0)
 		return rdmareg_fail(err, RDMAREG_CAUSE_INTERRUPTED);

@@ -2,10 +2,10 @@
 #ifndef RDMAREG_MR_DMA_BUF_H
 #define RDMAREG_MR_DMA_BUF_H
 
-#include <linux/iosys-map.h>
 #include <linux/rdmareg.h>
 #include <linux/workqueue.h>
 
+#include "../compat/dma-buf.h"
 #include "extents.h"
 
 /* A dma-buf that is pinned for one device. The caller sets the first four fields. */

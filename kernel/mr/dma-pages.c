@@ -15,6 +15,7 @@
 
 #include "../base/dma.h"
 #include "../base/error.h"
+#include "../compat/rdma.h"
 #include "dma-pages.h"
 
 #define RDMAREG_CHUNK_ALIGN SZ_2M

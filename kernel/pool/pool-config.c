@@ -8,6 +8,7 @@
 #include "../base/device.h"
 #include "../base/dma.h"
 #include "../base/error.h"
+#include "../compat/rdma.h"
 #include "pool-config.h"
 
 #define RDMAREG_POOL_CREATE_ALL                               \

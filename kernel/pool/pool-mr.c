@@ -33,7 +33,7 @@ int rdmareg_pool_mr_alloc(struct rdmareg_pool_mr *pmr,
 	 */
 	pmr->key_stride = 3 + 2 * (get_random_u32() % 126);
 	pmr->posted_key = mr->rkey;
-	ib_update_fast_reg_key(mr, get_random_u8());
+	ib_update_fast_reg_key(mr, (u8)get_random_u32());
 	return 0;
 }
 

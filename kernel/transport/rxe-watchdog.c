@@ -14,6 +14,7 @@
 #include <linux/slab.h>
 
 #include "../base/error.h"
+#include "../compat/rdma.h"
 #include "rxe-watchdog.h"
 #include "state.h"
 
@@ -60,7 +61,7 @@ static bool rxe_read_counts(const struct rdmareg_endpoint *ep,
 		return false;
 	count = device->ops.get_hw_stats(device, stats, ep->port, 0);
 	for (i = 0; i < count; i++) {
-		const char *name = stats->descs[i].name;
+		const char *name = rdmareg_stat_name(stats, i);
 
 		if (!strcmp(name, "rcvd_pkts"))
 			counts->packets = stats->value[i];

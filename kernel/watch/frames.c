@@ -31,7 +31,7 @@
  * Gets the page that is mapped now, without a fault. Older kernels need
  * FOLL_FORCE to return a page that NUMA balancing has made PROT_NONE.
  */
-#define FOLL_AS_MAPPED (FOLL_NOFAULT | FOLL_FORCE)
+#define FOLL_AS_MAPPED (RDMAREG_FOLL_NOFAULT | FOLL_FORCE)
 
 /* A run of consecutive PFNs. */
 struct watch_extent {
@@ -264,20 +264,14 @@ static long fault_shared(struct vm_area_struct *vma,
 			 struct watch_cursor *cursor, unsigned int gup)
 {
 	struct address_space *mapping = vma->vm_file->f_mapping;
-	struct folio *folio;
-	bool cached = false;
-	long ret;
+	long ret = -ESTALE;
 
 	if (!inode_trylock_shared(mapping->host))
 		return -ESTALE;
-	folio = filemap_get_folio(mapping,
-				  linear_page_index(vma, cursor->addr));
-	if (!IS_ERR_OR_NULL(folio)) {
-		cached = cursor_pfn(cursor) - folio_pfn(folio) <
-			 folio_nr_pages(folio);
-		folio_put(folio);
-	}
-	ret = cached ? pin_and_compare(vma, cursor, 1, gup) : -ESTALE;
+	if (rdmareg_is_in_page_cache(mapping,
+				     linear_page_index(vma, cursor->addr),
+				     cursor_pfn(cursor)))
+		ret = pin_and_compare(vma, cursor, 1, gup);
 	inode_unlock_shared(mapping->host);
 	return ret;
 }
@@ -306,7 +300,7 @@ static long check_batch(struct watch_cursor *cursor, unsigned long npages,
 		return -ESTALE;
 	npages = min3(npages, (vma->vm_end - cursor->addr) >> PAGE_SHIFT,
 		      BATCH);
-	ret = pin_and_compare(vma, cursor, npages, gup | FOLL_NOFAULT);
+	ret = pin_and_compare(vma, cursor, npages, gup | RDMAREG_FOLL_NOFAULT);
 	if (ret || userfaultfd_armed(vma))
 		return ret;
 	if (rdmareg_copies_on_write(vma->vm_flags))

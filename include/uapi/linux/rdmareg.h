@@ -251,6 +251,8 @@
  *	``value``
  * @RDMAREG_CAUSE_REMAPPED: EAGAIN, the page at address ``value`` was replaced
  *	while it was being registered
+ * @RDMAREG_CAUSE_OLD_KERNEL: EOPNOTSUPP, the kernel's dma-buf interface is older
+ *	than that of Linux 5.19
  *
  * Each cause has one errno, which is given first. ``value`` and ``limit`` are
  * the fields of &struct rdmareg_error. New causes are added at the end, so
@@ -385,6 +387,7 @@ enum rdmareg_cause {
 	RDMAREG_CAUSE_NEEDS_PAGES,
 	RDMAREG_CAUSE_EXPORTER_FAILED,
 	RDMAREG_CAUSE_REMAPPED,
+	RDMAREG_CAUSE_OLD_KERNEL,
 };
 
 /**

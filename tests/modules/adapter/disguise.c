@@ -2,7 +2,7 @@
 #include <linux/sched.h>
 
 #include "../../../kernel/base/domain.h"
-#include "../../../kernel/compat/compat.h"
+#include "../../../kernel/compat/rdma.h"
 #include "disguise.h"
 
 /* Above every index that rxe gives out. */
@@ -45,7 +45,7 @@ unsigned int disguise_take_commands(const char **outside_noio)
 
 static struct ib_mr *reg_user_mr(struct ib_pd *pd, u64 start, u64 length,
 				 u64 iova, int access,
-#if RDMAREG_REG_MR_HAS_DMAH
+#if RDMAREG_HAS_REG_MR_DMAH
 				 struct ib_dmah *dmah,
 #endif
 				 struct ib_udata *udata)
@@ -53,7 +53,7 @@ static struct ib_mr *reg_user_mr(struct ib_pd *pd, u64 start, u64 length,
 	struct ib_mr *mr;
 
 	mr = state.real.reg_user_mr(pd, start, length, iova, access,
-#if RDMAREG_REG_MR_HAS_DMAH
+#if RDMAREG_HAS_REG_MR_DMAH
 				    dmah,
 #endif
 				    udata);

@@ -10,7 +10,7 @@
 #include <linux/uaccess.h>
 #include <rdma/ib_umem.h>
 
-#include "../../../kernel/compat/compat.h"
+#include "../../../kernel/compat/rdma.h"
 #include "device.h"
 
 #define FLAT_PAGES 512
@@ -325,7 +325,7 @@ static int build_user_mr(struct adapter *adapter, struct adapter_mr *mr)
 
 static struct ib_mr *reg_user_mr(struct ib_pd *pd, u64 start, u64 length,
 				 u64 iova, int access,
-#if RDMAREG_REG_MR_HAS_DMAH
+#if RDMAREG_HAS_REG_MR_DMAH
 				 struct ib_dmah *dmah,
 #endif
 				 struct ib_udata *udata)

@@ -11,7 +11,7 @@
 #include <linux/uaccess.h>
 #include <rdma/ib_verbs.h>
 
-#include "../../../kernel/compat/compat.h"
+#include "../../../kernel/compat/dma-buf.h"
 #include "../dmabuf.h"
 
 static DEFINE_MUTEX(watcher_lock);

@@ -10,7 +10,7 @@
 #include <linux/module.h>
 #include <linux/uaccess.h>
 
-#include "../../../kernel/compat/compat.h"
+#include "../../../kernel/compat/rdma.h"
 #include "flaky.h"
 
 #define USUAL_VERBS (FLAKY_DEREG_MR - 1)
@@ -241,7 +241,7 @@ static struct ib_mr *flaky_alloc_mr(struct ib_pd *pd, enum ib_mr_type type,
 
 static struct ib_mr *flaky_reg_user_mr(struct ib_pd *pd, u64 start, u64 length,
 				       u64 iova, int access,
-#if RDMAREG_REG_MR_HAS_DMAH
+#if RDMAREG_HAS_REG_MR_DMAH
 				       struct ib_dmah *dmah,
 #endif
 				       struct ib_udata *udata)
@@ -251,7 +251,7 @@ static struct ib_mr *flaky_reg_user_mr(struct ib_pd *pd, u64 start, u64 length,
 
 	if (ret)
 		return ERR_PTR(ret);
-#if RDMAREG_REG_MR_HAS_DMAH
+#if RDMAREG_HAS_REG_MR_DMAH
 	mr = real.reg_user_mr(pd, start, length, iova, access, dmah, udata);
 #else
 	mr = real.reg_user_mr(pd, start, length, iova, access, udata);

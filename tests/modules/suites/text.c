@@ -139,7 +139,7 @@ KTEST(every_error_text_fits_160_bytes_and_is_cut_cleanly)
 	char whole[256], cut[256];
 	size_t size;
 
-	for (; err.cause <= RDMAREG_CAUSE_REMAPPED; err.cause++) {
+	for (; err.cause <= RDMAREG_CAUSE_OLD_KERNEL; err.cause++) {
 		ktest_note(t, "cause %u", err.cause);
 		rdmareg_error_format(&err, whole, sizeof(whole));
 		ASSERT(whole[0] && strlen(whole) < 160);
