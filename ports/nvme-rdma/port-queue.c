@@ -15,9 +15,12 @@
 static void nvme_rdma_limit_mr_pages(struct ib_device *device, u32 *pages)
 {
 	struct rdmareg_device_info info;
+	unsigned int shift;
 
 	rdmareg_device_query(device, &info);
-	*pages = min_t(u64, *pages, info.max_fast_length >> PAGE_SHIFT);
+	/* The length counts the device's base pages, which may be smaller than the CPU's. */
+	shift = __ffs64(info.page_sizes | PAGE_SIZE);
+	*pages = min_t(u64, *pages, info.max_fast_length >> shift);
 }
 
 /*
