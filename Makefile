@@ -78,16 +78,17 @@ $(CACHE).1: $(call objects,user/cache) user/cache/librdmareg-cache.map $(LIB)
 	$(call link,$(shared) $(call use_lib,..) -libverbs)
 
 # It is loaded into programs that know nothing of rdmareg, so it needs only libc.
+# Before glibc 2.34, dlsym() is in libdl.
 $(PRELOAD): $(call objects,user/preload) user/preload/librdmareg-preload.map \
 		$(addprefix $(B)/obj/user/cache/,interval-tree.o watch.o) \
 		$(addprefix $(B)/obj/user/lib/,abi.o attr.o error.o room.o)
-	$(call link,$(shared))
+	$(call link,$(shared) -ldl)
 
 $(LIB) $(CACHE): %: %.1
 	@ln -sf $(<F) $@
 
 $(B)/bin/rdmareg: $(call objects,user/cli) $(LIB)
-	$(call link,$(call use_lib,..))
+	$(call link,$(call use_lib,..) -ldl)
 
 $(EXAMPLES): $(B)/examples/%: $(B)/obj/user/examples/%.o $(CACHE)
 	$(call link,$(call use_libs,..))

@@ -12,6 +12,7 @@
 #include "../lib/attr.h"
 #include "entry.h"
 #include "lend.h"
+#include "populate.h"
 #include "process.h"
 #include "reap.h"
 

@@ -18,6 +18,7 @@
 #include "entry.h"
 #include "lend.h"
 #include "lru.h"
+#include "populate.h"
 #include "retire.h"
 #include "windows.h"
 
@@ -155,7 +156,8 @@ static uint64_t pagemap_flags(uintptr_t page)
  * An MR that allows windows is pinned for writing, whatever its rights. For a get
  * that only reads, that would fail on read-only memory, which some drivers log, and
  * would dirty the pages of a disk file. So such a get has a parent only if it starts
- * in anonymous memory that is private and writable.
+ * in anonymous memory that is private and writable. Before Linux 5.14 the test for
+ * writable memory fails, so such a get never has one.
  */
 static bool can_pin_for_writing(const struct range *want)
 {

@@ -8,6 +8,7 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/random.h>
 
 #include "ping-shared.h"
 
@@ -185,14 +186,15 @@ static int serve(struct echo *echo, int signals)
  * Opens a dgram whose largest message is the port's MTU. If the first size is
  * too large, the error's limit gives the MTU.
  */
-static struct rdmareg_dgram *open_dgram(struct rdmareg_domain *domain)
+static struct rdmareg_dgram *open_dgram(struct rdmareg_domain *domain,
+					uint32_t qkey)
 {
 	struct rdmareg_endpoint_attr attr = {
 		.size = sizeof(attr),
 		.queue = { .depth = 1,
 			   .receive_depth = RECEIVE_DEPTH,
 			   .max_message = PING_MAX_SIZE },
-		.qkey = arc4random() & PING_QKEY_MASK,
+		.qkey = qkey & PING_QKEY_MASK,
 	};
 	struct rdmareg_dgram *dgram = rdmareg_dgram_open(domain, &attr);
 
@@ -213,7 +215,7 @@ static struct in6_addr gid_of(const union ip *ip)
 	return gid;
 }
 
-static bool start(struct echo *echo, const union ip *local)
+static bool start(struct echo *echo, const union ip *local, uint32_t qkey)
 {
 	const struct rdmareg_listener_attr attr = { .size = sizeof(attr),
 						    .tos = echo->tos };
@@ -227,7 +229,7 @@ static bool start(struct echo *echo, const union ip *local)
 	echo->domain = ip_open_domain(&local->sa);
 	if (!echo->domain)
 		return false;
-	echo->dgram = open_dgram(echo->domain);
+	echo->dgram = open_dgram(echo->domain, qkey);
 	if (!echo->dgram ||
 	    rdmareg_dgram_query(echo->dgram, &echo->info, sizeof(echo->info)))
 		return false;
@@ -241,9 +243,15 @@ int ping_listen(const union ip *local, uint8_t tos)
 {
 	int signals = ping_catch_signals();
 	struct echo echo = { .tos = tos };
+	uint32_t qkey;
 	int status;
 
-	status = start(&echo, local) ? serve(&echo, signals) : ping_fail();
+	if (getrandom(&qkey, sizeof(qkey), 0) < 0) {
+		perror("rdmareg: cannot choose a Q_Key");
+		return PING_EXIT_ERROR;
+	}
+	status = start(&echo, local, qkey) ? serve(&echo, signals) :
+					     ping_fail();
 	for (unsigned int i = 0; i < MAX_CLIENTS; i++)
 		disconnect(&echo.clients[i]);
 	rdmareg_dgram_close(echo.dgram);

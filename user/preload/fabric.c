@@ -17,9 +17,9 @@
 
 #include <rdma/fabric.h>
 #include <rdma/fi_errno.h>
-#include <rdma/fi_ext.h>
 
 #include "../lib/error.h"
+#include "fabric-import.h"
 #include "fabric.h"
 #include "loader.h"
 #include "real-verbs.h"
@@ -53,7 +53,7 @@ struct key {
 	struct slot *chosen; /* a valid one, if there is any */
 };
 
-static struct fid_mem_monitor monitor;
+static struct monitor monitor;
 static struct hint *hints;
 static pthread_mutex_t attach_lock = PTHREAD_MUTEX_INITIALIZER;
 /* fi_version(), which also tells one copy of libfabric from another. */
@@ -138,8 +138,7 @@ static __attribute__((noinline)) bool valid_slowly(const void *addr, size_t len)
 	return key.slots && !key.stale;
 }
 
-static bool monitor_valid(struct fid_mem_monitor *self, const void *addr,
-			  size_t len)
+static bool monitor_valid(struct monitor *self, const void *addr, size_t len)
 {
 	const struct hint *hint = hint_for(addr, len);
 
@@ -173,8 +172,7 @@ static struct slot *claim_locked(uintptr_t start, uintptr_t end)
 }
 
 /* If this fails, libfabric uses the registration once and does not cache it. */
-static int monitor_subscribe(struct fid_mem_monitor *self, const void *addr,
-			     size_t len)
+static int monitor_subscribe(struct monitor *self, const void *addr, size_t len)
 {
 	uintptr_t start = (uintptr_t)addr, end = start + len;
 	struct registry_state *state;
@@ -202,7 +200,7 @@ static int monitor_subscribe(struct fid_mem_monitor *self, const void *addr,
  * libfabric calls this since 2.1, and also after a refused subscribe(). A slot that
  * has an MR ends with that MR instead.
  */
-static void monitor_unsubscribe(struct fid_mem_monitor *self, const void *addr,
+static void monitor_unsubscribe(struct monitor *self, const void *addr,
 				size_t len)
 {
 	struct registry_state *state;
@@ -222,22 +220,22 @@ static void monitor_unsubscribe(struct fid_mem_monitor *self, const void *addr,
 	pthread_mutex_unlock(&state->lock);
 }
 
-static int monitor_start(struct fid_mem_monitor *self)
+static int monitor_start(struct monitor *self)
 {
 	(void)self;
 	running = true;
 	return 0;
 }
 
-static void monitor_stop(struct fid_mem_monitor *self)
+static void monitor_stop(struct monitor *self)
 {
 	(void)self;
 	running = false;
 }
 
-static int import_monitor(typeof(fi_open) *open)
+static int import_monitor(open_fn *open)
 {
-	static struct fi_ops_mem_monitor ops = {
+	static struct monitor_ops ops = {
 		.size = sizeof(ops),
 		.start = monitor_start,
 		.stop = monitor_stop,
@@ -258,9 +256,9 @@ static int import_monitor(typeof(fi_open) *open)
 	ret = open(OLDEST_VERSION, "mr_cache", NULL, 0, 0, &cache, NULL);
 	if (ret)
 		return ret;
-	monitor.fid.fclass = FI_CLASS_MEM_MONITOR;
+	monitor.fid.fclass = MONITOR_CLASS;
 	monitor.export_ops = &ops;
-	ret = fi_import_fid(cache, &monitor.fid, 0);
+	ret = cache->ops->bind(cache, &monitor.fid, 0);
 	fi_close(cache);
 	return ret;
 }
@@ -278,7 +276,7 @@ static struct version version_text(uint32_t version)
 	return v;
 }
 
-static void import_or_warn(typeof(fi_open) *open, uint32_t version)
+static void import_or_warn(open_fn *open, uint32_t version)
 {
 	int ret;
 
@@ -304,7 +302,7 @@ static void import_or_warn(typeof(fi_open) *open, uint32_t version)
 static void attach(const void *caller)
 {
 	version_fn *get = loader_find("libfabric", "fi_version", NULL, caller);
-	typeof(fi_open) *open;
+	open_fn *open;
 
 	if (!get)
 		return;
@@ -397,8 +395,8 @@ static void initialise(const void *library)
 int fi_open(uint32_t version, const char *name, void *attr, size_t attr_len,
 	    uint64_t flags, struct fid **fid, void *context)
 {
-	typeof(fi_open) *real = loader_find("libfabric", __func__, "FABRIC_1.5",
-					    CALLER);
+	open_fn *real = loader_find("libfabric", __func__, "FABRIC_1.5",
+				    CALLER);
 
 	if (!real)
 		return -FI_ENOSYS;

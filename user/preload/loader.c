@@ -13,6 +13,7 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "call-site.h"
 #include "loader.h"
 
 typedef ElfW(Phdr) elf_segment;
@@ -52,6 +53,8 @@ static const char *file_name(const char *path)
 	return slash ? slash + 1 : path;
 }
 
+/* glibc defines this together with _dl_find_object(), which takes no lock. */
+#ifdef DLFO_EH_SEGMENT_TYPE
 static const char *path_at(const void *address)
 {
 	struct dl_find_object object;
@@ -65,6 +68,23 @@ const char *loader_name_at(const void *address)
 {
 	return file_name(path_at(address));
 }
+#else
+/* This takes the lock of dlopen(), so it is only for the loader_find*() functions. */
+static const char *path_at(const void *address)
+{
+	void *map;
+	Dl_info info;
+
+	if (!dladdr1(address, &info, &map, RTLD_DL_LINKMAP))
+		return "";
+	return ((struct link_map *)map)->l_name;
+}
+
+const char *loader_name_at(const void *address)
+{
+	return call_site_name(address);
+}
+#endif
 
 bool loader_name_is(const char *name, const char *library)
 {

@@ -11,8 +11,9 @@
 #define CALLER ((const char *)__builtin_return_address(0) - 1)
 
 /*
- * The file name, less the directory, of the object that contains @address. It is
- * empty for the program itself and for an address in no object.
+ * The file name, less the directory, of the object whose code is at @address. It is
+ * empty for the program itself and for code in no object. The result is valid until
+ * the thread's next call.
  */
 const char *loader_name_at(const void *address);
 /* Whether @name is "@library.so..." or, as Python wheels rename it, "@library-...". */
