@@ -6,7 +6,8 @@ PRELOAD_PLUGINS := $(addsuffix .so, \
 	$(call programs,tests/preload/plugins,$(B)/tests/preload/plugins))
 
 .PHONY: preload-programs
-preload-programs: user-programs $(B)/tests/preload/scenario $(PRELOAD_PLUGINS)
+preload-programs: user-programs $(B)/tests/preload/scenario $(B)/tests/preload/call-sites \
+	$(PRELOAD_PLUGINS)
 ifeq ($(B),build)
 test-programs: preload-programs
 endif
@@ -14,6 +15,10 @@ endif
 $(B)/obj/tests/preload/plugins/%.o: BASE_CFLAGS += -fPIC
 
 $(B)/tests/preload/scenario: $(B)/obj/tests/preload/scenario.o
+	$(call link)
+
+$(B)/tests/preload/call-sites: $(B)/obj/tests/preload/call-sites.o \
+		$(B)/obj/user/preload/call-site.o
 	$(call link)
 
 $(B)/tests/preload/plugins/ucx.so: PLUGIN_LIBS := -lucp -lucm
