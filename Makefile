@@ -147,6 +147,8 @@ help:
 	@echo 'make test-debug run them and the stress tests on the debug kernel'
 	@echo 'make coverage   the same, and report line coverage'
 	@echo 'make test-32    run the tests from a 32-bit build'
+	@echo 'make test-arm64 compile everything for arm64 with 64 KiB pages'
+	@echo 'make test-old-libs  build user space against the libraries of Debian 11'
 	@echo 'make test-fast-reg  run them with force_fast_reg'
 	@echo 'make test-install   install the packages, and a clone, in guests'
 	@echo 'make abi-check  compare the interfaces with those of the last release'

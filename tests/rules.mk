@@ -157,6 +157,7 @@ programs-32:
 
 .PHONY: test test-debug test-32 test-fast-reg test-install fuzz bench demo
 .PHONY: coverage coverage-kernel coverage-user abi-check abi-baseline
+.PHONY: test-arm64 test-old-libs
 
 JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 # For the targets that use only one kernel.
@@ -186,6 +187,14 @@ test-32:
 	@scripts/install-deps 32
 	$(call prepare,programs-32,$(KERNELS))
 	@KERNELS='$(KERNELS)' tests/run --suite 32 $(TESTS)
+
+test-arm64:
+	@scripts/install-deps arm64
+	@tests/cross/arm64
+
+test-old-libs:
+	@scripts/install-deps
+	@tests/cross/debian-11
 
 test-fast-reg:
 	$(call prepare,test-programs,$(KERNELS))
