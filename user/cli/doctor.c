@@ -119,6 +119,8 @@ static int run(int argc, char **argv)
 
 	/* Show each result at once, in case a later check hangs. */
 	setlinebuf(stdout);
+	if (rdmareg_node_minor(&node) < 0 && access(node.module_in_sysfs, F_OK))
+		check_symbols(&(struct exam){ .check = "symbols" });
 	/* A stale node might open successfully, as another driver's device. */
 	if (rdmareg_node_is_stale(&node))
 		return fail_without_device(rdmareg_node_advice(&node, ENODEV));

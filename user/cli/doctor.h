@@ -42,6 +42,9 @@ bool print_result(const struct exam *exam, enum verdict verdict,
 /* Fails the running check with the library's last error. */
 bool call_failed(const struct exam *exam);
 
+/* doctor-module.c. It prints nothing if it finds no sign of a mismatch. */
+bool check_symbols(struct exam *exam);
+
 /* doctor-setup.c */
 bool check_limits(struct exam *exam);
 bool check_dma(struct exam *exam);
