@@ -2,6 +2,8 @@
 
 subdir-ccflags-y += -I$(src)/include -I$(obj)/kernel/compat
 
+include $(src)/kernel/compat/ofed.mk
+
 rdmareg-dirs := base mr pool ah transport dev
 rdmareg-sources := $(wildcard $(src)/kernel/*.c $(rdmareg-dirs:%=$(src)/kernel/%/*.c))
 rdmareg_watch-sources := $(wildcard $(src)/kernel/watch/*.c)
@@ -9,7 +11,8 @@ rdmareg_watch-sources := $(wildcard $(src)/kernel/watch/*.c)
 # Takes effect only with CONFIG_GCOV_KERNEL.
 GCOV_PROFILE := y
 
-obj-m += rdmareg.o rdmareg_watch.o
+# packaging/watch-only decides whether an installation must go without rdmareg.ko.
+obj-m += $(if $(RDMAREG_WATCH_ONLY),,rdmareg.o) rdmareg_watch.o
 
 ifdef RDMAREG_PER_FILE
 # "make lint" builds so, to show that each file includes what it needs.

@@ -101,7 +101,7 @@ KDIR ?= /lib/modules/$(shell uname -r)/build
 modules:
 ifdef KERNEL
 	@kernel=$$(tools/vm/fetch kernel '$(KERNEL)') && \
-		scripts/build-modules "$$kernel/build" W=1e $(KBUILD_ARGS)
+		scripts/build-modules "$$kernel/build" W=1e OFED_DIR=none $(KBUILD_ARGS)
 else
 	@scripts/build-modules '$(KDIR)'
 endif
@@ -134,10 +134,11 @@ clean:
 	rm -rf build
 
 help:
-	@echo 'make            the libraries, the command, man pages and rdmareg.ko; KDIR=DIR'
+	@echo 'make            the libraries, the command, man pages and rdmareg.ko; KDIR=DIR OFED_DIR=DIR'
 	@echo 'make install    install them and the rig; PREFIX=DIR DESTDIR=DIR'
 	@echo 'make uninstall  remove what was installed; PREFIX=DIR DESTDIR=DIR'
 	@echo 'make deb        the Debian packages, in build/deb'
+	@echo 'make rpm        the RPM packages, in build/rpm'
 	@echo 'make man        the man pages, in build/man'
 	@echo 'make html       the manual, in build/html'
 	@echo 'make modules    the sample and test modules too; KDIR=DIR or KERNEL=6.1|6.12|newest|debug'
@@ -151,6 +152,7 @@ help:
 	@echo 'make test-old-libs  build user space against the libraries of Debian 11'
 	@echo 'make test-fast-reg  run them with force_fast_reg'
 	@echo 'make test-install   install the packages, and a clone, in guests'
+	@echo 'make test-ofed  build for a stand-in for OFED, and load beside it'
 	@echo 'make abi-check  compare the interfaces with those of the last release'
 	@echo 'make abi-baseline   record them, at a release'
 	@echo 'make fuzz       run the fuzzers; DURATION=SECONDS KERNEL=...'

@@ -8,7 +8,8 @@
 #
 # make looks for it in /usr/local/include and /usr/include, and where -I says.
 
-rdmareg-include := $(dir $(lastword $(MAKEFILE_LIST)))kernel
+rdmareg-dir := $(dir $(lastword $(MAKEFILE_LIST)))
+rdmareg-include := $(rdmareg-dir)kernel
 subdir-ccflags-y += -I$(rdmareg-include)
 
 # Where "make install" and DKMS leave the symbol versions for this kernel.
@@ -19,3 +20,11 @@ ifeq ($(rdmareg-symvers)$(KBUILD_EXTRA_SYMBOLS),)
 $(warning rdmareg.ko is not installed for Linux $(KERNELRELEASE))
 endif
 override KBUILD_EXTRA_SYMBOLS := $(rdmareg-symvers) $(KBUILD_EXTRA_SYMBOLS)
+
+# The two modules share ib_core's structures, so they must be built for the same ib_core.
+# The installation noted which that was.
+rdmareg-ofed-note := $(wildcard $(rdmareg-symvers:.symvers=.ofed))
+ifeq ($(OFED_DIR),)
+override OFED_DIR := $(if $(rdmareg-ofed-note),$(firstword $(shell cat $(rdmareg-ofed-note))))
+endif
+include $(rdmareg-dir)ofed.mk

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #
-# Installing, and the Debian packages: Documentation/installing.rst.
+# Installing, and the packages: Documentation/installing.rst.
 
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
@@ -14,7 +14,7 @@ COMPLETIONDIR ?= $(DATADIR)/bash-completion/completions
 UDEVDIR ?= $(PREFIX)/lib/udev/rules.d
 RUNPATH ?= $(if $(filter /usr /usr/,$(PREFIX)),,$(LIBDIR))
 
-.PHONY: installed-programs installed-module install uninstall deb FORCE
+.PHONY: installed-programs installed-module install uninstall deb rpm FORCE
 
 all: installed-programs man installed-module
 
@@ -47,10 +47,16 @@ MODULE_BUILD := build/$(RELEASE)/install
 ifneq ($(RELEASE),)
 installed-module: $(MODULE_BUILD)/rdmareg.symvers
 
+$(MODULE_BUILD)/rdmareg.ofed: FORCE
+	@mkdir -p $(@D)
+	@ofed=$$(packaging/find-ofed '$(KDIR)') && \
+		{ echo "$$ofed" | cmp -s - $@ || { rm -f $@ && echo "$$ofed" >$@; }; }
+
 $(MODULE_BUILD)/rdmareg.symvers: Kbuild $(wildcard $(KDIR)/Module.symvers) \
-		$(shell find common include kernel -type f)
+		$(MODULE_BUILD)/rdmareg.ofed $(shell find common include kernel -type f)
 	@printf '  %-4s %s\n' KO $(@D)/rdmareg.ko
-	@scripts/build-modules -o install '$(KDIR)' RDMAREG_ALONE=1
+	@scripts/build-modules -o install '$(KDIR)' RDMAREG_ALONE=1 \
+		$$(packaging/watch-only '$(KDIR)' && echo OFED_DIR=none RDMAREG_WATCH_ONLY=1)
 	@cp --remove-destination $(@D)/obj/Module.symvers $@
 else ifeq ($(KDIR),)
 installed-module:
@@ -77,3 +83,7 @@ uninstall:
 deb:
 	@scripts/install-deps deb
 	@packaging/build-debs
+
+rpm:
+	@scripts/install-deps rpm
+	@packaging/build-rpms
