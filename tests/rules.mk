@@ -155,7 +155,7 @@ programs-32:
 
 # Running
 
-.PHONY: test test-debug test-32 test-fast-reg test-install fuzz bench demo
+.PHONY: test test-debug test-32 test-fast-reg test-install test-ofed fuzz bench demo
 .PHONY: coverage coverage-kernel coverage-user abi-check abi-baseline
 .PHONY: test-arm64 test-old-libs
 
@@ -203,7 +203,13 @@ test-fast-reg:
 test-install:
 	@scripts/install-deps test-install
 	+@$(MAKE) deb
+	+@$(MAKE) rpm
 	@tests/run --suite install $(TESTS)
+
+test-ofed:
+	@scripts/install-deps ofed
+	+@$(MAKE) $(JOBS) installed-programs
+	@KERNELS=6.12 tests/run ofed
 
 fuzz:
 	$(call prepare,fuzz-programs,$(ONE_KERNEL))

@@ -53,7 +53,7 @@ test_a_staged_install_is_complete_and_uninstall_takes_only_its_own() {
 	for path in "$lib"/librdmareg{,-cache}.so{,.1} "$lib"/pkgconfig/rdmareg{,-cache}.pc \
 		"$lib/rdmareg/librdmareg-preload.so" \
 		usr/include/{rdmareg,rdmareg-cache,linux/rdmareg}.h \
-		usr/include/rdmareg/{kernel.mk,kernel/{,uapi/}linux/rdmareg.h} \
+		usr/include/rdmareg/{kernel.mk,ofed.mk,kernel/{,uapi/}linux/rdmareg.h} \
 		usr/share/man/{man1/rdmareg{,-run,-vm}.1,man3/rdmareg_domain_open.3} \
 		usr/lib/udev/rules.d/90-rdmareg.rules; do
 		[[ -s $root/$path ]]
@@ -73,7 +73,7 @@ test_the_module_builds_as_one_file_and_is_installed() {
 
 	kernel=$(tools/vm/fetch kernel "${RDMAREG_TEST_KERNEL:-6.12}")
 	updates=$scratch/lib/modules/$(<"$kernel/release")/updates
-	run_make install DESTDIR="$scratch" KDIR="$kernel/build"
+	run_make install DESTDIR="$scratch" KDIR="$kernel/build" OFED_DIR=none
 	expect name "$(/sbin/modinfo -F name "$updates"/rdmareg.ko*)" rdmareg
 	expect 'soft dependency' "$(/sbin/modinfo -F softdep "$updates"/rdmareg.ko*)" 'pre: rdmareg_watch'
 	expect "the watch module's dependencies" \
@@ -124,6 +124,7 @@ test_the_version_is_the_same_everywhere() {
 	version=$(pc --modversion rdmareg)
 	expect 'the command' "$("$prefix/bin/rdmareg" --version)" "rdmareg $version"
 	expect 'the packages' "$(head -n 1 debian/changelog)" "rdmareg ($version) *"
+	expect 'the spec' "$(grep ^Version: packaging/rdmareg.spec)" "* $version"
 }
 
 test_libraries_have_sonames_and_versioned_symbols() {

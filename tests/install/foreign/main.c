@@ -3,6 +3,7 @@
  * A module that knows only the installed files. It connects to itself and reads
  * one buffer into another through a key; it loads only if they are then equal.
  */
+#undef pr_fmt /* OFED's forced header has defined it */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/inet.h>
