@@ -52,6 +52,12 @@ static const struct rdmareg_quirk_row {
 
 	/* A user MR's iova is the buffer's address, whatever the caller asks for. */
 	{ RDMAREG_QUIRK_USER_MR_IGNORES_IOVA, DRIVER(SIW) },
+	/*
+	 * A user MR's page size is chosen for the buffer's address. With an iova that
+	 * has another offset in so large a page, the device reaches the wrong bytes.
+	 */
+	{ RDMAREG_QUIRK_USER_MR_IGNORES_IOVA,
+	  DRIVER(MLX4) | (RDMAREG_MLX5_PAGES_FIT_IOVA ? 0 : DRIVER(MLX5)) },
 	/* A user MR's page table is one kmalloc(), which warns if it is too large. */
 	{ RDMAREG_QUIRK_USER_MR_IN_ONE_KMALLOC, DRIVER(RXE) },
 	/*

@@ -3,6 +3,7 @@
  * The probes for rdma.h, written like those of core-probes.c. They stand apart because
  * rdmareg_watch.ko must build even where the RDMA headers do not work.
  */
+#include <rdma/ib_umem.h>
 #include <rdma/ib_verbs.h>
 
 void has_kernel_cap_flags(struct ib_device_attr *attrs)
@@ -39,6 +40,11 @@ void has_irdma_id(void)
 void has_erdma_id(void)
 {
 	(void)RDMA_DRIVER_ERDMA;
+}
+
+void has_umem_best_pgoff(struct ib_umem *umem)
+{
+	ib_umem_find_best_pgoff(umem, 0, 0);
 }
 
 void has_flush_access(void)

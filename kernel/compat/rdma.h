@@ -28,6 +28,12 @@
 #define RDMAREG_DRIVERS_VERSION LINUX_VERSION_CODE
 #endif
 
+/*
+ * Whether mlx5 chooses a user MR's page size for its iova. In Linux 5.10 it has code of
+ * its own that does not. The probed helper came with the change to ib_core's code.
+ */
+#define RDMAREG_MLX5_PAGES_FIT_IOVA RDMAREG_HAS_UMEM_BEST_PGOFF
+
 /* These numbers are part of the user ABI. irdma took over that of i40iw. */
 #if !RDMAREG_HAS_IRDMA_ID
 #define RDMA_DRIVER_IRDMA RDMA_DRIVER_I40IW

@@ -215,7 +215,7 @@ static bool rdmareg_pin_interrupted(void)
 	sigset_t pending;
 	int sig;
 
-	if (!task_sigpending(current))
+	if (!test_thread_flag(TIF_SIGPENDING))
 		return false;
 	spin_lock_irq(&sighand->siglock);
 	sigorsets(&pending, &current->pending.signal,

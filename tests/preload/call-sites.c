@@ -6,7 +6,9 @@
  */
 #include <err.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -16,10 +18,11 @@
 
 /* More than the table of sites holds. */
 #define MANY_SITES 200
+#define UNKNOWN "(unknown)"
 
 static void expect_name(const char *what, const void *code, const char *want)
 {
-	const char *name = call_site_name(code);
+	const char *name = call_site_name(code) ?: UNKNOWN;
 
 	if (strcmp(name, want) != 0)
 		errx(1, "%s is named '%s', not '%s'", what, name, want);
@@ -40,7 +43,7 @@ static char *map_at(void *at, const char *path)
 	return code;
 }
 
-/* With a limit of 0, /proc/self/maps cannot be opened. Returns the old limit. */
+/* With a limit of 0, the maps file cannot be opened. Returns the old limit. */
 static rlim_t limit_files(rlim_t count)
 {
 	struct rlimit limit;
@@ -55,8 +58,21 @@ static rlim_t limit_files(rlim_t count)
 	return old;
 }
 
+static pthread_t main_thread;
+
+static void *outlive_main(void *path)
+{
+	pthread_join(main_thread, NULL);
+	/* The join can return just before the kernel takes that thread's memory map. */
+	usleep(100000);
+	expect_name("a site after the main thread's end", map_at(NULL, path),
+		    basename(path));
+	exit(0);
+}
+
 int main(int argc, char **argv)
 {
+	pthread_t thread;
 	rlim_t files;
 	char *code;
 
@@ -69,12 +85,16 @@ int main(int argc, char **argv)
 
 	files = limit_files(0);
 	expect_name("a known site", code, basename(argv[1]));
-	expect_name("a new site, with no descriptor", code + 1, "");
+	expect_name("a new site, with no descriptor", code + 1, UNKNOWN);
 	limit_files(files);
 	expect_name("that site, later", code + 1, basename(argv[1]));
 
 	map_at(code, argv[2]);
 	for (int i = 0; i < MANY_SITES; i++)
 		expect_name("the next library", code + i, basename(argv[2]));
-	return 0;
+
+	main_thread = pthread_self();
+	if (pthread_create(&thread, NULL, outlive_main, argv[1]))
+		errx(1, "cannot start a thread");
+	pthread_exit(NULL);
 }

@@ -5,7 +5,7 @@
  * Every registration asks, and neither of the loader's other calls is safe there.
  * dladdr() waits for any dlopen(), whose constructors may wait for a lock that the
  * registering library holds. dl_iterate_phdr() hangs in a child of fork() if another
- * thread of the parent was inside it. So the name comes from /proc/self/maps.
+ * thread of the parent was inside it. So the name comes from the maps file.
  *
  * Reading that file takes longer than a registration, but a process registers from
  * only a few places. Their names are kept in a table that only grows, and has no lock.
@@ -64,8 +64,11 @@ static bool line_names(const char *line, uintptr_t address, char *name)
 /* Returns false if no mapping was found, which may be a passing shortage. */
 static bool read_name(const void *caller, char *name)
 {
-	/* With "c", reading the stream is no cancellation point. */
-	FILE *maps = fopen("/proc/self/maps", "rce");
+	/*
+	 * /proc/self/maps is empty once the main thread has exited. With "c", reading
+	 * the stream is no cancellation point.
+	 */
+	FILE *maps = fopen("/proc/thread-self/maps", "rce");
 	bool found = false, found_program = false;
 	uintptr_t in_program = getauxval(AT_PHDR);
 	char program[NAME_MAX + 1] = "", *line = NULL;
@@ -104,14 +107,16 @@ const char *call_site_name(const void *caller)
 {
 	static _Thread_local char name[NAME_MAX + 1];
 	uint64_t code = code_at(caller);
+	bool found;
 	int saved;
 
 	for (unsigned int i = 0; i < sites_taken; i++)
 		if (sites[i].caller == caller && sites[i].code == code)
 			return sites[i].name;
 	saved = errno;
-	if (read_name(caller, name))
+	found = read_name(caller, name);
+	if (found)
 		remember(caller, code, name);
 	errno = saved;
-	return name;
+	return found ? name : NULL;
 }

@@ -6,8 +6,8 @@
 
 /*
  * The file name, less the directory, of the library whose code is at @caller. It is
- * empty for the program itself, for generated code, and if /proc is not mounted. The
- * result is valid until the thread's next call.
+ * empty for the program itself and for generated code, and NULL if /proc cannot be
+ * read. The result is valid until the thread's next call.
  */
 const char *call_site_name(const void *caller);
 

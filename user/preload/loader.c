@@ -15,6 +15,7 @@
 
 #include "call-site.h"
 #include "loader.h"
+#include "report.h"
 
 typedef ElfW(Phdr) elf_segment;
 typedef ElfW(Dyn) elf_dynamic;
@@ -82,7 +83,11 @@ static const char *path_at(const void *address)
 
 const char *loader_name_at(const void *address)
 {
-	return call_site_name(address);
+	const char *name = call_site_name(address);
+
+	if (!name)
+		warn_once("/proc cannot be read, so some buffers may not be protected");
+	return name ?: "";
 }
 #endif
 

@@ -179,6 +179,25 @@ KTEST(only_known_drivers_register_user_memory)
 	}
 }
 
+KTEST(mlx4_is_not_asked_for_a_user_mr_with_another_iova)
+{
+	struct memory *mem = memory_user(t, 1);
+	struct adapter_model model = adapter_unknown;
+	struct rdmareg_region *region;
+	struct testbed *bed;
+
+	model.page_sizes = PAGE_SIZE;
+	model.driver_id = RDMA_DRIVER_MLX4;
+	model.habits = ADAPTER_USER_MR;
+	bed = testbed_new(t, &model);
+	region = region_over(t, bed->domain, mem,
+			     ACCESS_RW | RDMAREG_ACCESS_ZERO_BASED);
+	ASSERT(region_info(region).state & RDMAREG_REGION_FAST);
+	ASSERT_EQ(region_info(region).iova, 0);
+	check_and_put(bed, region, mem->bytes);
+	testbed_end(bed);
+}
+
 static void assert_no_fast_registration(struct ktest *t,
 					const struct adapter_model *model)
 {
