@@ -132,15 +132,21 @@ test_make_installs_the_watch_module_alone_if_the_other_does_not_build() {
 }
 
 test_a_kernel_without_RDMA_gets_the_watch_module_alone() {
-	local said
+	local kdir=$scratch/kdir name said
 
-	mkdir -p "$scratch/include/generated"
-	cp "$kernel/build/include/generated/utsrelease.h" "$scratch/include/generated"
-	cp "$kernel/build/.config" "$scratch"
-	packaging/watch-only "$scratch" && false
-	sed -i /^CONFIG_INFINIBAND/d "$scratch/.config"
-	said=$(packaging/watch-only "$scratch" 2>&1)
-	expect 'the message' "$said" 'rdmareg.ko is left out: the kernel lacks CONFIG_INFINIBAND.*'
+	# The products are filed under the release, which the real kernel shares.
+	trap 'rm -rf "build/$release/install"' EXIT
+	mkdir "$kdir"
+	find "$kernel/build/" -mindepth 1 -maxdepth 1 ! -name include -exec ln -s -t "$kdir" {} +
+	cp -r "$kernel/build/include" "$kdir"
+	for name in .config Module.symvers include/{config/auto.conf,generated/autoconf.h}; do
+		# This replaces a link, and leaves the file that it led to.
+		sed -i '/CONFIG_INFINIBAND\|drivers\/infiniband\//d' "$kdir/$name"
+	done
+	said=$(install_in "$scratch/stage" KDIR="$kdir" 2>&1)
+	expect 'the messages' "$said" \
+		'*rdmareg.ko is left out: the kernel lacks CONFIG_INFINIBAND.*only rdmareg_watch.ko*'
+	expect 'the modules' "$(modules_in "$scratch/stage")" rdmareg_watch
 }
 
 test_DKMS_finds_the_second_core() {
