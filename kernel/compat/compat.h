@@ -92,6 +92,14 @@ static inline long rdmareg_pin_user_pages(unsigned long addr,
 #endif
 }
 
+/*
+ * For pages that are mapped into a process. Linux 5.10 marks a page that is charged to
+ * a memory cgroup in its map count, so vm_insert_page() refuses such a page. There,
+ * only max_user_kmem limits these pages.
+ */
+#define RDMAREG_GFP_MAPPED \
+	(RDMAREG_HAS_KMEMCG_PAGE_TYPE ? GFP_KERNEL : GFP_KERNEL_ACCOUNT)
+
 #if !RDMAREG_HAS_UNPIN_RANGE
 static inline void unpin_user_page_range_dirty_lock(struct page *first,
 						    unsigned long npages,

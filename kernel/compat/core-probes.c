@@ -7,6 +7,7 @@
 #include <linux/dma-buf.h>
 #include <linux/dma-resv.h>
 #include <linux/hrtimer.h>
+#include <linux/kthread.h>
 #include <linux/mm.h>
 #include <linux/pagemap.h>
 #include <linux/rbtree.h>
@@ -51,6 +52,11 @@ void has_filemap_get_folio(struct address_space *mapping)
 	folio_put(filemap_get_folio(mapping, 0));
 }
 
+void has_kmemcg_page_type(struct page *page)
+{
+	PageKmemcg(page);
+}
+
 void has_rb_find(struct rb_root *root)
 {
 	rb_find(NULL, root, NULL);
@@ -90,4 +96,21 @@ void has_dma_buf_vmap_unlocked(struct dma_buf *dmabuf)
 void has_dma_buf_move_notify(struct dma_buf_attach_ops *ops)
 {
 	(void)ops->move_notify;
+}
+
+/* Only tests/modules needs the rest. */
+
+void has_kthread_complete_and_exit(void)
+{
+	kthread_complete_and_exit(NULL, 0);
+}
+
+void has_folio_maybe_dma_pinned(void)
+{
+	folio_maybe_dma_pinned(NULL);
+}
+
+void has_rcu_full_state(void)
+{
+	get_state_synchronize_rcu_full(NULL);
 }

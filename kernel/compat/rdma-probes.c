@@ -56,3 +56,10 @@ void has_reg_mr_dmah(struct ib_device_ops *ops, struct ib_pd *pd)
 {
 	ops->reg_user_mr(pd, 0, 0, 0, 0, NULL, NULL);
 }
+
+/* Only tests/modules needs this one. */
+void has_create_cq_with_attrs(struct ib_device_ops *ops,
+			      struct uverbs_attr_bundle *attrs)
+{
+	ops->create_cq(NULL, NULL, attrs);
+}

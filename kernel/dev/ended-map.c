@@ -96,7 +96,7 @@ static void rdmareg_ended_alloc(struct rdmareg_ended *ended)
 	if (rdmareg_account_charge(ended->account, RDMAREG_ENDED_BYTES, NULL))
 		return;
 	map = __vmalloc(RDMAREG_ENDED_BYTES,
-			GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_NOWARN);
+			RDMAREG_GFP_MAPPED | __GFP_ZERO | __GFP_NOWARN);
 	if (!map || cmpxchg(&ended->map, NULL, map)) {
 		vfree(map);
 		rdmareg_account_uncharge(ended->account, RDMAREG_ENDED_BYTES);

@@ -410,7 +410,9 @@ struct watch_table *watch_table_create(u32 size, u32 flags,
 		goto err_destroy;
 	atomic_long_set(&table->charged, table_cost(table));
 	table->watches = kvcalloc(size, sizeof(*table->watches), gfp);
-	table->shared = __vmalloc(shared_size(table), gfp);
+	table->shared = __vmalloc(shared_size(table), RDMAREG_GFP_MAPPED |
+							      __GFP_ZERO |
+							      __GFP_NOWARN);
 	table->fired = kvcalloc(BITS_TO_LONGS(size), sizeof(long), gfp);
 	if (table->watches && table->shared && table->fired)
 		return table;
