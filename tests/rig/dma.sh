@@ -67,8 +67,10 @@ sink-not-mapped: arrived"
 test_bad_usage_is_a_rig_error() {
 	ends_with 125 "rig error: --dma needs iommu, bounce or direct, not 'on'" --dma on -- true
 	ends_with 125 'rig error: --dma needs a value' --dma -- true
-	ends_with 125 'rig error: --dma works with *, not with newest' \
+	ends_with 125 'rig error: --dma works with *, not with newest: *' \
 		--dma iommu --kernel newest -- true
+	ends_with 125 'rig error: --dma works with *, not with 5.10: *' \
+		--dma direct --kernel 5.10 -- true
 }
 
 test_a_kernel_directory_that_cannot_serve_is_refused_with_the_reason() {

@@ -51,14 +51,29 @@ run_debug_guests() {
 	done >"$logs/claims/results"
 }
 
+# run_dma_guest MODE KERNEL: the rig refuses --dma for a kernel whose rxe it cannot patch.
+run_dma_guest() {
+	local label=$2-$1 program
+
+	if [[ ! $2 =~ ^(5\.10|previous|newest)$ ]]; then
+		dma=$1 run_guest "$1" "$label" "$2" --memory 6G
+		return
+	fi
+	for program in ${programs_in[$1]}; do
+		mkdir -p "$logs/$label"
+		echo "skipped ${program##*/}: the rig has no --dma for this kernel" \
+			>>"$logs/$label/results"
+	done
+}
+
 run_kernel() {
 	if [[ $1 == debug ]]; then
 		run_debug_guests
 	else
 		run_guest main "$1" "$1" --memory 6G
 	fi
-	dma=iommu run_guest iommu "$1-iommu" "$1" --memory 6G
-	dma=bounce run_guest bounce "$1-bounce" "$1" --memory 6G
+	run_dma_guest iommu "$1"
+	run_dma_guest bounce "$1"
 	run_guest numa "$1-numa" "$1" --memory 2G --numa
 	# These programs measure memory use, which the debug kernel's checks inflate.
 	run_guest small "$1-small" "${1/debug/6.12}" --memory 512M

@@ -5,7 +5,6 @@
  * lib/verdict.sh looks for.
  */
 #include <linux/ratelimit.h>
-#include <linux/version.h>
 
 #include "rxe.h"
 
@@ -158,7 +157,7 @@ static u64 *reach_word(struct rxe_mr *mr, u64 iova, enum dma_data_direction dir)
 	return word;
 }
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 3, 0)
+#ifdef RIG_RESPONDER_DOES_ATOMICS
 void *rig_rxe_atomic_target(struct rxe_mr *mr, u64 iova, int length)
 {
 	return reach_word(mr, iova, DMA_BIDIRECTIONAL);

@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 # shellcheck shell=bash
 #
-# --kernel newest: the kernel that is in Debian 13's backports when the cache entry
-# is filled. Its Kbuild needs Debian 13's compiler and C library, so the entry
-# holds those too.
+# --kernel newest and previous: the kernels that are in Debian 13's backports when
+# the cache entry is filled. Their Kbuild needs Debian 13's compiler and C library,
+# so the entry holds those too.
 # shellcheck disable=SC2034,SC2154
 
 readonly BACKPORTS_BASE=trixie
@@ -53,15 +53,35 @@ use_own_toolchain() {
 	END
 }
 
-fill_newest_kernel() {
+newest_release() {
+	dependency linux-image-amd64 '^linux-image-' | sed 's/^linux-image-//'
+}
+
+# The backports keep the images of many series, but the headers of only the last
+# few. The list has Debian 13's own 6.12 too.
+previous_release() {
+	local newest release
+
+	newest=$(newest_release | grep -oE '^[0-9]+\.[0-9]+\.')
+	release=$(private_apt apt-cache pkgnames linux-headers- |
+		sed -En 's/^linux-headers-([0-9][^-]*-amd64)$/\1/p' | sort -V |
+		awk -v newest="$newest" 'index($0, newest) == 1 { reached = 1 }
+					 !reached { last = $0 }
+					 END { print last }')
+	[[ $release && $release != 6.12.* ]] ||
+		die "$BACKPORTS_BASE-backports has no headers between Linux 6.12 and ${newest%.}"
+	echo "$release"
+}
+
+# fill_backported_kernel newest|previous
+fill_backported_kernel() {
 	local release headers common kbuild compiler tools
 
 	[[ $PWD != *[[:space:]]* ]] ||
 		die "Kbuild cannot use '$PWD', as its path has a space; set RDMAREG_CACHE"
 	need xz zstd depmod
 	use_backports
-	release=$(dependency linux-image-amd64 '^linux-image-')
-	release=${release#linux-image-}
+	release=$("$1_release")
 	headers=linux-headers-$release
 	common=$(dependency "$headers" '-common$')
 	kbuild=$(dependency "$headers" '^linux-kbuild-')

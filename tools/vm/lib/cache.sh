@@ -116,8 +116,8 @@ fetch_kernel() {
 	5.10) filler=(fill_bullseye_kernel) ;;
 	6.1) filler=(fill_kernel amd64) ;;
 	6.12) filler=(fill_kernel 6.12-amd64) ;;
-	newest) filler=(fill_newest_kernel) ;;
-	*) die "unknown kernel '$1'; choose 5.10, 6.1, 6.12, newest or debug" ;;
+	previous | newest) filler=(fill_backported_kernel "$1") ;;
+	*) die "unknown kernel '$1'; choose 5.10, 6.1, 6.12, previous, newest or debug" ;;
 	esac
 	cache_entry "linux-$1" "${filler[@]}"
 	# shellcheck disable=SC2034

@@ -16,8 +16,8 @@ Usage: rdmareg-vm [OPTION]... -- COMMAND [ARG]...
 Run COMMAND as root in a QEMU guest that has soft-RoCE (rxe0) up and sees the
 host's files read-only. It needs neither root nor KVM.
 
-  --kernel KERNEL   6.1, 6.12, newest or debug (default $kernel); or, with a slash,
-                    a directory in which you built a kernel
+  --kernel KERNEL   5.10, 6.1, 6.12, previous, newest or debug (default $kernel);
+                    or, with a slash, a directory in which you built a kernel
   --module PATH     load a .ko file, or build a directory and load its modules,
                     after what they depend on; may be repeated
   --cpus N          virtual CPUs (default 2)
@@ -95,8 +95,9 @@ check_options() {
 		die "--memory needs a size such as 512M or 6G, not '$memory'"
 	[[ $dma =~ ^(iommu|bounce|direct|)$ ]] ||
 		die "--dma needs iommu, bounce or direct, not '$dma'"
-	[[ -z $dma || $kernel != newest ]] ||
-		die "--dma works with 6.1, 6.12, debug or a kernel directory, not with newest"
+	[[ -z $dma || ! $kernel =~ ^(5\.10|previous|newest)$ ]] ||
+		die "--dma works with 6.1, 6.12, debug or a kernel directory, not with $kernel:" \
+			"the rig cannot patch that kernel's rxe"
 	if [[ $output ]]; then
 		mkdir -p -- "$output" || die "cannot create $output"
 		output=$(realpath -- "$output")
