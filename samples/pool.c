@@ -116,7 +116,7 @@ static int exchange(struct queue *queue, const struct rdmareg_key *key)
 		.send_flags = IB_SEND_SIGNALED,
 	};
 	struct ib_recv_wr recv = { .wr_cqe = &cqe };
-	int ret;
+	int i, ret;
 
 	queue->command->iova = cpu_to_be64(key->iova);
 	queue->command->length = cpu_to_be32(key->length);
@@ -130,7 +130,7 @@ static int exchange(struct queue *queue, const struct rdmareg_key *key)
 	if (!ret)
 		ret = rdmareg_io_post(&queue->io, qp, &send);
 	/* The send's completion and the answer come in either order. */
-	for (int i = 0; i < 2 && !ret; i++)
+	for (i = 0; i < 2 && !ret; i++)
 		ret = wait_for_event();
 	if (!ret)
 		ret = rdmareg_io_finish(&queue->io, qp,
@@ -188,6 +188,7 @@ static int run_queue(struct queue *queue)
 		.rnr_retry_count = 7,
 	};
 	struct rdmareg_pool_limits limits;
+	bool peer_writes;
 	int ret;
 
 	queue->pool = rdmareg_pool_create(queue->domain, &attr, NULL);
@@ -212,7 +213,7 @@ static int run_queue(struct queue *queue)
 		goto free_cq;
 
 	ret = rdma_connect(queue->id, &param) ?: wait_for_event();
-	for (bool peer_writes = true; !ret; peer_writes = !peer_writes)
+	for (peer_writes = true; !ret; peer_writes = !peer_writes)
 		ret = run_io(queue, peer_writes);
 
 	stop_queue(queue);
