@@ -243,5 +243,6 @@ abi-check abi-baseline:
 demo:
 	$(call prepare,demo-programs,$(ONE_KERNEL))
 	@release=$$(cat "$$(tools/vm/fetch kernel '$(ONE_KERNEL)')/release") && \
+		RDMAREG_TEST_NO_PORTS=$(if $(filter $(PORTED_KERNELS),$(ONE_KERNEL)),,1) \
 		tools/vm/rdmareg-vm --kernel '$(ONE_KERNEL)' $(if $(DMA),--dma '$(DMA)') \
 		--module "build/$$release/rdmareg.ko" -- tests/demo/demo.sh

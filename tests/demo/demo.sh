@@ -44,27 +44,35 @@ echo "   ${listing//$'\n'/$'\n'   }"
 [[ $listing == *rdmareg_sample* && $listing == *remote-write* ]]
 rmmod rdmareg_sample
 
-step "5. The kernel's NVMe-oF host takes a key from a pool for each I/O (ports/)"
-rig-nvmet start
-rig-nvmet host "$RDMAREG_MODULE_DIR/ports/nvme-rdma.ko"
-disk=$(rig-nvmet connect nr_io_queues=1)
-head -c 1M /dev/urandom >/tmp/data
-dd if=/tmp/data of="$disk" bs=64K oflag=direct status=none
-cmp -n 1M /tmp/data /dev/ram0
-echo "   1 MiB written to $disk is on the RAM disk of the kernel's own target."
-dd if="$disk" bs=64K count=16 iflag=direct status=none | cmp - /tmp/data
-echo "   It reads back the same."
+use_port() {
+	step "5. The kernel's NVMe-oF host takes a key from a pool for each I/O (ports/)"
+	rig-nvmet start
+	rig-nvmet host "$RDMAREG_MODULE_DIR/ports/nvme-rdma.ko"
+	disk=$(rig-nvmet connect nr_io_queues=1)
+	head -c 1M /dev/urandom >/tmp/data
+	dd if=/tmp/data of="$disk" bs=64K oflag=direct status=none
+	cmp -n 1M /tmp/data /dev/ram0
+	echo "   1 MiB written to $disk is on the RAM disk of the kernel's own target."
+	dd if="$disk" bs=64K count=16 iflag=direct status=none | cmp - /tmp/data
+	echo "   It reads back the same."
 
-step "6. A program attaches its buffer to that disk (user/examples/direct-io.c)"
-reads=$(build/examples/direct-io "${disk##*/}" "$disk")
-echo "   $reads"
-[[ $reads == '16 reads, 16 with no registration' ]]
+	step "6. A program attaches its buffer to that disk (user/examples/direct-io.c)"
+	reads=$(build/examples/direct-io "${disk##*/}" "$disk")
+	echo "   $reads"
+	[[ $reads == '16 reads, 16 with no registration' ]]
 
-step "7. What 'rdmareg ls' shows of the disk"
-listing=$(rdmareg ls)
-echo "   ${listing//$'\n'/$'\n'   }"
-[[ $listing == *nvme-rdma* && $listing == *"${disk##*/}"* ]]
-rig-nvmet stop
+	step "7. What 'rdmareg ls' shows of the disk"
+	listing=$(rdmareg ls)
+	echo "   ${listing//$'\n'/$'\n'   }"
+	[[ $listing == *nvme-rdma* && $listing == *"${disk##*/}"* ]]
+	rig-nvmet stop
+}
+
+if [[ ${RDMAREG_TEST_NO_PORTS-} ]]; then
+	step "5 to 7 are left out: they need the port of nvme-rdma, and this kernel has none."
+else
+	use_port
+fi
 
 # resend [PREFIX]...: run the MPI program over UCX, and keep its output in $received.
 resend() {
@@ -82,4 +90,4 @@ step "9. The same program under 'rdmareg run'"
 resend rdmareg run
 [[ $received == *"'A': 0 of "*"sent 'B', received 'B': 0 of "* ]]
 
-step "Every step worked."
+step "Every ${RDMAREG_TEST_NO_PORTS:+other }step worked."

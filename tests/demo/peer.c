@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Uses the buffer that the sample driver, or owner.c, offers. */
 #include <endian.h>
+#include <stdbool.h>
+#include <sys/utsname.h>
 
 #include "lib/demo.h"
 
@@ -54,6 +56,16 @@ static void have_key_revoked(void)
 		errx(1, "the owner did not revoke the key");
 }
 
+/* The rxe of Linux 5.10 sends no NAK. The write fails when the owner disconnects. */
+static bool was_refused(int cause)
+{
+	struct utsname kernel;
+
+	if (!uname(&kernel) && strverscmp(kernel.release, "5.11") < 0)
+		return cause == RDMAREG_CAUSE_FLUSHED;
+	return cause == RDMAREG_CAUSE_REMOTE_ACCESS;
+}
+
 int main(int argc, char **argv)
 {
 	const struct sockaddr *owner;
@@ -82,7 +94,7 @@ int main(int argc, char **argv)
 
 	if (!write_text("too late"))
 		errx(1, "the revoked key still works");
-	if (rdmareg_last_cause() != RDMAREG_CAUSE_REMOTE_ACCESS)
+	if (!was_refused(rdmareg_last_cause()))
 		errx(1, "%s", rdmareg_last_error());
 	say("peer", "writes with the old key: refused");
 
