@@ -7,7 +7,7 @@
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 
-#include "../../kernel/compat/compat.h"
+#include "../../kernel/compat/dma-buf.h"
 #include "dmabuf.h"
 
 #define MAX_RUNS 1024
@@ -152,6 +152,7 @@ u8 *dmabuf_bytes(struct dma_buf *dmabuf)
 	return ((struct exported *)dmabuf->priv)->bytes;
 }
 
+#if RDMAREG_IMPORTS_DMA_BUFS
 static int exported_vmap(struct dma_buf *dmabuf, struct iosys_map *map)
 {
 	struct exported *buf = dmabuf->priv;
@@ -168,6 +169,7 @@ static void exported_vunmap(struct dma_buf *dmabuf, struct iosys_map *map)
 {
 	record(dmabuf, "vunmap", 0);
 }
+#endif
 
 static int exported_mmap(struct dma_buf *dmabuf, struct vm_area_struct *vma)
 {
@@ -202,8 +204,10 @@ static void exported_release(struct dma_buf *dmabuf)
 static const struct dma_buf_ops ops_without_vmap = { COMMON_OPS };
 static const struct dma_buf_ops ops_with_vmap = {
 	COMMON_OPS,
+#if RDMAREG_IMPORTS_DMA_BUFS
 	.vmap = exported_vmap,
 	.vunmap = exported_vunmap,
+#endif
 };
 
 static struct exported *alloc_exported(const struct dmabuf_attr *attr)
@@ -261,9 +265,10 @@ struct dma_buf *dmabuf_new(const struct dmabuf_attr *attr)
 		return dmabuf;
 	}
 
-	guard(mutex)(&log_lock);
+	mutex_lock(&log_lock);
 	WRITE_ONCE(newest, buf);
 	log_text[0] = '\0';
+	mutex_unlock(&log_lock);
 	return dmabuf;
 }
 

@@ -2,8 +2,8 @@
 /*
  * Runs cases through debugfs. Opening MODULE/cases/SUITE.NAME starts one.
  * Each read then gives "do ACTION", to be answered by writing an exit status,
- * or the verdict: "ok", or "not ok TEXT". MODULE/unrun lists the cases
- * that were never started.
+ * or the verdict: "ok", "skip REASON" or "not ok TEXT". MODULE/unrun lists
+ * the cases that were never started.
  */
 #include <linux/debugfs.h>
 #include <linux/kthread.h>
@@ -11,7 +11,9 @@
 #include <linux/sched/mm.h>
 #include <linux/seq_file.h>
 #include <linux/slab.h>
+#include <linux/utsname.h>
 
+#include "compat.h"
 #include "ktest.h"
 
 struct ktest {
@@ -19,6 +21,7 @@ struct ktest {
 	struct mm_struct *mm;
 	struct list_head deferred; /* only the case's thread uses it */
 	char note[96];
+	const char *skipped;
 	char verdict[512];
 	struct completion exited;
 
@@ -64,6 +67,8 @@ static void end_case(struct ktest *t)
 	while (!list_empty(&t->deferred))
 		run_deferred(list_first_entry(&t->deferred,
 					      struct ktest_deferred, node));
+	if (!t->verdict[0] && t->skipped)
+		snprintf(t->verdict, sizeof(t->verdict), "skip %s", t->skipped);
 	if (!t->verdict[0])
 		strscpy(t->verdict, "ok", sizeof(t->verdict));
 	kthread_unuse_mm(t->mm);
@@ -88,6 +93,18 @@ void ktest_assert(struct ktest *t, bool ok, const char *where, const char *fmt,
 	va_end(args);
 	end_case(t);
 	kthread_complete_and_exit(&t->exited, 0);
+}
+
+void ktest_skip(struct ktest *t, const char *reason)
+{
+	t->skipped = reason;
+	end_case(t);
+	kthread_complete_and_exit(&t->exited, 0);
+}
+
+bool ktest_on_linux_5_10(void)
+{
+	return str_has_prefix(init_utsname()->release, "5.10.");
 }
 
 void ktest_assert_eq(struct ktest *t, const char *where, const char *text,

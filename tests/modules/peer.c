@@ -89,6 +89,16 @@ void break_qp(struct ktest *t, struct ib_qp *qp)
 	move_to(t, qp, IB_QPS_ERR, &(struct ib_qp_attr){}, 0);
 }
 
+/*
+ * The rxe of Linux 5.10 resends at once after an RNR NAK, and on loopback that locks up
+ * the CPU. A target in the error state stalls the send too, by not answering.
+ */
+void expect_stall(struct ktest *t, struct loop loop)
+{
+	if (ktest_on_linux_5_10())
+		break_qp(t, loop.target->qp);
+}
+
 static void connect_to(struct ktest *t, struct ib_qp *qp, struct ib_qp *other)
 {
 	const struct ib_gid_attr *gid = local_gid(t, qp->device, AF_INET);
@@ -169,12 +179,18 @@ struct raw_qp *raw_ud_new(struct ktest *t, struct rdmareg_domain *domain)
 	return raw;
 }
 
-enum ib_wc_status raw_send(struct ktest *t, struct raw_qp *raw,
-			   struct ib_send_wr *wr)
+static void raw_post_send(struct ktest *t, struct raw_qp *raw,
+			  struct ib_send_wr *wr)
 {
 	wr->wr_cqe = &raw->send.cqe;
 	wr->send_flags |= IB_SEND_SIGNALED;
 	ASSERT_EQ(ib_post_send(raw->qp, wr, NULL), 0);
+}
+
+enum ib_wc_status raw_send(struct ktest *t, struct raw_qp *raw,
+			   struct ib_send_wr *wr)
+{
+	raw_post_send(t, raw, wr);
 	ASSERT(ktest_wait(&raw->send.done, KTEST_PATIENCE_MS));
 	return raw->send.wc.status;
 }
@@ -229,6 +245,39 @@ struct remote_key remote_of(struct rdmareg_domain *domain,
 	};
 }
 
+static bool has_failed(struct ktest *t, struct ib_qp *qp)
+{
+	struct ib_qp_init_attr init;
+	struct ib_qp_attr attr;
+
+	ASSERT_EQ(ib_query_qp(qp, &attr, IB_QP_STATE, &init), 0);
+	return attr.qp_state == IB_QPS_ERR;
+}
+
+/*
+ * When the rxe of Linux 5.10 refuses a key, the target goes to the error state with
+ * no NAK, and the initiator retries for ever. So that state stands for the NAK, once a
+ * flush has shown that the request did not complete.
+ */
+static enum ib_wc_status send_without_naks(struct ktest *t, struct loop loop,
+					   struct ib_send_wr *wr)
+{
+	unsigned long end = jiffies + msecs_to_jiffies(KTEST_PATIENCE_MS);
+	struct raw_request *send = &loop.initiator->send;
+
+	raw_post_send(t, loop.initiator, wr);
+	while (!ktest_wait(&send->done, 1)) {
+		ASSERT(time_before(jiffies, end));
+		if (!has_failed(t, loop.target->qp))
+			continue;
+		break_qp(t, loop.initiator->qp);
+		ASSERT(ktest_wait(&send->done, KTEST_PATIENCE_MS));
+		ASSERT_EQ(send->wc.status, IB_WC_WR_FLUSH_ERR);
+		return IB_WC_REM_ACCESS_ERR;
+	}
+	return send->wc.status;
+}
+
 static enum ib_wc_status one_sided(struct ktest *t,
 				   struct rdmareg_domain *domain,
 				   struct ib_send_wr *wr, void *buf,
@@ -240,7 +289,8 @@ static enum ib_wc_status one_sided(struct ktest *t,
 	wr->sg_list = raw_sge(t, domain, buf, length);
 	wr->num_sge = 1;
 	loop = loop_new(t, domain);
-	status = raw_send(t, loop.initiator, wr);
+	status = ktest_on_linux_5_10() ? send_without_naks(t, loop, wr) :
+					 raw_send(t, loop.initiator, wr);
 	loop_free(t, loop);
 	ktest_undo(t, wr->sg_list);
 	return status;

@@ -30,6 +30,8 @@ struct loop loop_new_polled(struct ktest *t, struct rdmareg_domain *domain,
 			    enum ib_poll_context context);
 struct raw_qp *raw_ud_new(struct ktest *t, struct rdmareg_domain *domain);
 void break_qp(struct ktest *t, struct ib_qp *qp);
+/* Call this before a send for which the target will never post a receive. */
+void expect_stall(struct ktest *t, struct loop loop);
 
 /* Posts one signalled request, and waits for its status. */
 enum ib_wc_status raw_send(struct ktest *t, struct raw_qp *raw,

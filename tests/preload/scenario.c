@@ -139,8 +139,9 @@ static void step_zero_page(void)
 			      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
 	};
 
-	CHECK(buffer.bytes != MAP_FAILED &&
-	      !madvise(buffer.bytes, SIZE, MADV_POPULATE_READ));
+	CHECK(buffer.bytes != MAP_FAILED);
+	for (size_t at = 0; at < SIZE; at += getpagesize())
+		CHECK(!buffer.bytes[at]);
 	buffer.key = key_of(&buffer);
 	CHECK(key_of(&buffer) == buffer.key);
 }

@@ -145,6 +145,8 @@ static const struct ktest_module module = {
 
 int main(int argc, char **argv)
 {
+	if (rig_kernel_before("6.0"))
+		ksft_exit_skip("the models are not built for this ib_core\n");
 	/* Each model decides for itself who registers user memory. */
 	if (rig_fast_reg_run())
 		ksft_exit_skip("force_fast_reg overrides the models\n");

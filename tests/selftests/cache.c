@@ -243,6 +243,7 @@ TEST_F(cache, a_cache_with_a_lease_out_is_not_destroyed)
 	PUT(&lease);
 	EXPECT_ALIVE(key);
 	EXPECT_OK(rdmareg_cache_destroy(self->c.cache));
+	cached_forget_reads(&self->c);
 	EXPECT_EQ(0, cache_pin());
 	EXPECT_DEAD(key);
 }
@@ -269,6 +270,7 @@ TEST_F(cache, what_is_no_lease_of_this_cache_cannot_be_put)
 	EXPECT_FAILS(rdmareg_cache_put(NULL, &held), EINVAL, MISSING_ARGUMENT);
 	EXPECT_ALIVE(lease_key(&held, buf, PAGE));
 	PUT(&held);
+	cached_forget_reads(&self->c);
 	EXPECT_EQ(0, cache_pin());
 }
 

@@ -41,7 +41,7 @@ struct trial {
 /* Nothing may reap before this get, or its own check would go untested. */
 static bool next_get_is_fresh(struct trial *t, uint64_t hits)
 {
-	bool hit = t->change->effect != REPLACES, ok;
+	bool hit = change_effect(t->change) != REPLACES, ok;
 	struct cached *c = &t->back_end->c;
 	uint8_t *addr = t->act.site.addr;
 	struct rdmareg_lease lease;
@@ -85,8 +85,9 @@ static bool survives_change(struct trial *t)
 	if (ok && !site->skip) {
 		ok = next_get_is_fresh(t, hits);
 		if (!lease_reads(c, &old, t->access,
-				 t->change->effect == REPLACES ? before :
-								 site->page,
+				 change_effect(t->change) == REPLACES ?
+					 before :
+					 site->page,
 				 PAGE))
 			ok = complain("the change is not what the table says");
 	}
@@ -112,6 +113,9 @@ static bool run_trial(struct trial *t)
 	if (!t->act.site.skip)
 		ok = survives_change(t);
 	ok = call_succeeded(rdmareg_cache_flush(c->cache)) && ok;
+	/* The pool has few huge pages. */
+	if (t->act.site.size == HUGE_PAGE)
+		cached_forget_reads(c);
 	site_close(&t->act.site);
 	return ok || complain("that was %s, with a %s key of %s",
 			      actor_names[t->actor],
@@ -143,6 +147,8 @@ static bool run_lent_trial(const struct change *change, struct back_end *end,
 	if (end->c.verbs && (change->flags & READ_PIN) &&
 	    !is_anonymous(change->kind))
 		return true;
+	if (end->c.verbs && !loopback_has_windows(&end->c.loopback))
+		return true;
 	return run_trial(&t);
 }
 
@@ -152,7 +158,7 @@ static void test_change(const struct change *change, struct back_end *end)
 		change->flags & READ_PIN ? 0 : ACCESS_LOCAL,
 		change->flags & READ_PIN ? ACCESS_READ : ACCESS_RW,
 	};
-	const char *effect = effect_names[change->effect];
+	const char *effect = effect_names[change_effect(change)];
 	bool ok = true;
 
 	for (int i = end->c.verbs; i < 4 * ACTORS && ok; i += 2) {

@@ -80,6 +80,8 @@ TEST_F(cache, a_preregistered_key_that_a_peer_has_lives_through_fork_and_exec)
 		bool shared = i == 2 || i == 3;
 		struct key key;
 
+		if (!shared && rig_copies_pinned_pages())
+			continue;
 		ASSERT_OK(rdmareg_cache_preregister(self->c.cache, buf,
 						    HUGE_PAGE, ACCESS_RW, NULL,
 						    NULL));
@@ -89,7 +91,8 @@ TEST_F(cache, a_preregistered_key_that_a_peer_has_lives_through_fork_and_exec)
 
 		ASSERT_TRUE(fork_and_exec());
 		disturb(buf, HUGE_PAGE);
-		if (shared)
+		/* MADV_DONTNEED came to hugetlb late. */
+		if (shared && (i != 3 || !rig_kernel_before("5.18")))
 			ASSERT_EQ(0, madvise(buf, HUGE_PAGE, MADV_DONTNEED));
 		EXPECT_STAT(0, stale);
 		pattern_fill(last, PAGE, i);
@@ -108,6 +111,8 @@ TEST_F(cache, a_key_that_was_kept_still_ends_at_the_next_real_change)
 	uint8_t *buf = QUIET_AREA;
 	struct rdmareg_lease lease;
 
+	if (rig_copies_pinned_pages())
+		SKIP(return, "on this kernel, mprotect() is a real change");
 	remap(buf, 100 * PAGE, 1);
 	EXPECT_MISS(buf, 100 * PAGE, ACCESS_LOCAL);
 	for (int i = 0; i < 3; i++) {

@@ -112,6 +112,7 @@ TEST_F(cache, far_more_leases_than_entries_can_be_out)
 		PUT(&leases[i]);
 	}
 	EXPECT_STAT(0, pinned_bytes);
+	cached_forget_reads(&self->c);
 	EXPECT_EQ(0, cache_pin());
 	EXPECT_TRUE(cached_close(&self->c));
 }
@@ -135,6 +136,7 @@ TEST_F(cache, the_limit_on_bytes_counts_whole_pages)
 	EXPECT_TRUE(rkey_reads(&self->c, &lease, buf + 8 * PAGE, 4 * PAGE + 1));
 	EXPECT_STAT(9 * PAGE, pinned_bytes);
 	PUT(&lease);
+	cached_forget_reads(&self->c);
 	EXPECT_EQ(4 * PAGE, cache_pin());
 	EXPECT_STAT(1, uncached);
 	EXPECT_HIT(buf + 3 * PAGE, 1, ACCESS_READ);

@@ -310,6 +310,7 @@ TEST_F(cache, random_calls_agree_with_a_model)
 			ASSERT_TRUE(!m.leases[i].key ||
 				    step_put(&m, &m.leases[i]));
 		EXPECT_STAT(m.stats.pinned_bytes, pinned_bytes);
+		cached_forget_reads(&self->c);
 		EXPECT_EQ(m.stats.pinned_bytes, cache_pin());
 		EXPECT_TRUE(m.stats.hits && m.stats.stale && m.stats.evicted);
 	}
@@ -413,8 +414,9 @@ static void *hog(void *arg)
 	struct race *race = arg;
 
 	for (size_t at = 0; at < size / 2 || !race->over; at += chunk) {
-		if (madvise(heap + at % size, chunk, MADV_POPULATE_WRITE) ||
-		    madvise(heap + at % size, chunk, MADV_FREE))
+		for (size_t page = 0; page < chunk; page += PAGE)
+			heap[at % size + page] = 1;
+		if (madvise(heap + at % size, chunk, MADV_FREE))
 			fatal("cannot use up memory");
 		madvise(QUIET_AREA, RACE_PAGES * PAGE, MADV_PAGEOUT);
 		usleep(5000);
@@ -444,6 +446,7 @@ static bool race_is_clean(struct cached *c, void *(*nuisance)(void *arg))
 		pthread_join(threads[i], NULL);
 	}
 
+	cached_forget_reads(c);
 	stats = cached_stats(c);
 	if (!stats.hits || !stats.stale || stats.entries > stats.max_entries ||
 	    stats.pinned_bytes != cache_pin())

@@ -2,6 +2,8 @@
 /* Objects are charged to the cgroups of the process that makes them. */
 #include <sys/stat.h>
 
+#include <rdmareg-cache.h>
+
 #include "lib/paths.h"
 #include "lib/scene.h"
 
@@ -243,6 +245,19 @@ static long memory_added(void)
 	return last - before;
 }
 
+/* A cache maps the watch table and the ended map, which the kernel allocates here. */
+TEST_F(memory, a_cache_can_be_made_in_it)
+{
+	struct rdmareg_domain *domain = rdmareg_domain_open(rig_device());
+	struct rdmareg_cache *cache;
+
+	ASSERT_MADE(domain);
+	cache = rdmareg_cache_create(domain, NULL);
+	ASSERT_MADE(cache);
+	EXPECT_OK(rdmareg_cache_destroy(cache));
+	rdmareg_domain_close(domain);
+}
+
 /* Each of these takes 4 MiB, and charges are batched. */
 TEST_F(memory, queues_watch_tables_and_arenas_are_charged)
 {
@@ -261,7 +276,8 @@ TEST_F(memory, queues_watch_tables_and_arenas_are_charged)
 	call_init(&call, RDMAREG_IOC_WATCH_TABLE, 0);
 	call.watch_table.slots = 1 << 18;
 	call_must(raw_open_watch(), &call);
-	EXPECT_LT(most, memory_added());
+	/* On Linux 5.10, the half that a process can map is not charged. */
+	EXPECT_LT(rig_kernel_before("5.11") ? most / 2 : most, memory_added());
 
 	for (int i = 0; i < 6000; i++)
 		ASSERT_NE(NULL, rdmareg_arena_create(&call, 1, 0));

@@ -6,6 +6,7 @@
  */
 #include <linux/slab.h>
 
+#include "../../../kernel/compat/rdma.h"
 #include "device.h"
 
 struct adapter_cq {
@@ -36,7 +37,7 @@ static struct adapter_qp *to_qp(struct ib_qp *ibqp)
 }
 
 static int create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
-#ifdef CREATE_CQ_TAKES_ATTRS
+#if RDMAREG_HAS_CREATE_CQ_WITH_ATTRS
 		     struct uverbs_attr_bundle *attrs)
 #else
 		     struct ib_udata *udata)

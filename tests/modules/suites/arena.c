@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* A driver's arenas: their regions and spans, and the order in which they end. */
+#include "../../../kernel/compat/dma-buf.h"
 #include "../arenas.h"
 #include "../queue.h"
 #include "../state.h"
@@ -15,6 +16,7 @@ static void assert_serves_two_domains(struct ktest *t, struct memory *mem)
 		{ PAGE_SIZE + 513, mem->size - PAGE_SIZE - 600 },
 	};
 	unsigned int i;
+	struct rdmareg_arena_info info;
 
 	for (i = 0; i < ARRAY_SIZE(parts); i++) {
 		struct rdmareg_domain *domain = domain_of(t, client);
@@ -28,7 +30,8 @@ static void assert_serves_two_domains(struct ktest *t, struct memory *mem)
 	ASSERT_EQ(arena_info(arena).regions, 2);
 	ASSERT_EQ(arena_info(arena).devices, 1);
 	ASSERT(arena_info(arena).state & RDMAREG_ARENA_DRIVER);
-	ASSERT_TEXT(arena_info(arena).owner, KBUILD_MODNAME);
+	info = arena_info(arena);
+	ASSERT_TEXT(info.owner, KBUILD_MODNAME);
 }
 
 KTEST(user_memory_serves_two_domains)
@@ -43,7 +46,16 @@ KTEST(pages_serve_two_domains)
 
 KTEST(a_dmabuf_serves_two_domains)
 {
-	assert_serves_two_domains(t, memory_dmabuf(t, PAGES, 0));
+	struct memory *mem = memory_dmabuf(t, PAGES, 0);
+	struct rdmareg_error err;
+
+	if (!RDMAREG_IMPORTS_DMA_BUFS) {
+		ASSERT_FAILS(try_arena(client_register(t, client_new(t)), mem,
+				       ARENA_ATTR(.access = ACCESS_RW), &err),
+			     EOPNOTSUPP, OLD_KERNEL);
+		ktest_skip(t, "no dma-buf is imported on this kernel");
+	}
+	assert_serves_two_domains(t, mem);
 }
 
 KTEST(bad_input_is_refused)
@@ -180,7 +192,8 @@ KTEST(a_span_serves_io_inside_it_until_the_arena_is_revoked)
 KTEST(it_does_not_delay_a_removal_and_serves_the_next_device)
 {
 	struct test_client *client = client_register(t, client_new(t));
-	struct memory *mem = memory_dmabuf(t, 1, 0);
+	struct memory *mem = RDMAREG_IMPORTS_DMA_BUFS ? memory_dmabuf(t, 1, 0) :
+							memory_pages(t, 1, 0);
 	struct rdmareg_arena *arena = arena_over(t, client, mem);
 	struct rdmareg_domain *domain = domain_of(t, client);
 

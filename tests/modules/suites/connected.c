@@ -279,6 +279,8 @@ KTEST(a_key_that_the_peer_invalidated_too_early_is_killed)
 	struct side first_owner = *owner, first_peer = scene->peer;
 	struct rdmareg_key key;
 
+	if (ktest_on_linux_5_10() && !on_siw(scene))
+		ktest_skip(t, "this rxe lets a peer invalidate an unused key");
 	buffer_map(t, few, owner->domain);
 	connect_sides(t, scene);
 	pool_new(t, scene);

@@ -140,6 +140,7 @@ KTEST(an_io_is_not_released_while_its_invalidation_waits)
 
 	/* Completions come in order, and the peer has no receive for this. */
 	io_start(t, io, buffer, ACCESS_RW);
+	expect_stall(t, queue->loop);
 	ASSERT_EQ(ib_post_send(queue->qp, &send, NULL), 0);
 	ASSERT_EQ(io_finish(io, NULL), -EINPROGRESS);
 	ASSERT_EQ(io_release(io), -EBUSY);

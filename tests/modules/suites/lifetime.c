@@ -3,6 +3,7 @@
 #include <linux/delay.h>
 #include <linux/mm.h>
 
+#include "../compat.h"
 #include "../peer.h"
 #include "../state.h"
 
@@ -220,14 +221,14 @@ static void assert_release_comes_last(struct ktest *t, unsigned int access)
 	remote = remote_of(domain, region);
 	assert_readable(t, remote, mem);
 	ASSERT_EQ(pinned_pages(), 3);
-	ASSERT(folio_maybe_dma_pinned(page_folio(mem->pages[2])));
+	ASSERT(is_pinned(mem->pages[2]));
 
 	ktest_forget(t, region);
 	put = ktest_job_start(t, put_job, region);
 	ASSERT(ktest_wait(&release->entered, KTEST_PATIENCE_MS));
 	assert_refused(t, remote, mem);
 	ASSERT_EQ(pinned_pages(), 0);
-	ASSERT(!folio_maybe_dma_pinned(page_folio(mem->pages[2])));
+	ASSERT(!is_pinned(mem->pages[2]));
 	ASSERT(!ktest_job_ends(put, 0));
 
 	complete(&release->resume);

@@ -2,6 +2,7 @@
 /* What a pool promises to drivers that differ in how they post and poll. */
 #include <linux/nodemask.h>
 
+#include "../compat.h"
 #include "../queue.h"
 
 static struct buffer *one_page(struct ktest *t)
@@ -162,6 +163,7 @@ KTEST(revoking_a_domain_polls_a_direct_cq_itself)
 	};
 
 	/* The peer has no receive, so only the drain ends this request. */
+	expect_stall(t, queue->loop);
 	ASSERT_EQ(ib_post_send(queue->qp, &stuck, NULL), 0);
 	ASSERT_EQ(rdmareg_domain_revoke(queue->domain, NULL), 0);
 	ASSERT(completion_done(&queue->loop.initiator->send.done));
@@ -242,15 +244,6 @@ KTEST(a_cq_that_does_not_call_done_is_refused)
 static void destroy_pool(void *pool)
 {
 	rdmareg_pool_destroy(pool);
-}
-
-/* It advances by the same step with each expedited grace period. */
-static unsigned long grace_clock(void)
-{
-	struct rcu_gp_oldstate state;
-
-	get_state_synchronize_rcu_full(&state);
-	return state.rgos_exp;
 }
 
 #define BATCH 8

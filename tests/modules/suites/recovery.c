@@ -77,6 +77,7 @@ KTEST(a_finish_on_a_full_send_queue_keeps_its_pages_until_the_fence)
 	/* The peer has no receive, so these stay in the queue. */
 	io_start(t, io, buffer, ACCESS_RW);
 	usleep_range(5000, 6000);
+	expect_stall(t, queue->loop);
 	while (!ib_post_send(queue->qp, &wr, NULL))
 		queued++;
 	ASSERT_EQ(io_finish(io, NULL), -ENOMEM);
@@ -98,7 +99,7 @@ KTEST(an_abort_on_a_broken_qp_replaces_the_mrs)
 	struct buffer *buffer = two_pieces(t);
 	struct queue *queue = QUEUE(domain_new(t), .mrs = 2, .max_keys = 2);
 	struct test_io *io = &queue->ios[0], *next = &queue->ios[1];
-	unsigned int i;
+	unsigned int i, shift;
 
 	io_start(t, io, buffer, ACCESS_RW);
 	queue_break(t, queue);
@@ -116,9 +117,11 @@ KTEST(an_abort_on_a_broken_qp_replaces_the_mrs)
 	queue_reconnect(t, queue, IB_POLL_WORKQUEUE);
 	io_start(t, next, buffer, ACCESS_RW);
 	ASSERT_EQ(io_map(t, &queue->ios[2], buffer, ACCESS_RW), -EAGAIN);
+	/* The rxe of Linux 5.10 gives a freed index to the next MR. */
+	shift = ktest_on_linux_5_10() ? 0 : 8;
 	for (i = 0; i < 4; i++)
-		ASSERT(next->keys[i / 2].rkey >> 8 !=
-		       io->keys[i % 2].rkey >> 8);
+		ASSERT(next->keys[i / 2].rkey >> shift !=
+		       io->keys[i % 2].rkey >> shift);
 	assert_io_moves(t, next);
 	assert_io_refused(t, io);
 

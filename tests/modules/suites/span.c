@@ -2,6 +2,7 @@
 /* Preregistered memory: which I/Os find it, and how long its keys live. */
 #include <linux/sizes.h>
 
+#include "../compat.h"
 #include "../queue.h"
 #include "../state.h"
 
@@ -15,11 +16,6 @@ struct test_span {
 	atomic_t releases;
 	bool could_sleep, was_pinned;
 };
-
-static bool is_pinned(struct page *page)
-{
-	return folio_maybe_dma_pinned(page_folio(page));
-}
 
 static void span_released(void *context)
 {
@@ -383,6 +379,7 @@ static void invalidate_a_spans_key(struct ktest *t, enum doing doing)
 
 	if (doing == BEING_ABORTED) {
 		/* The peer has no receive for this, so the finish waits. */
+		expect_stall(t, queue->loop);
 		ASSERT_EQ(ib_post_send(queue->qp, &stall, NULL), 0);
 		ASSERT_EQ(io_finish(io, NULL), -EINPROGRESS);
 	}

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Tokens. The library has the same code, and tests/selftests/token.c the rest. */
+#include <linux/string.h>
 #include <linux/string_helpers.h>
 
 #include "../../../kernel/compat/compat.h"

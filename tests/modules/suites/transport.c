@@ -195,8 +195,13 @@ KTEST(a_revoked_key_fails_the_operation_and_ends_the_conn)
 
 	ASSERT_EQ(rdmareg_region_revoke(far, NULL), 0);
 	done = run(t, link->near, op);
-	ASSERT_EQ(done.error, -EACCES);
-	ASSERT_EQ(done.cause, RDMAREG_CAUSE_REMOTE_ACCESS);
+	if (ktest_on_linux_5_10()) {
+		/* No NAK comes, so the write waits until the other end disconnects. */
+		ASSERT_EQ(done.error, -ECANCELED);
+	} else {
+		ASSERT_EQ(done.error, -EACCES);
+		ASSERT_EQ(done.cause, RDMAREG_CAUSE_REMOTE_ACCESS);
+	}
 	ASSERT_BYTES(theirs->bytes, before, 64);
 	ASSERT_FAILS(rdmareg_conn_submit(link->near, &op, 1, &err), ENOTCONN,
 		     ENDED);

@@ -56,6 +56,7 @@ void act_prepare(struct act *act, const struct change *change, enum actor actor,
 {
 	*act = (struct act){ .change = change, .actor = actor };
 	site_open(&act->site, change->kind, length);
+	act->site.skip = act->site.skip ?: change_obstacle(change);
 	act->site.arg = change->arg;
 	act->site.raw = actor != LIBC;
 	if (actor == OUTSIDER && !act->site.skip)

@@ -66,6 +66,16 @@ bool cached_close(struct cached *c)
 	return ok;
 }
 
+void cached_forget_reads(struct cached *c)
+{
+	if (!rig_kernel_before("5.11"))
+		return;
+	if (c->verbs)
+		loopback_reconnect(&c->loopback);
+	else if (!pair_reconnect(&c->pair))
+		fatal("cannot reconnect");
+}
+
 struct rdmareg_cache_stats cached_stats(struct cached *c)
 {
 	struct rdmareg_cache_stats stats;
@@ -181,6 +191,8 @@ static int move_domain(struct cached *c, const struct rdmareg_lease *local,
 	ret = (write ? rdmareg_conn_write :
 		       rdmareg_conn_read)(conn, region, offset, key.length,
 					  key.iova, key.rkey, TIMEOUT_MS);
+	if (refused_silently(&c->pair, ret))
+		ret = -EACCES;
 	if (ret != -EACCES)
 		call_succeeded(ret);
 	if (ret && !pair_reconnect(&c->pair))

@@ -43,6 +43,12 @@ struct rdmareg_cache *cached_create(struct cached *c,
 				    const struct rdmareg_cache_attr *attr);
 bool cached_close(struct cached *c);
 
+/*
+ * The rxe of Linux 5.10 keeps an MR, and so its pins, for as long as a QP remembers an
+ * RDMA read of it. There this replaces the QPs. Call it before counting pins.
+ */
+void cached_forget_reads(struct cached *c);
+
 struct rdmareg_cache_stats cached_stats(struct cached *c);
 /* A get that must count as a hit, or as a miss. No other thread may get. */
 bool get_hits(struct cached *c, void *addr, size_t length, unsigned int access,

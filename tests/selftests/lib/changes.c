@@ -560,3 +560,37 @@ const struct change changes[] = {
 };
 
 const size_t change_count = sizeof(changes) / sizeof(changes[0]);
+
+enum effect change_effect(const struct change *change)
+{
+	bool protects = change->make == protect || change->make == uffd_protect;
+
+	if (protects && change->kind == SITE_ANON && rig_copies_pinned_pages())
+		return REPLACES;
+	/* The fork() of Linux 5.10 does not give the child its own pinned hugetlb page. */
+	if (change->make == fork_and_store && change->kind == SITE_HUGETLB &&
+	    rig_kernel_before("5.11"))
+		return REPLACES;
+	return change->effect;
+}
+
+const char *change_obstacle(const struct change *change)
+{
+	static const struct {
+		const char *name, *since, *reason;
+	} recent[] = {
+		{ "mremap of hugetlb", "5.16",
+		  "the kernel cannot move a hugetlb mapping" },
+		{ "MADV_DONTNEED of hugetlb", "5.18",
+		  "the kernel has no MADV_DONTNEED for hugetlb" },
+		{ "MADV_DONTNEED_LOCKED", "5.18",
+		  "the kernel has no MADV_DONTNEED_LOCKED" },
+		{ "MADV_COLLAPSE", "6.1", "the kernel has no MADV_COLLAPSE" },
+	};
+
+	for (size_t i = 0; i < sizeof(recent) / sizeof(recent[0]); i++)
+		if (!strcmp(change->name, recent[i].name) &&
+		    rig_kernel_before(recent[i].since))
+			return recent[i].reason;
+	return NULL;
+}

@@ -34,4 +34,9 @@ struct change {
 extern const struct change changes[];
 extern const size_t change_count;
 
+/* What the change does on this kernel. The table is for a recent one. */
+enum effect change_effect(const struct change *change);
+/* Why this kernel is too old for the change, or NULL. */
+const char *change_obstacle(const struct change *change);
+
 #endif

@@ -69,7 +69,9 @@ ktest_run_case(struct __test_metadata *_metadata,
 	}
 	close(fd);
 
-	if (strcmp(line, "ok")) {
+	if (!strncmp(line, "skip ", 5)) {
+		SKIP(, "%.512s", line + 5);
+	} else if (strcmp(line, "ok")) {
 		complain("%s", line);
 		_metadata->exit_code = KSFT_FAIL;
 	}

@@ -110,6 +110,33 @@ bool loopback_close(struct loopback *loopback)
 	return !ret || complain("cannot free the PD: %s", strerror(ret));
 }
 
+void loopback_reconnect(struct loopback *loopback)
+{
+	destroy_qps(loopback);
+	create_qps(loopback);
+}
+
+bool loopback_has_windows(struct loopback *loopback)
+{
+	struct ibv_device_attr attr;
+
+	errno = ibv_query_device(loopback->context, &attr);
+	if (errno)
+		fatal("cannot query the device");
+	return attr.max_mw;
+}
+
+static bool has_failed(struct ibv_qp *qp)
+{
+	struct ibv_qp_init_attr init;
+	struct ibv_qp_attr attr;
+
+	errno = ibv_query_qp(qp, &attr, IBV_QP_STATE, &init);
+	if (errno)
+		fatal("cannot query a QP");
+	return attr.qp_state == IBV_QPS_ERR;
+}
+
 enum ibv_wc_status loopback_transfer(struct loopback *loopback, bool write,
 				     struct ibv_sge local, uint64_t iova,
 				     uint32_t rkey)
@@ -127,13 +154,16 @@ enum ibv_wc_status loopback_transfer(struct loopback *loopback, bool write,
 	if (errno)
 		fatal("cannot post a transfer");
 	while (ibv_poll_cq(loopback->cq, 1, &wc) != 1) {
+		/* The responder's state stands for the NAK that it does not send. */
+		if (rig_refuses_silently() && has_failed(loopback->qp[1])) {
+			wc.status = IBV_WC_REM_ACCESS_ERR;
+			break;
+		}
 		if (monotonic_ms() > deadline)
 			fatal("a transfer did not complete");
 		sched_yield();
 	}
-	if (wc.status != IBV_WC_SUCCESS) {
-		destroy_qps(loopback);
-		create_qps(loopback);
-	}
+	if (wc.status != IBV_WC_SUCCESS)
+		loopback_reconnect(loopback);
 	return wc.status;
 }

@@ -17,6 +17,9 @@ struct loopback {
 void loopback_open(struct loopback *loopback);
 /* False if something, such as an MR, is left in the PD. */
 bool loopback_close(struct loopback *loopback);
+void loopback_reconnect(struct loopback *loopback);
+/* The rxe of Linux 5.10 has no memory windows. */
+bool loopback_has_windows(struct loopback *loopback);
 /* An RDMA read or write. After a failure the QPs are replaced. */
 enum ibv_wc_status loopback_transfer(struct loopback *loopback, bool write,
 				     struct ibv_sge local, uint64_t iova,

@@ -174,12 +174,16 @@ static bool bytes_move(struct pair *pair, struct key key, bool write)
 	return ok;
 }
 
+bool refused_silently(const struct pair *pair, int ret)
+{
+	return (pair->iwarp || rig_refuses_silently()) &&
+	       (ret == -ECANCELED || ret == -ENOTCONN);
+}
+
 static bool refused(const struct pair *pair, int ret)
 {
-	/* siw reports no access error: it only ends the connection. */
-	if (pair->iwarp && (ret == -ECANCELED || ret == -ENOTCONN))
-		return true;
-	return call_failed_with(ret, EACCES, RDMAREG_CAUSE_REMOTE_ACCESS);
+	return refused_silently(pair, ret) ||
+	       call_failed_with(ret, EACCES, RDMAREG_CAUSE_REMOTE_ACCESS);
 }
 
 static bool no_byte_moves(struct pair *pair, struct key key, bool write)

@@ -66,6 +66,11 @@ bool peer_reads(struct pair *pair, struct key key);
 bool peer_writes(struct pair *pair, struct key key);
 bool peer_adds(struct pair *pair, struct key key);
 
+/*
+ * siw and old rxe report no access error: the connection only ends. This tells
+ * whether @ret, from an operation on the peer's conn, is such a refusal.
+ */
+bool refused_silently(const struct pair *pair, int ret);
 /* The access is refused and no byte moves. Then the pair is reconnected. */
 bool peer_cannot_read(struct pair *pair, struct key key);
 bool peer_cannot_write(struct pair *pair, struct key key);

@@ -3,9 +3,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <poll.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "buffer.h"
@@ -40,11 +43,16 @@ void peer_start(struct peer *peer, int family)
 		fatal("fdopen");
 }
 
-bool peer_stop(struct peer *peer)
+static void close_pipes(struct peer *peer)
 {
 	fclose(peer->commands);
 	fclose(peer->answers);
 	free(peer->line);
+}
+
+bool peer_stop(struct peer *peer)
+{
+	close_pipes(peer);
 	return child_succeeded(peer->pid);
 }
 
@@ -173,6 +181,28 @@ void session_end(struct peer_session *session)
 		fatal("the peer failed");
 }
 
+/*
+ * With no NAK the peer would wait for ever. So the refusal is that our conn ends while
+ * the peer has not answered. This ends the session.
+ */
+static bool session_ends_unanswered(struct peer_session *session)
+{
+	struct pollfd answer = { fileno(session->peer.answers), POLLIN, 0 };
+	char byte;
+	bool ok;
+
+	ok = call_failed_with(rdmareg_conn_receive(session->conn, &byte, 1,
+						   TIMEOUT_MS),
+			      ENOTCONN, RDMAREG_CAUSE_ENDED) &&
+	     (!poll(&answer, 1, 0) || complain("the peer's access completed"));
+	kill(session->peer.pid, SIGKILL);
+	waitpid(session->peer.pid, NULL, 0);
+	close_pipes(&session->peer);
+	rdmareg_conn_close(session->conn);
+	session->conn = NULL;
+	return ok;
+}
+
 /* Makes one RDMA access, and compares the memory of both sides afterwards. */
 static bool session_access(struct peer_session *session, struct key key,
 			   bool write, bool allowed)
@@ -194,9 +224,13 @@ static bool session_access(struct peer_session *session, struct key key,
 		fatal("cannot fill the peer's memory");
 	peer_tell(peer, "%s %" PRIu64 " %u 0 %zu", write ? "write" : "read",
 		  key.iova, key.rkey, key.length);
-	ok = peer_answers(peer, allowed ? "ok" : REFUSED) &&
-	     bytes_match(arena.memory, expected, arena.length) &&
-	     peer_holds(peer, allowed ? key.memory : inverse, key.length);
+	if (!allowed && rig_refuses_silently())
+		ok = session_ends_unanswered(session);
+	else
+		ok = peer_answers(peer, allowed ? "ok" : REFUSED) &&
+		     peer_holds(peer, allowed ? key.memory : inverse,
+				key.length);
+	ok = ok && bytes_match(arena.memory, expected, arena.length);
 	buffer_free(inverse, key.length);
 	buffer_free(expected, arena.length);
 

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "check.h"
@@ -96,6 +97,25 @@ void rig_force_fast_reg(bool force)
 int rig_slowdown(void)
 {
 	return access("/sys/kernel/debug/kmemleak", F_OK) ? 1 : 10;
+}
+
+bool rig_kernel_before(const char *release)
+{
+	struct utsname kernel;
+
+	if (uname(&kernel))
+		fatal("uname failed");
+	return strverscmp(kernel.release, release) < 0;
+}
+
+bool rig_refuses_silently(void)
+{
+	return rig_kernel_before("5.11");
+}
+
+bool rig_copies_pinned_pages(void)
+{
+	return rig_kernel_before("5.19");
 }
 
 bool rig_fast_reg_run(void)

@@ -26,6 +26,19 @@ union ip_address rig_ip(int family, uint16_t port);
 /* How many times slower than a stock kernel this one is: 10 for the debug kernel. */
 int rig_slowdown(void);
 
+/* Whether the kernel is older than a release such as "5.18". */
+bool rig_kernel_before(const char *release);
+/*
+ * Whether rxe is silent when it refuses a key, as on Linux 5.10. The responder's QP
+ * goes to the error state with no NAK, and the requester retries for ever.
+ */
+bool rig_refuses_silently(void);
+/*
+ * Whether a pinned private page is copied at the next write once it has been
+ * write-protected, as by any mprotect(). The pin keeps the old page.
+ */
+bool rig_copies_pinned_pages(void);
+
 /* Runs a shell command; true if its status is 0. */
 bool rig_run(const char *fmt, ...) __attribute__((format(printf, 1, 2)));
 /* Writes to an existing file, such as one in /sys. */

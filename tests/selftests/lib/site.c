@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Each kind of memory whose pages can change under a cache. */
 #include <fcntl.h>
+#include <linux/kernel-page-flags.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
@@ -11,12 +12,15 @@
 
 #include "check.h"
 #include "process.h"
+#include "rig.h"
 #include "site.h"
 
 #define ARENA (4 * HUGE_PAGE)
 /* Too large for malloc() ever to take it from the heap. */
 #define BLOCK (64 * MIB)
 #define ANON (MAP_PRIVATE | MAP_ANONYMOUS)
+#define PAGEMAP_PFN ((1ULL << 55) - 1)
+#define NO_THP "the kernel gives no transparent huge page"
 
 static uint8_t *align_up(void *addr, size_t to)
 {
@@ -51,7 +55,29 @@ static void map_file(struct site *site, int fd, int flags)
 static void advise(struct site *site, int advice)
 {
 	if (madvise(site->addr, site->mapped, advice))
-		site->skip = "the kernel gives no transparent huge page";
+		site->skip = NO_THP;
+}
+
+static uint64_t read_word(const char *path, uint64_t index)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	uint64_t word;
+
+	if (pread(fd, &word, sizeof(word), (off_t)(index * sizeof(word))) !=
+	    sizeof(word))
+		fatal("cannot read %s", path);
+	close(fd);
+	return word;
+}
+
+/* For a kernel that has no MADV_COLLAPSE. Needs root. */
+static bool is_in_thp(const void *addr)
+{
+	uint64_t entry = read_word("/proc/self/pagemap",
+				   (uintptr_t)addr / PAGE);
+
+	return read_word("/proc/kpageflags", entry & PAGEMAP_PFN) &
+	       (1ULL << KPF_THP);
 }
 
 void site_attach_segment(struct site *site, int flags)
@@ -71,8 +97,8 @@ static bool lay_out(struct site *site)
 	switch (site->kind) {
 	case SITE_ZERO_PAGE:
 		map(site, ANON);
-		if (madvise(site->addr, site->mapped, MADV_POPULATE_READ))
-			fatal("cannot map the zero page");
+		for (size_t at = 0; at < site->mapped; at += PAGE)
+			(void)*(volatile uint8_t *)(site->addr + at);
 		return false;
 	case SITE_LOCKED:
 		map(site, ANON | MAP_LOCKED);
@@ -110,8 +136,10 @@ static bool lay_out(struct site *site)
 						      MADV_NOHUGEPAGE);
 		site->addr[0] = 1;
 		/* This succeeds only if the page is now huge. */
-		if (site->kind == SITE_THP)
+		if (site->kind == SITE_THP && !rig_kernel_before("6.1"))
 			advise(site, MADV_COLLAPSE);
+		else if (site->kind == SITE_THP && !is_in_thp(site->addr))
+			site->skip = NO_THP;
 		return true;
 	case SITE_HUGETLB:
 		site->mapped = HUGE_PAGE;
