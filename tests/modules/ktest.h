@@ -62,7 +62,7 @@ void *ktest_assert_ptr(struct ktest *t, const char *where, const char *text,
 /* Gives the pointer, unless it is NULL or an error. */
 #define ASSERT_PTR(ptr) ktest_assert_ptr(t, KTEST_HERE, #ptr, ptr)
 
-/* Ends the case as skipped, unless a deferred function then fails. */
+/* Ends the case as skipped, unless @reason is NULL. A deferred function can fail it. */
 void ktest_skip(struct ktest *t, const char *reason);
 /* The rxe of that kernel has faults that Documentation/testing.rst lists. */
 bool ktest_on_linux_5_10(void);
