@@ -38,9 +38,17 @@ ${title[$library]} +([0-9.]): [1-9]*([0-9]) registrations watched, 2 stale entri
 	done
 }
 
-test_threads_two_caches_fork_and_exec() {
+test_threads() {
+	[[ $(uname -r) != 5.10.* ]] || skip "this kernel's rxe repeats a key after 15 registrations"
 	for library in ucx libfabric; do
-		steps $library threads two-caches fork exec
+		steps $library threads
+		expect errors "$err" ''
+	done
+}
+
+test_two_caches_fork_and_exec() {
+	for library in ucx libfabric; do
+		steps $library two-caches fork exec
 		expect errors "$err" ''
 		expect 'the descriptors after exec' "$out" '!(*rdmareg-watch*)'
 	done

@@ -35,8 +35,16 @@ run_tests() {
 			printf 'not '
 			failed=1
 		fi
-		echo "ok $((++number)) ${name//_/ }"
-		rm -rf "$scratch" "$scratch.log"
+		name=${name//_/ }
+		[[ ! -e $scratch.skip ]] || name+=" # SKIP $(<"$scratch.skip")"
+		echo "ok $((++number)) $name"
+		rm -rf "$scratch" "$scratch".{log,skip}
 	done
 	return "$failed"
+}
+
+# skip REASON: ends the test.
+skip() {
+	echo "$1" >"$scratch.skip"
+	exit 0
 }
