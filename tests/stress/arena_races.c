@@ -85,16 +85,16 @@ static void *cut_until_refused(void *arg)
 	return NULL;
 }
 
-static bool all_are_revoked(struct cutter *cutter)
+static int live_regions(struct cutter *cutter)
 {
 	struct rdmareg_region_info info;
+	int live = 0;
 
 	for (int i = 0; i < cutter->count; i++)
-		if (rdmareg_region_query(cutter->regions[i], &info,
-					 sizeof(info)) ||
-		    !(info.state & RDMAREG_REGION_REVOKED))
-			return complain("region %d outlived its arena", i);
-	return true;
+		live += rdmareg_region_query(cutter->regions[i], &info,
+					     sizeof(info)) ||
+			!(info.state & RDMAREG_REGION_REVOKED);
+	return live;
 }
 
 RACE_TEST(arena, its_end_leaves_no_key)
@@ -141,7 +141,10 @@ RACE_TEST(arena, its_end_leaves_no_key)
 
 		for (int j = 0; j < 2; j++) {
 			pthread_join(cutters[j].thread, NULL);
-			ASSERT_TRUE(all_are_revoked(&cutters[j]));
+			/* The last region says so only after it has detached. */
+			if (variant->ending == TAKE_BACK)
+				race_await(!live_regions(&cutters[j]));
+			ASSERT_EQ(0, live_regions(&cutters[j]));
 			seen[0].count += cutters[j].refused && cutters[j].count;
 		}
 		EXPECT_EQ(0, arena_info(arena).devices);

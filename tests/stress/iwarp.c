@@ -144,7 +144,8 @@ TEST_F(siw, what_it_lacks_is_refused_by_name)
 	EXPECT_NOT_MADE(rdmareg_window_create(parent, 0, PAGE, ACCESS_READ),
 			EOPNOTSUPP, NEEDS_QP);
 	EXPECT_NOT_MADE(TRY_LEND(.addr = buffer_reserve(MIB + PAGE),
-				 .length = MIB + PAGE, .access = ACCESS_BIND),
+				 .length = MIB + PAGE,
+				 .access = RDMAREG_ACCESS_ZERO_BASED),
 			EMSGSIZE, TOO_LARGE);
 
 	sink = peer_buffer(self, PAGE, RDMAREG_ACCESS_LOCAL_WRITE);

@@ -267,8 +267,10 @@ static bool peer_invalidates(struct ktest *t, struct scene *scene, u32 rkey)
 
 	ASSERT_EQ(ib_post_send(scene->peer.qp, &wr, NULL), 0);
 	ASSERT(ktest_wait(&scene->command.done, WAIT));
-	return scene->command.wc.status == IB_WC_SUCCESS &&
-	       !rdmareg_conn_receive(scene->owner.conn, &byte, 1, WAIT, NULL);
+	/* siw fails a delivered send if the owner closes before that send completes. */
+	if (scene->command.wc.status != IB_WC_SUCCESS && !on_siw(scene))
+		return false;
+	return !rdmareg_conn_receive(scene->owner.conn, &byte, 1, WAIT, NULL);
 }
 
 KTEST(a_key_that_the_peer_invalidated_too_early_is_killed)

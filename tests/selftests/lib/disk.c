@@ -96,6 +96,9 @@ bool disk_appears(int controller, unsigned int nsid, struct nvme_disk *ns)
 {
 	if (!eventually(controller_has(controller, nsid, ns)))
 		return complain("nvme%d has no namespace %u", controller, nsid);
+	/* An iWARP device gets no attach point. */
+	if (!strncmp(rig_device(), "siw", 3))
+		return true;
 	return eventually(disk_has_attach_point(ns->name)) ||
 	       complain("%s has no attach point", ns->name);
 }
