@@ -259,18 +259,18 @@ static bool has_failed(struct ktest *t, struct ib_qp *qp)
  * no NAK, and the initiator retries for ever. So that state stands for the NAK, once a
  * flush has shown that the request did not complete.
  */
-static enum ib_wc_status send_without_naks(struct ktest *t, struct loop loop,
+static enum ib_wc_status send_without_naks(struct ktest *t, struct loop qps,
 					   struct ib_send_wr *wr)
 {
 	unsigned long end = jiffies + msecs_to_jiffies(KTEST_PATIENCE_MS);
-	struct raw_request *send = &loop.initiator->send;
+	struct raw_request *send = &qps.initiator->send;
 
-	raw_post_send(t, loop.initiator, wr);
+	raw_post_send(t, qps.initiator, wr);
 	while (!ktest_wait(&send->done, 1)) {
 		ASSERT(time_before(jiffies, end));
-		if (!has_failed(t, loop.target->qp))
+		if (!has_failed(t, qps.target->qp))
 			continue;
-		break_qp(t, loop.initiator->qp);
+		break_qp(t, qps.initiator->qp);
 		ASSERT(ktest_wait(&send->done, KTEST_PATIENCE_MS));
 		ASSERT_EQ(send->wc.status, IB_WC_WR_FLUSH_ERR);
 		return IB_WC_REM_ACCESS_ERR;

@@ -43,7 +43,8 @@ TEST_F(cache, a_hit_pins_nothing_and_reaches_exactly_its_bytes_until_the_put)
 	struct key key;
 	long pins;
 
-	NEED_LENDING(&self->c);
+	if (cannot_lend(&self->c))
+		SKIP(return, NO_WINDOWS);
 	EXPECT_MISS(buf, LENGTH, ACCESS_RW);
 	pins = pins_taken();
 	GET_HIT(buf, LENGTH, ACCESS_RW, &lease);
@@ -82,7 +83,8 @@ TEST_F(cache, a_hit_has_exactly_its_rights)
 	struct rdmareg_lease reader, writer;
 	struct cached *c = &self->c;
 
-	NEED_LENDING(&self->c);
+	if (cannot_lend(&self->c))
+		SKIP(return, NO_WINDOWS);
 	EXPECT_MISS(buf, LENGTH, ACCESS_RW);
 	EXPECT_MISS(buf, LENGTH, ACCESS_READ);
 	EXPECT_MISS(buf, LENGTH, ACCESS_WRITE);
@@ -102,7 +104,8 @@ TEST_F(cache, a_part_of_a_buffer_reaches_only_that_part)
 	struct rdmareg_lease lease;
 	struct key key;
 
-	NEED_LENDING(&self->c);
+	if (cannot_lend(&self->c))
+		SKIP(return, NO_WINDOWS);
 	EXPECT_MISS(buf, 2 * LENGTH, ACCESS_RW);
 	ASSERT_TRUE((variant->verbs ? get_misses : get_hits)(&self->c, part,
 							     LENGTH, ACCESS_RW,
@@ -121,7 +124,8 @@ TEST_F(cache, two_leases_of_a_buffer_share_its_pin_but_not_their_keys)
 	struct rdmareg_lease first, second;
 	struct key keys[2];
 
-	NEED_LENDING(&self->c);
+	if (cannot_lend(&self->c))
+		SKIP(return, NO_WINDOWS);
 	GET_MISS(buf, LENGTH, ACCESS_RW, &first);
 	GET_HIT(buf, LENGTH, ACCESS_RW, &second);
 	EXPECT_EQ(LENGTH, cache_pin());
@@ -141,7 +145,8 @@ TEST_F(cache, a_lent_key_outlives_its_entry_and_keeps_the_old_pages)
 	uint8_t *buf = buffer_new(LENGTH, 1), old[64];
 	struct rdmareg_lease invalidated, stale, fresh;
 
-	NEED_LENDING(&self->c);
+	if (cannot_lend(&self->c))
+		SKIP(return, NO_WINDOWS);
 	memcpy(old, buf, sizeof(old));
 	GET_MISS(buf, LENGTH, ACCESS_RW, &invalidated);
 	ASSERT_OK(rdmareg_cache_invalidate(self->c.cache, buf, 1));
@@ -165,7 +170,8 @@ TEST_F(cache, idle_parents_are_evicted_and_one_that_cannot_stay_is_not_made)
 	uint8_t *buf = buffer_new(3 * LENGTH, 1);
 	struct rdmareg_lease held;
 
-	NEED_LENDING(&self->c);
+	if (cannot_lend(&self->c))
+		SKIP(return, NO_WINDOWS);
 	REOPEN(.max_bytes = 2 * LENGTH);
 	GET_MISS(buf, LENGTH, ACCESS_RW, &held);
 	EXPECT_MISS(buf + LENGTH, LENGTH, ACCESS_RW);
@@ -183,7 +189,8 @@ TEST_F(cache, overlapping_gets_pin_a_small_multiple_of_their_buffer)
 {
 	uint8_t *buf = buffer_new(LENGTH + 12 * PAGE, 1);
 
-	NEED_LENDING(&self->c);
+	if (cannot_lend(&self->c))
+		SKIP(return, NO_WINDOWS);
 	for (size_t i = 0; i < 12; i++) {
 		struct rdmareg_lease lease;
 
@@ -215,7 +222,8 @@ TEST_F(cache, a_child_cannot_end_a_lent_key_and_the_parent_still_hits)
 	struct key key;
 	pid_t child;
 
-	NEED_LENDING(&self->c);
+	if (cannot_lend(&self->c))
+		SKIP(return, NO_WINDOWS);
 	GET_MISS(buf, LENGTH, ACCESS_RW, &lease);
 	key = key_head(long_key(&lease, buf));
 	child = fork_or_die();
@@ -270,7 +278,8 @@ TEST_F(cache, threads_lend_at_once_and_any_thread_may_put)
 	struct lessee lessees[THREADS];
 	pthread_t threads[THREADS];
 
-	NEED_LENDING(&self->c);
+	if (cannot_lend(&self->c))
+		SKIP(return, NO_WINDOWS);
 	for (int i = 0; i < 2; i++)
 		EXPECT_MISS(buf + i * LENGTH, LENGTH, ACCESS_RW);
 	for (int i = 0; i < THREADS; i++) {

@@ -139,7 +139,8 @@ TEST_F(windows, a_spent_window_rests_so_that_no_key_comes_back)
 	static uint32_t rkeys[REST + 3 * 128];
 	struct rdmareg_lease lease;
 
-	NEED_LENDING(&self->c);
+	if (cannot_lend(&self->c))
+		SKIP(return, NO_WINDOWS);
 	for (size_t i = 0; i < ARRAY_SIZE(rkeys); i++) {
 		ASSERT_OK(TRY_GET(self->buf, LENGTH, ACCESS_RW, &lease));
 		rkeys[i] = lease.rkey;
@@ -207,7 +208,8 @@ static bool lends_after_the_pause(struct cached *c, uint8_t *buf)
 
 TEST_F(windows, without_a_qp_gets_register_and_try_again_later)
 {
-	NEED_LENDING(&self->c);
+	if (cannot_lend(&self->c))
+		SKIP(return, NO_WINDOWS);
 	device.refuses_qps = true;
 	EXPECT_REGISTERED();
 	device.refuses_qps = false;
@@ -218,7 +220,8 @@ TEST_F(windows, a_get_whose_qp_has_failed_registers_and_the_qp_recovers)
 {
 	struct ibv_qp *qp;
 
-	NEED_LENDING(&self->c);
+	if (cannot_lend(&self->c))
+		SKIP(return, NO_WINDOWS);
 	EXPECT_MISS(self->buf, LENGTH, ACCESS_RW);
 	qp = device.qp;
 	ASSERT_TRUE(break_qp());
@@ -232,7 +235,8 @@ TEST_F(windows, keys_outlive_a_failed_qp_and_still_die_at_their_puts)
 {
 	struct rdmareg_lease first, second;
 
-	NEED_LENDING(&self->c);
+	if (cannot_lend(&self->c))
+		SKIP(return, NO_WINDOWS);
 	GET_MISS(self->buf, LENGTH, ACCESS_RW, &first);
 	GET_HIT(self->buf, LENGTH, ACCESS_RW, &second);
 	ASSERT_TRUE(break_qp());
@@ -248,7 +252,8 @@ TEST_F(windows, an_unbind_that_never_completes_times_out)
 {
 	struct rdmareg_lease lease;
 
-	NEED_LENDING(&self->c);
+	if (cannot_lend(&self->c))
+		SKIP(return, NO_WINDOWS);
 	GET_MISS(self->buf, LENGTH, ACCESS_RW, &lease);
 	self->ops->bind_mw = lose_bind;
 	naps_are_instant = true;
@@ -268,7 +273,8 @@ TEST_F(windows, a_key_that_cannot_be_ended_is_reported_and_holds_its_buffer)
 	struct rdmareg_lease lease;
 	int releases = 0;
 
-	NEED_LENDING(&self->c);
+	if (cannot_lend(&self->c))
+		SKIP(return, NO_WINDOWS);
 	GET_MISS(self->buf, LENGTH, ACCESS_RW, &lease);
 	ASSERT_OK(rdmareg_cache_preregister(self->c.cache, self->buf, LENGTH,
 					    ACCESS_RW, count_release,
@@ -293,7 +299,8 @@ TEST(after_ibv_fork_init_a_lent_key_hits_and_a_child_inherits_its_buffer)
 
 	ASSERT_EQ(0, ibv_fork_init());
 	ASSERT_TRUE(cached_open(&c, true, NULL));
-	NEED_LENDING(&c);
+	if (cannot_lend(&c))
+		SKIP(return, NO_WINDOWS);
 	pattern_fill(buf, LENGTH, 2);
 	EXPECT_TRUE(cache_misses(&c, buf, LENGTH, ACCESS_RW));
 	EXPECT_TRUE(cache_hits(&c, buf, LENGTH, ACCESS_RW));
@@ -313,7 +320,8 @@ TEST_F(windows, they_give_way_to_keys_under_a_cgroups_limit)
 	struct rdmareg_lease leases[4];
 	char limit[128];
 
-	NEED_LENDING(&self->c);
+	if (cannot_lend(&self->c))
+		SKIP(return, NO_WINDOWS);
 	snprintf(limit, sizeof(limit), "%s hca_object=4", rig_device());
 	rig_write("/sys/fs/cgroup/cgroup.subtree_control", "+rdma");
 	ASSERT_TRUE(!mkdir(GROUP, 0755) || errno == EEXIST);

@@ -22,13 +22,13 @@
 #define EXPECT_ALIVE(key) EXPECT_TRUE(remote_reads(&self->c, key))
 #define EXPECT_DEAD(key) EXPECT_TRUE(remote_cannot_read(&self->c, key))
 
-/* Begins a test in which the cache must lend a key. */
-#define NEED_LENDING(c)                                                        \
-	do {                                                                   \
-		if ((c)->verbs && !loopback_has_windows(&(c)->loopback))       \
-			SKIP(return,                                           \
-				   "this kernel's rxe has no memory windows"); \
-	} while (0)
+#define NO_WINDOWS "this kernel's rxe has no memory windows"
+
+/* A cache over a PD lends its keys as memory windows. */
+static inline bool cannot_lend(struct cached *c)
+{
+	return c->verbs && !loopback_has_windows(&c->loopback);
+}
 
 /* What the kernel has pinned for the cache; unlike a query, it reaps nothing. */
 static inline size_t cache_pin(void)
