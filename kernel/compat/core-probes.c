@@ -13,7 +13,7 @@
 #include <linux/rbtree.h>
 #include <linux/workqueue.h>
 #include <net/net_namespace.h>
-#if __has_include(<net/ipv6_stubs.h>)
+#if __has_include("net/ipv6_stubs.h")
 #include <net/ipv6_stubs.h>
 #endif
 

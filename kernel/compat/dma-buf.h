@@ -15,7 +15,7 @@
  */
 #define RDMAREG_IMPORTS_DMA_BUFS RDMAREG_HAS_DMA_RESV_USAGE
 
-#if __has_include(<linux/iosys-map.h>)
+#if __has_include("linux/iosys-map.h")
 #include <linux/iosys-map.h>
 #else
 struct iosys_map {
@@ -23,21 +23,35 @@ struct iosys_map {
 	bool is_iomem;
 };
 
-#define iosys_map_is_set(map) false
+static inline bool iosys_map_is_set(const struct iosys_map *map)
+{
+	return map->vaddr;
+}
 #endif
 
+static inline long rdmareg_wait_for_moves(struct dma_resv *resv, long timeout)
+{
 #if RDMAREG_IMPORTS_DMA_BUFS
-#define rdmareg_wait_for_moves(resv, timeout) \
-	dma_resv_wait_timeout(resv, DMA_RESV_USAGE_KERNEL, true, timeout)
+	return dma_resv_wait_timeout(resv, DMA_RESV_USAGE_KERNEL, true,
+				     timeout);
 #else
-#define rdmareg_wait_for_moves(resv, timeout) 0
+	return 0;
 #endif
+}
 
-/* Where the unlocked calls exist, the plain ones expect the reservation lock. */
 #if !RDMAREG_IMPORTS_DMA_BUFS
-#define rdmareg_dma_buf_vmap(dmabuf, map) (-EOPNOTSUPP)
-#define rdmareg_dma_buf_vunmap(dmabuf, map) ((void)0)
+static inline int rdmareg_dma_buf_vmap(struct dma_buf *dmabuf,
+				       struct iosys_map *map)
+{
+	return -EOPNOTSUPP;
+}
+
+static inline void rdmareg_dma_buf_vunmap(struct dma_buf *dmabuf,
+					  struct iosys_map *map)
+{
+}
 #elif RDMAREG_HAS_DMA_BUF_VMAP_UNLOCKED
+/* Where these calls exist, the plain ones expect the reservation lock. */
 #define rdmareg_dma_buf_vmap dma_buf_vmap_unlocked
 #define rdmareg_dma_buf_vunmap dma_buf_vunmap_unlocked
 #else

@@ -17,7 +17,7 @@ void has_ib_dma_map_sgtable(struct ib_device *device, struct sg_table *sgt)
 	ib_dma_map_sgtable_attrs(device, sgt, DMA_BIDIRECTIONAL, 0);
 }
 
-void has_hw_port_stats(struct ib_device_ops *ops)
+void has_hw_port_stats(const struct ib_device_ops *ops)
 {
 	(void)ops->alloc_hw_port_stats;
 }
@@ -52,13 +52,13 @@ void has_flush_access(void)
 	(void)IB_ACCESS_FLUSH_GLOBAL;
 }
 
-void has_reg_mr_dmah(struct ib_device_ops *ops, struct ib_pd *pd)
+void has_reg_mr_dmah(const struct ib_device_ops *ops, struct ib_pd *pd)
 {
 	ops->reg_user_mr(pd, 0, 0, 0, 0, NULL, NULL);
 }
 
 /* Only tests/modules needs this one. */
-void has_create_cq_with_attrs(struct ib_device_ops *ops,
+void has_create_cq_with_attrs(const struct ib_device_ops *ops,
 			      struct uverbs_attr_bundle *attrs)
 {
 	ops->create_cq(NULL, NULL, attrs);
