@@ -18,16 +18,16 @@
 #include <linux/workqueue.h>
 #include <net/net_namespace.h>
 
-#if __has_include("linux/hex.h")
+#include "core-probes.h"
+
+#if RDMAREG_HAS_HEX_HEADER
 #include <linux/hex.h>
 #endif
-#if __has_include("linux/unaligned.h")
+#if RDMAREG_HAS_UNALIGNED_HEADER
 #include <linux/unaligned.h>
 #else
 #include <asm/unaligned.h>
 #endif
-
-#include "core-probes.h"
 
 #if !RDMAREG_HAS_FORK_COPIES_PINNED
 #error "rdmareg needs Linux 5.10 or later, where fork() copies pinned pages"

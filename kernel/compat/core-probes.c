@@ -17,6 +17,28 @@
 #include <net/ipv6_stubs.h>
 #endif
 
+/* The other sources cannot use __has_include(), because sparse does not know it. */
+void has_hex_header(void)
+{
+#if !__has_include("linux/hex.h")
+#error "no such header"
+#endif
+}
+
+void has_unaligned_header(void)
+{
+#if !__has_include("linux/unaligned.h")
+#error "no such header"
+#endif
+}
+
+void has_iosys_map_header(void)
+{
+#if !__has_include("linux/iosys-map.h")
+#error "no such header"
+#endif
+}
+
 void has_fork_copies_pinned(struct mm_struct *mm)
 {
 	(void)mm->write_protect_seq;

@@ -15,7 +15,7 @@
  */
 #define RDMAREG_IMPORTS_DMA_BUFS RDMAREG_HAS_DMA_RESV_USAGE
 
-#if __has_include("linux/iosys-map.h")
+#if RDMAREG_HAS_IOSYS_MAP_HEADER
 #include <linux/iosys-map.h>
 #else
 struct iosys_map {
