@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #
-# On the host: tests/runner/tap lets no broken program pass.
+# On the host: tests/runner/tap lets no broken program pass, and SPLIT leaves none out.
 
 . "$(dirname "$0")/tap.sh"
 
@@ -61,6 +61,20 @@ test_a_reset_that_fails_or_sticks_ends_the_run() {
 		expect results "$(paste -sd'|' "$scratch/results")" \
 			'passed p: a|failed p: left the guest beyond repair, so no more is run'
 	done
+}
+
+# chosen SPLIT KERNEL: prints what the ordinary guest of that kernel would run.
+chosen() {
+	SPLIT=$1 bash -c 'kernels=(6.1 6.12); . tests/runner/select.sh
+		select_programs region cli ping; programs_for main "$1"' - "$2" |
+		xargs basename -a | xargs
+}
+
+test_a_split_program_runs_on_exactly_one_kernel() {
+	expect 6.1 "$(chosen '' 6.1)" 'region cli.sh ping.sh'
+	expect 6.12 "$(chosen '' 6.12)" 'region cli.sh ping.sh'
+	expect 'split, 6.1' "$(chosen 1 6.1)" 'region cli.sh'
+	expect 'split, 6.12' "$(chosen 1 6.12)" 'region ping.sh'
 }
 
 run_tests

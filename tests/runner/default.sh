@@ -18,7 +18,7 @@ show() {
 run_guest() {
 	local dir=$logs/$2 limit=${RDMAREG_TEST_TIMEOUT:-300} programs count
 
-	read -ra programs <<<"${programs_in[$1]}"
+	mapfile -t programs < <(programs_for "$1" "$3")
 	count=${#programs[@]}
 	((count)) || return 0
 	[[ $3 != debug ]] || limit=${RDMAREG_TEST_TIMEOUT:-3600}

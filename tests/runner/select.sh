@@ -7,12 +7,12 @@
 declare -A programs_in=([main]='' [iommu]='' [bounce]='' [numa]='' [small]='' [host]='')
 
 sources=()
-declare -A places_of=() name_of=() when_of=()
+declare -A places_of=() name_of=() when_of=() only_on=()
 
-# row_applies WHEN: "named" is decided for each program, in select_programs.
+# row_applies WHEN: "named" and "split" are decided for each program, in select_programs.
 row_applies() {
 	case $1 in
-	'' | named) true ;;
+	'' | named | split) true ;;
 	debug) [[ ${kernels[*]} == *debug* ]] ;;
 	native) [[ -z ${RDMAREG_TEST_BUILD-} ]] ;;
 	*) die "tests/runner/table: there is no condition '$1'" ;;
@@ -42,7 +42,7 @@ read_table() {
 # select_programs [NAME]...: fills programs_in.
 select_programs() {
 	local -A wanted=() found=()
-	local name source program place places
+	local name source program place places turn=0
 
 	read_table
 	for name; do
@@ -53,6 +53,8 @@ select_programs() {
 		[[ ${wanted[$name]-} || ($# == 0 && ${when_of[$source]} != named) ]] || continue
 		found[$name]=1
 		[[ $source != *.c ]] || program=build/${source%.c}
+		[[ -z ${SPLIT-} || ${when_of[$source]} != split ]] ||
+			only_on[$program]=${kernels[turn++ % ${#kernels[@]}]}
 		[[ -z $dma ]] || places=${places%%,*}
 		for place in ${places//,/ }; do
 			[[ -v programs_in[$place] ]] ||
@@ -62,5 +64,14 @@ select_programs() {
 	done
 	for name in "${!wanted[@]}"; do
 		[[ ${found[$name]-} ]] || die "there is no test named '$name'"
+	done
+}
+
+# programs_for PLACE KERNEL: prints those of the place's programs that run on the kernel.
+programs_for() {
+	local program
+
+	for program in ${programs_in[$1]}; do
+		[[ ${only_on[$program]:-$2} != "$2" ]] || echo "$program"
 	done
 }
