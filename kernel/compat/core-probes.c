@@ -134,5 +134,7 @@ void has_folio_maybe_dma_pinned(void)
 
 void has_rcu_full_state(void)
 {
-	get_state_synchronize_rcu_full(NULL);
+	struct rcu_gp_oldstate state = { .rgos_exp = 0 };
+
+	get_state_synchronize_rcu_full(&state);
 }

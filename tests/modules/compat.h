@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* What old kernels lack, and only the test modules need. */
+/* The differences between kernels that matter only to the test modules. */
 #ifndef TESTS_COMPAT_H
 #define TESTS_COMPAT_H
 
