@@ -39,7 +39,7 @@ test_a_tree_with_an_old_number_passes_the_region_tests() {
 		--output "$scratch/logs" --timeout 800 -- tests/runner/guest/default \
 		"$scratch/logs" build/tests/selftests/{region,mapping,access,window,watch}
 	grep -q '^passed' "$scratch/logs/results"
-	expect failures "$(grep '^failed' "$scratch/logs/results")" ''
+	expect failures "$(sed -n '/^failed/p' "$scratch/logs/results")" ''
 }
 
 run_tests
