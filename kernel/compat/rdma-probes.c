@@ -57,9 +57,14 @@ void has_reg_mr_dmah(const struct ib_device_ops *ops, struct ib_pd *pd)
 	ops->reg_user_mr(pd, 0, 0, 0, 0, NULL, NULL);
 }
 
-/* Only tests/modules needs this one. */
+/* Only tests/modules needs the rest. */
 void has_create_cq_with_attrs(const struct ib_device_ops *ops,
 			      struct uverbs_attr_bundle *attrs)
 {
 	ops->create_cq(NULL, NULL, attrs);
+}
+
+void has_umem_get_va(struct ib_device *device)
+{
+	ib_umem_get_va(device, 0, 0, 0);
 }

@@ -13,6 +13,10 @@
 #include "../../../kernel/compat/rdma.h"
 #include "device.h"
 
+#if !RDMAREG_HAS_UMEM_GET_VA
+#define ib_umem_get_va ib_umem_get
+#endif
+
 #define FLAT_PAGES 512
 #define REMOTE_RIGHTS                                     \
 	(IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE | \
@@ -280,8 +284,8 @@ static long pin_pages(struct adapter *adapter, struct adapter_mr *mr)
 	struct ib_umem *umem;
 	unsigned long best;
 
-	umem = ib_umem_get(&adapter->ibdev, mr->user_addr, mr->length,
-			   mr->access);
+	umem = ib_umem_get_va(&adapter->ibdev, mr->user_addr, mr->length,
+			      mr->access);
 	if (IS_ERR(umem))
 		return PTR_ERR(umem);
 	mr->umem = umem;
