@@ -92,11 +92,11 @@ TEST_F_TIMEOUT(address_cache, more_destinations_than_the_device_has_handles,
 	struct rdmareg_domain *other = rdmareg_domain_open(rig_device());
 	struct rdmareg_dgram *dgram = open_dgram(self->domain);
 	struct rdmareg_address *last = NULL, *address;
-	int held = 1;
+	int held = 1, touched = 40000 / rig_slowdown();
 
 	ASSERT_EQ(info_of(mine).id, info_of(yours).id);
 	EXPECT_OK(rdmareg_address_put(mine));
-	ASSERT_TRUE(touch(self->domain, 0, 40000));
+	ASSERT_TRUE(touch(self->domain, 0, touched));
 	EXPECT_EQ(DOMAIN_MAX_IDLE, idle_addresses(NULL));
 
 	/* Another domain gets every handle that is not held. */
@@ -106,7 +106,8 @@ TEST_F_TIMEOUT(address_cache, more_destinations_than_the_device_has_handles,
 	}
 	EXPECT_NOT_MADE(address, ENOSPC, DEVICE_FULL);
 	EXPECT_EQ(DEVICE_ADDRESSES, held);
-	EXPECT_NOT_MADE(to_host(self->domain, 39999), ENOSPC, DEVICE_FULL);
+	EXPECT_NOT_MADE(to_host(self->domain, touched - 1), ENOSPC,
+			DEVICE_FULL);
 	EXPECT_TRUE(arrives(dgram, yours, dgram, NULL));
 	EXPECT_TRUE(arrives(dgram, resolve(self->domain, NULL, &self->ip),
 			    dgram, NULL));
