@@ -147,7 +147,7 @@ enum ibv_wc_status loopback_transfer(struct loopback *loopback, bool write,
 		.opcode = write ? IBV_WR_RDMA_WRITE : IBV_WR_RDMA_READ,
 		.wr.rdma = { iova, rkey },
 	};
-	long deadline = monotonic_ms() + TIMEOUT_MS;
+	long deadline = monotonic_ms() + TIMEOUT_MS * rig_slowdown();
 	struct ibv_wc wc;
 
 	errno = ibv_post_send(loopback->qp[0], &wr, &bad);
