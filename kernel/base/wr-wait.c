@@ -3,7 +3,7 @@
  * Posting one work request (WR) and sleeping until it completes. A failed
  * device can complete the request long after we have given up, or never. So
  * every wait has a time limit, and struct rdmareg_wr_wait, which the completion
- * writes to, is on the heap and reference-counted.
+ * writes to, is on the heap and can outlive the waiter.
  */
 #include <linux/slab.h>
 
@@ -28,62 +28,53 @@ int rdmareg_qp_check(const struct rdmareg_domain *domain,
 	return 0;
 }
 
-void rdmareg_wr_wait_put(struct rdmareg_wr_wait *wait)
-{
-	if (refcount_dec_and_test(&wait->refs))
-		kfree(wait);
-}
-
-static void rdmareg_wr_end(struct rdmareg_wr_wait *wait,
-			   enum ib_wc_status status)
-{
-	wait->status = status;
-	complete_all(&wait->done);
-	rdmareg_wr_wait_put(wait);
-}
-
 static void rdmareg_wr_done(struct ib_cq *cq, struct ib_wc *wc)
 {
-	rdmareg_wr_end(container_of(wc->wr_cqe, struct rdmareg_wr_wait, cqe),
-		       wc->status);
+	struct rdmareg_wr_wait *wait =
+		container_of(wc->wr_cqe, struct rdmareg_wr_wait, cqe);
+
+	wait->status = wc->status;
+	complete_all(&wait->done);
 }
 
 struct rdmareg_wr_wait *rdmareg_wr_wait_alloc(gfp_t gfp)
 {
-	struct rdmareg_wr_wait *wait = kmalloc(sizeof(*wait), gfp);
+	struct rdmareg_wr_wait *wait = kzalloc(sizeof(*wait), gfp);
 
 	if (wait) {
 		wait->cqe.done = rdmareg_wr_done;
 		init_completion(&wait->done);
-		refcount_set(&wait->refs, 1);
 	}
 	return wait;
 }
 
-void rdmareg_wr_wait_cancel(struct rdmareg_wr_wait *wait)
+void rdmareg_wr_wait_free(struct rdmareg_domain *domain,
+			  struct rdmareg_wr_wait *wait)
 {
-	if (!completion_done(&wait->done))
-		rdmareg_wr_end(wait, IB_WC_WR_FLUSH_ERR);
+	BUILD_BUG_ON(offsetof(struct rdmareg_wr_wait, node));
+
+	/* completion_done() also waits until complete_all() has left the struct. */
+	if (wait->queued && !completion_done(&wait->done))
+		rdmareg_pd_keep_request(domain->pd_owner, &wait->node);
+	else
+		kfree(wait);
 }
 
-/* Sets @queued unless the driver refused the request. */
+/* Sets @wait->queued unless the driver refused the request. */
 static int rdmareg_wr_post(struct ib_qp *qp, struct ib_send_wr *wr,
-			   struct rdmareg_wr_wait *wait, bool *queued)
+			   struct rdmareg_wr_wait *wait)
 {
 	const struct ib_send_wr *bad = NULL;
 	int ret;
 
 	wr->wr_cqe = &wait->cqe;
 	wr->send_flags |= IB_SEND_SIGNALED;
-	refcount_inc(&wait->refs);
 	ret = ib_post_send(qp, wr, &bad);
 	/*
 	 * A driver can queue this request and still return an error that is
 	 * about an earlier request. It then leaves @bad unset.
 	 */
-	*queued = !ret || !bad;
-	if (!*queued)
-		rdmareg_wr_end(wait, IB_WC_GENERAL_ERR);
+	wait->queued = !ret || !bad;
 	return ret;
 }
 
@@ -131,11 +122,10 @@ static int rdmareg_wr_await_flush(struct rdmareg_domain *domain,
 int rdmareg_post_and_wait(struct rdmareg_domain *domain, struct ib_qp *qp,
 			  struct ib_send_wr *wr, struct rdmareg_wr_wait *wait)
 {
-	bool queued;
 	int ret;
 
-	ret = rdmareg_wr_post(qp, wr, wait, &queued);
-	if (!queued)
+	ret = rdmareg_wr_post(qp, wr, wait);
+	if (!wait->queued)
 		return ret;
 	if (!ret && rdmareg_wr_await(domain, qp, wait, RDMAREG_WR_TIMEOUT,
 				     rdmareg_domain_removed))
@@ -155,7 +145,6 @@ int rdmareg_drain_sq(struct rdmareg_domain *domain, struct ib_qp *qp)
 	struct ib_rdma_wr marker = { .wr.opcode = IB_WR_RDMA_WRITE };
 	unsigned long deadline = jiffies + RDMAREG_WR_TIMEOUT;
 	struct rdmareg_wr_wait *wait;
-	bool queued;
 	int ret;
 
 	ret = rdmareg_qp_to_error(qp);
@@ -164,20 +153,19 @@ int rdmareg_drain_sq(struct rdmareg_domain *domain, struct ib_qp *qp)
 	/* Revocation depends on this drain, and must not fail for memory. */
 	wait = rdmareg_wr_wait_alloc(GFP_NOIO | __GFP_NOFAIL);
 	for (;;) {
-		ret = rdmareg_wr_post(qp, &marker.wr, wait, &queued);
-		if (queued || ret != -ENOMEM)
+		ret = rdmareg_wr_post(qp, &marker.wr, wait);
+		if (wait->queued || ret != -ENOMEM)
 			break;
 		/* The send queue is full until its first requests have been flushed. */
 		if (time_after(jiffies, deadline)) {
 			ret = -ETIMEDOUT;
 			break;
 		}
-		reinit_completion(&wait->done);
 		rdmareg_wr_wait_step(qp, wait);
 	}
-	if (queued)
+	if (wait->queued)
 		ret = rdmareg_wr_await_flush(domain, qp, wait,
 					     RDMAREG_FLUSH_TIMEOUT);
-	rdmareg_wr_wait_put(wait);
+	rdmareg_wr_wait_free(domain, wait);
 	return ret;
 }

@@ -3,24 +3,28 @@
 #define RDMAREG_BASE_WR_WAIT_H
 
 #include <linux/completion.h>
+#include <linux/llist.h>
 #include <linux/rdmareg.h>
 
 /* One signalled work request that a task waits for. */
 struct rdmareg_wr_wait {
+	struct llist_node node; /* first, for rdmareg_pd_keep_request() */
 	struct ib_cqe cqe;
 	struct completion done;
 	enum ib_wc_status status;
-	/* One for the waiter, and one until the request completes. */
-	refcount_t refs;
+	bool queued; /* whether the device has the request; the waiter alone uses it */
 };
 
 struct rdmareg_wr_wait *rdmareg_wr_wait_alloc(gfp_t gfp);
-void rdmareg_wr_wait_put(struct rdmareg_wr_wait *wait);
-/*
- * Ends the wait as flushed. Use it only for a request whose QP and CQ were
- * destroyed, so that no completion can come.
- */
-void rdmareg_wr_wait_cancel(struct rdmareg_wr_wait *wait);
+/* If the request can still complete, the memory is freed with the domain's PD. */
+void rdmareg_wr_wait_free(struct rdmareg_domain *domain,
+			  struct rdmareg_wr_wait *wait);
+
+/* Call this once the request's QP and CQ are destroyed, and no completion can come. */
+static inline void rdmareg_wr_wait_cancel(struct rdmareg_wr_wait *wait)
+{
+	wait->queued = false;
+}
 
 /*
  * Posts @wr and waits for it. If the request takes 10 seconds, or the device is
