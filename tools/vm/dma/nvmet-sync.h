@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
  * The two syncs that nvmet-rdma lacks, and without which it cannot work through bounce
- * buffers. The edits of lib/dma-edits.sh call them.
+ * buffers. The edits of lib/edits.sh call them.
  */
 #ifndef RIG_NVMET_SYNC_H
 #define RIG_NVMET_SYNC_H

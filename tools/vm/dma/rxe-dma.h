@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* What the edits of lib/dma-edits.sh make rxe call. Its rxe.h includes this file. */
+/* What the edits of lib/edits.sh make rxe call. Its rxe.h includes this file. */
 #ifndef RIG_RXE_DMA_H
 #define RIG_RXE_DMA_H
 

@@ -106,7 +106,7 @@ make_initramfs() {
 
 	mkdir "$run_dir/tree"
 	cp "$vm_dir/guest/init" "$run_dir/tree"
-	[[ -z $dma ]] || cp "${dma_modules[@]}" "$run_dir/tree"
+	((${#rebuilt_modules[@]} == 0)) || cp "${rebuilt_modules[@]}" "$run_dir/tree"
 	write_mounts >"$run_dir/tree/mounts"
 	write_job >"$run_dir/tree/job"
 	{

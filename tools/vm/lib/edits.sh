@@ -1,14 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 # shellcheck shell=bash
 #
-# The edits that make a copy of the kernel's source, in src/, call the code in dma/.
+# The edits to a copy of the kernel's source, in src/. Most call the code in dma/.
 # shellcheck disable=SC2154
 
 # edit FILE PURPOSE SED-SCRIPT: the script sees the whole file as one line.
 edit() {
 	sed -Ez "$3" "src/$1" >edited
 	! cmp -s edited "src/$1" ||
-		die "--dma does not know the source of $release: the edit of $1 to $2 does not apply"
+		die "the rig does not know the source of $release: the edit of $1 to $2 does not apply"
 	mv edited "src/$1"
 }
 
@@ -40,4 +40,11 @@ edit_nvmet() {
 		rig_sync_reply(cm_id->device, req->sg, req->sg_cnt);/'
 	edit rdma.c 'sync in-capsule data' \
 		's/\n\tnvmet_rdma_use_inline_sg\(/\n\trig_sync_capsule(rsp->queue->dev->device, \&rsp->cmd->wr);&/'
+	# The target destroys a listener under nvmet_config_sem, and takes that lock in a
+	# connection's handler if a Connect overtakes ESTABLISHED. The handler_mutex of a
+	# listener and that of a connection share a class, so lockdep would report a circle
+	# that cannot close, and then check nothing more.
+	edit rdma.c "hide the listener's lock from lockdep" \
+		's/(void nvmet_rdma_disable_port\([^}]*)(rdma_destroy_id\(\w+\);)/\1{\
+		lockdep_off(); \2 lockdep_on(); }/'
 }

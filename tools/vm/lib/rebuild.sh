@@ -1,20 +1,21 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 # shellcheck shell=bash
 #
-# The modules of --dma, above all an rdma_rxe.ko that reaches memory through DMA
-# addresses. They are built in the cache, from the kernel's own source, a few
-# edits and the files in dma/.
+# The stock modules that the rig replaces. --dma needs an rdma_rxe.ko that reaches
+# memory through DMA addresses. Bounce buffers and lockdep each need a change to
+# nvmet-rdma.ko. The modules are built in the cache, from the kernel's own source, a
+# few edits and the files in dma/.
 # shellcheck disable=SC2034,SC2154
 
-# shellcheck source=tools/vm/lib/dma-edits.sh
-. "$vm_dir/lib/dma-edits.sh"
+# shellcheck source=tools/vm/lib/edits.sh
+. "$vm_dir/lib/edits.sh"
 # shellcheck source=tools/vm/lib/source.sh
 . "$vm_dir/lib/source.sh"
 
-dma_modules=()
+rebuilt_modules=()
 
 # Sets source_dir.
-find_dma_source() {
+find_module_source() {
 	case $kernel in
 	6.1 | 6.12 | debug)
 		fetch_source
@@ -51,36 +52,40 @@ prepare_nvmet() {
 	edit_nvmet
 }
 
-# fill_dma_modules rxe|nvmet
-fill_dma_modules() {
+# fill_rebuilt_modules rxe|nvmet
+fill_rebuilt_modules() {
 	local file
 
 	need make gcc
 	mkdir src
 	"prepare_$1"
-	say "building $1 for --dma on $release, once"
+	say "rebuilding $1 for $release, once"
 	"$vm_dir/kbuild-aside" src "$kernel_dir/build" out ||
-		die "--dma cannot build the $1 of $release"
+		die "cannot rebuild the $1 of $release"
 	for file in out/*.ko; do
 		objcopy --strip-debug "$file" "${file#out/}"
 	done
 	rm -r src out
 }
 
-# Sets dma_modules. guest/init puts them in the place of the stock ones.
-fetch_dma_modules() {
-	local key entry part parts=(rxe)
+# Sets rebuilt_modules. guest/init puts them in the place of the stock ones.
+fetch_rebuilt_modules() {
+	local key entry part parts=()
 
-	check_dma_config
-	find_dma_source
-	if [[ $dma == bounce ]] &&
+	if [[ $dma ]]; then
+		check_dma_config
+		parts+=(rxe)
+	fi
+	if [[ $dma == bounce || $kernel == debug ]] &&
 		grep -qx CONFIG_NVME_TARGET_RDMA=m "$kernel_dir/build/.config"; then
 		parts+=(nvmet)
 	fi
-	key=$(cat "$vm_dir"/dma/* "$vm_dir/lib/dma-edits.sh" | cksum)
+	((${#parts[@]})) || return 0
+	find_module_source
+	key=$(cat "$vm_dir"/dma/* "$vm_dir/lib/edits.sh" | cksum)
 	for part in "${parts[@]}"; do
-		entry=dma-${kernel_dir##*/}-$release-$part-${key%% *}
-		cache_entry "$entry" fill_dma_modules "$part"
-		dma_modules+=("$cache_dir/$entry"/*.ko)
+		entry=rebuilt-${kernel_dir##*/}-$release-$part-${key%% *}
+		cache_entry "$entry" fill_rebuilt_modules "$part"
+		rebuilt_modules+=("$cache_dir/$entry"/*.ko)
 	done
 }
