@@ -254,10 +254,14 @@ TEST_F(user, finds_no_kernel_address_in_any_output)
 		EXPECT_TRUE(entry_shows_nothing_more(&listing.entries[i]));
 }
 
-/* Reads what was logged since @began; one rate-limited message may be there. */
+/*
+ * Reads what was logged since @began; one rate-limited message may be there. An
+ * earlier test may have begun that message's interval, so even a short flood can get
+ * the end of one burst and all of the next.
+ */
 static bool log_was_quiet(int log, time_t *began)
 {
-	long allowed = LOG_BURST * (1 + (time(NULL) - *began) / LOG_INTERVAL);
+	long allowed = LOG_BURST * (2 + (time(NULL) - *began) / LOG_INTERVAL);
 	char line[2048], last[2048] = "";
 	long lines = 0;
 	ssize_t length;
@@ -313,13 +317,13 @@ TEST_F(user, cannot_flood_the_kernel_log)
 	}
 	EXPECT_TRUE(log_was_quiet(self->log, &began));
 
-	for (int i = 0; i < FLOOD / 4; i++)
+	for (int i = 0; i < FLOOD / 2; i++)
 		EXPECT_NOT_MADE(rdmareg_conn_connect(pair.peer, &unused_port.sa,
 						     NULL, TIMEOUT_MS),
 				ECONNREFUSED, REFUSED);
 	EXPECT_TRUE(log_was_quiet(self->log, &began));
 
-	for (int i = 0; i < FLOOD / 4; i++)
+	for (int i = 0; i < FLOOD / 2; i++)
 		ASSERT_TRUE(peer_cannot_read(&pair, bad));
 	EXPECT_TRUE(log_was_quiet(self->log, &began));
 }
