@@ -1036,7 +1036,7 @@ int rdmareg_conn_submit(struct rdmareg_conn *conn, const struct rdmareg_op *ops,
  * @completions: filled in
  * @min: how many to wait for
  * @max: how many there is room for
- * @timeout_ms: the number of elements in the array
+ * @timeout_ms: how long to wait
  *
  * Return: The number of completions, which is less than @min only if the wait
  * ended early. If the wait ended early with no completion: -ETIMEDOUT, -EINTR
