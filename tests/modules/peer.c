@@ -113,7 +113,11 @@ static void connect_to(struct ktest *t, struct ib_qp *qp, struct ib_qp *other)
 		.max_dest_rd_atomic = 1,
 		.max_rd_atomic = 1,
 		.min_rnr_timer = 12,
-		.timeout = 18,
+		/*
+		 * Nine seconds, so that a slow guest does not retransmit a read. The
+		 * copy could arrive after the key has ended, and fail the responder.
+		 */
+		.timeout = 21,
 		.retry_cnt = 7,
 		.rnr_retry = 7,
 		.ah_attr.type = RDMA_AH_ATTR_TYPE_ROCE,

@@ -173,7 +173,6 @@ static int move_domain(struct cached *c, const struct rdmareg_lease *local,
 		       struct key key, bool write)
 {
 	struct rdmareg_region *region = c->scratch_region;
-	struct rdmareg_conn *conn = c->pair.peer_conn;
 	size_t offset = 0;
 	int ret;
 
@@ -181,16 +180,21 @@ static int move_domain(struct cached *c, const struct rdmareg_lease *local,
 		/* A conn names local memory by its region, not by its lkey. */
 		if (local->lkey != rdmareg_region_lkey(local->region))
 			fatal("a lease's lkey is not that of its region");
-		conn = c->pair.owner_conn;
 		region = local->region;
 		offset = key.iova - rdmareg_region_iova(region);
 		key.iova = rdmareg_region_iova(c->scratch_region);
 		key.rkey = rdmareg_region_rkey(c->scratch_region);
 		write = !write;
 	}
-	ret = (write ? rdmareg_conn_write :
-		       rdmareg_conn_read)(conn, region, offset, key.length,
-					  key.iova, key.rkey, TIMEOUT_MS);
+	do {
+		struct rdmareg_conn *conn = local ? c->pair.owner_conn :
+						    c->pair.peer_conn;
+
+		ret = (write ? rdmareg_conn_write :
+			       rdmareg_conn_read)(conn, region, offset,
+						  key.length, key.iova,
+						  key.rkey, TIMEOUT_MS);
+	} while (pair_mend_after_duplicate(&c->pair, ret));
 	if (refused_silently(&c->pair, ret))
 		ret = -EACCES;
 	if (ret != -EACCES)

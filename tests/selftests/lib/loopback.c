@@ -33,7 +33,11 @@ static void connect_qp(struct ibv_qp *qp, uint32_t peer)
 		.dest_qp_num = peer,
 		.max_dest_rd_atomic = 1,
 		.max_rd_atomic = 1,
-		.timeout = 18,
+		/*
+		 * Nine seconds, so that a slow guest does not retransmit a read. The
+		 * copy could arrive after the key has ended, and fail the responder.
+		 */
+		.timeout = 21,
 		.retry_cnt = 7,
 		.ah_attr.is_global = 1,
 		.ah_attr.port_num = PORT,
@@ -147,7 +151,7 @@ enum ibv_wc_status loopback_transfer(struct loopback *loopback, bool write,
 		.opcode = write ? IBV_WR_RDMA_WRITE : IBV_WR_RDMA_READ,
 		.wr.rdma = { iova, rkey },
 	};
-	long deadline = monotonic_ms() + TIMEOUT_MS * rig_slowdown();
+	long deadline = monotonic_ms() + TIMEOUT_MS;
 	struct ibv_wc wc;
 
 	errno = ibv_post_send(loopback->qp[0], &wr, &bad);

@@ -2,6 +2,7 @@
 /* The peer over rdmareg's own conns, and what it can do with a key. */
 #include <errno.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "buffer.h"
@@ -49,12 +50,43 @@ bool pair_reconnect(struct pair *pair)
 	return pair->peer_conn && pair->owner_conn;
 }
 
+/* Gives 0 for a device that has no such counter. */
+static long count_duplicates(const struct pair *pair)
+{
+	FILE *file = fopen(pair->duplicates_path, "re");
+	long count;
+
+	if (!file)
+		return 0;
+	if (fscanf(file, "%ld", &count) != 1)
+		count = 0;
+	fclose(file);
+	return count;
+}
+
+bool pair_mend_after_duplicate(struct pair *pair, int ret)
+{
+	long before = pair->duplicates;
+
+	if (ret != -ECANCELED && ret != -ENOTCONN)
+		return false;
+	pair->duplicates = count_duplicates(pair);
+	if (pair->duplicates <= before)
+		return false;
+	puts("# a conn ended after rxe had retransmitted a request; reconnecting");
+	return pair_reconnect(pair);
+}
+
 static bool open_on(struct pair *pair, const char *owner_device,
 		    union ip_address any_port, const char *peer_device)
 {
 	struct rdmareg_endpoint_info info;
 	struct rdmareg_device_info device;
 
+	snprintf(pair->duplicates_path, sizeof(pair->duplicates_path),
+		 "/sys/class/infiniband/%s/ports/1/hw_counters/duplicate_request",
+		 owner_device);
+	pair->duplicates = count_duplicates(pair);
 	pair->owner = rdmareg_domain_open(owner_device);
 	if (!made(pair->owner))
 		return false;
@@ -152,6 +184,8 @@ static int transfer(struct pair *pair, struct key key, uint8_t *buf, bool write)
 						key.iova, key.rkey, TIMEOUT_MS);
 		rdmareg_region_put(local);
 	}
+	if (pair_mend_after_duplicate(pair, ret))
+		return transfer(pair, key, buf, write);
 	return ret;
 }
 

@@ -30,6 +30,9 @@ struct pair {
 	/* Where the peer connects from; with AF_UNSPEC the route decides. */
 	union ip_address peer_at;
 	bool iwarp;
+	/* The count of retransmitted requests that the owner's rxe has received. */
+	char duplicates_path[128];
+	long duplicates;
 };
 
 bool pair_open(struct pair *pair);
@@ -41,6 +44,12 @@ bool pair_open_between(struct pair *pair, const char *owner_device,
 		       const char *peer_ip);
 /* Replaces both conns, which is needed after a refused access. */
 bool pair_reconnect(struct pair *pair);
+/*
+ * rxe retransmits a read whose response is merely late. If the copy arrives after the
+ * read has completed and its key has ended, the owner's QP fails, and the next
+ * operation is flushed. If that explains @ret, this reconnects and returns true.
+ */
+bool pair_mend_after_duplicate(struct pair *pair, int ret);
 void pair_close(struct pair *pair);
 
 /* What a peer is told, and the memory that the key is expected to reach. */
