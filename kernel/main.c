@@ -4,6 +4,7 @@
 #include "ah/events.h"
 #include "base/domain.h"
 #include "base/listing.h"
+#include "base/wr-wait.h"
 #include "dev/chardev.h"
 #include "mr/arena.h"
 #include "mr/deadline.h"
@@ -55,6 +56,7 @@ static void __exit rdmareg_exit(void)
 	rdmareg_workqueues_exit();
 	rdmareg_deadlines_exit();
 	rdmareg_rxe_workqueue_destroy();
+	rdmareg_wr_waits_exit();
 	rcu_barrier(); /* spans are freed by a callback of ours */
 	WARN_ON(!xa_empty(&rdmareg_domains));
 }

@@ -48,28 +48,15 @@ void rdmareg_pd_keep_for_qp(struct rdmareg_pd *owner, int error)
 	__module_get(THIS_MODULE);
 }
 
-/*
- * Returns false if the driver will not free the PD, which then still points to its
- * label. A PD that is gone has no QP, so its lost requests can no longer complete.
- */
-static bool rdmareg_pd_dealloc(struct rdmareg_pd *owner)
-{
-	struct llist_node *node, *next;
-
-	if (ib_dealloc_pd_user(owner->pd, NULL))
-		return false;
-	llist_for_each_safe(node, next, owner->lost_requests.first)
-		kfree(node);
-	kfree(owner);
-	return true;
-}
-
 void rdmareg_pd_free(struct rdmareg_pd *owner)
 {
 	if (READ_ONCE(owner->has_lost_qp))
 		return;
-	if (!atomic_read(&owner->pd->usecnt) && rdmareg_pd_dealloc(owner))
+	if (!atomic_read(&owner->pd->usecnt) &&
+	    !ib_dealloc_pd_user(owner->pd, NULL)) {
+		kfree(owner);
 		return;
+	}
 	mutex_lock(&orphans_lock);
 	list_add(&owner->node, &orphans);
 	mutex_unlock(&orphans_lock);
@@ -86,6 +73,8 @@ void rdmareg_pd_free_orphans(struct ib_device *device)
 			list_move(&owner->node, &leaving);
 	mutex_unlock(&orphans_lock);
 
+	/* A PD that the driver will not free still points to its label. */
 	list_for_each_entry_safe(owner, next, &leaving, node)
-		rdmareg_pd_dealloc(owner);
+		if (!ib_dealloc_pd_user(owner->pd, NULL))
+			kfree(owner);
 }

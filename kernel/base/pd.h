@@ -2,13 +2,11 @@
 #ifndef RDMAREG_BASE_PD_H
 #define RDMAREG_BASE_PD_H
 
-#include <linux/llist.h>
 #include <linux/rdmareg.h>
 
 struct rdmareg_pd {
 	struct list_head node; /* in the list of orphans */
 	struct ib_pd *pd;
-	struct llist_head lost_requests;
 	bool has_lost_qp;
 	char label[]; /* what "rdma resource" calls the PD and its objects */
 };
@@ -24,16 +22,6 @@ void rdmareg_pd_free(struct rdmareg_pd *owner);
  * and the module are never freed.
  */
 void rdmareg_pd_keep_for_qp(struct rdmareg_pd *owner, int error);
-
-/*
- * Takes over the memory of a request that a failed device has not completed, and
- * frees it with the PD. @node is at the start of a kmalloc() block.
- */
-static inline void rdmareg_pd_keep_request(struct rdmareg_pd *owner,
-					   struct llist_node *node)
-{
-	llist_add(node, &owner->lost_requests);
-}
 
 /* Frees the PDs that were kept on a removed device, once it has no domain left. */
 void rdmareg_pd_free_orphans(struct ib_device *device);

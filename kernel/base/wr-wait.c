@@ -18,6 +18,13 @@
 /* How often a wait polls a direct CQ, and checks for a removal. */
 #define RDMAREG_WR_STEP (HZ / 10)
 
+/*
+ * The waits whose requests had not completed when their waiters gave up. Neither the
+ * end of the QP nor that of the PD makes it safe to free one: the caller's CQ can
+ * outlive both, and still deliver the completion.
+ */
+static LLIST_HEAD(lost_waits);
+
 int rdmareg_qp_check(const struct rdmareg_domain *domain,
 		     const struct ib_qp *qp, struct rdmareg_error *err)
 {
@@ -48,15 +55,20 @@ struct rdmareg_wr_wait *rdmareg_wr_wait_alloc(gfp_t gfp)
 	return wait;
 }
 
-void rdmareg_wr_wait_free(struct rdmareg_domain *domain,
-			  struct rdmareg_wr_wait *wait)
+void rdmareg_wr_wait_free(struct rdmareg_wr_wait *wait)
 {
-	BUILD_BUG_ON(offsetof(struct rdmareg_wr_wait, node));
-
 	/* completion_done() also waits until complete_all() has left the struct. */
 	if (wait->queued && !completion_done(&wait->done))
-		rdmareg_pd_keep_request(domain->pd_owner, &wait->node);
+		llist_add(&wait->node, &lost_waits);
 	else
+		kfree(wait);
+}
+
+void rdmareg_wr_waits_exit(void)
+{
+	struct rdmareg_wr_wait *wait, *next;
+
+	llist_for_each_entry_safe(wait, next, llist_del_all(&lost_waits), node)
 		kfree(wait);
 }
 
@@ -166,6 +178,6 @@ int rdmareg_drain_sq(struct rdmareg_domain *domain, struct ib_qp *qp)
 	if (wait->queued)
 		ret = rdmareg_wr_await_flush(domain, qp, wait,
 					     RDMAREG_FLUSH_TIMEOUT);
-	rdmareg_wr_wait_free(domain, wait);
+	rdmareg_wr_wait_free(wait);
 	return ret;
 }

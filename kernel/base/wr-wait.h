@@ -8,7 +8,7 @@
 
 /* One signalled work request that a task waits for. */
 struct rdmareg_wr_wait {
-	struct llist_node node; /* first, for rdmareg_pd_keep_request() */
+	struct llist_node node; /* in lost_waits */
 	struct ib_cqe cqe;
 	struct completion done;
 	enum ib_wc_status status;
@@ -16,9 +16,9 @@ struct rdmareg_wr_wait {
 };
 
 struct rdmareg_wr_wait *rdmareg_wr_wait_alloc(gfp_t gfp);
-/* If the request can still complete, the memory is freed with the domain's PD. */
-void rdmareg_wr_wait_free(struct rdmareg_domain *domain,
-			  struct rdmareg_wr_wait *wait);
+/* If the request can still complete, the memory stays until the module is unloaded. */
+void rdmareg_wr_wait_free(struct rdmareg_wr_wait *wait);
+void rdmareg_wr_waits_exit(void);
 
 /* Call this once the request's QP and CQ are destroyed, and no completion can come. */
 static inline void rdmareg_wr_wait_cancel(struct rdmareg_wr_wait *wait)

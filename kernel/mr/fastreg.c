@@ -267,7 +267,7 @@ static int rdmareg_fastreg_post(struct rdmareg_domain *domain, struct ib_qp *qp,
 		return rdmareg_fail(err, RDMAREG_CAUSE_NO_MEMORY);
 
 	if (mutex_lock_killable(&fastreg->lock)) {
-		rdmareg_wr_wait_free(domain, request);
+		rdmareg_wr_wait_free(request);
 		return rdmareg_fail(err, RDMAREG_CAUSE_INTERRUPTED);
 	}
 	/*
@@ -284,7 +284,7 @@ static int rdmareg_fastreg_post(struct rdmareg_domain *domain, struct ib_qp *qp,
 					       retry, err);
 	memalloc_noio_restore(noio);
 	mutex_unlock(&fastreg->lock);
-	rdmareg_wr_wait_free(domain, request);
+	rdmareg_wr_wait_free(request);
 	return ret;
 }
 

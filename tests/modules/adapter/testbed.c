@@ -116,7 +116,8 @@ static void destroy_qp(void *arg)
 	ib_free_cq(cq);
 }
 
-struct ib_qp *testbed_qp(struct testbed *bed)
+struct ib_qp *testbed_qp_polled(struct testbed *bed,
+				enum ib_poll_context context)
 {
 	struct ib_qp_init_attr init = {
 		.qp_type = IB_QPT_RC,
@@ -127,11 +128,16 @@ struct ib_qp *testbed_qp(struct testbed *bed)
 	struct ib_qp *qp;
 
 	init.send_cq = ASSERT_PTR(ib_alloc_cq(&bed->adapter->ibdev, NULL, 32, 0,
-					      IB_POLL_WORKQUEUE));
+					      context));
 	init.recv_cq = init.send_cq;
 	qp = ASSERT_PTR(ib_create_qp(rdmareg_domain_pd(bed->domain), &init));
 	adapter_connect(qp);
 	return ktest_defer(t, destroy_qp, qp);
+}
+
+struct ib_qp *testbed_qp(struct testbed *bed)
+{
+	return testbed_qp_polled(bed, IB_POLL_WORKQUEUE);
 }
 
 static void destroy_pool(void *pool)

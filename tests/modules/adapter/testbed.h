@@ -48,6 +48,8 @@ void testbed_finish_removal(struct testbed *bed);
 
 /* An RC QP of the domain that is ready to send. ktest_undo() destroys it. */
 struct ib_qp *testbed_qp(struct testbed *bed);
+struct ib_qp *testbed_qp_polled(struct testbed *bed,
+				enum ib_poll_context context);
 
 /* Each is kept until ktest_undo(), or until the case ends. */
 struct rdmareg_pool *testbed_pool(struct testbed *bed,

@@ -110,6 +110,24 @@ KTEST(a_request_on_the_callers_qp_may_complete_late)
 	testbed_finish_removal(bed);
 }
 
+/*
+ * The case plays the poller of one of ib_core's shared CQs, which can still hold a
+ * completion when the QP and the PD are gone. KASAN checks the handler's accesses.
+ */
+KTEST(a_completion_may_be_delivered_after_the_domain_has_ended)
+{
+	struct testbed *bed = testbed_new(t, &adapter_irdma);
+	struct ib_qp *qp = testbed_qp_polled(bed, IB_POLL_DIRECT);
+	struct ib_wc wc;
+
+	assert_removal_ends_attempt(bed, register_in_vain(bed, qp));
+	adapter_complete_late(bed->adapter);
+	ASSERT_EQ(ib_poll_cq(qp->send_cq, 1, &wc), 1);
+	ktest_undo(t, qp);
+	testbed_finish_removal(bed);
+	wc.wr_cqe->done(NULL, &wc);
+}
+
 KTEST(a_request_on_the_callers_qp_may_never_complete)
 {
 	struct testbed *bed = testbed_new(t, &adapter_irdma_iwarp);
