@@ -63,6 +63,19 @@ test_a_reset_that_fails_or_sticks_ends_the_run() {
 	done
 }
 
+test_guests_that_share_programs_run_each_once_even_if_names_repeat() {
+	local dir
+
+	mkdir "$scratch"/{a,b,claims}
+	: >"$scratch/results"
+	for dir in a b; do
+		printf '#!/bin/sh\necho 1..1; echo ok 1 %s\n' $dir >"$scratch/$dir/p"
+		chmod +x "$scratch/$dir/p"
+	done
+	RDMAREG_TEST_CLAIMS=$scratch/claims tests/runner/tap "$scratch/results" "$scratch"/{a,b,a}/p
+	expect results "$(paste -sd'|' "$scratch/results")" 'passed p: a|passed p: b'
+}
+
 # chosen SPLIT KERNEL: prints what the ordinary guest of that kernel would run.
 chosen() {
 	SPLIT=$1 bash -c 'kernels=(6.1 6.12); . tests/runner/select.sh

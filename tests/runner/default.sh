@@ -46,8 +46,8 @@ run_debug_guests() {
 		RDMAREG_TEST_CLAIMS=$logs/claims run_guest main "debug-$i" debug --memory 6G &
 	done
 	wait
-	for i in "${programs[@]##*/}"; do
-		[[ -d $logs/claims/$i ]] || echo "failed $i: no guest ran it"
+	for i in "${programs[@]}"; do
+		[[ -d $logs/claims/${i//\//_} ]] || echo "failed $i: no guest ran it"
 	done >"$logs/claims/results"
 }
 
